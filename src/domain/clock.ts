@@ -1,0 +1,6 @@
+/** The time that is stored and scheduled by, in milliseconds since 1970. */
+export interface Clock {
+  now(): number;
+}
+
+export const systemClock: Clock = { now: () => Date.now() };

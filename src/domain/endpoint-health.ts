@@ -1,0 +1,56 @@
+import { type AttemptResult, succeeded } from "./attempt.js";
+
+/** What one process has learnt about an endpoint from its recent answers. */
+export interface Health {
+  /** How many requests may be in flight, unless the endpoint sets `maxInFlight`. */
+  cap: number;
+  /** Different messages that have failed since the last success. */
+  failedMessages: readonly number[];
+  /** Probes that have failed since probing began. */
+  failedProbes: number;
+  /** Whether the latest attempt succeeded. */
+  proven: boolean;
+}
+
+export const FRESH_HEALTH: Health = { cap: 4, failedMessages: [], failedProbes: 0, proven: false };
+export const MAX_ADAPTIVE_CAP = 64;
+
+// Counted by message, so that one bad message, however often it is retried, holds back no others.
+const FAILURES_BEFORE_PROBING = 5;
+const FIRST_PROBE_GAP_MS = 100;
+const MAX_PROBE_GAP_MS = 5000;
+
+// With these the endpoint has read the message and disliked it, which says nothing about the next one.
+const ABOUT_THE_MESSAGE = new Set([400, 409, 413, 415, 422]);
+
+export function isProbing(health: Health): boolean {
+  return health.failedMessages.length >= FAILURES_BEFORE_PROBING;
+}
+
+/** Never longer than the schedule's first step, which is how soon its owner wants a second try. */
+export function probeGapMs(health: Health, scheduleMs: readonly number[]): number {
+  return Math.min(FIRST_PROBE_GAP_MS * 2 ** health.failedProbes, MAX_PROBE_GAP_MS, scheduleMs[0] ?? Infinity);
+}
+
+export function observe(
+  health: Health,
+  result: Pick<AttemptResult, "statusCode" | "durationMs">,
+  context: { messageKey: number; timeoutMs: number; capWasReached: boolean; wasProbe: boolean },
+): Health {
+  if (succeeded(result)) {
+    // A cap that nothing presses on has not been tested, and must not grow into a burst later.
+    const grows = context.capWasReached && result.durationMs < context.timeoutMs / 3 && health.cap < MAX_ADAPTIVE_CAP;
+    if (!grows && health.proven) return health;
+    return { cap: health.cap + (grows ? 1 : 0), failedMessages: [], failedProbes: 0, proven: true };
+  }
+  const { statusCode } = result;
+  if (ABOUT_THE_MESSAGE.has(statusCode)) return { ...health, failedMessages: [], failedProbes: 0 };
+  const overloaded = statusCode === 0 || statusCode === 408 || statusCode === 429 || statusCode >= 500;
+  const counted = isProbing(health) || health.failedMessages.includes(context.messageKey);
+  return {
+    cap: overloaded ? Math.ceil(health.cap / 2) : health.cap,
+    failedMessages: counted ? health.failedMessages : [...health.failedMessages, context.messageKey],
+    failedProbes: health.failedProbes + (context.wasProbe ? 1 : 0),
+    proven: false,
+  };
+}

@@ -1,0 +1,17 @@
+import type { MessageContent } from "./records.js";
+
+export const ENVELOPE_FIELDS = ["id", "type", "api_version", "created_at", "sequence", "data"];
+
+/** The bytes that go on the wire. They depend only on what is stored, so every attempt sends the same ones. */
+export function wireBody(message: MessageContent): Buffer {
+  const { id, type, body, sequence } = message;
+  if (message.format !== "envelope") return Buffer.from(body.buffer, body.byteOffset, body.byteLength);
+  const createdAt = new Date(message.occurredAt ?? message.createdAt).toISOString();
+  const head = JSON.stringify({ id, type, api_version: null, created_at: createdAt, sequence }).slice(0, -1);
+  const extra = message.extra?.trim().slice(1, -1).trim();
+  return Buffer.concat([Buffer.from(`${head},"data":`), body, Buffer.from(extra ? `,${extra}}` : "}")]);
+}
+
+export function contentTypeOf(message: Pick<MessageContent, "contentType">): string {
+  return message.contentType ?? "application/json";
+}

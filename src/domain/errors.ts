@@ -1,0 +1,56 @@
+export type ErrorCode =
+  | "invalid_input"
+  | "invalid_setting"
+  | "not_found"
+  | "conflict"
+  | "event_type_exists"
+  | "endpoint_disabled"
+  | "missing_payload"
+  | "payload_too_large"
+  | "store_unavailable"
+  | "overloaded"
+  | "closed"
+  | "wrong_encryption_key"
+  | "newer_database";
+
+/** One fault in the input: where it is, what is wrong, and its kind. */
+export interface Issue {
+  loc: string[];
+  msg: string;
+  type: string;
+}
+
+/** Every refusal by Hookwright. Match on `code`: the message is for people. */
+export class HookwrightError extends Error {
+  override readonly name = "HookwrightError";
+  readonly code: ErrorCode;
+  /** The faults, for `invalid_input` and `invalid_setting`. */
+  readonly issues: readonly Issue[];
+
+  constructor(code: ErrorCode, message: string, details: { issues?: readonly Issue[]; cause?: unknown } = {}) {
+    super(message, "cause" in details ? { cause: details.cause } : undefined);
+    this.code = code;
+    this.issues = details.issues ?? [];
+  }
+}
+
+export function invalidInput(issues: readonly Issue[], code: ErrorCode = "invalid_input"): HookwrightError {
+  const message = issues.map(({ loc, msg }) => `${loc.join(".") || "input"}: ${msg}`).join("; ");
+  return new HookwrightError(code, message, { issues });
+}
+
+export function invalid(loc: string[], msg: string, type = "value_error"): HookwrightError {
+  return invalidInput([{ loc, msg, type }]);
+}
+
+export function notFound(what: string, ref: string): HookwrightError {
+  return new HookwrightError("not_found", `There is no ${what} ${JSON.stringify(ref)}.`);
+}
+
+export function hasCode(error: unknown, code: ErrorCode): error is HookwrightError {
+  return error instanceof HookwrightError && error.code === code;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

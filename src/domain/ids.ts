@@ -1,0 +1,50 @@
+import { randomFillSync } from "node:crypto";
+
+export type IdPrefix = "app" | "ep" | "msg" | "atmpt" | "qtask" | "tok";
+
+/** Makes an id that sorts, as text, by `atMs` and then by the order of the calls. */
+export type NewId = (prefix: IdPrefix, atMs: number) => string;
+
+const DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+const TIME_DIGITS = 8;
+const COUNTER_DIGITS = 4;
+const RANDOM_DIGITS = 15;
+
+function base62(value: number, width: number): string {
+  let text = "";
+  for (let rest = value; text.length < width; rest = Math.floor(rest / 62)) text = DIGITS.charAt(rest % 62) + text;
+  return text;
+}
+
+export function createIds(): NewId {
+  // Drawn in bulk: a call into the generator costs more than the rest of an id.
+  const random = Buffer.alloc(RANDOM_DIGITS * 256);
+  let used = random.length;
+  let lastMs = -1;
+  let time = "";
+  let counter = 0;
+
+  return (prefix, atMs) => {
+    if (used === random.length) {
+      randomFillSync(random);
+      for (let i = 0; i < random.length; i++) random[i] = DIGITS.charCodeAt((random[i] as number) % 62);
+      used = 0;
+    }
+    if (atMs !== lastMs) {
+      lastMs = atMs;
+      time = base62(atMs, TIME_DIGITS);
+      counter = 0;
+    }
+    used += RANDOM_DIGITS;
+    return `${prefix}_${time}${base62(counter++, COUNTER_DIGITS)}${random.toString("latin1", used - RANDOM_DIGITS, used)}`;
+  };
+}
+
+/** Sorts before every id made at `atMs` or later and after all earlier ones, so an index on ids also serves time. */
+export function firstIdAt(prefix: IdPrefix, atMs: number): string {
+  return `${prefix}_${base62(Math.min(Math.max(atMs, 0), 62 ** TIME_DIGITS - 1), TIME_DIGITS)}`;
+}
+
+export function isId(prefix: IdPrefix, ref: string): boolean {
+  return ref.startsWith(`${prefix}_`);
+}

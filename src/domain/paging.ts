@@ -1,0 +1,53 @@
+export const DEFAULT_PAGE_SIZE = 50;
+export const MAX_PAGE_SIZE = 250;
+
+export type Order = "ascending" | "descending";
+
+export interface PageRequest {
+  limit: number;
+  order: Order;
+  /** Rows that follow this one in `order` or, going `backward`, that precede it. */
+  from: string | null;
+  backward: boolean;
+}
+
+/** One page of a list. Pass `iterator` back for the next page, or `prevIterator` for the one before. */
+export interface Page<T> {
+  data: T[];
+  iterator: string | null;
+  prevIterator: string | null;
+  done: boolean;
+}
+
+export function pageRequest(
+  options: { limit?: number | undefined; iterator?: string | null | undefined; order?: Order | undefined },
+  defaultOrder: Order,
+): PageRequest {
+  const { limit = DEFAULT_PAGE_SIZE, iterator, order = defaultOrder } = options;
+  const backward = iterator?.startsWith("-") ?? false;
+  return { limit, order, backward, from: iterator?.replace(/^-?~?/, "") || null };
+}
+
+/** The order to read in: going backward, the rows nearest the iterator come first. */
+export function scanOrder({ order, backward }: PageRequest): Order {
+  return (order === "ascending") === backward ? "descending" : "ascending";
+}
+
+/** `rows` are in scan order. Any beyond `count` only show that there are more. */
+export function pageOf<T>(rows: T[], request: PageRequest, idOf: (row: T) => string, count = request.limit): Page<T> {
+  const data = rows.slice(0, count);
+  if (request.backward) data.reverse();
+  const [first, last] = [data[0], data.at(-1)];
+  // Only an event type's name can start with a dash. The tilde keeps it from reading as "backward".
+  const cursor = (row: T): string => idOf(row).replace(/^-/, "~-");
+  return {
+    data,
+    iterator: last === undefined ? null : cursor(last),
+    prevIterator: first === undefined ? null : `-${cursor(first)}`,
+    done: rows.length <= count,
+  };
+}
+
+export function mapPage<T, U>(page: Page<T>, convert: (item: T) => U): Page<U> {
+  return { ...page, data: page.data.map(convert) };
+}

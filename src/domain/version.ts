@@ -1,0 +1,2 @@
+/** A test keeps this equal to the package's. It is not read from there, because bundlers move this file. */
+export const VERSION = "0.1.0";

@@ -1,0 +1,33 @@
+import { checkPasted, type Key } from "./keys.js";
+import type { Keys } from "./scheme.js";
+import type { SchemeName } from "./schemes/by-name.js";
+import type { CustomScheme } from "./schemes/custom.js";
+
+export interface SignatureOptions {
+  scheme: SchemeName;
+  /** Describes the scheme when it is `custom`. */
+  customScheme?: CustomScheme | undefined;
+  secret?: string | undefined;
+  /** Several secrets, newest first, while one replaces another. */
+  secrets?: readonly string[] | undefined;
+  /** The exact bytes on the wire, or their text. Never a parsed object. */
+  body: string | Uint8Array | ArrayBuffer;
+  /** Default: the present. */
+  now?: Date | undefined;
+}
+
+export function keysOf({ secret, secrets = [] }: SignatureOptions, parse: (secret: string) => Key): Keys {
+  const [newest, ...older] = secret === undefined ? secrets : [secret, ...secrets];
+  return [parse(checkPasted(newest)), ...older.map((text) => parse(checkPasted(text)))];
+}
+
+export function bodyOf({ body }: SignatureOptions): string | Uint8Array {
+  if (typeof body === "string" || ArrayBuffer.isView(body)) return body;
+  if (body instanceof ArrayBuffer) return new Uint8Array(body);
+  throw new TypeError("body must be the raw bytes or their text. Read it before any JSON body parser does.");
+}
+
+export function secondsOf({ now = new Date() }: SignatureOptions): number {
+  if (!(now instanceof Date) || Number.isNaN(now.getTime())) throw new TypeError("now must be a valid Date.");
+  return Math.floor(now.getTime() / 1000);
+}

@@ -1,0 +1,30 @@
+import { concat, toBase64, toHex } from "./bytes.js";
+import type { Primitives } from "./primitives.js";
+
+const HASH_NAMES = { sha1: "SHA-1", sha256: "SHA-256", sha512: "SHA-512" };
+
+// RFC 8410's PKCS #8 wrapping of a 32-byte seed. Neither runtime imports a bare one.
+const PKCS8_PREFIX = Uint8Array.of(48, 46, 2, 1, 0, 48, 5, 6, 3, 43, 101, 112, 4, 34, 4, 32);
+
+export function ed25519Pkcs8(seed: Uint8Array): Uint8Array<ArrayBuffer> {
+  return concat([PKCS8_PREFIX, seed]);
+}
+
+export const primitives: Primitives = {
+  async hmac(hash, key, parts, encoding) {
+    const algorithm = { name: "HMAC", hash: HASH_NAMES[hash] };
+    const imported = await crypto.subtle.importKey("raw", key, algorithm, false, ["sign"]);
+    const digest = new Uint8Array(await crypto.subtle.sign("HMAC", imported, concat(parts)));
+    return encoding === "hex" ? toHex(digest) : toBase64(digest);
+  },
+
+  async ed25519Sign(seed, parts) {
+    const imported = await crypto.subtle.importKey("pkcs8", ed25519Pkcs8(seed), "Ed25519", false, ["sign"]);
+    return new Uint8Array(await crypto.subtle.sign("Ed25519", imported, concat(parts)));
+  },
+
+  async ed25519Verify(publicKey, parts, signature) {
+    const imported = await crypto.subtle.importKey("raw", publicKey, "Ed25519", false, ["verify"]);
+    return crypto.subtle.verify("Ed25519", imported, signature, concat(parts));
+  },
+};

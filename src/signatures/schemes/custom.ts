@@ -1,0 +1,84 @@
+import { primitives } from "#primitives";
+import { sameDigest } from "../bytes.js";
+import { hmacKey, type Key } from "../keys.js";
+import type { Hash } from "../primitives.js";
+import { checkTimestamp, malformed } from "../received.js";
+import type { Scheme } from "../scheme.js";
+
+/** An HMAC scheme with one signature a request, described as data. */
+export interface CustomScheme {
+  signatureHeader: string;
+  /** Carries the message id. Default: `webhook-id`. */
+  idHeader?: string;
+  /** Carries the time in seconds. Needed if, and only if, `signed` has `{timestamp}`. */
+  timestampHeader?: string;
+  /** What is signed: any text around `{body}`, `{id}` and `{timestamp}`. Default: `{body}`. */
+  signed?: string;
+  /** Default: `sha256`. */
+  hash?: Hash;
+  /** Of the digest. Default: `hex`. */
+  encoding?: "hex" | "base64";
+  /** Stands before the digest, as `sha256=` does. */
+  prefix?: string;
+  /** How the secret becomes the key. Default: `text`. */
+  secretEncoding?: "text" | "base64" | "hex";
+}
+
+function check(holds: boolean, fault: string): void {
+  if (!holds) throw new TypeError(`The custom scheme is unusable: ${fault}.`);
+}
+
+export function custom(description: CustomScheme): Scheme {
+  const { signatureHeader, idHeader = "webhook-id", timestampHeader, signed = "{body}", prefix = "" } = description;
+  const { hash = "sha256", encoding = "hex", secretEncoding = "text" } = description;
+  const pieces = signed.split(/(\{\w*\})/).filter((piece) => piece !== "");
+  const headerNames = [signatureHeader, idHeader, ...(timestampHeader === undefined ? [] : [timestampHeader])];
+
+  for (const name of headerNames) check(/^[\w-]+$/.test(name ?? ""), `${JSON.stringify(name)} is not a header name`);
+  check(new Set(headerNames.map((name) => name.toLowerCase())).size === headerNames.length, "two headers share a name");
+  for (const piece of pieces) {
+    check(!/^\{(?!(body|id|timestamp)\})\w*\}$/.test(piece), `signed has ${piece}; use {body}, {id} or {timestamp}`);
+  }
+  check(pieces.includes("{body}"), "signed must contain {body}");
+  // A time that is sent but not signed would look like protection against replays, and be none.
+  check(pieces.includes("{timestamp}") === !!timestampHeader, "timestampHeader and {timestamp} in signed go together");
+  check(/^([!-~][ -~]*)?$/.test(prefix), "prefix must be printable ASCII");
+  check(["sha1", "sha256", "sha512"].includes(hash), "hash must be sha1, sha256 or sha512");
+  check(["hex", "base64"].includes(encoding), "encoding must be hex or base64");
+  check(["text", "base64", "hex"].includes(secretEncoding), "secretEncoding must be text, base64 or hex");
+
+  function digest(key: Key, id: string, timestamp: string, body: string | Uint8Array): string | Promise<string> {
+    const parts = pieces.map((piece) =>
+      piece === "{body}" ? body : piece === "{id}" ? id : piece === "{timestamp}" ? timestamp : piece,
+    );
+    return primitives.hmac(hash, key.bytes, parts, encoding);
+  }
+
+  return {
+    carriesSeveral: false,
+    headerNames,
+    signingKey: (secret) => hmacKey(secret, secretEncoding),
+    verifyingKey: (secret) => hmacKey(secret, secretEncoding),
+
+    async sign({ id, timestamp, body }, [key]) {
+      const headers = { [idHeader]: id, [signatureHeader]: prefix + (await digest(key, id, String(timestamp), body)) };
+      if (timestampHeader) headers[timestampHeader] = String(timestamp);
+      return headers;
+    },
+
+    read(request) {
+      const value = request.header(signatureHeader);
+      if (!value.startsWith(prefix) || value === prefix) throw malformed(signatureHeader, `"${prefix}<${encoding}>"`);
+      const given = value.slice(prefix.length);
+      const timestamp = timestampHeader && checkTimestamp(timestampHeader, request.header(timestampHeader));
+      const id = pieces.includes("{id}") ? request.header(idHeader) : "";
+      return {
+        timestamp,
+        async signedBy(key) {
+          const expected = await digest(key, id, timestamp ?? "", request.body);
+          return sameDigest(expected, encoding === "hex" ? given.toLowerCase() : given);
+        },
+      };
+    },
+  };
+}

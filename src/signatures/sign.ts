@@ -1,0 +1,18 @@
+import { bodyOf, keysOf, type SignatureOptions, secondsOf } from "./options.js";
+import { schemeFor } from "./schemes/by-name.js";
+
+export interface SignOptions extends SignatureOptions {
+  /** The message id: the same on every attempt, so that the receiver can drop repeats. */
+  id: string;
+  /** Sent by the schemes that have a header for it (`github`). */
+  eventType?: string | undefined;
+}
+
+/** Resolves to the headers to send with `body`. */
+export async function sign(options: SignOptions): Promise<Record<string, string>> {
+  const { id, eventType } = options;
+  const scheme = schemeFor(options.scheme, options.customScheme);
+  if (typeof id !== "string" || !/^[!-~]+$/.test(id)) throw new TypeError("id must be printable ASCII with no spaces.");
+  const outgoing = { id, eventType, timestamp: secondsOf(options), body: bodyOf(options) };
+  return scheme.sign(outgoing, keysOf(options, scheme.signingKey));
+}
