@@ -4,6 +4,7 @@ export type ErrorCode =
   | "not_found"
   | "conflict"
   | "event_type_exists"
+  | "stale_revision"
   | "endpoint_disabled"
   | "missing_payload"
   | "payload_too_large"
@@ -53,4 +54,8 @@ export function hasCode(error: unknown, code: ErrorCode): error is HookwrightErr
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+export function closedError(): HookwrightError {
+  return new HookwrightError("closed", "This Hookwright has been closed.");
 }

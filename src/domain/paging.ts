@@ -1,4 +1,7 @@
-export const DEFAULT_PAGE_SIZE = 50;
+import { invalid } from "./errors.js";
+import { type IdPrefix, isId } from "./ids.js";
+
+const DEFAULT_PAGE_SIZE = 50;
 export const MAX_PAGE_SIZE = 250;
 
 export type Order = "ascending" | "descending";
@@ -22,10 +25,14 @@ export interface Page<T> {
 export function pageRequest(
   options: { limit?: number | undefined; iterator?: string | null | undefined; order?: Order | undefined },
   defaultOrder: Order,
+  prefix: IdPrefix | null,
 ): PageRequest {
   const { limit = DEFAULT_PAGE_SIZE, iterator, order = defaultOrder } = options;
   const backward = iterator?.startsWith("-") ?? false;
-  return { limit, order, backward, from: iterator?.replace(/^-?~?/, "") || null };
+  const from = iterator?.replace(/^-?~?/, "") || null;
+  if (from !== null && prefix !== null && !isId(prefix, from))
+    throw invalid(["iterator"], "is not an iterator of this list");
+  return { limit, order, backward, from };
 }
 
 /** The order to read in: going backward, the rows nearest the iterator come first. */

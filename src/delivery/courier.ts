@@ -1,0 +1,121 @@
+import { type AttemptResult, unanswered } from "../domain/attempt.js";
+import type { Clock } from "../domain/clock.js";
+import { openCredentials } from "../domain/credentials.js";
+import { contentTypeOf, wireBody } from "../domain/envelope.js";
+import type { NewId } from "../domain/ids.js";
+import type { Logger } from "../domain/logger.js";
+import type { EndpointRecord, MessageContent } from "../domain/records.js";
+import type { Vault } from "../domain/vault.js";
+import { VERSION } from "../domain/version.js";
+import type { Key } from "../signatures/keys.js";
+import type { Keys, Scheme } from "../signatures/scheme.js";
+import { schemeFor } from "../signatures/schemes/by-name.js";
+import type { NewAttempt } from "../store/queue.js";
+import { basicAuthorization } from "./http/connector.js";
+import type { Sender } from "./http/sender.js";
+
+const UNVERIFIED = new Set([400, 401, 403]);
+
+/** The requests that one retry step made, and the result of the last. */
+export interface Trial {
+  attempts: NewAttempt[];
+  result: AttemptResult;
+}
+
+/** Carries a message to an endpoint. Never rejects. */
+export type Courier = (endpoint: EndpointRecord, message: MessageContent, timeoutMs: number) => Promise<Trial>;
+
+/** An endpoint with its URL parsed and its secrets opened. */
+interface Target {
+  origin: string;
+  path: string;
+  headers: string[];
+  scheme: Scheme;
+  key: Key;
+  previous: { key: Key; expiresAt: number }[];
+}
+
+function prepare(endpoint: EndpointRecord, vault: Vault): Target {
+  const { secret, previous, headers, urlWithLogin } = openCredentials(vault, endpoint);
+  const url = new URL(urlWithLogin ?? endpoint.url);
+  const scheme = schemeFor(endpoint.settings.signatureScheme, endpoint.settings.customScheme);
+  const logsIn = urlWithLogin !== null && !Object.keys(headers).some((name) => name.toLowerCase() === "authorization");
+  return {
+    origin: url.origin,
+    path: url.pathname + url.search,
+    headers: [
+      ...["user-agent", `Hookwright/${VERSION}`],
+      ...(logsIn ? ["authorization", basicAuthorization(url)] : []),
+      ...Object.entries(headers).flat(),
+    ],
+    scheme,
+    key: scheme.signingKey(secret),
+    previous: previous.map((old) => ({ key: scheme.signingKey(old.secret), expiresAt: old.expiresAt })),
+  };
+}
+
+export function createHttpCourier(deps: {
+  sender: Sender;
+  vault: Vault;
+  clock: Clock;
+  newId: NewId;
+  log: Logger;
+}): Courier {
+  const { sender, vault, clock, newId, log } = deps;
+  const targets = new WeakMap<EndpointRecord, Target>();
+
+  function targetOf(endpoint: EndpointRecord): Target {
+    let target = targets.get(endpoint);
+    if (!target) {
+      target = prepare(endpoint, vault);
+      targets.set(endpoint, target);
+    }
+    return target;
+  }
+
+  return async (endpoint, message, timeoutMs) => {
+    const attempts: NewAttempt[] = [];
+    const body = wireBody(message);
+    const repeatable = endpoint.guarantee === "at-least-once";
+    let startedAt = clock.now();
+    let id = newId("atmpt", startedAt);
+    const record = (result: AttemptResult): Trial => {
+      const { durationMs, statusCode, response, error } = result;
+      attempts.push({
+        id,
+        url: endpoint.url,
+        startedAt,
+        durationMs,
+        payloadBytes: body.length,
+        statusCode,
+        response,
+        error,
+      });
+      return { attempts, result };
+    };
+
+    try {
+      const { origin, path, scheme, key, previous, headers: fixed } = targetOf(endpoint);
+      const untried = previous.filter((old) => old.expiresAt > startedAt).map((old) => old.key);
+      let keys: Keys = scheme.carriesSeveral ? [key, ...untried.splice(0)] : [key];
+      for (;;) {
+        const outgoing = { id: message.id, timestamp: Math.floor(startedAt / 1000), body, eventType: message.type };
+        const headers = [...fixed, "content-type", contentTypeOf(message)];
+        for (const [name, value] of Object.entries(await scheme.sign(outgoing, keys))) headers.push(name, value);
+        const trial = record(await sender.send({ origin, path, headers, body, timeoutMs, repeatable }));
+
+        // With room for one signature, a receiver that still has an old secret is asked again in that one.
+        const older = untried.shift();
+        if (!older || !repeatable || !UNVERIFIED.has(trial.result.statusCode)) return trial;
+        keys = [older];
+        startedAt = clock.now();
+        id = newId("atmpt", startedAt);
+      }
+    } catch (err) {
+      log.error({ err, endpointId: endpoint.id, messageId: message.id }, "a request could not be built");
+      return record(
+        unanswered({ code: "internal", message: "The request could not be built. The sender's log has the cause." }),
+      );
+    }
+  };
+}

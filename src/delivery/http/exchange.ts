@@ -1,0 +1,107 @@
+import type { Dispatcher } from "undici";
+import { type AttemptError, type AttemptResult, MAX_RESPONSE_BYTES } from "../../domain/attempt.js";
+import { formatDuration } from "../../domain/quantities.js";
+import type { Connection, Connections } from "./connections.js";
+import { explain } from "./failures.js";
+
+// A close that crossed our request arrives within a round trip. A later one is the endpoint's own failure.
+const STALE_WINDOW_MS = 1000;
+
+export interface OutgoingRequest {
+  origin: string;
+  path: string;
+  /** Names and values in turn. */
+  headers: string[];
+  body: Buffer;
+  timeoutMs: number;
+  /** False if it must never be sent twice. It then has a connection of its own, which cannot have gone stale. */
+  repeatable: boolean;
+}
+
+/** One request and its response, under one deadline. Redirects are never followed. */
+export class Exchange implements Dispatcher.DispatchHandler {
+  readonly #request: OutgoingRequest;
+  readonly #connections: Connections;
+  readonly #startedAt = performance.now();
+  readonly #deadline: NodeJS.Timeout;
+  readonly #chunks: Buffer[] = [];
+  #done: ((result: AttemptResult) => void) | undefined;
+  #connection: Connection;
+  #bytes = 0;
+  #statusCode = 0;
+  #retryAfter: string | null = null;
+
+  constructor(request: OutgoingRequest, connections: Connections, done: (result: AttemptResult) => void) {
+    this.#request = request;
+    this.#connections = connections;
+    this.#done = done;
+    this.#connection = request.repeatable ? connections.take(request.origin) : connections.open(request.origin);
+    this.#deadline = setTimeout(() => this.#timeOut(), request.timeoutMs);
+  }
+
+  dispatch(): void {
+    const { path, headers, body } = this.#request;
+    this.#connection.client.dispatch({ method: "POST", path, headers, body }, this);
+  }
+
+  abort(error: AttemptError): void {
+    this.#finish(error, false);
+  }
+
+  // undici recognises a handler of this kind by this method.
+  onRequestStart(): void {}
+
+  onResponseStart(_: unknown, statusCode: number, headers: Record<string, string | string[] | undefined>): void {
+    if (statusCode < 200) return;
+    const retryAfter = headers["retry-after"];
+    this.#statusCode = statusCode;
+    this.#retryAfter = (Array.isArray(retryAfter) ? retryAfter[0] : retryAfter) ?? null;
+  }
+
+  onResponseData(_: unknown, chunk: Buffer): void {
+    this.#chunks.push(chunk);
+    this.#bytes += chunk.length;
+    if (this.#bytes > MAX_RESPONSE_BYTES) this.#finish(null, false);
+  }
+
+  onResponseEnd(): void {
+    this.#finish(null, this.#request.repeatable);
+  }
+
+  onResponseError(_: unknown, cause: Error): void {
+    if (!this.#done) return;
+    const error = explain(cause);
+    const stale = this.#connection.used && this.#statusCode === 0 && error.code === "connection_reset";
+    if (stale && performance.now() - this.#startedAt < STALE_WINDOW_MS) {
+      this.#connections.discard(this.#connection);
+      this.#connection = this.#connections.open(this.#request.origin);
+      this.dispatch();
+    } else {
+      this.#finish(error, false);
+    }
+  }
+
+  #timeOut(): void {
+    const what = this.#statusCode === 0 ? "did not answer" : "did not finish its answer";
+    this.abort({
+      code: "timeout",
+      message: `Timed out: the endpoint ${what} within ${formatDuration(this.#request.timeoutMs)}.`,
+    });
+  }
+
+  #finish(error: AttemptError | null, reusable: boolean): void {
+    const done = this.#done;
+    if (!done) return;
+    this.#done = undefined;
+    clearTimeout(this.#deadline);
+    if (reusable) this.#connections.keep(this.#connection);
+    else this.#connections.discard(this.#connection);
+    done({
+      statusCode: this.#statusCode,
+      response: this.#bytes === 0 ? null : Buffer.concat(this.#chunks, Math.min(this.#bytes, MAX_RESPONSE_BYTES)),
+      retryAfter: this.#retryAfter,
+      error,
+      durationMs: Math.round(performance.now() - this.#startedAt),
+    });
+  }
+}

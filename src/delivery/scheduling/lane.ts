@@ -1,0 +1,139 @@
+import type { AttemptResult } from "../../domain/attempt.js";
+import { FRESH_HEALTH, type Health, isProbing, observe, probeGapMs } from "../../domain/endpoint-health.js";
+import type { EndpointRecord } from "../../domain/records.js";
+import { type ClientErrors, maxHeldBackMs, type RetryPolicy } from "../../domain/retrying.js";
+import type { LeasedRun, Want } from "../../store/queue.js";
+import { type Holder, SLOT_BYTES } from "./capacity.js";
+
+/** A delivery waits in memory no longer than this. In the database it sees changes, and any process can take it. */
+export const MAX_QUEUED_MS = 1000;
+
+/** The server's settings, which an endpoint may override. */
+export interface DeliveryDefaults {
+  retryScheduleMs: readonly number[];
+  requestTimeoutMs: number;
+  clientErrors: ClientErrors;
+}
+
+export interface Held {
+  run: LeasedRun;
+  slots: number;
+  /** By the monotonic clock. */
+  since: number;
+}
+
+/** What this process knows about one endpoint, and holds for it. */
+export class Lane implements Holder {
+  readonly key: number;
+  readonly ownerKey: number;
+  readonly #defaults: DeliveryDefaults;
+  endpoint: EndpointRecord | undefined;
+  health: Health = FRESH_HEALTH;
+
+  readonly queued: Held[] = [];
+  running = 0;
+  /** Places promised to commits that have not returned. */
+  reserved = 0;
+  slots = 0;
+
+  /** When the database will have something for this endpoint. It may be early, and is never late. */
+  nextAt = Infinity;
+  notBefore = 0;
+  /** The endpoint has changed, so the store must be asked even if nothing could start. */
+  changed = false;
+  claiming = false;
+  limited = false;
+  servedAt = 0;
+  #probeAt = 0;
+  #lastDurationMs = Infinity;
+
+  constructor(key: number, ownerKey: number, defaults: DeliveryDefaults) {
+    this.key = key;
+    this.ownerKey = ownerKey;
+    this.#defaults = defaults;
+  }
+
+  get probing(): boolean {
+    return isProbing(this.health);
+  }
+
+  get standing(): Holder["standing"] {
+    return this.health.proven ? "proven" : this.health.failedMessages.length > 0 ? "failing" : "unknown";
+  }
+
+  get cap(): number {
+    return this.probing ? 1 : (this.endpoint?.maxInFlight ?? this.health.cap);
+  }
+
+  get held(): number {
+    return this.queued.length + this.running + this.reserved;
+  }
+
+  /** How many may be held for a claim. More than can start pays only where they will start soon. */
+  get depth(): number {
+    const quick = this.health.proven && this.#lastDurationMs < MAX_QUEUED_MS / 4;
+    return quick && !this.limited ? 2 * this.cap : this.cap;
+  }
+
+  /** When to ask the store; Infinity if only a finished request or new work can give a reason to. */
+  get claimAt(): number {
+    if (this.claiming) return Infinity;
+    if (this.changed) return 0;
+    return this.held >= this.depth ? Infinity : Math.max(this.nextAt, this.notBefore, this.probing ? this.#probeAt : 0);
+  }
+
+  get timeoutMs(): number {
+    return this.endpoint?.settings.requestTimeoutMs ?? this.#defaults.requestTimeoutMs;
+  }
+
+  get policy(): RetryPolicy {
+    return {
+      scheduleMs: this.endpoint?.settings.retryScheduleMs ?? this.#defaults.retryScheduleMs,
+      clientErrors: this.endpoint?.settings.clientErrors ?? this.#defaults.clientErrors,
+      guarantee: this.endpoint?.guarantee ?? "at-least-once",
+    };
+  }
+
+  /** Keeps the newest record. Says whether it replaced an older one. */
+  learn(endpoint: EndpointRecord): boolean {
+    const known = this.endpoint;
+    if (known && known.revision >= endpoint.revision) return false;
+    this.endpoint = endpoint;
+    // Someone may have mended it.
+    if (known && (this.probing || known.url !== endpoint.url)) this.health = FRESH_HEALTH;
+    return known !== undefined;
+  }
+
+  observe(run: LeasedRun, result: AttemptResult, wasProbe: boolean, now: number): void {
+    const capWasReached = this.running >= this.cap || this.queued.length > 0;
+    this.health = observe(this.health, result, {
+      messageKey: run.messageKey,
+      timeoutMs: this.timeoutMs,
+      capWasReached,
+      wasProbe,
+    });
+    this.#lastDurationMs = result.durationMs;
+    if (this.probing) this.#probeAt = now + probeGapMs(this.health, this.policy.scheduleMs);
+  }
+
+  /** Someone has asked for a resend, and is waiting to see its result. */
+  probeNow(): void {
+    this.#probeAt = 0;
+  }
+
+  want(freeSlots: number, now: number): Want {
+    const probeIsDue = !this.probing || now >= this.#probeAt;
+    const count = probeIsDue ? Math.max(0, Math.min(this.depth - this.held, freeSlots)) : 0;
+    const start = Math.max(0, Math.min(this.cap - this.held, count));
+    return {
+      endpointKey: this.key,
+      revision: this.endpoint?.revision ?? 0,
+      start,
+      prefetch: count - start,
+      maxBytes: freeSlots * SLOT_BYTES,
+      // Probes take from both ends in turn, so that old bad messages cannot keep a new good one waiting.
+      newestFirst: this.probing && (this.#probeAt === 0 || this.health.failedProbes % 2 === 0),
+      heldBackBefore: this.probing ? now - maxHeldBackMs(this.policy.scheduleMs) : null,
+    };
+  }
+}

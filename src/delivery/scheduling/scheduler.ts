@@ -1,0 +1,282 @@
+import type { Clock } from "../../domain/clock.js";
+import type { Logger } from "../../domain/logger.js";
+import { MIB, MINUTE } from "../../domain/quantities.js";
+import type { EndpointRecord, MessageContent } from "../../domain/records.js";
+import type { Backlog, Grant, LeasedRun, Want } from "../../store/queue.js";
+import type { Store } from "../../store/store.js";
+import type { Courier } from "../courier.js";
+import { Lease } from "../lease.js";
+import { Loop } from "../loop.js";
+import { Agenda } from "./agenda.js";
+import { Capacity, slotsFor } from "./capacity.js";
+import { type DeliveryDefaults, Lane, MAX_QUEUED_MS } from "./lane.js";
+import { Runner } from "./runner.js";
+import { HORIZON_MS, Surveyor } from "./surveyor.js";
+
+// One claim shares a commit with publishers, so it stays short.
+const MAX_LANES_PER_CLAIM = 128;
+const MAX_RUNS_PER_CLAIM = 512;
+const MAX_BYTES_PER_CLAIM = 8 * MIB;
+const MIN_SLEEP_MS = 4;
+const OUT_OF_SLOTS_MS = 50;
+const FORGET_LANE_AFTER_MS = 5 * MINUTE;
+
+export interface SchedulerDeps {
+  store: Pick<Store, "queue" | "nodes" | "watch" | "onUncertainCommit">;
+  courier: Courier;
+  clock: Clock;
+  log: Logger;
+  settings: DeliveryDefaults & { retentionMs: number; disableAfterMs: number };
+}
+
+export type EndpointKeys = Pick<EndpointRecord, "key" | "ownerKey">;
+
+/** A place in memory, promised to a delivery whose commit has not returned. Call it once: with the run, or with none. */
+export type Seat = (run?: LeasedRun) => void;
+
+export function sizeOf(message: Pick<MessageContent, "body" | "extra">): number {
+  return message.body.length + (message.extra?.length ?? 0);
+}
+
+/** Chooses endpoints first and deliveries second, so that no endpoint's backlog stands in another's way. */
+export class Scheduler {
+  readonly #deps: SchedulerDeps;
+  readonly #lanes = new Map<number, Lane>();
+  readonly #agenda = new Agenda();
+  readonly #capacity = new Capacity();
+  readonly #lease: Lease;
+  readonly #runner: Runner;
+  readonly #surveyor: Surveyor;
+  readonly #claims: Loop;
+  readonly #tidying: Loop;
+  #unsubscribe: (() => void)[] = [];
+  #active = false;
+
+  constructor(deps: SchedulerDeps) {
+    const { store, clock, log, courier, settings } = deps;
+    const onWork = (): void => {
+      this.#surveyor.request();
+      this.#claims.wake();
+    };
+    this.#deps = deps;
+    this.#lease = new Lease({ nodes: store.nodes, clock, log, onWork });
+    this.#claims = new Loop("scheduler", () => this.#claim(), log);
+    this.#tidying = new Loop("tidying", async () => this.#tidy(), log);
+    this.#surveyor = new Surveyor({
+      queue: store.queue,
+      clock,
+      log,
+      retentionMs: settings.retentionMs,
+      found: (backlog) => this.#found(backlog),
+    });
+    this.#runner = new Runner({
+      queue: store.queue,
+      lease: this.#lease,
+      capacity: this.#capacity,
+      courier,
+      clock,
+      log,
+      disableAfterMs: settings.disableAfterMs,
+      review: (lane) => this.#review(lane),
+    });
+  }
+
+  get loops(): Loop[] {
+    return [this.#lease.loop, this.#surveyor.loop, this.#claims, this.#tidying];
+  }
+
+  /** Null unless this process is delivering. */
+  get node(): number | null {
+    return this.#active ? this.#lease.node : null;
+  }
+
+  async start(): Promise<void> {
+    const { store } = this.#deps;
+    await this.#lease.renew();
+    this.#active = true;
+    this.#unsubscribe = [
+      store.watch(() => this.#surveyor.request()),
+      store.onUncertainCommit(() => this.#lease.abandon()),
+    ];
+    for (const loop of this.loops) loop.start();
+  }
+
+  /** Resolves when every request in flight has ended and been recorded. */
+  async stop(): Promise<void> {
+    this.#active = false;
+    for (const unsubscribe of this.#unsubscribe) unsubscribe();
+    await Promise.all([this.#surveyor.loop.stop(), this.#claims.stop(), this.#tidying.stop()]);
+    const settled = this.#runner.stop();
+    for (const lane of this.#lanes.values()) this.#runner.releaseQueued(lane);
+    await settled;
+    await this.#lease.stop();
+  }
+
+  /** The fast path: a seat lets the commit that stores a delivery lease it too, so that it is never read back. */
+  reserve(endpoint: EndpointRecord, bytes: number, now: number): Seat | undefined {
+    const { paused, guarantee, throttleRate, maxInFlight } = endpoint;
+    if (paused || guarantee !== "at-least-once" || throttleRate !== null || maxInFlight !== null) return undefined;
+    const lane = this.#lane(endpoint);
+    this.#learn(lane, endpoint);
+    // What waits in the database goes first.
+    const behind = lane.claiming || lane.changed || lane.nextAt <= now;
+    if (behind || lane.probing || lane.held >= 2 * lane.cap || this.#capacity.room(lane) === 0) return undefined;
+
+    const slots = slotsFor(bytes);
+    lane.reserved++;
+    lane.servedAt = now;
+    this.#capacity.take(lane, slots);
+    return (run) => {
+      lane.reserved--;
+      if (!run) {
+        this.#capacity.take(lane, -slots);
+        this.#review(lane);
+        return;
+      }
+      const overtaken = lane.changed || lane.probing || lane.endpoint?.revision !== endpoint.revision;
+      this.#runner.hold(lane, run, slots, !overtaken);
+    };
+  }
+
+  /** A delivery has been committed, and waits in the database. */
+  expect(endpoint: EndpointKeys, dueAt: number): void {
+    if (!this.#active) return;
+    const lane = this.#lane(endpoint);
+    if (dueAt >= lane.nextAt) return;
+    lane.nextAt = dueAt;
+    this.#review(lane);
+  }
+
+  /** Someone has asked for a delivery again, so the endpoint is worth a try at once. */
+  expectReplay(endpoint: EndpointKeys): void {
+    if (!this.#active) return;
+    const lane = this.#lane(endpoint);
+    lane.probeNow();
+    lane.nextAt = 0;
+    this.#review(lane);
+  }
+
+  endpointChanged(endpoint: EndpointKeys): void {
+    if (this.#active) this.#recheck(this.#lane(endpoint));
+  }
+
+  ownerChanged(ownerKey: number): void {
+    for (const lane of this.#lanes.values()) if (lane.ownerKey === ownerKey) this.#recheck(lane);
+    this.#surveyor.request();
+  }
+
+  #lane({ key, ownerKey }: EndpointKeys): Lane {
+    let lane = this.#lanes.get(key);
+    if (!lane) {
+      lane = new Lane(key, ownerKey, this.#deps.settings);
+      this.#lanes.set(key, lane);
+    }
+    return lane;
+  }
+
+  #learn(lane: Lane, endpoint: EndpointRecord): void {
+    if (lane.learn(endpoint)) this.#runner.releaseQueued(lane);
+  }
+
+  #recheck(lane: Lane): void {
+    lane.changed = true;
+    this.#runner.releaseQueued(lane);
+    this.#review(lane);
+  }
+
+  #review(lane: Lane): void {
+    // A result can be recorded after its lane has been forgotten.
+    if (lane.claimAt === Infinity) return;
+    const current = this.#lane(lane);
+    current.nextAt = Math.min(current.nextAt, lane.nextAt);
+    if (this.#agenda.put(current, this.#deps.clock.now())) this.#claims.wake();
+  }
+
+  #found({ endpointKey, ownerKey, revision, nextAt }: Backlog): void {
+    if (nextAt > this.#deps.clock.now() + HORIZON_MS) return;
+    const lane = this.#lane({ key: endpointKey, ownerKey });
+    lane.nextAt = Math.min(lane.nextAt, nextAt);
+    if (lane.endpoint && lane.endpoint.revision < revision) this.#recheck(lane);
+    else this.#review(lane);
+  }
+
+  #gather(now: number): Map<Lane, Want> {
+    const wants = new Map<Lane, Want>();
+    for (let runs = 0; wants.size < MAX_LANES_PER_CLAIM && runs < MAX_RUNS_PER_CLAIM; ) {
+      const lane = this.#agenda.next(now);
+      if (!lane) break;
+      const want = lane.want(this.#capacity.room(lane), now);
+      const count = want.start + want.prefetch;
+      if (count > 0 || lane.changed) {
+        wants.set(lane, want);
+        runs += count;
+        this.#capacity.take(lane, count);
+        Object.assign(lane, { claiming: true, changed: false, nextAt: Infinity });
+      } else if (lane.held === 0) {
+        // No request of its own will end and bring it back.
+        lane.notBefore = now + OUT_OF_SLOTS_MS;
+        this.#agenda.put(lane, now);
+      }
+    }
+    return wants;
+  }
+
+  async #claim(): Promise<number> {
+    const { store, clock, settings } = this.#deps;
+    const node = this.node;
+    if (node === null) return Infinity;
+    const now = clock.now();
+    const wants = this.#gather(now);
+    if (wants.size === 0) return Math.min(Math.max(this.#agenda.wakeAt - now, MIN_SLEEP_MS), HORIZON_MS);
+
+    let grants: Grant[] = [];
+    try {
+      const { retentionMs, disableAfterMs } = settings;
+      const claim = {
+        node,
+        now,
+        retentionMs,
+        disableAfterMs,
+        maxBytes: MAX_BYTES_PER_CLAIM,
+        wants: [...wants.values()],
+      };
+      grants = await store.queue.claim(claim);
+      if (grants.length === 0 && node === this.node) this.#lease.abandon();
+    } finally {
+      let index = 0;
+      for (const [lane, want] of wants) this.#receive(lane, want, grants[index++], now);
+    }
+    return 0;
+  }
+
+  #receive(lane: Lane, want: Want, grant: Grant | undefined, now: number): void {
+    this.#capacity.take(lane, -(want.start + want.prefetch));
+    lane.claiming = false;
+    lane.nextAt = Math.min(lane.nextAt, grant ? (grant.nextAt ?? Infinity) : now);
+    if (grant) {
+      lane.notBefore = grant.notBefore;
+      lane.limited = grant.limited;
+      if (grant.endpoint) this.#learn(lane, grant.endpoint);
+      for (const run of grant.runs) {
+        const slots = slotsFor(sizeOf(run.message));
+        lane.servedAt = now;
+        this.#capacity.take(lane, slots);
+        this.#runner.hold(lane, run, slots, this.#active && !lane.changed);
+      }
+    }
+    this.#review(lane);
+  }
+
+  #tidy(): number {
+    const now = this.#deps.clock.now();
+    for (const lane of this.#lanes.values()) {
+      if (lane.queued.length > 0) this.#runner.advance(lane);
+      const idle = lane.held === 0 && !lane.claiming && !lane.changed && lane.nextAt > now + HORIZON_MS;
+      if (idle && now - lane.servedAt > FORGET_LANE_AFTER_MS) {
+        this.#agenda.forget(lane);
+        this.#lanes.delete(lane.key);
+      }
+    }
+    return MAX_QUEUED_MS;
+  }
+}

@@ -1,0 +1,61 @@
+import type { Clock } from "../../domain/clock.js";
+import type { Logger } from "../../domain/logger.js";
+import type { Backlog, Queue } from "../../store/queue.js";
+import { Loop } from "../loop.js";
+
+const SURVEY_EVERY_MS = 5000;
+/** Work that is due later than this needs no place in memory: a later survey will find it in time. */
+export const HORIZON_MS = 2 * SURVEY_EVERY_MS;
+const TICK_MS = 250;
+const PAGE_SIZE = 256;
+const MAX_BUSY_SHARE = 0.1;
+
+export interface SurveyorDeps {
+  queue: Pick<Queue, "survey">;
+  clock: Clock;
+  log: Logger;
+  retentionMs: number;
+  found(backlog: Backlog): void;
+}
+
+/** Finds the work that this process did not put there itself, and whatever it may have lost track of. */
+export class Surveyor {
+  readonly loop: Loop;
+  readonly #deps: SurveyorDeps;
+  #requested = true;
+  #surveyedAt = 0;
+  #restUntil = 0;
+  #afterKey = 0;
+
+  constructor(deps: SurveyorDeps) {
+    this.#deps = deps;
+    this.loop = new Loop("survey", () => this.#step(), deps.log);
+  }
+
+  request(): void {
+    this.#requested = true;
+    this.loop.wake();
+  }
+
+  async #step(): Promise<number> {
+    const { queue, clock, retentionMs, found } = this.#deps;
+    const startedAt = performance.now();
+    if (this.#afterKey === 0) {
+      if (!this.#requested && Math.abs(clock.now() - this.#surveyedAt) < SURVEY_EVERY_MS) return TICK_MS;
+      if (startedAt < this.#restUntil) return this.#restUntil - startedAt;
+      this.#surveyedAt = clock.now();
+      this.#requested = false;
+      this.#restUntil = startedAt;
+    }
+    const page = await queue
+      .survey({ afterKey: this.#afterKey, limit: PAGE_SIZE, retentionMs })
+      .catch((error: unknown) => {
+        this.#requested = true;
+        throw error;
+      });
+    for (const backlog of page) found(backlog);
+    this.#afterKey = page.length < PAGE_SIZE ? 0 : (page.at(-1)?.endpointKey ?? 0);
+    this.#restUntil += Math.min((performance.now() - startedAt) / MAX_BUSY_SHARE, TICK_MS);
+    return this.#afterKey === 0 && !this.#requested ? TICK_MS : 0;
+  }
+}

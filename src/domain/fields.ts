@@ -1,0 +1,97 @@
+import {
+  type Static,
+  type TObject,
+  type TOptional,
+  type TProperties,
+  type TSchema,
+  type TString,
+  type TUnsafe,
+  Type,
+} from "typebox";
+import { invalid } from "./errors.js";
+import type { IdPrefix } from "./ids.js";
+import { MAX_PAGE_SIZE } from "./paging.js";
+
+// The schemas of the fields that many resources share. `x-expected` is the error for a pattern or format.
+
+export function closed<Properties extends TProperties>(properties: Properties): TObject<Properties> {
+  return Type.Object(properties, { additionalProperties: false });
+}
+
+/** A list of types, not a union, so that a wrong value gets one error and not one for each branch. */
+export function nullable<Schema extends TSchema>(schema: Schema): TUnsafe<Static<Schema> | null> {
+  const { type, enum: values, ...rest } = schema as { type?: string; enum?: unknown[] };
+  return Type.Unsafe({ ...rest, ...(type && { type: [type, "null"] }), ...(values && { enum: [...values, null] }) });
+}
+
+/** Svix's SDKs may send null for any input that is optional. */
+export function maybe<Schema extends TSchema>(schema: Schema): TOptional<TUnsafe<Static<Schema> | null>> {
+  return Type.Optional(nullable(schema));
+}
+
+/** NUL and half a surrogate pair are refused, because a database would refuse or change them. */
+export function text(maxLength: number, minLength = 0): TString {
+  return Type.String({
+    minLength,
+    maxLength,
+    pattern: "^[^\\u0000\\ud800-\\udfff]*$",
+    "x-expected": "must be well-formed text with no NUL",
+  });
+}
+
+const NAME = "[A-Za-z0-9_.-]{1,256}";
+const NAME_RULE = "must be 1 to 256 letters, digits, -, _ or .";
+
+export const Name = Type.String({ pattern: `^${NAME}$`, "x-expected": NAME_RULE });
+
+/** Ids and uids are interchangeable in paths, so a uid must not look like an id, or like a step up a path. */
+export function uid(prefix: IdPrefix): TString {
+  return Type.String({
+    pattern: `^(?!${prefix}_|\\.\\.?$)${NAME}$`,
+    "x-expected": `${NAME_RULE}, and must not start with ${prefix}_ or be . or ..`,
+  });
+}
+
+export const TypePattern = Type.String({
+  pattern: `^(${NAME}|(${NAME})?\\*)$`,
+  "x-expected": "must be an event type, or the start of one and then *, as in invoice.*",
+});
+
+export const Tag = Type.String({
+  pattern: "^[^\\u0000-\\u001f\\ud800-\\udfff]{1,256}$",
+  "x-expected": "must be 1 to 256 characters, with no control character",
+});
+
+export function stringMap<Value extends TSchema>(
+  value: Value,
+  maxProperties: number,
+): TUnsafe<Record<string, Static<Value>>> {
+  return Type.Unsafe({ type: "object", additionalProperties: value, propertyNames: { maxLength: 256 }, maxProperties });
+}
+
+export const Metadata = stringMap(Type.String({ maxLength: 8192 }), 100);
+
+export const Rate = Type.Integer({ minimum: 1, maximum: 1_000_000, description: "Requests a second." });
+
+export const Instant = Type.Unsafe<Date | string>({
+  type: "string",
+  format: "date-time",
+  "x-expected": "must be a date and time with its zone, as in 2026-01-31T12:00:00Z",
+});
+
+export function instantOf<Absent extends null | undefined>(
+  name: string,
+  value: Date | string | Absent,
+): number | Absent {
+  if (value === null || value === undefined) return value as Absent;
+  const ms = new Date(value as Date | string).getTime();
+  if (Number.isNaN(ms)) throw invalid([name], "is not a time that exists");
+  return ms;
+}
+
+export const PAGE_FIELDS = {
+  limit: Type.Optional(Type.Integer({ minimum: 1, maximum: MAX_PAGE_SIZE })),
+  iterator: maybe(text(300)),
+};
+
+export const ORDERED_PAGE_FIELDS = { ...PAGE_FIELDS, order: Type.Optional(Type.Enum(["ascending", "descending"])) };

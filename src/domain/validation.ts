@@ -1,0 +1,75 @@
+import type { Static, TSchema } from "typebox";
+import type { TLocalizedValidationError } from "typebox/error";
+import { Compile, type Validator } from "typebox/schema";
+import { type Issue, invalid, invalidInput } from "./errors.js";
+
+const MAX_NAME_IN_ERROR = 100;
+
+function segments(pointer: string): string[] {
+  const parts = pointer.split("/").slice(1);
+  return parts.map((part) => part.replaceAll("~1", "/").replaceAll("~0", "~").slice(0, MAX_NAME_IN_ERROR));
+}
+
+function toIssues(schema: TSchema, error: TLocalizedValidationError): Issue[] {
+  const loc = segments(error.instancePath);
+  switch (error.keyword) {
+    case "required":
+      return error.params.requiredProperties.map((name) => ({
+        loc: [...loc, name],
+        msg: "is required",
+        type: "missing",
+      }));
+    case "boolean":
+      return [{ loc, msg: "is not a known field", type: "unknown_field" }];
+    // These only repeat what the errors inside them say.
+    case "additionalProperties":
+    case "propertyNames":
+      return [];
+    case "enum":
+      return [{ loc, msg: `must be one of ${error.params.allowedValues.map(String).join(", ")}`, type: "enum" }];
+    case "type":
+      return [{ loc, msg: `must be of type ${[error.params.type].flat().join(" or ")}`, type: "type_error" }];
+    case "pattern":
+    case "format": {
+      const rule = segments(error.schemaPath).reduce<object>((node, name) => Reflect.get(node, name) ?? {}, schema);
+      return [{ loc, msg: Reflect.get(rule, "x-expected") ?? error.message, type: error.keyword }];
+    }
+    default:
+      return [{ loc, msg: error.message, type: error.keyword }];
+  }
+}
+
+/** The library takes a `Date` wherever the API takes its text. */
+function withDatesAsText(value: unknown): unknown {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  const text = (field: unknown): unknown => (field instanceof Date ? (field.toJSON() ?? "") : field);
+  return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, text(field)]));
+}
+
+/** Returns its input if that fits the schema, and otherwise throws `invalid_input` with every fault found. */
+export function checker<Schema extends TSchema>(schema: Schema): (value: unknown) => Static<Schema> {
+  // Compiled at first use, because most programs use few of the schemas.
+  let validator: Validator | undefined;
+  return (value) => {
+    validator ??= Compile(schema as object);
+    if (validator.Check(value)) return value as Static<Schema>;
+    const plain = withDatesAsText(value);
+    if (validator.Check(plain)) return plain as Static<Schema>;
+    const issues = validator.Errors(plain)[1].flatMap((error) => toIssues(schema, error));
+    throw issues.length > 0 ? invalidInput(issues) : invalid([], "is not valid");
+  };
+}
+
+/** Turns a parser's complaint into a fault of the field that it was reading. */
+export function parsing<T>(loc: string[], parse: () => T): T {
+  try {
+    return parse();
+  } catch (error) {
+    throw invalid(loc, (error as Error).message);
+  }
+}
+
+/** Without the fields that are `undefined`, so that spreading it keeps what it omits. */
+export function defined<T extends object>(fields: T): { [Name in keyof T]?: Exclude<T[Name], undefined> } {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as never;
+}

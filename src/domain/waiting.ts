@@ -1,0 +1,11 @@
+/** Flags as the database gives them. `closed` means disabled or deleted. */
+export interface Standing {
+  paused: number;
+  closed: number;
+}
+
+/** When an endpoint's waiting deliveries next need attention: to be sent, to expire, or to be given up at once. */
+export function nextActionAt({ paused, closed }: Standing, firstDueAt: number, retentionMs: number): number {
+  if (closed) return 0;
+  return paused ? firstDueAt + retentionMs : firstDueAt;
+}

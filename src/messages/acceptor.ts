@@ -1,0 +1,105 @@
+import { type Scheduler, type Seat, sizeOf } from "../delivery/scheduling/scheduler.js";
+import { closedError, HookwrightError } from "../domain/errors.js";
+import { KIB, MIB } from "../domain/quantities.js";
+import type { EndpointRecord } from "../domain/records.js";
+import { subscribes } from "../domain/routing.js";
+import type { AcceptResult, NewMessage, Receipt, RoutedMessage } from "../store/accepting.js";
+import type { Once } from "../store/shared/once.js";
+import type { Store } from "../store/store.js";
+import { RouteCache, type Routes } from "./routes.js";
+
+const MAX_UNCOMMITTED_BYTES = 512 * MIB;
+const BYTES_PER_MESSAGE = KIB;
+const MAX_REROUTES = 100;
+
+type AcceptorStore = Pick<Store, "owners" | "endpoints" | "messages">;
+type Handoff = { index: number; endpoint: EndpointRecord; dueAt: number; seat: Seat | undefined };
+
+/** The way in for every message: route, commit, and only then acknowledge and hand to the scheduler. */
+export class Acceptor {
+  readonly #store: AcceptorStore;
+  readonly #scheduler: Pick<Scheduler, "node" | "reserve" | "expect">;
+  readonly #routes: RouteCache;
+  #uncommittedBytes = 0;
+  #closed = false;
+  #onDrained: (() => void) | undefined;
+
+  constructor(store: AcceptorStore, scheduler: Pick<Scheduler, "node" | "reserve" | "expect">) {
+    this.#store = store;
+    this.#scheduler = scheduler;
+    this.#routes = new RouteCache(store);
+  }
+
+  /** All or none. Resolves once they are on disk. */
+  async accept(ownerRef: string, messages: NewMessage[], once: Once | null): Promise<Receipt[]> {
+    if (this.#closed) throw closedError();
+    if (this.#uncommittedBytes > MAX_UNCOMMITTED_BYTES) {
+      throw new HookwrightError(
+        "overloaded",
+        "Too many messages are waiting to be stored. Wait for earlier calls, then try again.",
+      );
+    }
+    const bytes = messages.reduce((sum, message) => sum + sizeOf(message) + BYTES_PER_MESSAGE, 0);
+    this.#uncommittedBytes += bytes;
+    try {
+      for (let tries = 0; tries < MAX_REROUTES; tries++) {
+        const routes = this.#routes.get(ownerRef);
+        const result = await this.#commit(await routes, messages, once);
+        if (result.kind !== "stale") return result.receipts;
+        this.#routes.drop(ownerRef, routes);
+      }
+      throw new HookwrightError("overloaded", "The application's endpoints keep changing. Try again.");
+    } finally {
+      this.#uncommittedBytes -= bytes;
+      if (this.#uncommittedBytes === 0) this.#onDrained?.();
+    }
+  }
+
+  /** Takes no more, and waits for what it has taken. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    if (this.#uncommittedBytes > 0) await new Promise<void>((resolve) => (this.#onDrained = resolve));
+  }
+
+  async #commit({ owner, endpoints }: Routes, messages: NewMessage[], once: Once | null): Promise<AcceptResult> {
+    const scheduler = this.#scheduler;
+    const node = owner.throttleRate === null ? scheduler.node : null;
+    const handoffs: Handoff[] = [];
+    const routed = messages.map((message, index): RoutedMessage => {
+      const dueAt = Math.max(message.createdAt, message.deliverAt ?? 0);
+      const [waiting, leased]: [number[], number[]] = [[], []];
+      for (const endpoint of endpoints) {
+        if (!subscribes(endpoint.settings, message)) continue;
+        const seat =
+          node !== null && dueAt === message.createdAt
+            ? scheduler.reserve(endpoint, sizeOf(message), dueAt)
+            : undefined;
+        (seat ? leased : waiting).push(endpoint.key);
+        handoffs.push({ index, endpoint, dueAt, seat });
+      }
+      return { message, waiting, leased };
+    });
+
+    let result: AcceptResult | undefined;
+    try {
+      result = await this.#store.messages.accept({
+        ownerKey: owner.key,
+        ownerVersion: owner.version,
+        node,
+        once,
+        messages: routed,
+      });
+      return result;
+    } finally {
+      for (const { index, endpoint, dueAt, seat } of handoffs) {
+        const receipt = result?.kind === "stored" ? result.receipts[index] : undefined;
+        if (!receipt) seat?.();
+        else if (!seat || node === null) scheduler.expect(endpoint, dueAt);
+        else {
+          const message = { ...(messages[index] as NewMessage), sequence: receipt.sequence };
+          seat({ messageKey: receipt.key, endpointKey: endpoint.key, run: 0, node, retriesMade: 0, dueAt, message });
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,109 @@
+import { type AddressPolicy, refuseUrl } from "../../delivery/http/address-guard.js";
+import type { Credentials } from "../../domain/credentials.js";
+import { invalid } from "../../domain/errors.js";
+import type { EndpointFields, EndpointSettings } from "../../domain/records.js";
+import { parseRequestTimeout, parseRetrySchedule } from "../../domain/retrying.js";
+import { parsing } from "../../domain/validation.js";
+import { type NamedScheme, schemeFor } from "../../signatures/schemes/by-name.js";
+import { checkHeaders, isTransportHeader } from "./headers.js";
+import type { EndpointChanges } from "./inputs.js";
+import { chooseSecret, generateSecret, suits } from "./secrets.js";
+
+/** An endpoint with its credentials in the clear, while it is being made or changed. */
+export interface Draft {
+  fields: Omit<EndpointFields, "sealed">;
+  credentials: Credentials;
+}
+
+export interface EndpointRules {
+  policy: AddressPolicy;
+  signatureScheme: NamedScheme;
+}
+
+/** Absent keeps the current value, and null restores the default. */
+function pick<T>(given: T | null | undefined, current: T | undefined, fallback: T): T {
+  return (given === undefined ? current : given) ?? fallback;
+}
+
+function parseUrl(given: string, policy: AddressPolicy): { url: string; urlWithLogin: string | null } {
+  const text = given.trim();
+  // The parser would drop a line break in silence, and send to a URL that nobody wrote.
+  if (/\p{Cc}/u.test(text) || !URL.canParse(text))
+    throw invalid(["url"], "is not a URL such as https://example.com/webhooks");
+  const url = new URL(text);
+  const refusal = refuseUrl(url, policy);
+  if (refusal) throw invalid(["url"], refusal, "address_refused");
+  if (!url.username && !url.password) return { url: text, urlWithLogin: null };
+  return { url: url.origin + url.pathname + url.search, urlWithLogin: text };
+}
+
+function reviseSettings(
+  current: EndpointSettings | undefined,
+  changes: EndpointChanges,
+  rules: EndpointRules,
+): EndpointSettings {
+  const { retrySchedule, requestTimeout } = changes;
+  const signatureScheme = pick(changes.signatureScheme, current?.signatureScheme, rules.signatureScheme);
+  if (changes.customScheme && signatureScheme !== "custom")
+    throw invalid(["customScheme"], 'needs signatureScheme "custom"');
+  const scheduleMs = retrySchedule && parsing(["retrySchedule"], () => parseRetrySchedule(retrySchedule));
+  const timeoutMs =
+    typeof requestTimeout === "string"
+      ? parsing(["requestTimeout"], () => parseRequestTimeout(requestTimeout))
+      : requestTimeout;
+  return {
+    description: pick(changes.description, current?.description, ""),
+    metadata: pick(changes.metadata, current?.metadata, {}),
+    eventTypes: pick(changes.eventTypes, current?.eventTypes, null),
+    channels: pick(changes.channels, current?.channels, null),
+    signatureScheme,
+    customScheme: signatureScheme === "custom" ? pick(changes.customScheme, current?.customScheme, null) : null,
+    retryScheduleMs: pick(scheduleMs, current?.retryScheduleMs, null),
+    requestTimeoutMs: pick(timeoutMs, current?.requestTimeoutMs, null),
+    clientErrors: pick(changes.clientErrors, current?.clientErrors, null),
+    version: pick(changes.version, current?.version, 1),
+  };
+}
+
+function reviseSecrets(
+  current: Credentials | undefined,
+  given: string | null | undefined,
+  settings: EndpointSettings,
+): Pick<Credentials, "secret" | "previous"> {
+  if (!current || typeof given === "string") return { secret: chooseSecret(settings, "secret", given), previous: [] };
+  // After a change of scheme, the secret stays if the new scheme can sign with it.
+  return {
+    secret: suits(settings, current.secret) ? current.secret : generateSecret(settings),
+    previous: current.previous.filter((old) => suits(settings, old.secret)),
+  };
+}
+
+/** Applies changes to an endpoint, or to nothing to make one, and checks the whole that results. */
+export function revise(current: Draft | undefined, changes: EndpointChanges, rules: EndpointRules): Draft {
+  const [fields, credentials] = [current?.fields, current?.credentials];
+  const { url, urlWithLogin } =
+    current && changes.url === undefined
+      ? { url: current.fields.url, urlWithLogin: current.credentials.urlWithLogin }
+      : parseUrl(changes.url ?? "", rules.policy);
+  const settings = reviseSettings(fields?.settings, changes, rules);
+  const { headerNames } = parsing(["customScheme"], () => schemeFor(settings.signatureScheme, settings.customScheme));
+  const taken = headerNames.find(isTransportHeader);
+  if (taken) throw invalid(["customScheme"], `cannot use the header ${taken}, which Hookwright sets`);
+  const headers = pick(changes.headers, credentials?.headers, {});
+  checkHeaders(headers, headerNames);
+  const disabled = pick(changes.disabled, !!fields?.disabledReason, false);
+
+  return {
+    fields: {
+      url,
+      settings,
+      uid: pick(changes.uid, fields?.uid, null),
+      disabledReason: disabled ? (fields?.disabledReason ?? "manual") : null,
+      paused: pick(changes.paused, fields?.paused, false),
+      guarantee: pick(changes.guarantee, fields?.guarantee, "at-least-once"),
+      throttleRate: pick(changes.throttleRate, fields?.throttleRate, null),
+      maxInFlight: pick(changes.maxInFlight, fields?.maxInFlight, null),
+    },
+    credentials: { ...reviseSecrets(credentials, changes.secret, settings), headers, urlWithLogin },
+  };
+}

@@ -1,0 +1,60 @@
+import { openCredentials } from "../../domain/credentials.js";
+import { formatDuration } from "../../domain/quantities.js";
+import type { DisabledReason, EndpointRecord, Guarantee } from "../../domain/records.js";
+import type { ClientErrors } from "../../domain/retrying.js";
+import type { Vault } from "../../domain/vault.js";
+import type { SchemeName } from "../../signatures/schemes/by-name.js";
+import type { CustomScheme } from "../../signatures/schemes/custom.js";
+import { dateOf } from "../context.js";
+
+/** Where messages go. Null means no restriction, or the server's default. */
+export interface Endpoint {
+  id: string;
+  uid: string | null;
+  kind: "http";
+  url: string;
+  description: string;
+  metadata: Record<string, string>;
+  eventTypes: string[] | null;
+  channels: string[] | null;
+  disabled: boolean;
+  disabledReason: DisabledReason | null;
+  /** When its current run of failures began. */
+  failingSince: Date | null;
+  paused: boolean;
+  throttleRate: number | null;
+  maxInFlight: number | null;
+  guarantee: Guarantee;
+  signatureScheme: SchemeName;
+  customScheme: CustomScheme | null;
+  retrySchedule: string[] | null;
+  requestTimeout: string | null;
+  clientErrors: ClientErrors | null;
+  version: number;
+  createdAt: Date;
+  updatedAt: Date;
+}
+
+export function presentEndpoint(record: EndpointRecord, vault: Vault): Endpoint {
+  const { retryScheduleMs, requestTimeoutMs, ...settings } = record.settings;
+  // A deleted endpoint, which a message's history still shows, has nothing sealed.
+  const urlWithLogin = record.sealed === "" ? null : openCredentials(vault, record).urlWithLogin;
+  return {
+    id: record.id,
+    uid: record.uid,
+    kind: "http",
+    url: urlWithLogin ?? record.url,
+    ...settings,
+    disabled: record.disabledReason !== null,
+    disabledReason: record.disabledReason,
+    failingSince: dateOf(record.failingSince),
+    paused: record.paused,
+    throttleRate: record.throttleRate,
+    maxInFlight: record.maxInFlight,
+    guarantee: record.guarantee,
+    retrySchedule: retryScheduleMs?.map(formatDuration) ?? null,
+    requestTimeout: requestTimeoutMs === null ? null : formatDuration(requestTimeoutMs),
+    createdAt: new Date(record.createdAt),
+    updatedAt: new Date(record.updatedAt),
+  };
+}

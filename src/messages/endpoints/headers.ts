@@ -1,0 +1,56 @@
+import { invalid } from "../../domain/errors.js";
+import { formatSize, KIB } from "../../domain/quantities.js";
+import { svix } from "../../signatures/schemes/standard.js";
+
+const MAX_HEADER_BYTES = 32 * KIB;
+
+const OURS = new Set([
+  ...["host", "user-agent", "content-type", "content-length", "content-encoding", "transfer-encoding"],
+  ...["connection", "proxy-connection", "keep-alive", "upgrade", "expect", "te", "trailer"],
+]);
+
+const SENSITIVE = /auth(?!or$)|token|secret|passw|credential|cookie|signature|(^|[-_]|api|access)key($|[-_])/i;
+
+/** An endpoint's custom headers. Those in `sensitive` are sent, and their values are never shown. */
+export interface EndpointHeaders {
+  headers: Record<string, string>;
+  sensitive: string[];
+}
+
+export function isTransportHeader(name: string): boolean {
+  return OURS.has(name.toLowerCase());
+}
+
+export function checkHeaders(headers: Record<string, string>, signatureHeaders: readonly string[]): void {
+  const signing = new Set([...svix.headerNames, ...signatureHeaders].map((name) => name.toLowerCase()));
+  const seen = new Set<string>();
+  let bytes = 0;
+  for (const [name, value] of Object.entries(headers)) {
+    const [loc, lower] = [["headers", name], name.toLowerCase()];
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) throw invalid(loc, "is not a valid header name");
+    if (OURS.has(lower) || signing.has(lower)) throw invalid(loc, "is set by Hookwright, and cannot be overridden");
+    if (seen.has(lower)) throw invalid(loc, "is given twice");
+    if (!/^[\t -~]*$/.test(value)) throw invalid(loc, "must be printable ASCII, with no line break");
+    seen.add(lower);
+    bytes += name.length + value.length;
+  }
+  if (bytes > MAX_HEADER_BYTES) throw invalid(["headers"], `must total at most ${formatSize(MAX_HEADER_BYTES)}`);
+}
+
+/** Names match in any case. Null removes one. */
+export function patchedHeaders(
+  current: Record<string, string>,
+  changes: Record<string, string | null>,
+): Record<string, string> {
+  const changed = new Set(Object.keys(changes).map((name) => name.toLowerCase()));
+  const kept = Object.entries(current).filter(([name]) => !changed.has(name.toLowerCase()));
+  const added = Object.entries(changes).filter((entry): entry is [string, string] => entry[1] !== null);
+  return Object.fromEntries([...kept, ...added]);
+}
+
+export function shownHeaders(headers: Record<string, string>): EndpointHeaders {
+  return {
+    headers: Object.fromEntries(Object.entries(headers).filter(([name]) => !SENSITIVE.test(name))),
+    sensitive: Object.keys(headers).filter((name) => SENSITIVE.test(name)),
+  };
+}

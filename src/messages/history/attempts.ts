@@ -1,0 +1,105 @@
+import { type Static, Type } from "typebox";
+import { type AttemptError, succeeded } from "../../domain/attempt.js";
+import { notFound } from "../../domain/errors.js";
+import { closed, Name } from "../../domain/fields.js";
+import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
+import { checker } from "../../domain/validation.js";
+import type { AttemptFilter, AttemptRecord } from "../../store/shared/attempts.js";
+import { type Context, checkRef, findEndpoint, findMessage } from "../context.js";
+import { filterOf, HISTORY_FIELDS } from "./filters.js";
+import { type Message, presentMessage } from "./messages.js";
+
+/** One try of a delivery. */
+export interface Attempt {
+  id: string;
+  endpointId: string;
+  /** Without its content. */
+  message: Message;
+  url: string;
+  trigger: "scheduled" | "manual";
+  startedAt: Date;
+  durationMs: number;
+  payloadBytes: number;
+  succeeded: boolean;
+  /** 0 if nothing answered. */
+  statusCode: number;
+  /** The first 16 KiB of the response's body, as text. */
+  response: string;
+  expunged: boolean;
+  error: AttemptError | null;
+}
+
+export const StatusCodeClass = Type.Integer({ enum: [0, 100, 200, 300, 400, 500] });
+
+const FIELDS = {
+  ...HISTORY_FIELDS,
+  succeeded: Type.Optional(Type.Boolean()),
+  statusCodeClass: Type.Optional(StatusCodeClass),
+};
+const AttemptListOptions = closed(FIELDS);
+export type AttemptListOptions = Static<typeof AttemptListOptions>;
+
+const checkByEndpoint = checker(AttemptListOptions);
+const checkByMessage = checker(closed({ ...FIELDS, endpoint: Type.Optional(Name) }));
+
+/** Lists are newest first, and their `before` and `after` are about when the attempt began. */
+export interface Attempts {
+  listByEndpoint(app: string, endpoint: string, options?: AttemptListOptions): Promise<Page<Attempt>>;
+  listByMessage(
+    app: string,
+    message: string,
+    options?: AttemptListOptions & { endpoint?: string | undefined },
+  ): Promise<Page<Attempt>>;
+  get(app: string, message: string, attempt: string): Promise<Attempt>;
+  /** Removes the stored response, for when an endpoint has answered with something sensitive. */
+  expungeResponse(app: string, message: string, attempt: string): Promise<void>;
+}
+
+function presentAttempt({ manual, response, ...record }: AttemptRecord): Attempt {
+  return {
+    ...record,
+    message: presentMessage(record.message),
+    trigger: manual ? "manual" : "scheduled",
+    startedAt: new Date(record.startedAt),
+    succeeded: succeeded(record),
+    response: response ? new TextDecoder().decode(response) : "",
+  };
+}
+
+export function createAttempts({ store }: Pick<Context, "store">): Attempts {
+  async function list(scope: AttemptFilter, options: AttemptListOptions): Promise<Page<Attempt>> {
+    const filter = {
+      ...filterOf(options),
+      succeeded: options.succeeded,
+      statusCodeClass: options.statusCodeClass,
+      ...scope,
+    };
+    const page = pageRequest(options, "descending", "atmpt");
+    return mapPage(await store.attempts.list(filter, page, options.withContent ?? true), presentAttempt);
+  }
+
+  return {
+    async listByEndpoint(app, endpoint, options = {}) {
+      return list({ endpointKey: (await findEndpoint(store, app, endpoint)).key }, checkByEndpoint(options));
+    },
+
+    async listByMessage(app, message, options = {}) {
+      const { endpoint, ...checked } = checkByMessage(options);
+      const endpointKey = endpoint === undefined ? undefined : (await findEndpoint(store, app, endpoint)).key;
+      return list({ messageKey: (await findMessage(store, app, message)).key, endpointKey }, checked);
+    },
+
+    async get(app, message, id) {
+      const { data } = await list(
+        { messageKey: (await findMessage(store, app, message)).key, id: checkRef("attempt", id) },
+        {},
+      );
+      if (!data[0]) throw notFound("attempt", id);
+      return data[0];
+    },
+
+    async expungeResponse(app, message, id) {
+      await store.attempts.expungeResponse((await findMessage(store, app, message)).key, checkRef("attempt", id));
+    },
+  };
+}

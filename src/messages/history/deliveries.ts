@@ -1,0 +1,81 @@
+import { type Static, Type } from "typebox";
+import { closed, Instant, instantOf, maybe, PAGE_FIELDS } from "../../domain/fields.js";
+import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
+import { DAY } from "../../domain/quantities.js";
+import type { EndReason } from "../../domain/retrying.js";
+import { checker } from "../../domain/validation.js";
+import { DELIVERY_STATUSES, type DeliveryState, type DeliveryStatus } from "../../store/shared/deliveries.js";
+import { type Context, dateOf, findEndpoint, findMessage } from "../context.js";
+import { type Endpoint, presentEndpoint } from "../endpoints/endpoint.js";
+import { filterOf, HISTORY_FIELDS } from "./filters.js";
+import { type Message, presentMessage } from "./messages.js";
+
+const DEFAULT_STATS_MS = 28 * DAY;
+
+/** One message on its way to one endpoint. */
+export interface Delivery {
+  status: DeliveryStatus;
+  /** Why it failed or was cancelled. */
+  reason: EndReason | null;
+  /** When it is next due. */
+  nextAttemptAt: Date | null;
+}
+
+const DeliveryListOptions = closed({ ...HISTORY_FIELDS, status: Type.Optional(Type.Enum([...DELIVERY_STATUSES])) });
+export type DeliveryListOptions = Static<typeof DeliveryListOptions>;
+
+export const PageOptions = closed(PAGE_FIELDS);
+export type PageOptions = Static<typeof PageOptions>;
+
+export const StatsOptions = closed({ since: maybe(Instant), until: maybe(Instant) });
+export type StatsOptions = Static<typeof StatsOptions>;
+
+const checkListOptions = checker(DeliveryListOptions);
+const checkPageOptions = checker(PageOptions);
+const checkStatsOptions = checker(StatsOptions);
+
+export interface Deliveries {
+  /** Newest message first. */
+  listByEndpoint(
+    app: string,
+    endpoint: string,
+    options?: DeliveryListOptions,
+  ): Promise<Page<Delivery & { message: Message }>>;
+  listByMessage(app: string, message: string, options?: PageOptions): Promise<Page<Delivery & { endpoint: Endpoint }>>;
+  /** Counts an endpoint's deliveries by status, for the messages of the last 28 days by default. */
+  stats(app: string, endpoint: string, options?: StatsOptions): Promise<Record<DeliveryStatus, number>>;
+}
+
+function presentDelivery({ status, reason, nextAttemptAt }: DeliveryState): Delivery {
+  return { status, reason, nextAttemptAt: dateOf(nextAttemptAt) };
+}
+
+export function createDeliveries({ store, vault, clock }: Pick<Context, "store" | "vault" | "clock">): Deliveries {
+  return {
+    async listByEndpoint(app, ref, options = {}) {
+      const checked = checkListOptions(options);
+      const filter = { ...filterOf(checked), status: checked.status };
+      const page = pageRequest(checked, "descending", "msg");
+      const found = await store.deliveries.byEndpoint(
+        await findEndpoint(store, app, ref),
+        filter,
+        page,
+        checked.withContent ?? true,
+      );
+      return mapPage(found, (row) => ({ ...presentDelivery(row), message: presentMessage(row) }));
+    },
+
+    async listByMessage(app, ref, options = {}) {
+      const page = pageRequest(checkPageOptions(options), "ascending", "ep");
+      const found = await store.deliveries.byMessage((await findMessage(store, app, ref)).key, page);
+      return mapPage(found, (row) => ({ ...presentDelivery(row), endpoint: presentEndpoint(row, vault) }));
+    },
+
+    async stats(app, ref, options = {}) {
+      const { since, until } = checkStatsOptions(options);
+      const before = instantOf("until", until ?? undefined);
+      const after = instantOf("since", since) ?? (before ?? clock.now()) - DEFAULT_STATS_MS;
+      return store.deliveries.count(await findEndpoint(store, app, ref), { after, before });
+    },
+  };
+}

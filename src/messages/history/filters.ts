@@ -1,0 +1,25 @@
+import { type Static, type TObject, Type } from "typebox";
+import { Instant, instantOf, maybe, Name, PAGE_FIELDS, Tag } from "../../domain/fields.js";
+import type { MessageFilter } from "../../store/shared/messages.js";
+
+/** What every list of history takes. `after` is inclusive, and `before` is not. */
+export const HISTORY_FIELDS = {
+  ...PAGE_FIELDS,
+  eventTypes: Type.Optional(Type.Array(Name, { maxItems: 1000 })),
+  channel: Type.Optional(Name),
+  tag: Type.Optional(Tag),
+  after: maybe(Instant),
+  before: maybe(Instant),
+  withContent: Type.Optional(Type.Boolean()),
+};
+
+export function filterOf(options: Static<TObject<typeof HISTORY_FIELDS>>): MessageFilter {
+  const { eventTypes, channel, tag, after, before } = options;
+  return {
+    eventTypes,
+    channel,
+    tag,
+    after: instantOf("after", after ?? undefined),
+    before: instantOf("before", before ?? undefined),
+  };
+}

@@ -1,0 +1,75 @@
+import type { Static } from "typebox";
+import { contentTypeOf, wireBody } from "../../domain/envelope.js";
+import { closed } from "../../domain/fields.js";
+import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
+import type { BodyFormat, MessageRecord } from "../../domain/records.js";
+import { checker } from "../../domain/validation.js";
+import { type Context, dateOf, findMessage, ownerKeyOf } from "../context.js";
+import { filterOf, HISTORY_FIELDS } from "./filters.js";
+
+/** One stored event. */
+export interface Message {
+  id: string;
+  type: string;
+  eventId: string | null;
+  channels: string[] | null;
+  tags: string[] | null;
+  /** Counts the application's messages in the order of their commits. */
+  sequence: number;
+  createdAt: Date;
+  occurredAt: Date | null;
+  deliverAt: Date | null;
+  format: BodyFormat;
+  contentType: string;
+  /** The exact bytes that are sent. Null if they were not asked for, or have expired. */
+  body: Buffer | null;
+  expired: boolean;
+}
+
+export const MessageListOptions = closed(HISTORY_FIELDS);
+export type MessageListOptions = Static<typeof MessageListOptions>;
+const checkListOptions = checker(MessageListOptions);
+
+export interface Messages {
+  /** `message` is an id or an `eventId`. */
+  get(app: string, message: string, options?: { withContent?: boolean | undefined }): Promise<Message>;
+  /** Newest first. */
+  list(app: string, options?: MessageListOptions): Promise<Page<Message>>;
+}
+
+export function presentMessage(record: MessageRecord): Message {
+  return {
+    id: record.id,
+    type: record.type,
+    eventId: record.eventId,
+    channels: record.channels,
+    tags: record.tags,
+    sequence: record.sequence,
+    createdAt: new Date(record.createdAt),
+    occurredAt: dateOf(record.occurredAt),
+    deliverAt: dateOf(record.deliverAt),
+    format: record.format,
+    contentType: contentTypeOf(record),
+    body: record.body && wireBody({ ...record, body: record.body }),
+    expired: record.expired,
+  };
+}
+
+export function createMessages({ store }: Pick<Context, "store">): Messages {
+  return {
+    get: async (app, ref, { withContent = true } = {}) =>
+      presentMessage(await findMessage(store, app, ref, withContent)),
+
+    async list(app, options = {}) {
+      const checked = checkListOptions(options);
+      const page = pageRequest(checked, "descending", "msg");
+      const found = await store.messages.list(
+        await ownerKeyOf(store, app),
+        filterOf(checked),
+        page,
+        checked.withContent ?? true,
+      );
+      return mapPage(found, presentMessage);
+    },
+  };
+}

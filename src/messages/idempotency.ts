@@ -1,0 +1,29 @@
+import { createHash, hash } from "node:crypto";
+import { invalid } from "../domain/errors.js";
+import type { Once } from "../store/shared/once.js";
+
+export interface CallOptions {
+  /** For 24 hours, the same call with the same key has no effect and returns what the first one did. */
+  idempotencyKey?: string | undefined;
+}
+
+/** `request` is called only if there is a key, and gives what makes two calls the same. */
+export function onceFor(
+  { idempotencyKey }: CallOptions,
+  scope: string,
+  now: number,
+  request: () => readonly (string | Uint8Array)[],
+): Once | null {
+  if (idempotencyKey === undefined) return null;
+  if (typeof idempotencyKey !== "string" || idempotencyKey === "")
+    throw invalid(["idempotencyKey"], "must be text, and not empty");
+  const scoped = `${scope}\n${idempotencyKey}`;
+  // Salted with the key, so that the stored hash confirms no guess at a secret in the request.
+  const fingerprint = createHash("sha256").update(scoped);
+  for (const part of request()) fingerprint.update(part);
+  return {
+    key: hash("sha256", scoped, "buffer").subarray(0, 16),
+    fingerprint: fingerprint.digest().subarray(0, 16),
+    now,
+  };
+}

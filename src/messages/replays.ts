@@ -1,0 +1,71 @@
+import type { Static } from "typebox";
+import type { Loop } from "../delivery/loop.js";
+import { invalid } from "../domain/errors.js";
+import { closed, Instant, instantOf, maybe } from "../domain/fields.js";
+import { checker } from "../domain/validation.js";
+import type { TaskType } from "../store/shared/tasks.js";
+import { type Context, findEndpoint, findMessage } from "./context.js";
+import { type CallOptions, onceFor } from "./idempotency.js";
+import { presentTask, type Task } from "./tasks.js";
+
+/** About when the messages were published. `until` is now by default. */
+export const ReplayRange = closed({ since: Instant, until: maybe(Instant) });
+export type ReplayRange = Static<typeof ReplayRange>;
+const checkRange = checker(ReplayRange);
+
+export interface Replays {
+  /** Makes one more attempt, with no retries, whatever the endpoint subscribes to. */
+  resend(app: string, message: string, endpoint: string, options?: CallOptions): Promise<void>;
+  /** Resends every delivery to the endpoint that has failed for good. */
+  recover(app: string, endpoint: string, range: ReplayRange, options?: CallOptions): Promise<Task>;
+  /** Delivers, with retries, what the endpoint subscribes to and was never sent, as while it was disabled. */
+  replayMissing(app: string, endpoint: string, range: ReplayRange, options?: CallOptions): Promise<Task>;
+}
+
+export function createReplays(
+  { store, scheduler, clock, newId }: Pick<Context, "store" | "scheduler" | "clock" | "newId">,
+  taskLoop: Pick<Loop, "wake">,
+): Replays {
+  async function begin(
+    type: TaskType,
+    app: string,
+    ref: string,
+    range: ReplayRange,
+    options: CallOptions = {},
+  ): Promise<Task> {
+    const checked = checkRange(range);
+    const since = instantOf<never>("since", checked.since);
+    const given = instantOf("until", checked.until);
+    if ((given ?? Infinity) < since) throw invalid(["until"], "must not be before since");
+    const endpoint = await findEndpoint(store, app, ref);
+    const now = clock.now();
+    // Never later than now, or a task could chase new messages for ever.
+    const until = Math.min(given ?? Infinity, now + 1);
+    const once = onceFor(options, `${type} ${app} ${ref}`, now, () => [JSON.stringify(checked)]);
+    const task = await store.replays.begin({
+      id: newId("qtask", now),
+      type,
+      endpointKey: endpoint.key,
+      since,
+      until,
+      now,
+      once,
+    });
+    taskLoop.wake();
+    return presentTask(task);
+  }
+
+  return {
+    async resend(app, messageRef, endpointRef, options = {}) {
+      const endpoint = await findEndpoint(store, app, endpointRef);
+      const message = await findMessage(store, app, messageRef);
+      const now = clock.now();
+      const once = onceFor(options, `resend ${app} ${messageRef} ${endpointRef}`, now, () => []);
+      await store.replays.resend({ messageKey: message.key, endpointKey: endpoint.key, now, once });
+      scheduler.expectReplay(endpoint);
+    },
+
+    recover: (...args) => begin("endpoint.recover", ...args),
+    replayMissing: (...args) => begin("endpoint.replay", ...args),
+  };
+}

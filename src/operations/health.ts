@@ -1,0 +1,36 @@
+import type { Loop } from "../delivery/loop.js";
+import { messageOf } from "../domain/errors.js";
+import type { Store } from "../store/store.js";
+
+const DATABASE_TIMEOUT_MS = 2000;
+
+export interface Health {
+  ok: boolean;
+  /** What is failing: `database`, or a background loop by name. */
+  problems: { part: string; error: string }[];
+}
+
+export function createHealthCheck(store: Pick<Store, "ping">, loops: readonly Loop[]): () => Promise<Health> {
+  // Anyone may ask, so all who ask at once share one write.
+  let ping: Promise<string | undefined> | undefined;
+
+  async function databaseFailure(): Promise<string | undefined> {
+    ping ??= store
+      .ping()
+      .then(() => undefined, messageOf)
+      .finally(() => (ping = undefined));
+    let timer: NodeJS.Timeout | undefined;
+    const late = new Promise<string>(
+      (resolve) => (timer = setTimeout(resolve, DATABASE_TIMEOUT_MS, "A write is taking too long.")),
+    );
+    return Promise.race([ping, late]).finally(() => clearTimeout(timer));
+  }
+
+  return async () => {
+    const parts = [{ name: "database", failure: await databaseFailure() }, ...loops];
+    const problems = parts.flatMap(({ name, failure }) =>
+      failure === undefined ? [] : [{ part: name, error: failure }],
+    );
+    return { ok: problems.length === 0, problems };
+  };
+}

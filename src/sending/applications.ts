@@ -1,0 +1,112 @@
+import { type Static, Type } from "typebox";
+import type { Loop } from "../delivery/loop.js";
+import { closed, Metadata, maybe, ORDERED_PAGE_FIELDS, Rate, text, uid } from "../domain/fields.js";
+import { mapPage, type Page, pageRequest } from "../domain/paging.js";
+import type { OwnerRecord } from "../domain/records.js";
+import { checker, defined } from "../domain/validation.js";
+import { type Context, checkRef } from "../messages/context.js";
+import { type CallOptions, onceFor } from "../messages/idempotency.js";
+
+/** One of your customers. It owns endpoints and messages. */
+export interface Application {
+  id: string;
+  uid: string | null;
+  name: string;
+  metadata: Record<string, string>;
+  /** Requests a second, over all its endpoints. */
+  throttleRate: number | null;
+  createdAt: Date;
+  updatedAt: Date;
+}
+
+const OPTIONAL = { uid: maybe(uid("app")), metadata: maybe(Metadata), throttleRate: maybe(Rate) };
+
+export const ApplicationInput = closed({ name: text(1024, 1), ...OPTIONAL });
+export type ApplicationInput = Static<typeof ApplicationInput>;
+
+export const ApplicationChanges = closed({ name: Type.Optional(text(1024, 1)), ...OPTIONAL });
+export type ApplicationChanges = Static<typeof ApplicationChanges>;
+
+const ApplicationListOptions = closed({
+  ...ORDERED_PAGE_FIELDS,
+  excludeWithNoEndpoints: Type.Optional(Type.Boolean()),
+  excludeWithOnlyDisabledEndpoints: Type.Optional(Type.Boolean()),
+});
+export type ApplicationListOptions = Static<typeof ApplicationListOptions>;
+
+const checkInput = checker(ApplicationInput);
+const checkChanges = checker(ApplicationChanges);
+const checkListOptions = checker(ApplicationListOptions);
+
+type Made = Application & { created: boolean };
+
+/** `app` is an id or a uid. */
+export interface Applications {
+  create(input: ApplicationInput, options?: CallOptions): Promise<Application>;
+  /** Leaves an application that has this uid as it is. */
+  getOrCreate(input: ApplicationInput, options?: CallOptions): Promise<Made>;
+  /** Replaces an application that has this uid. */
+  upsert(input: ApplicationInput): Promise<Made>;
+  get(app: string): Promise<Application>;
+  list(options?: ApplicationListOptions): Promise<Page<Application>>;
+  /** Absent keeps a field; null clears it. */
+  update(app: string, changes: ApplicationChanges): Promise<Application>;
+  /** With its endpoints, messages and attempts. */
+  delete(app: string): Promise<void>;
+}
+
+function present({ id, uid, name, metadata, throttleRate, createdAt, updatedAt }: OwnerRecord): Application {
+  return { id, uid, name, metadata, throttleRate, createdAt: new Date(createdAt), updatedAt: new Date(updatedAt) };
+}
+
+export function createApplications(
+  { store, scheduler, clock, newId }: Pick<Context, "store" | "scheduler" | "clock" | "newId">,
+  pruner: Pick<Loop, "wake">,
+): Applications {
+  async function make(
+    ifExists: "conflict" | "get" | "replace",
+    input: ApplicationInput,
+    options: CallOptions = {},
+  ): Promise<Made> {
+    const { name, uid = null, metadata, throttleRate = null } = checkInput(input);
+    const fields = { name, uid, metadata: metadata ?? {}, throttleRate };
+    const now = clock.now();
+    const once = onceFor(options, "apps.create", now, () => [JSON.stringify(fields)]);
+    const { owner, created } = await store.owners.create({ id: newId("app", now), fields, now, ifExists, once });
+    if (!created && ifExists === "replace") scheduler.ownerChanged(owner.key);
+    return { ...present(owner), created };
+  }
+
+  return {
+    async create(input, options) {
+      const { created: _, ...application } = await make("conflict", input, options);
+      return application;
+    },
+    getOrCreate: (input, options) => make("get", input, options),
+    upsert: (input) => make("replace", input),
+
+    get: async (app) => present(await store.owners.get(checkRef("app", app))),
+
+    async list(options = {}) {
+      const { excludeWithNoEndpoints = false, excludeWithOnlyDisabledEndpoints = false } = checkListOptions(options);
+      const filter = {
+        withEndpoints: excludeWithNoEndpoints,
+        withoutOnlyDisabledEndpoints: excludeWithOnlyDisabledEndpoints,
+      };
+      return mapPage(await store.owners.list(filter, pageRequest(options, "ascending", "app")), present);
+    },
+
+    async update(app, changes) {
+      const { metadata, ...rest } = checkChanges(changes);
+      const fields = defined({ ...rest, metadata: metadata === null ? {} : metadata });
+      const owner = await store.owners.update(checkRef("app", app), fields, clock.now());
+      scheduler.ownerChanged(owner.key);
+      return present(owner);
+    },
+
+    async delete(app) {
+      scheduler.ownerChanged(await store.owners.remove(checkRef("app", app), clock.now()));
+      pruner.wake();
+    },
+  };
+}

@@ -1,0 +1,144 @@
+import { type Static, Type } from "typebox";
+import { ENVELOPE_FIELDS } from "../domain/envelope.js";
+import { HookwrightError, invalid, messageOf } from "../domain/errors.js";
+import { closed, Instant, instantOf, maybe, Name, Tag, uid } from "../domain/fields.js";
+import { MAX_JSON_DEPTH, membersOf, nestsDeeperThan, RawJson } from "../domain/json-text.js";
+import { DAY, formatSize, HOUR } from "../domain/quantities.js";
+import type { BodyFormat } from "../domain/records.js";
+import { checker } from "../domain/validation.js";
+import type { NewMessage } from "../store/accepting.js";
+import { ApplicationInput } from "./applications.js";
+
+const MAX_DELAY_DAYS = 366;
+const MAX_RETENTION_DAYS = 3660;
+
+export const ContentType = Type.String({
+  maxLength: 256,
+  pattern: "^[\\w!#$&^.+-]+/[\\w!#$&^.+-]+( *;[ -~]*)?$",
+  "x-expected": "must be a media type such as text/plain",
+});
+
+/** What the library and the API take under the same names. */
+export const EVENT_FIELDS = {
+  payload: Type.Optional(Type.Unknown({ description: "Any JSON. It is sent byte for byte." })),
+  data: Type.Optional(
+    Type.Unknown({ description: "In place of payload: any JSON, sent byte for byte inside the envelope." }),
+  ),
+  extra: Type.Optional(
+    Type.Unknown({ description: "With data: an object of more top-level fields for the envelope." }),
+  ),
+  eventId: maybe(uid("msg")),
+  channels: maybe(Type.Array(Name, { minItems: 1, maxItems: 5 })),
+  tags: maybe(Type.Array(Tag, { maxItems: 32 })),
+  occurredAt: maybe(Instant),
+  deliverAt: maybe(Instant),
+  payloadRetentionPeriod: maybe(Type.Integer({ minimum: 0, maximum: MAX_RETENTION_DAYS, description: "In days." })),
+  payloadRetentionHours: maybe(Type.Integer({ minimum: 0, maximum: MAX_RETENTION_DAYS * 24 })),
+};
+
+const EventInput = closed({
+  type: Name,
+  ...EVENT_FIELDS,
+  rawPayload: maybe(Type.String()),
+  contentType: maybe(ContentType),
+  application: maybe(ApplicationInput),
+});
+export type EventInput = Static<typeof EventInput>;
+export const checkEvent = checker(EventInput);
+
+type Body<Data> =
+  | { data: Data | RawJson; extra?: Record<string, unknown> | RawJson; payload?: never; rawPayload?: never }
+  | { payload: Data | RawJson; data?: never; extra?: never; rawPayload?: never }
+  | { rawPayload: string; data?: never; extra?: never; payload?: never };
+
+/** What `publish` takes: a type from the event map, and exactly one of `data`, `payload` and `rawPayload`. */
+export type Event<Events = Record<string, unknown>> = {
+  [Type in keyof Events & string]: { type: Type } & Body<Events[Type]>;
+}[keyof Events & string] &
+  Omit<EventInput, "type" | "payload" | "data" | "extra" | "rawPayload">;
+
+function refuseLossyValue(key: string, value: unknown): unknown {
+  const lossy = (typeof value === "number" && !Number.isFinite(value)) || value instanceof Map || value instanceof Set;
+  if (lossy) throw new TypeError(`${JSON.stringify(key)} is ${String(value)}, which JSON would not keep`);
+  if (value instanceof RawJson) throw new TypeError("rawJson() must be the whole value, not a part of it");
+  return value;
+}
+
+function serialise(field: string, value: unknown): string {
+  try {
+    const text: string | undefined = JSON.stringify(value);
+    if (text === undefined) throw new TypeError(`it is a ${typeof value}`);
+    // NaN becomes null and a Map becomes {}, in silence. Only text that shows such a sign pays for the slow check.
+    return /null|\{\}|\{"text":/.test(text) ? JSON.stringify(value, refuseLossyValue) : text;
+  } catch (error) {
+    throw invalid([field], `cannot be written as JSON: ${messageOf(error)}`);
+  }
+}
+
+function jsonOf(field: string, value: unknown): string {
+  const text = value instanceof RawJson ? value.text : serialise(field, value);
+  if (nestsDeeperThan(text, MAX_JSON_DEPTH))
+    throw invalid([field], `nests more than ${MAX_JSON_DEPTH} deep`, "too_deep");
+  return text;
+}
+
+const given = (value: unknown): boolean => value !== undefined && value !== null;
+
+function bodyOf({ payload, data, rawPayload }: EventInput): [BodyFormat, text: string] {
+  const count = Number(given(payload)) + Number(given(data)) + Number(given(rawPayload));
+  if (count === 0) throw invalid(["payload"], "is required, unless data or rawPayload is given", "missing");
+  if (count > 1) throw invalid([given(payload) ? "payload" : "data"], "give only one of payload, data and rawPayload");
+  if (typeof rawPayload !== "string")
+    return given(data) ? ["envelope", jsonOf("data", data)] : ["json", jsonOf("payload", payload)];
+  if (!rawPayload.isWellFormed()) throw invalid(["rawPayload"], "has half a surrogate pair, which UTF-8 cannot carry");
+  return ["raw", rawPayload];
+}
+
+function extraOf(extra: unknown, format: BodyFormat): string | null {
+  if (!given(extra)) return null;
+  if (format !== "envelope") throw invalid(["extra"], "needs data: a payload has no envelope to add to");
+  const text = jsonOf("extra", extra);
+  if (!text.trimStart().startsWith("{")) throw invalid(["extra"], "must be an object");
+  const members = membersOf(text);
+  const taken = ENVELOPE_FIELDS.find((name) => members.has(name));
+  if (taken) throw invalid(["extra", taken], "is a field of the envelope itself");
+  return text;
+}
+
+function payloadLifeMs({ payloadRetentionPeriod: days, payloadRetentionHours: hours }: EventInput): number | null {
+  if (given(days) && given(hours))
+    throw invalid(["payloadRetentionHours"], "cannot be given with payloadRetentionPeriod");
+  return typeof days === "number" ? days * DAY : typeof hours === "number" ? hours * HOUR : null;
+}
+
+export function toMessage(event: EventInput, id: string, now: number, maxPayloadBytes: number): NewMessage {
+  const [format, text] = bodyOf(event);
+  const body = Buffer.from(text);
+  const extra = extraOf(event.extra, format);
+  const bytes = body.length + (extra === null ? 0 : Buffer.byteLength(extra));
+  if (bytes > maxPayloadBytes) {
+    throw new HookwrightError(
+      "payload_too_large",
+      `The payload is ${bytes} bytes, and the limit is ${formatSize(maxPayloadBytes)}.`,
+    );
+  }
+  const deliverAt = instantOf("deliverAt", event.deliverAt ?? null);
+  if (deliverAt !== null && deliverAt > now + MAX_DELAY_DAYS * DAY)
+    throw invalid(["deliverAt"], `must be within ${MAX_DELAY_DAYS} days`);
+  const lifeMs = payloadLifeMs(event);
+  return {
+    id,
+    type: event.type,
+    format,
+    contentType: event.contentType ?? null,
+    body,
+    extra,
+    eventId: event.eventId ?? null,
+    channels: event.channels?.slice() ?? null,
+    tags: event.tags?.length ? event.tags.slice() : null,
+    createdAt: now,
+    occurredAt: instantOf("occurredAt", event.occurredAt ?? null),
+    deliverAt,
+    payloadExpiresAt: lifeMs === null ? null : now + lifeMs,
+  };
+}

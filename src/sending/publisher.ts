@@ -1,0 +1,111 @@
+import { HookwrightError, hasCode, invalid, invalidInput } from "../domain/errors.js";
+import type { Acceptor } from "../messages/acceptor.js";
+import { type Context, checkRef } from "../messages/context.js";
+import { type Message, presentMessage } from "../messages/history/messages.js";
+import { type CallOptions, onceFor } from "../messages/idempotency.js";
+import type { NewMessage, Receipt } from "../store/accepting.js";
+import type { ApplicationInput, Applications } from "./applications.js";
+import { checkEvent, toMessage } from "./event.js";
+
+export const MAX_BATCH = 1000;
+
+export interface PublishOptions extends CallOptions {
+  /** Whether the result has the `body` that will be sent. Default: false. */
+  withContent?: boolean | undefined;
+}
+
+export interface Publisher {
+  publish(app: string, event: unknown, options?: PublishOptions): Promise<Message>;
+  publishBatch(app: string, events: readonly unknown[], options?: PublishOptions): Promise<Message[]>;
+}
+
+interface PublisherDeps extends Pick<Context, "clock" | "newId"> {
+  acceptor: Pick<Acceptor, "accept">;
+  apps: Pick<Applications, "getOrCreate">;
+  maxPayloadBytes: number;
+}
+
+interface Prepared {
+  message: NewMessage;
+  application: ApplicationInput | null | undefined;
+}
+
+function fingerprint({ id: _, createdAt, payloadExpiresAt, body, ...rest }: NewMessage): (string | Uint8Array)[] {
+  return [JSON.stringify([rest, payloadExpiresAt && payloadExpiresAt - createdAt, body.length]), body];
+}
+
+/** An option that is not known must not pass in silence: a caller who gives `tx` counts on it. */
+function checkOptions(options: PublishOptions): void {
+  for (const name in options) {
+    if (name !== "idempotencyKey" && name !== "withContent")
+      throw invalid([name], "is not a known option", "unknown_field");
+  }
+}
+
+function withinBatch(index: number, error: unknown): unknown {
+  if (hasCode(error, "invalid_input")) {
+    return invalidInput(error.issues.map((issue) => ({ ...issue, loc: ["messages", String(index), ...issue.loc] })));
+  }
+  return error instanceof HookwrightError
+    ? new HookwrightError(error.code, `messages.${index}: ${error.message}`)
+    : error;
+}
+
+export function createPublisher({ acceptor, apps, clock, newId, maxPayloadBytes }: PublisherDeps): Publisher {
+  function prepare(input: unknown, now: number): Prepared {
+    const event = checkEvent(input);
+    return { message: toMessage(event, newId("msg", now), now, maxPayloadBytes), application: event.application };
+  }
+
+  async function store(app: string, prepared: Prepared[], now: number, options: PublishOptions): Promise<Message[]> {
+    checkRef("app", app);
+    checkOptions(options);
+    const messages = prepared.map(({ message }) => message);
+    const once = onceFor(options, `publish ${app}`, now, () => messages.flatMap(fingerprint));
+    let receipts: Receipt[];
+    try {
+      receipts = await acceptor.accept(app, messages, once);
+    } catch (error) {
+      const application = prepared.find((each) => each.application)?.application;
+      if (!application || !hasCode(error, "not_found")) throw error;
+      if (application.uid !== app)
+        throw invalid(["application", "uid"], `must be ${JSON.stringify(app)}, the application published to`);
+      await apps.getOrCreate(application);
+      receipts = await acceptor.accept(app, messages, once);
+    }
+    return messages.map((message, index) => {
+      // A copy, because the scheduler may still be holding these bytes.
+      const body = options.withContent ? Buffer.from(message.body) : null;
+      return presentMessage({ ...message, ...(receipts[index] as Receipt), body, expired: false });
+    });
+  }
+
+  return {
+    async publish(app, event, options = {}) {
+      const now = clock.now();
+      return (await store(app, [prepare(event, now)], now, options))[0] as Message;
+    },
+
+    async publishBatch(app, events, options = {}) {
+      if (!Array.isArray(events) || events.length === 0 || events.length > MAX_BATCH) {
+        throw invalid(["messages"], `must be a list of 1 to ${MAX_BATCH} messages`);
+      }
+      const now = clock.now();
+      const eventIds = new Set<string>();
+      const prepared = events.map((event, index) => {
+        try {
+          const each = prepare(event, now);
+          const { eventId } = each.message;
+          if (eventId === null) return each;
+          if (eventIds.has(eventId))
+            throw new HookwrightError("conflict", `The eventId "${eventId}" is in the batch twice.`);
+          eventIds.add(eventId);
+          return each;
+        } catch (error) {
+          throw withinBatch(index, error);
+        }
+      });
+      return store(app, prepared, now, options);
+    },
+  };
+}

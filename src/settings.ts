@@ -1,0 +1,143 @@
+import { resolve } from "node:path";
+import { type AddressPolicy, parseNetwork } from "./delivery/http/address-guard.js";
+import type { Resolve } from "./delivery/http/resolver.js";
+import type { DeliveryDefaults } from "./delivery/scheduling/lane.js";
+import type { Clock } from "./domain/clock.js";
+import { invalidInput, messageOf } from "./domain/errors.js";
+import type { Logger } from "./domain/logger.js";
+import { DAY, KIB, MIB, parseDuration, parseSize, SECOND } from "./domain/quantities.js";
+import { CLIENT_ERRORS, type ClientErrors, parseRequestTimeout, parseRetrySchedule } from "./domain/retrying.js";
+import { parseEncryptionKey } from "./domain/vault.js";
+import { NAMED_SCHEMES, type NamedScheme } from "./signatures/schemes/by-name.js";
+import { DEFAULT_DATABASE } from "./store/sqlite/files.js";
+
+/** The options of `Hookwright.open`. Durations are text such as `250ms`, `5s`, `2h` or `30d`. */
+export interface Options {
+  /** The path of a SQLite file, which may hold your own tables too. */
+  database?: string | undefined;
+  /** 32 bytes in base64. Default: a key in a file beside the database, made once. */
+  encryptionKey?: string | undefined;
+  /** Networks outside the public internet that endpoints may use, over HTTP or HTTPS. */
+  allowNetwork?: readonly string[] | undefined;
+  /** Whether endpoints may use plain HTTP to public addresses. */
+  allowHttp?: boolean | undefined;
+  /** The URL of an HTTP proxy that deliveries go through, by CONNECT. */
+  egressProxy?: string | undefined;
+  /** The addresses that deliveries come from, for customers' allow-lists. */
+  egressIps?: readonly string[] | undefined;
+  /** For new endpoints. */
+  signatureScheme?: NamedScheme | undefined;
+  /** The wait before each retry. */
+  retrySchedule?: readonly string[] | undefined;
+  /** For a whole exchange, the response's body included. */
+  requestTimeout?: string | undefined;
+  /** Which 4xx responses are retried. */
+  clientErrors?: ClientErrors | undefined;
+  /** How long an endpoint may do nothing but fail before it is disabled. */
+  disableAfter?: string | undefined;
+  /** How long a message is kept after it has finished. */
+  retention?: string | undefined;
+  /** Such as `512KiB` or `1MiB`. */
+  maxPayload?: string | undefined;
+  /** Default: warnings and errors as JSON on standard error. */
+  logger?: Logger | undefined;
+  /** Replaces DNS. What it answers still passes the address guard. */
+  resolver?: Resolve | undefined;
+  /** Replaces the system's time of day. Timeouts and waits still pass in real time. */
+  clock?: Clock | undefined;
+}
+
+export const DEFAULTS = {
+  database: DEFAULT_DATABASE,
+  encryptionKey: undefined,
+  allowNetwork: [],
+  allowHttp: false,
+  egressProxy: undefined,
+  egressIps: [],
+  signatureScheme: "standard",
+  retrySchedule: ["5s", "1m", "5m", "30m", "2h", "8h", "16h", "24h", "24h"],
+  requestTimeout: "15s",
+  clientErrors: "brief",
+  disableAfter: "2d",
+  retention: "30d",
+  maxPayload: "1MiB",
+  logger: undefined,
+  resolver: undefined,
+  clock: undefined,
+} satisfies { [Name in keyof Required<Options>]: Options[Name] };
+
+export interface Settings extends DeliveryDefaults {
+  databasePath: string;
+  encryptionKey: Uint8Array | null;
+  policy: AddressPolicy;
+  proxy: URL | null;
+  egressIps: string[];
+  signatureScheme: NamedScheme;
+  disableAfterMs: number;
+  retentionMs: number;
+  maxPayloadBytes: number;
+}
+
+export function oneOf<T>(choices: readonly T[], value: unknown): T {
+  if (choices.includes(value as T)) return value as T;
+  throw new RangeError(`${JSON.stringify(value)} is not one of ${choices.join(", ")}`);
+}
+
+function textOf(value: unknown): string {
+  if (typeof value !== "string" || value === "") throw new RangeError("must be text, and not empty");
+  return value;
+}
+
+function listOf(value: unknown): string[] {
+  if (!Array.isArray(value)) throw new RangeError("must be an array");
+  return value.map(textOf);
+}
+
+function parseDatabase(text: string): string {
+  // The value is not repeated, because a URL may hold a password.
+  if (/^[a-z]{2,}[a-z0-9+]*:/i.test(text)) throw new RangeError("must be the path of a SQLite file, not a URL");
+  if (text === ":memory:")
+    throw new RangeError("must be a file: a database in memory would lose acknowledged messages");
+  return resolve(text);
+}
+
+function parseProxy(text: string): URL {
+  if (/^https?:\/\//i.test(text) && URL.canParse(text)) return new URL(text);
+  throw new RangeError("must be a URL such as http://proxy.internal:3128");
+}
+
+export function settingError(name: string, msg: string): Error {
+  return invalidInput([{ loc: [name], msg, type: "invalid_setting" }], "invalid_setting");
+}
+
+export function parseSettings(options: Options): Settings {
+  const unknown = Object.keys(options).find((name) => !Object.hasOwn(DEFAULTS, name));
+  if (unknown !== undefined) throw settingError(unknown, "is not a known option");
+
+  function read<T>(name: keyof Options, parse: (value: unknown) => T): T {
+    try {
+      return parse(options[name] ?? DEFAULTS[name]);
+    } catch (error) {
+      throw settingError(name, messageOf(error));
+    }
+  }
+  const longDuration = (value: unknown): number => parseDuration(value as string, SECOND, 3660 * DAY);
+
+  return {
+    databasePath: read("database", (value) => parseDatabase(textOf(value))),
+    encryptionKey: read("encryptionKey", (value) => (value === undefined ? null : parseEncryptionKey(value as string))),
+    policy: {
+      allowNetwork: read("allowNetwork", (value) => listOf(value).map(parseNetwork)),
+      allowHttp: read("allowHttp", (value) => oneOf([true, false], value)),
+    },
+    proxy: read("egressProxy", (value) => (value === undefined ? null : parseProxy(textOf(value)))),
+    egressIps: read("egressIps", (value) => listOf(value).filter(parseNetwork)),
+    signatureScheme: read("signatureScheme", (value) => oneOf(NAMED_SCHEMES, value)),
+    retryScheduleMs: read("retrySchedule", (value) => parseRetrySchedule(listOf(value))),
+    requestTimeoutMs: read("requestTimeout", (value) => parseRequestTimeout(value as string)),
+    clientErrors: read("clientErrors", (value) => oneOf(CLIENT_ERRORS, value)),
+    disableAfterMs: read("disableAfter", longDuration),
+    retentionMs: read("retention", longDuration),
+    maxPayloadBytes: read("maxPayload", (value) => parseSize(value as string, KIB, 32 * MIB)),
+  };
+}

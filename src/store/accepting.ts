@@ -1,0 +1,45 @@
+import type { MessageContent } from "../domain/records.js";
+import type { Once } from "./shared/once.js";
+
+export interface NewMessage extends Omit<MessageContent, "sequence"> {
+  eventId: string | null;
+  channels: string[] | null;
+  tags: string[] | null;
+  deliverAt: number | null;
+  payloadExpiresAt: number | null;
+}
+
+export interface RoutedMessage {
+  message: NewMessage;
+  /** Endpoints whose delivery waits in the database to be claimed. */
+  waiting: number[];
+  /** Endpoints whose delivery this same commit leases to `node`. */
+  leased: number[];
+}
+
+export interface Acceptance {
+  ownerKey: number;
+  /** The version that the messages were routed by. */
+  ownerVersion: number;
+  node: number | null;
+  once: Once | null;
+  messages: RoutedMessage[];
+}
+
+/** What the commit decided about a message. With the request, it is enough to answer a repeat. */
+export interface Receipt {
+  key: number;
+  id: string;
+  sequence: number;
+  createdAt: number;
+}
+
+export type AcceptResult = { kind: "stale" } | { kind: "stored" | "repeated"; receipts: Receipt[] };
+
+export interface Accepting {
+  /**
+   * Stores all the messages, their deliveries and their deduplication keys, or none. Resolves once that is on disk.
+   * Rejects with `conflict` for a repeated `eventId`.
+   */
+  accept(acceptance: Acceptance): Promise<AcceptResult>;
+}

@@ -1,0 +1,123 @@
+import { type AliasableExpression, expressionBuilder, type SelectQueryBuilder } from "kysely";
+import { mapPage, type Page, type PageRequest, pageOf } from "../../domain/paging.js";
+import type { EndpointRecord, MessageRecord } from "../../domain/records.js";
+import type { EndReason } from "../../domain/retrying.js";
+import { toEndpoint } from "./endpoints.js";
+import { paged } from "./keyset.js";
+import {
+  labelled,
+  MESSAGE_COLUMNS,
+  type MessageFilter,
+  madeWithin,
+  messagePage,
+  type TimeRange,
+  toMessage,
+} from "./messages.js";
+import type { Db, Tables } from "./tables.js";
+
+export const DELIVERY_STATUSES = ["pending", "sending", "delivered", "failed", "cancelled"] as const;
+
+/** `pending` has not been tried yet; `sending` is in flight or awaits a retry. */
+export type DeliveryStatus = (typeof DELIVERY_STATUSES)[number];
+
+export interface DeliveryState {
+  status: DeliveryStatus;
+  reason: EndReason | null;
+  nextAttemptAt: number | null;
+}
+
+type EndpointKeys = Pick<EndpointRecord, "key" | "ownerKey">;
+
+export interface DeliveryReads {
+  byEndpoint(
+    endpoint: EndpointKeys,
+    filter: MessageFilter & { status?: DeliveryStatus | undefined },
+    page: PageRequest,
+    withContent: boolean,
+  ): Promise<Page<MessageRecord & DeliveryState>>;
+  byMessage(messageKey: number, page: PageRequest): Promise<Page<EndpointRecord & DeliveryState>>;
+  count(endpoint: EndpointKeys, range: TimeRange): Promise<Record<DeliveryStatus, number>>;
+}
+
+const eb = expressionBuilder<Tables, "deliveries">();
+
+const runs = eb
+  .selectFrom("pending")
+  .whereRef("pending.message_id", "=", "deliveries.message_id")
+  .whereRef("pending.endpoint_id", "=", "deliveries.endpoint_id");
+
+const begun = runs
+  .select("run")
+  .where((run) => run.or([run("retries", ">", 0), run("run", ">", 0), run("node_id", "is not", null)]));
+
+const status: AliasableExpression<DeliveryStatus> = eb
+  .case()
+  .when(eb.and([eb("deliveries.status", "=", "pending"), eb.exists(begun)]))
+  .then("sending" as const)
+  .else(eb.ref("deliveries.status"))
+  .end();
+
+const STATE_COLUMNS = [
+  status.as("status"),
+  "deliveries.reason",
+  runs.select((run) => run.fn.min("due_at").as("due_at")).as("next_attempt_at"),
+] as const;
+
+function toState(row: {
+  status: DeliveryStatus;
+  reason: EndReason | null;
+  next_attempt_at: number | null;
+}): DeliveryState {
+  return { status: row.status, reason: row.reason, nextAttemptAt: row.next_attempt_at };
+}
+
+/** Walks the owner's messages, because an index on deliveries by endpoint would cost a page write for each one. */
+function sentTo(
+  db: Db,
+  endpoint: EndpointKeys,
+  range: TimeRange,
+): SelectQueryBuilder<Tables, "messages" | "deliveries", object> {
+  return db
+    .selectFrom("messages")
+    .crossJoin("deliveries")
+    .whereRef("deliveries.message_id", "=", "messages.id")
+    .where("deliveries.endpoint_id", "=", endpoint.key)
+    .where("messages.owner_id", "=", endpoint.ownerKey)
+    .where(madeWithin("messages.public_id", "msg", range));
+}
+
+export function deliveryReads(db: Db): DeliveryReads {
+  return {
+    async byEndpoint(endpoint, filter, page, withContent) {
+      let query = sentTo(db, endpoint, filter).select(MESSAGE_COLUMNS).select(STATE_COLUMNS).where(labelled(filter));
+      if (filter.status) query = query.where(status, "=", filter.status);
+      const rows = await paged(query, "messages.public_id", page).execute();
+      return messagePage(db, rows, page, withContent, (row) => ({ ...toMessage(row), ...toState(row) }));
+    },
+
+    async byMessage(messageKey, page) {
+      const query = db
+        .selectFrom("deliveries")
+        .innerJoin("endpoints", "endpoints.id", "deliveries.endpoint_id")
+        .selectAll("endpoints")
+        .select(STATE_COLUMNS)
+        .where("deliveries.message_id", "=", messageKey);
+      const rows = await paged(query, "endpoints.public_id", page).execute();
+      return mapPage(
+        pageOf(rows, page, (row) => row.public_id),
+        (row) => ({ ...toEndpoint(row), ...toState(row) }),
+      );
+    },
+
+    async count(endpoint, range) {
+      const rows = await db
+        .selectFrom(sentTo(db, endpoint, range).select(status.as("status")).as("each"))
+        .select((each) => ["status", each.fn.countAll<number>().as("count")])
+        .groupBy("status")
+        .execute();
+      const counts = { pending: 0, sending: 0, delivered: 0, failed: 0, cancelled: 0 };
+      for (const row of rows) counts[row.status] = Number(row.count);
+      return counts;
+    },
+  };
+}

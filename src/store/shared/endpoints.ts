@@ -1,0 +1,165 @@
+import type { Insertable, SelectQueryBuilder } from "kysely";
+import { HookwrightError, invalid, notFound } from "../../domain/errors.js";
+import { isId } from "../../domain/ids.js";
+import { mapPage, type Page, type PageRequest, pageOf } from "../../domain/paging.js";
+import type { EndpointFields, EndpointRecord, EndpointSettings } from "../../domain/records.js";
+import { paged } from "./keyset.js";
+import { type Once, transactOnce } from "./once.js";
+import { erasedEndpoint, touchOwner } from "./owners.js";
+import type { Db, Row, Tables } from "./tables.js";
+
+export const MAX_ENDPOINTS_PER_OWNER = 10_000;
+
+export interface EndpointReads {
+  /** By id or uid. Rejects with `not_found`. */
+  get(ownerKey: number, ref: string): Promise<EndpointRecord>;
+  list(ownerKey: number, page: PageRequest): Promise<Page<EndpointRecord>>;
+  /** Those that new messages are routed to. */
+  enabled(ownerKey: number): Promise<EndpointRecord[]>;
+}
+
+export interface EndpointWrites {
+  create(request: {
+    ownerKey: number;
+    id: string;
+    fields: EndpointFields;
+    now: number;
+    once: Once | null;
+  }): Promise<EndpointRecord>;
+  /** Rejects with `stale_revision` if the endpoint has changed since `endpoint` was read. */
+  update(request: {
+    endpoint: EndpointRecord;
+    fields: EndpointFields;
+    /** Whether its run of failures is over, as when it has a new URL. */
+    freshStart: boolean;
+    now: number;
+    once: Once | null;
+  }): Promise<EndpointRecord>;
+  remove(endpoint: EndpointRecord, now: number): Promise<void>;
+}
+
+export function toEndpoint(row: Row<"endpoints">): EndpointRecord {
+  return {
+    key: row.id,
+    id: row.public_id,
+    ownerKey: row.owner_id,
+    uid: row.uid,
+    url: row.url,
+    revision: row.revision,
+    disabledReason: row.disabled_reason,
+    paused: row.paused === 1,
+    guarantee: row.guarantee,
+    throttleRate: row.throttle_rate,
+    maxInFlight: row.max_in_flight,
+    settings: JSON.parse(row.settings) as EndpointSettings,
+    sealed: row.sealed,
+    failingSince: row.failing_since,
+    createdAt: row.created_at,
+    updatedAt: row.updated_at,
+  };
+}
+
+type Columns = Omit<Insertable<Tables["endpoints"]>, "public_id" | "owner_id" | "created_at">;
+
+function toColumns(fields: EndpointFields, now: number): Columns {
+  return {
+    uid: fields.uid,
+    url: fields.url,
+    disabled_reason: fields.disabledReason,
+    paused: fields.paused ? 1 : 0,
+    guarantee: fields.guarantee,
+    throttle_rate: fields.throttleRate,
+    max_in_flight: fields.maxInFlight,
+    settings: JSON.stringify(fields.settings),
+    sealed: fields.sealed,
+    updated_at: now,
+  };
+}
+
+function ownedBy(db: Db, ownerKey: number): SelectQueryBuilder<Tables, "endpoints", object> {
+  return db.selectFrom("endpoints").where("owner_id", "=", ownerKey).where("deleted_at", "is", null);
+}
+
+async function checkUidIsFree(trx: Db, ownerKey: number, uid: string | null): Promise<void> {
+  if (uid !== null && (await ownedBy(trx, ownerKey).select("id").where("uid", "=", uid).executeTakeFirst())) {
+    throw new HookwrightError("conflict", `An endpoint with the uid ${JSON.stringify(uid)} already exists.`);
+  }
+}
+
+export function endpointReads(db: Db): EndpointReads {
+  return {
+    async get(ownerKey, ref) {
+      const row = await ownedBy(db, ownerKey)
+        .selectAll()
+        .where(isId("ep", ref) ? "public_id" : "uid", "=", ref)
+        .executeTakeFirst();
+      if (!row) throw notFound("endpoint", ref);
+      return toEndpoint(row);
+    },
+
+    async list(ownerKey, page) {
+      const rows = await paged(ownedBy(db, ownerKey).selectAll(), "public_id", page).execute();
+      return mapPage(
+        pageOf(rows, page, (row) => row.public_id),
+        toEndpoint,
+      );
+    },
+
+    async enabled(ownerKey) {
+      return (await ownedBy(db, ownerKey).selectAll().where("disabled_reason", "is", null).execute()).map(toEndpoint);
+    },
+  };
+}
+
+export function endpointWrites(db: Db): EndpointWrites {
+  return {
+    create: ({ ownerKey, id, fields, now, once }) =>
+      transactOnce(db, once, async (trx) => {
+        await touchOwner(trx, ownerKey);
+        await checkUidIsFree(trx, ownerKey, fields.uid);
+        const last = ownedBy(trx, ownerKey)
+          .select("id")
+          .offset(MAX_ENDPOINTS_PER_OWNER - 1)
+          .limit(1);
+        if (await last.executeTakeFirst()) {
+          throw invalid([], `an application has at most ${MAX_ENDPOINTS_PER_OWNER} endpoints`, "limit_reached");
+        }
+        const row = await trx
+          .insertInto("endpoints")
+          .values({ ...toColumns(fields, now), public_id: id, owner_id: ownerKey, created_at: now })
+          .returningAll()
+          .executeTakeFirstOrThrow();
+        return toEndpoint(row);
+      }),
+
+    update: ({ endpoint, fields, freshStart, now, once }) =>
+      transactOnce(db, once, async (trx) => {
+        await touchOwner(trx, endpoint.ownerKey);
+        if (fields.uid !== endpoint.uid) await checkUidIsFree(trx, endpoint.ownerKey, fields.uid);
+        const row = await trx
+          .updateTable("endpoints")
+          .set({
+            ...toColumns(fields, now),
+            revision: endpoint.revision + 1,
+            ...(freshStart && { failing_since: null }),
+          })
+          .where("id", "=", endpoint.key)
+          .where("revision", "=", endpoint.revision)
+          .returningAll()
+          .executeTakeFirst();
+        if (!row)
+          throw new HookwrightError("stale_revision", "The endpoint is being changed by another call. Try again.");
+        return toEndpoint(row);
+      }),
+
+    remove: (endpoint, now) =>
+      db.transaction().execute(async (trx) => {
+        await touchOwner(trx, endpoint.ownerKey);
+        await trx
+          .updateTable("endpoints")
+          .set((eb) => ({ ...erasedEndpoint(now), revision: eb("revision", "+", 1) }))
+          .where("id", "=", endpoint.key)
+          .execute();
+      }),
+  };
+}

@@ -1,0 +1,144 @@
+import { type Expression, expressionBuilder, type SqlBool, sql } from "kysely";
+import { notFound } from "../../domain/errors.js";
+import { firstIdAt, type IdPrefix, isId } from "../../domain/ids.js";
+import { mapPage, type Page, type PageRequest, pageOf } from "../../domain/paging.js";
+import { MIB } from "../../domain/quantities.js";
+import type { MessageRecord } from "../../domain/records.js";
+import { paged } from "./keyset.js";
+import { hasLabel, splitLabels } from "./labels.js";
+import type { Db, Row, Tables } from "./tables.js";
+
+const MAX_PAGE_BYTES = 16 * MIB;
+
+export interface TimeRange {
+  /** Inclusive. */
+  after?: number | undefined;
+  before?: number | undefined;
+}
+
+export interface MessageFilter extends TimeRange {
+  eventTypes?: readonly string[] | undefined;
+  channel?: string | undefined;
+  tag?: string | undefined;
+}
+
+export interface MessageReads {
+  /** By id or `eventId`. Rejects with `not_found`. */
+  get(ownerKey: number, ref: string, withContent: boolean): Promise<MessageRecord>;
+  list(ownerKey: number, filter: MessageFilter, page: PageRequest, withContent: boolean): Promise<Page<MessageRecord>>;
+}
+
+/** Everything but the content, whose size stands in for it. */
+export const MESSAGE_COLUMNS = [
+  "messages.id",
+  "messages.public_id",
+  "messages.sequence",
+  "messages.type",
+  "messages.event_id",
+  "messages.channels",
+  "messages.tags",
+  "messages.created_at",
+  "messages.occurred_at",
+  "messages.deliver_at",
+  "messages.format",
+  "messages.content_type",
+  sql<number | null>`length(body) + coalesce(octet_length(extra), 0)`.as("size"),
+] as const;
+
+type MessageRow = Omit<Row<"messages">, "owner_id" | "payload_expires_at" | "extra" | "body"> & { size: number | null };
+
+export function toMessage(row: MessageRow): MessageRecord {
+  return {
+    key: row.id,
+    id: row.public_id,
+    sequence: row.sequence,
+    type: row.type,
+    eventId: row.event_id,
+    channels: splitLabels(row.channels),
+    tags: splitLabels(row.tags),
+    createdAt: row.created_at,
+    occurredAt: row.occurred_at,
+    deliverAt: row.deliver_at,
+    format: row.format,
+    contentType: row.content_type,
+    expired: row.size === null,
+    extra: null,
+    body: null,
+  };
+}
+
+export function madeWithin(column: string, prefix: IdPrefix, { after, before }: TimeRange): Expression<SqlBool> {
+  const eb = expressionBuilder<Tables>();
+  return eb.and([
+    ...(after === undefined ? [] : [eb(sql.ref(column), ">=", firstIdAt(prefix, after))]),
+    ...(before === undefined ? [] : [eb(sql.ref(column), "<", firstIdAt(prefix, before))]),
+  ]);
+}
+
+export function labelled({ eventTypes, channel, tag }: MessageFilter): Expression<SqlBool> {
+  const eb = expressionBuilder<Tables, "messages">();
+  return eb.and([
+    ...(eventTypes?.length ? [eb("messages.type", "in", eventTypes)] : []),
+    ...(channel === undefined ? [] : [hasLabel("messages.channels", channel)]),
+    ...(tag === undefined ? [] : [hasLabel("messages.tags", tag)]),
+  ]);
+}
+
+async function loadContent(db: Db, messages: MessageRecord[]): Promise<void> {
+  if (messages.length === 0) return;
+  const keys = messages.map((message) => message.key);
+  const rows = await db.selectFrom("messages").select(["id", "extra", "body"]).where("id", "in", keys).execute();
+  const byKey = new Map(rows.map((row) => [row.id, row]));
+  for (const message of messages) {
+    const { extra = null, body = null } = byKey.get(message.key) ?? {};
+    Object.assign(message, { extra, body, expired: body === null });
+  }
+}
+
+/** With content, a page ends early once it is large, and is then not `done`. */
+export async function messagePage<R extends MessageRow, T extends MessageRecord>(
+  db: Db,
+  rows: R[],
+  page: PageRequest,
+  withContent: boolean,
+  convert: (row: R) => T,
+): Promise<Page<T>> {
+  let count = 0;
+  for (let bytes = 0; count < page.limit && bytes < MAX_PAGE_BYTES; count++) {
+    if (withContent) bytes += rows[count]?.size ?? 0;
+  }
+  const result = mapPage(
+    pageOf(rows, page, (row) => row.public_id, count),
+    convert,
+  );
+  if (withContent) await loadContent(db, result.data);
+  return result;
+}
+
+export function messageReads(db: Db): MessageReads {
+  return {
+    async get(ownerKey, ref, withContent) {
+      const owned = db.selectFrom("messages").select(MESSAGE_COLUMNS).where("owner_id", "=", ownerKey);
+      const byEventId = db
+        .selectFrom("event_keys")
+        .select("message_public_id")
+        .where("event_keys.owner_id", "=", ownerKey)
+        .where("event_keys.event_id", "=", ref);
+      const row = await owned.where("public_id", "=", isId("msg", ref) ? ref : byEventId).executeTakeFirst();
+      if (!row) throw notFound("message", ref);
+      const message = toMessage(row);
+      if (withContent) await loadContent(db, [message]);
+      return message;
+    },
+
+    async list(ownerKey, filter, page, withContent) {
+      const query = db
+        .selectFrom("messages")
+        .select(MESSAGE_COLUMNS)
+        .where("owner_id", "=", ownerKey)
+        .where(madeWithin("messages.public_id", "msg", filter))
+        .where(labelled(filter));
+      return messagePage(db, await paged(query, "public_id", page).execute(), page, withContent, toMessage);
+    },
+  };
+}

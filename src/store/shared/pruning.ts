@@ -1,0 +1,181 @@
+import { expressionBuilder } from "kysely";
+import { firstIdAt } from "../../domain/ids.js";
+import { DAY } from "../../domain/quantities.js";
+import { IDEMPOTENCY_MS } from "./once.js";
+import type { Db, Tables } from "./tables.js";
+
+const EVENT_KEY_MS = 35 * DAY;
+
+export interface PruneStep {
+  now: number;
+  retentionMs: number;
+  batchSize: number;
+  /** 0 at first, and then what the previous step resolved to. */
+  cursor: number;
+}
+
+/** One bounded batch. Resolves to the next cursor, or to null when there is no more to do. */
+export type Prune = (step: PruneStep) => Promise<number | null>;
+
+export type Pruning = Record<
+  "messages" | "payloads" | "eventKeys" | "idempotencyKeys" | "tasks" | "deletedOwners" | "deletedEndpoints",
+  Prune
+>;
+
+const eb = expressionBuilder<Tables, "messages">();
+const hasPendingWork = eb.exists(eb.selectFrom("pending").select("run").whereRef("message_id", "=", "messages.id"));
+
+const keysOf = (rows: { id: number }[]): number[] => rows.map((row) => row.id);
+
+async function deleteMessages(trx: Db, keys: number[]): Promise<void> {
+  if (keys.length === 0) return;
+  for (const table of ["attempts", "pending", "deliveries"] as const) {
+    await trx.deleteFrom(table).where("message_id", "in", keys).execute();
+  }
+  await trx.deleteFrom("messages").where("id", "in", keys).execute();
+}
+
+export function pruning(db: Db): Pruning {
+  /** Keys rise with time, so the walk ends at the first batch with no old row, and no index on time is needed. */
+  function oldestFirst(
+    table: "messages" | "event_keys" | "idempotency",
+    lifeMs: (step: PruneStep) => number,
+    remove: (trx: Db, keys: number[], step: PruneStep) => Promise<unknown>,
+  ): Prune {
+    return (step) =>
+      db.transaction().execute(async (trx) => {
+        const next = trx.selectFrom(table).select(["id", "created_at"]).where("id", ">", step.cursor).orderBy("id");
+        const old = (await next.limit(step.batchSize).execute()).filter(
+          (row) => row.created_at < step.now - lifeMs(step),
+        );
+        if (old.length > 0) await remove(trx, keysOf(old), step);
+        return old.at(-1)?.id ?? null;
+      });
+  }
+
+  return {
+    messages: oldestFirst(
+      "messages",
+      (step) => step.retentionMs,
+      async (trx, keys, { now, retentionMs }) => {
+        const recent = eb
+          .selectFrom("deliveries")
+          .select("status")
+          .whereRef("message_id", "=", "messages.id")
+          .where("finished_at", ">=", now - retentionMs);
+        const finished = await trx
+          .selectFrom("messages")
+          .select("id")
+          .where("id", "in", keys)
+          .where(eb.or([eb("payload_expires_at", "is", null), eb("payload_expires_at", "<=", now)]))
+          .where(eb.not(eb.or([hasPendingWork, eb.exists(recent)])))
+          .execute();
+        await deleteMessages(trx, keysOf(finished));
+      },
+    ),
+
+    async payloads({ now, batchSize }) {
+      const due = db
+        .selectFrom("messages")
+        .select("id")
+        .where("payload_expires_at", "<=", now)
+        .where(eb.not(hasPendingWork));
+      const { numUpdatedRows } = await db
+        .updateTable("messages")
+        .set({ body: null, extra: null, payload_expires_at: null })
+        .where("id", "in", due.limit(batchSize))
+        .executeTakeFirstOrThrow();
+      return numUpdatedRows < batchSize ? null : 0;
+    },
+
+    eventKeys: oldestFirst(
+      "event_keys",
+      ({ retentionMs }) => Math.max(EVENT_KEY_MS, retentionMs),
+      (trx, keys) =>
+        trx
+          .deleteFrom("event_keys")
+          .where("id", "in", keys)
+          .where(({ not, exists, selectFrom }) =>
+            not(
+              exists(
+                selectFrom("messages")
+                  .select("messages.id")
+                  .whereRef("messages.owner_id", "=", "event_keys.owner_id")
+                  .whereRef("messages.public_id", "=", "event_keys.message_public_id"),
+              ),
+            ),
+          )
+          .execute(),
+    ),
+
+    idempotencyKeys: oldestFirst(
+      "idempotency",
+      () => IDEMPOTENCY_MS,
+      (trx, keys) => trx.deleteFrom("idempotency").where("id", "in", keys).execute(),
+    ),
+
+    async tasks({ now, retentionMs, batchSize }) {
+      const ended = db
+        .selectFrom("tasks")
+        .select("public_id")
+        .where("status", "in", ["finished", "failed"])
+        .where("public_id", "<", firstIdAt("qtask", now - retentionMs))
+        .limit(batchSize);
+      const { numDeletedRows } = await db.deleteFrom("tasks").where("public_id", "in", ended).executeTakeFirstOrThrow();
+      return numDeletedRows < batchSize ? null : 0;
+    },
+
+    deletedOwners: ({ batchSize }) =>
+      db.transaction().execute(async (trx) => {
+        const owner = await trx
+          .selectFrom("owners")
+          .select("id")
+          .where("deleted_at", "is not", null)
+          .limit(1)
+          .executeTakeFirst();
+        if (!owner) return null;
+        for (const table of ["messages", "event_keys", "endpoints"] as const) {
+          const keys = keysOf(
+            await trx.selectFrom(table).select("id").where("owner_id", "=", owner.id).limit(batchSize).execute(),
+          );
+          if (keys.length === 0) continue;
+          await (table === "messages"
+            ? deleteMessages(trx, keys)
+            : trx.deleteFrom(table).where("id", "in", keys).execute());
+          return 0;
+        }
+        await trx.deleteFrom("tasks").where("owner_id", "=", owner.id).execute();
+        await trx.deleteFrom("owners").where("id", "=", owner.id).execute();
+        return 0;
+      }),
+
+    // A deleted endpoint's row stays for as long as a message that may have gone to it does.
+    async deletedEndpoints({ batchSize }) {
+      const forgotten = db
+        .selectFrom("endpoints")
+        .select("id")
+        .where("deleted_at", "is not", null)
+        .where((row) =>
+          row(
+            "deleted_at",
+            "<",
+            row.fn.coalesce(
+              row
+                .selectFrom("messages")
+                .select("messages.created_at")
+                .whereRef("messages.owner_id", "=", "endpoints.owner_id")
+                .orderBy("messages.public_id")
+                .limit(1),
+              row.val(Number.MAX_SAFE_INTEGER),
+            ),
+          ),
+        )
+        .limit(batchSize);
+      const { numDeletedRows } = await db
+        .deleteFrom("endpoints")
+        .where("id", "in", forgotten)
+        .executeTakeFirstOrThrow();
+      return numDeletedRows < batchSize ? null : 0;
+    },
+  };
+}

@@ -1,0 +1,168 @@
+import { sql } from "kysely";
+import { HookwrightError } from "../../domain/errors.js";
+import { firstIdAt } from "../../domain/ids.js";
+import type { EndpointRecord } from "../../domain/records.js";
+import { subscribes } from "../../domain/routing.js";
+import { toEndpoint } from "./endpoints.js";
+import { splitLabels } from "./labels.js";
+import { type Once, transactOnce } from "./once.js";
+import type { Db, Row } from "./tables.js";
+import { type TaskRecord, type TaskType, toTask } from "./tasks.js";
+
+export interface ReplayWrites {
+  /** Queues one manual attempt, beside whatever the schedule still holds. */
+  resend(request: { messageKey: number; endpointKey: number; now: number; once: Once | null }): Promise<void>;
+  /** Starts a task over the messages made from `since` up to, but not including, `until`. */
+  begin(request: {
+    id: string;
+    type: TaskType;
+    endpointKey: number;
+    since: number;
+    until: number;
+    now: number;
+    once: Once | null;
+  }): Promise<TaskRecord>;
+  /** Queues the task's next deliveries and moves its cursor together, so any process may run a step, at any time. */
+  step(id: string, now: number, batchSize: number): Promise<TaskRecord | undefined>;
+}
+
+async function enabledEndpoint(trx: Db, key: number): Promise<EndpointRecord | undefined> {
+  const row = await trx.selectFrom("endpoints").selectAll().where("id", "=", key).executeTakeFirst();
+  return row?.deleted_at === null && row.disabled_reason === null ? toEndpoint(row) : undefined;
+}
+
+async function requireEnabled(trx: Db, key: number): Promise<EndpointRecord> {
+  const endpoint = await enabledEndpoint(trx, key);
+  if (endpoint) return endpoint;
+  throw new HookwrightError(
+    "endpoint_disabled",
+    "The endpoint is disabled. Enable it first, by setting disabled to false.",
+  );
+}
+
+async function enqueue(
+  trx: Db,
+  endpointKey: number,
+  due: { id: number; at: number }[],
+  manual: boolean,
+): Promise<void> {
+  if (due.length === 0) return;
+  await trx
+    .insertInto("deliveries")
+    .values(due.map(({ id }) => ({ message_id: id, endpoint_id: endpointKey, status: "pending" as const })))
+    .onConflict((conflict) =>
+      conflict
+        .columns(["message_id", "endpoint_id"])
+        .doUpdateSet({ status: "pending", reason: null, finished_at: null })
+        .where("deliveries.status", "<>", "delivered"),
+    )
+    .execute();
+  const nextRun = trx
+    .selectFrom("pending")
+    .select(sql<number>`coalesce(max(run), 0) + 1`.as("run"))
+    .where("endpoint_id", "=", endpointKey);
+  await trx
+    .insertInto("pending")
+    .values(
+      due.map(({ id, at }) => ({
+        message_id: id,
+        endpoint_id: endpointKey,
+        run: manual ? nextRun.where("message_id", "=", id) : 0,
+        due_at: at,
+      })),
+    )
+    .execute();
+}
+
+async function advance(trx: Db, task: Row<"tasks">, now: number, batchSize: number): Promise<Partial<Row<"tasks">>> {
+  const endpoint = await enabledEndpoint(trx, task.endpoint_id);
+  if (!endpoint) return { status: "failed", error: "The endpoint was disabled or deleted." };
+  const rows = await trx
+    .selectFrom("messages")
+    .leftJoin("deliveries", (join) =>
+      join.onRef("deliveries.message_id", "=", "messages.id").on("deliveries.endpoint_id", "=", endpoint.key),
+    )
+    .select([
+      "id",
+      "public_id",
+      "type",
+      "channels",
+      "deliver_at",
+      "status",
+      sql<number | null>`length(body)`.as("size"),
+    ])
+    .where("owner_id", "=", task.owner_id)
+    .where("public_id", ">", task.after_id)
+    .where("public_id", "<", task.before_id)
+    .orderBy("public_id")
+    .limit(batchSize)
+    .execute();
+
+  const recovering = task.type === "endpoint.recover";
+  const due = rows
+    .filter(({ status, type, channels }) =>
+      recovering
+        ? status === "failed"
+        : status === null && subscribes(endpoint.settings, { type, channels: splitLabels(channels) }),
+    )
+    .filter((row) => row.size !== null)
+    .map((row) => ({ id: row.id, at: Math.max(now, row.deliver_at ?? 0) }));
+  await enqueue(trx, endpoint.key, due, recovering);
+  return {
+    after_id: rows.at(-1)?.public_id ?? task.after_id,
+    queued: task.queued + due.length,
+    status: rows.length < batchSize ? "finished" : "running",
+  };
+}
+
+export function replayWrites(db: Db): ReplayWrites {
+  return {
+    resend: ({ messageKey, endpointKey, now, once }) =>
+      transactOnce(db, once, async (trx) => {
+        await requireEnabled(trx, endpointKey);
+        const stored = trx
+          .selectFrom("messages")
+          .select("id")
+          .where("id", "=", messageKey)
+          .where("body", "is not", null);
+        if (!(await stored.executeTakeFirst())) {
+          throw new HookwrightError(
+            "missing_payload",
+            "The message's payload has expired, so it cannot be sent again.",
+          );
+        }
+        await enqueue(trx, endpointKey, [{ id: messageKey, at: now }], true);
+      }),
+
+    begin: ({ id, type, endpointKey, since, until, now, once }) =>
+      transactOnce(db, once, async (trx) => {
+        const { ownerKey } = await requireEnabled(trx, endpointKey);
+        const row: Row<"tasks"> = {
+          public_id: id,
+          type,
+          status: "running",
+          owner_id: ownerKey,
+          endpoint_id: endpointKey,
+          after_id: firstIdAt("msg", since),
+          before_id: firstIdAt("msg", until),
+          queued: 0,
+          error: null,
+          created_at: now,
+          updated_at: now,
+        };
+        await trx.insertInto("tasks").values(row).execute();
+        return toTask(row);
+      }),
+
+    step: (id, now, batchSize) =>
+      db.transaction().execute(async (trx) => {
+        // Writing first takes the row's lock, so that two processes cannot run the same step.
+        const running = trx.updateTable("tasks").where("public_id", "=", id).where("status", "=", "running");
+        const task = await running.set({ updated_at: now }).returningAll().executeTakeFirst();
+        if (!task) return undefined;
+        const progress = await advance(trx, task, now, batchSize);
+        await running.set(progress).execute();
+        return toTask({ ...task, ...progress });
+      }),
+  };
+}

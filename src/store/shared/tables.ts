@@ -1,0 +1,119 @@
+import type { Generated, Kysely, Selectable } from "kysely";
+import type { AttemptErrorCode } from "../../domain/attempt.js";
+import type { BodyFormat, DisabledReason, Guarantee } from "../../domain/records.js";
+import type { EndReason } from "../../domain/retrying.js";
+
+/** The tables, without the prefix or schema that each store adds. Times are milliseconds; flags are 0 or 1. */
+export interface Tables {
+  meta: { name: string; value: string };
+  owners: {
+    id: Generated<number>;
+    public_id: string;
+    uid: string | null;
+    version: Generated<number>;
+    sequence: Generated<number>;
+    throttle_rate: number | null;
+    throttle_free_at: Generated<number>;
+    created_at: number;
+    updated_at: number;
+    deleted_at: number | null;
+    name: string;
+    metadata: string;
+  };
+  endpoints: {
+    id: Generated<number>;
+    public_id: string;
+    owner_id: number;
+    uid: string | null;
+    revision: Generated<number>;
+    disabled_reason: DisabledReason | null;
+    paused: number;
+    guarantee: Guarantee;
+    max_in_flight: number | null;
+    throttle_rate: number | null;
+    throttle_free_at: Generated<number>;
+    failing_since: number | null;
+    created_at: number;
+    updated_at: number;
+    deleted_at: number | null;
+    url: string;
+    settings: string;
+    sealed: string;
+  };
+  messages: {
+    id: Generated<number>;
+    public_id: string;
+    owner_id: number;
+    sequence: number;
+    type: string;
+    event_id: string | null;
+    channels: string | null;
+    tags: string | null;
+    created_at: number;
+    occurred_at: number | null;
+    deliver_at: number | null;
+    payload_expires_at: number | null;
+    format: BodyFormat;
+    content_type: string | null;
+    extra: string | null;
+    body: Uint8Array | null;
+  };
+  event_keys: {
+    id: Generated<number>;
+    owner_id: number;
+    event_id: string;
+    message_public_id: string;
+    created_at: number;
+  };
+  deliveries: {
+    message_id: number;
+    endpoint_id: number;
+    status: "pending" | "delivered" | "failed" | "cancelled";
+    reason: EndReason | null;
+    finished_at: number | null;
+  };
+  pending: {
+    message_id: number;
+    endpoint_id: number;
+    run: number;
+    due_at: number;
+    retries: Generated<number>;
+    interruptions: Generated<number>;
+    node_id: number | null;
+  };
+  attempts: {
+    id: Generated<number>;
+    public_id: string;
+    message_id: number;
+    endpoint_id: number;
+    manual: number;
+    started_at: number;
+    duration_ms: number;
+    payload_bytes: number;
+    status_code: number;
+    error_code: AttemptErrorCode | null;
+    error_message: string | null;
+    url: string;
+    expunged: Generated<number>;
+    response: Uint8Array | null;
+  };
+  idempotency: { id: Generated<number>; key: Uint8Array; fingerprint: Uint8Array; created_at: number; result: string };
+  event_types: { name: string; archived: number; created_at: number; updated_at: number; details: string };
+  tokens: { public_id: string; hash: string; name: string; created_at: number; revoked_at: number | null };
+  tasks: {
+    public_id: string;
+    type: "endpoint.recover" | "endpoint.replay";
+    status: "running" | "finished" | "failed";
+    owner_id: number;
+    endpoint_id: number;
+    after_id: string;
+    before_id: string;
+    queued: number;
+    error: string | null;
+    created_at: number;
+    updated_at: number;
+  };
+}
+
+export type Db = Kysely<Tables>;
+export type Row<Table extends keyof Tables> = Selectable<Tables[Table]>;

@@ -1,0 +1,46 @@
+import { type ErrorCode, HookwrightError, type Issue, messageOf } from "../../domain/errors.js";
+
+// What passes between the host's thread and a database thread.
+
+export interface ThreadData {
+  path: string;
+  role: "writer" | "reader";
+}
+
+export type Call = [group: string, method: string, args: unknown[]];
+
+export interface Batch {
+  calls: Call[];
+  /** How long the batch may still wait for another connection's lock. */
+  lockWaitMs: number;
+}
+
+export type ToThread = Batch | "close";
+
+/** Structured cloning drops an error's class and its own fields. */
+export interface Failure {
+  code: ErrorCode | null;
+  message: string;
+  issues: readonly Issue[];
+}
+
+export type Reply = { value: unknown } | { failure: Failure };
+
+/** One array of replies answers each batch, in order. */
+export type FromThread = Reply[] | "changed" | "uncertain";
+
+/** Operations by group and name. Only a `HookwrightError` promises that the operation has written nothing. */
+export type Operations = Record<string, object>;
+
+export function invoke(operations: Operations, [group, method, args]: Call): unknown {
+  return Reflect.apply(Reflect.get(operations[group] ?? {}, method), undefined, args);
+}
+
+export function failed(error: unknown): Reply {
+  const known = error instanceof HookwrightError ? error : undefined;
+  return { failure: { code: known?.code ?? null, message: messageOf(error), issues: known?.issues ?? [] } };
+}
+
+export function toError({ code, message, issues }: Failure): Error {
+  return code ? new HookwrightError(code, message, { issues }) : new Error(message);
+}

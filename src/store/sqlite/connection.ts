@@ -1,0 +1,68 @@
+import Sqlite, { type Database } from "better-sqlite3";
+import { HookwrightError } from "../../domain/errors.js";
+import { migrate } from "./migrate.js";
+
+/** How long a write waits for another connection's lock before it is refused. */
+export const LOCK_WAIT_MS = 5000;
+
+const UNAVAILABLE = /^SQLITE_(BUSY|LOCKED|FULL|IOERR|CANTOPEN|READONLY|NOMEM|PROTOCOL|CORRUPT|NOTADB)/;
+
+export function sqliteCode(error: unknown): string {
+  return error instanceof Sqlite.SqliteError ? error.code : "";
+}
+
+export function isBusy(error: unknown): boolean {
+  return sqliteCode(error).startsWith("SQLITE_BUSY");
+}
+
+/** Tells trouble with the file or the disk from a fault in one statement. */
+export function asUnavailable(error: unknown): HookwrightError | undefined {
+  if (!UNAVAILABLE.test(sqliteCode(error))) return undefined;
+  const reason = `${(error as Error).message} (${sqliteCode(error)})`;
+  return new HookwrightError("store_unavailable", `The database is unavailable: ${reason}.`, { cause: error });
+}
+
+export function sleepSync(ms: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+}
+
+// Changing the journal mode does not wait for locks, and several processes may start on a new file at once.
+function enterWalMode(db: Database): void {
+  const deadline = performance.now() + LOCK_WAIT_MS;
+  for (;;) {
+    try {
+      if (db.pragma("journal_mode = WAL", { simple: true }) === "wal") return;
+      throw new HookwrightError(
+        "store_unavailable",
+        "The database cannot use a write-ahead log. Put it on a local disk.",
+      );
+    } catch (error) {
+      if (!isBusy(error) || performance.now() > deadline) throw error;
+      sleepSync(10);
+    }
+  }
+}
+
+export function openForWriting(path: string): Database {
+  const db = new Sqlite(path, { timeout: LOCK_WAIT_MS });
+  try {
+    enterWalMode(db);
+    db.pragma("synchronous = FULL");
+    // On macOS a plain fsync stops at the drive's cache.
+    db.pragma("fullfsync = ON");
+    db.pragma("wal_autocheckpoint = 10000");
+    db.pragma("journal_size_limit = 67108864");
+    db.pragma("temp_store = MEMORY");
+    migrate(db);
+    // From here on the writer does its own waiting, in steps finer than SQLite's.
+    db.pragma("busy_timeout = 0");
+    return db;
+  } catch (error) {
+    db.close();
+    throw error;
+  }
+}
+
+export function openForReading(path: string): Database {
+  return new Sqlite(path, { readonly: true, timeout: 1000 });
+}

@@ -1,0 +1,90 @@
+import type { Database } from "better-sqlite3";
+import { HookwrightError } from "../../../domain/errors.js";
+import type { Acceptance, AcceptResult, Receipt, RoutedMessage } from "../../accepting.js";
+import { joinLabels } from "../../shared/labels.js";
+import { type Remembered, recall } from "../../shared/once.js";
+
+export function acceptOn(db: Database): (acceptance: Acceptance) => AcceptResult {
+  const selectRemembered = db.prepare<[Uint8Array], Remembered>(
+    "SELECT fingerprint, created_at, result FROM hookwright_idempotency WHERE key = ?",
+  );
+  const remember = db.prepare(
+    "INSERT OR REPLACE INTO hookwright_idempotency (key, fingerprint, created_at, result) VALUES (?, ?, ?, ?)",
+  );
+  const selectSequence = db
+    .prepare<[number, number], number>("SELECT sequence FROM hookwright_owners WHERE id = ? AND version = ?")
+    .pluck();
+  const updateSequence = db.prepare("UPDATE hookwright_owners SET sequence = ? WHERE id = ?");
+  const selectEventKey = db
+    .prepare<[number, string], string>(
+      "SELECT message_public_id FROM hookwright_event_keys WHERE owner_id = ? AND event_id = ?",
+    )
+    .pluck();
+  const insertEventKey = db.prepare(
+    "INSERT INTO hookwright_event_keys (owner_id, event_id, message_public_id, created_at) VALUES (?, ?, ?, ?)",
+  );
+  const insertMessage = db.prepare(`
+    INSERT INTO hookwright_messages (public_id, owner_id, sequence, type, event_id, channels, tags, created_at,
+      occurred_at, deliver_at, payload_expires_at, format, content_type, extra, body)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`);
+  const insertDelivery = db.prepare(
+    "INSERT INTO hookwright_deliveries (message_id, endpoint_id, status) VALUES (?, ?, 'pending')",
+  );
+  const insertPending = db.prepare(
+    "INSERT INTO hookwright_pending (message_id, endpoint_id, run, due_at, node_id) VALUES (?, ?, 0, ?, ?)",
+  );
+
+  function insert(
+    { ownerKey, node }: Acceptance,
+    { message, waiting, leased }: RoutedMessage,
+    sequence: number,
+  ): Receipt {
+    const { id, eventId, createdAt } = message;
+    const key = insertMessage.run(
+      id,
+      ownerKey,
+      sequence,
+      message.type,
+      eventId,
+      joinLabels(message.channels),
+      joinLabels(message.tags),
+      createdAt,
+      message.occurredAt,
+      message.deliverAt,
+      message.payloadExpiresAt,
+      message.format,
+      message.contentType,
+      message.extra,
+      message.body,
+    ).lastInsertRowid as number;
+    if (eventId !== null) insertEventKey.run(ownerKey, eventId, id, createdAt);
+
+    const dueAt = Math.max(createdAt, message.deliverAt ?? 0);
+    const route = (endpointKey: number, holder: number | null): void => {
+      insertDelivery.run(key, endpointKey);
+      insertPending.run(key, endpointKey, dueAt, holder);
+    };
+    for (const endpointKey of waiting) route(endpointKey, null);
+    for (const endpointKey of leased) route(endpointKey, node);
+    return { key, id, sequence, createdAt };
+  }
+
+  // Every refusal comes before the first write, so this needs no savepoint.
+  return (acceptance) => {
+    const { ownerKey, ownerVersion, once, messages } = acceptance;
+    const earlier = once && recall<Receipt[]>(once, selectRemembered.get(once.key));
+    if (earlier) return { kind: "repeated", receipts: earlier.result };
+    const sequence = selectSequence.get(ownerKey, ownerVersion);
+    if (sequence === undefined) return { kind: "stale" };
+    for (const { message } of messages) {
+      const holder = message.eventId !== null && selectEventKey.get(ownerKey, message.eventId);
+      if (holder)
+        throw new HookwrightError("conflict", `The eventId "${message.eventId}" was already published, as ${holder}.`);
+    }
+
+    const receipts = messages.map((routed, index) => insert(acceptance, routed, sequence + index + 1));
+    updateSequence.run(sequence + messages.length, ownerKey);
+    if (once) remember.run(once.key, once.fingerprint, once.now, JSON.stringify(receipts));
+    return { kind: "stored", receipts };
+  };
+}

@@ -1,0 +1,62 @@
+import type { Database } from "better-sqlite3";
+import { createIds } from "../../../domain/ids.js";
+import type { Guarantee } from "../../../domain/records.js";
+import { MAX_INTERRUPTIONS } from "../../../domain/retrying.js";
+import type { Nodes, RunKey } from "../../queue.js";
+import { endingsOn, RUN_KEY, THE_RUN } from "./endings.js";
+
+type Immediate<Calls> = {
+  [Name in keyof Calls]: Calls[Name] extends (...args: infer Args) => Promise<infer Result>
+    ? (...args: Args) => Result
+    : never;
+};
+
+type Orphan = RunKey & { interruptions: number; guarantee: Guarantee; url: string };
+
+const INTERRUPTED = {
+  code: "interrupted",
+  message: "The process that held this delivery stopped before it recorded a result. The request may have been sent.",
+} as const;
+
+export function nodesOn(db: Database): Immediate<Nodes> {
+  const endings = endingsOn(db);
+  const newId = createIds();
+  const insertNode = db.prepare("INSERT INTO hookwright_nodes (expires_at) VALUES (?)");
+  const updateNode = db.prepare("UPDATE hookwright_nodes SET expires_at = ? WHERE id = ?");
+  const deleteNode = db.prepare("DELETE FROM hookwright_nodes WHERE id = ?");
+  const deleteExpired = db.prepare("DELETE FROM hookwright_nodes WHERE expires_at < ? AND id <> ?");
+  const selectOrphans = db.prepare<[number], Orphan>(`
+    SELECT ${RUN_KEY}, interruptions, guarantee, url
+    FROM hookwright_pending INDEXED BY hookwright_pending_leased CROSS JOIN hookwright_endpoints e ON e.id = endpoint_id
+    WHERE node_id IS NOT NULL AND node_id NOT IN (SELECT id FROM hookwright_nodes) LIMIT ? + 0`);
+  const putBack = db.prepare(
+    `UPDATE hookwright_pending SET node_id = NULL, interruptions = interruptions + 1 WHERE ${THE_RUN}`,
+  );
+
+  return {
+    join: (expiresAt) => insertNode.run(expiresAt).lastInsertRowid as number,
+    renew: (node, expiresAt) => updateNode.run(expiresAt, node).changes === 1,
+    leave: (node) => void deleteNode.run(node),
+
+    reclaim({ self, now, limit }) {
+      deleteExpired.run(now, self);
+      const orphans = selectOrphans.all(limit);
+      for (const orphan of orphans) {
+        const nothingKnown = { durationMs: 0, payloadBytes: 0, statusCode: 0, response: null };
+        endings.log(orphan, {
+          id: newId("atmpt", now),
+          url: orphan.url,
+          startedAt: now,
+          error: INTERRUPTED,
+          ...nothingKnown,
+        });
+        if (orphan.guarantee === "at-most-once" || orphan.interruptions + 1 >= MAX_INTERRUPTIONS) {
+          endings.giveUp(orphan, "interrupted", now);
+        } else {
+          putBack.run(orphan.messageKey, orphan.endpointKey, orphan.run);
+        }
+      }
+      return orphans.length;
+    },
+  };
+}

@@ -1,0 +1,55 @@
+import type { Database } from "better-sqlite3";
+import type { DisabledReason } from "../../../domain/records.js";
+import type { EndReason } from "../../../domain/retrying.js";
+import type { Outcome, Settlement } from "../../queue.js";
+import { endingsOn, THE_RUN } from "./endings.js";
+
+export function settleOn(db: Database): (outcome: Outcome) => Settlement {
+  const endings = endingsOn(db);
+  const deleteOwnRun = db.prepare(`DELETE FROM hookwright_pending WHERE ${THE_RUN} AND node_id = ?`);
+  const releaseOwnRun = db.prepare(`UPDATE hookwright_pending SET node_id = NULL WHERE ${THE_RUN} AND node_id = ?`);
+  const scheduleRetry = db.prepare(`UPDATE hookwright_pending SET due_at = ?, retries = retries + 1 WHERE ${THE_RUN}`);
+  const dropScheduledRun = db.prepare(`
+    DELETE FROM hookwright_pending AS p WHERE message_id = ? AND endpoint_id = ? AND run = 0 AND node_id IS NULL
+      AND (SELECT status FROM hookwright_deliveries d WHERE d.message_id = p.message_id AND d.endpoint_id = p.endpoint_id) = 'delivered'`);
+  const markDelivered = db.prepare(`
+    UPDATE hookwright_deliveries SET status = 'delivered', reason = NULL, finished_at = ?
+    WHERE message_id = ? AND endpoint_id = ?`);
+  const markHealthy = db.prepare(
+    "UPDATE hookwright_endpoints SET failing_since = NULL WHERE id = ? AND failing_since IS NOT NULL",
+  );
+  const markFailing = db.prepare(
+    "UPDATE hookwright_endpoints SET failing_since = ? WHERE id = ? AND revision = ? AND failing_since IS NULL",
+  );
+
+  function fail(outcome: Outcome, reason: EndReason): DisabledReason | null {
+    const { endpointKey, revision, now } = outcome;
+    endings.giveUp(outcome, reason, now);
+    // Our own shutdown is not the endpoint's fault.
+    if (reason === "interrupted") return null;
+    markFailing.run(now, endpointKey, revision);
+    if (reason === "gone") return endings.disable(endpointKey, revision, "gone", now) ? "gone" : null;
+    return outcome.run === 0 && endings.disableIfFailing(endpointKey, revision, now, outcome.disableAfterMs)
+      ? "failing"
+      : null;
+  }
+
+  return (outcome) => {
+    const { messageKey, endpointKey, run, node, now, next } = outcome;
+    const fence = next.kind === "delivered" || next.kind === "failed" ? deleteOwnRun : releaseOwnRun;
+    if (fence.run(messageKey, endpointKey, run, node).changes === 0) return { lostLease: true, disabled: null };
+    for (const attempt of outcome.attempts) endings.log(outcome, attempt);
+
+    if (next.kind === "failed") return { lostLease: false, disabled: fail(outcome, next.reason) };
+    if (next.kind === "delivered") {
+      markDelivered.run(now, messageKey, endpointKey);
+      markHealthy.run(endpointKey);
+    } else if (next.kind === "retry") {
+      scheduleRetry.run(next.dueAt, messageKey, endpointKey, run);
+      markFailing.run(now, endpointKey, outcome.revision);
+    }
+    // Once a resend has succeeded, the schedule has nothing left to do.
+    if (run > 0 || next.kind !== "delivered") dropScheduledRun.run(messageKey, endpointKey);
+    return { lostLease: false, disabled: null };
+  };
+}

@@ -1,0 +1,27 @@
+import type { Database } from "better-sqlite3";
+import { nextActionAt, type Standing } from "../../../domain/waiting.js";
+import type { Backlog, Queue } from "../../queue.js";
+import { STANDING, WAITING } from "./claim.js";
+
+type Surveyed = Omit<Backlog, "nextAt"> & Standing & { firstDueAt: number };
+
+export function surveyOn(db: Database): (...request: Parameters<Queue["survey"]>) => Backlog[] {
+  // Hops from one endpoint to the next in the index, where DISTINCT would read every waiting row.
+  const select = db.prepare<[number, number], Surveyed>(`
+    WITH RECURSIVE hop(key) AS (
+      SELECT min(endpoint_id) FROM ${WAITING} AND endpoint_id > ?
+      UNION ALL
+      SELECT (SELECT min(endpoint_id) FROM ${WAITING} AND endpoint_id > hop.key) FROM hop WHERE key IS NOT NULL
+    )
+    SELECT e.id AS endpointKey, e.owner_id AS ownerKey, e.revision, ${STANDING},
+      (SELECT min(due_at) FROM ${WAITING} AND endpoint_id = e.id) AS firstDueAt
+    FROM hop CROSS JOIN hookwright_endpoints e ON e.id = hop.key LIMIT ? + 0`);
+
+  return ({ afterKey, limit, retentionMs }) =>
+    select.all(afterKey, limit).map((row) => ({
+      endpointKey: row.endpointKey,
+      ownerKey: row.ownerKey,
+      revision: row.revision,
+      nextAt: nextActionAt(row, row.firstDueAt, retentionMs),
+    }));
+}

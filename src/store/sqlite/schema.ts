@@ -1,0 +1,162 @@
+/** Each entry takes a database from one stored-format version to the next. Released entries never change. */
+export const MIGRATIONS: readonly string[] = [
+  `
+  -- AUTOINCREMENT where processes cache by key, so that a deleted row's key never comes back.
+  CREATE TABLE hookwright_owners (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    public_id TEXT NOT NULL UNIQUE,
+    uid TEXT UNIQUE,
+    version INTEGER NOT NULL DEFAULT 1,
+    sequence INTEGER NOT NULL DEFAULT 0,
+    throttle_rate INTEGER,
+    throttle_free_at REAL NOT NULL DEFAULT 0,
+    created_at INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL,
+    deleted_at INTEGER,
+    name TEXT NOT NULL,
+    metadata TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX hookwright_owners_deleted ON hookwright_owners (deleted_at) WHERE deleted_at IS NOT NULL;
+
+  CREATE TABLE hookwright_endpoints (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    public_id TEXT NOT NULL,
+    owner_id INTEGER NOT NULL,
+    uid TEXT,
+    revision INTEGER NOT NULL DEFAULT 1,
+    disabled_reason TEXT,
+    paused INTEGER NOT NULL,
+    guarantee TEXT NOT NULL,
+    max_in_flight INTEGER,
+    throttle_rate INTEGER,
+    throttle_free_at REAL NOT NULL DEFAULT 0,
+    failing_since INTEGER,
+    created_at INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL,
+    deleted_at INTEGER,
+    url TEXT NOT NULL,
+    settings TEXT NOT NULL,
+    sealed TEXT NOT NULL
+  ) STRICT;
+  CREATE UNIQUE INDEX hookwright_endpoints_by_owner ON hookwright_endpoints (owner_id, public_id);
+  CREATE UNIQUE INDEX hookwright_endpoints_by_uid ON hookwright_endpoints (owner_id, uid) WHERE uid IS NOT NULL;
+  CREATE INDEX hookwright_endpoints_deleted ON hookwright_endpoints (deleted_at) WHERE deleted_at IS NOT NULL;
+
+  -- Large columns come last, so that reading the others never follows overflow pages.
+  CREATE TABLE hookwright_messages (
+    id INTEGER PRIMARY KEY,
+    public_id TEXT NOT NULL,
+    owner_id INTEGER NOT NULL,
+    sequence INTEGER NOT NULL,
+    type TEXT NOT NULL,
+    event_id TEXT,
+    channels TEXT,
+    tags TEXT,
+    created_at INTEGER NOT NULL,
+    occurred_at INTEGER,
+    deliver_at INTEGER,
+    payload_expires_at INTEGER,
+    format TEXT NOT NULL,
+    content_type TEXT,
+    extra TEXT,
+    body BLOB
+  ) STRICT;
+  CREATE UNIQUE INDEX hookwright_messages_by_owner ON hookwright_messages (owner_id, public_id);
+  CREATE INDEX hookwright_messages_expiring ON hookwright_messages (payload_expires_at) WHERE payload_expires_at IS NOT NULL;
+
+  -- Apart from messages, because a key outlives its message.
+  CREATE TABLE hookwright_event_keys (
+    id INTEGER PRIMARY KEY,
+    owner_id INTEGER NOT NULL,
+    event_id TEXT NOT NULL,
+    message_public_id TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    UNIQUE (owner_id, event_id)
+  ) STRICT;
+
+  CREATE TABLE hookwright_deliveries (
+    message_id INTEGER NOT NULL,
+    endpoint_id INTEGER NOT NULL,
+    status TEXT NOT NULL,
+    reason TEXT,
+    finished_at INTEGER,
+    PRIMARY KEY (message_id, endpoint_id)
+  ) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE hookwright_pending (
+    message_id INTEGER NOT NULL,
+    endpoint_id INTEGER NOT NULL,
+    run INTEGER NOT NULL,
+    due_at INTEGER NOT NULL,
+    retries INTEGER NOT NULL DEFAULT 0,
+    interruptions INTEGER NOT NULL DEFAULT 0,
+    node_id INTEGER,
+    PRIMARY KEY (message_id, endpoint_id, run)
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX hookwright_pending_waiting ON hookwright_pending (endpoint_id, due_at) WHERE node_id IS NULL;
+  CREATE INDEX hookwright_pending_leased ON hookwright_pending (endpoint_id, node_id) WHERE node_id IS NOT NULL;
+
+  CREATE TABLE hookwright_attempts (
+    id INTEGER PRIMARY KEY,
+    public_id TEXT NOT NULL,
+    message_id INTEGER NOT NULL,
+    endpoint_id INTEGER NOT NULL,
+    manual INTEGER NOT NULL,
+    started_at INTEGER NOT NULL,
+    duration_ms INTEGER NOT NULL,
+    payload_bytes INTEGER NOT NULL,
+    status_code INTEGER NOT NULL,
+    error_code TEXT,
+    error_message TEXT,
+    url TEXT NOT NULL,
+    expunged INTEGER NOT NULL DEFAULT 0,
+    response BLOB
+  ) STRICT;
+  CREATE INDEX hookwright_attempts_by_message ON hookwright_attempts (message_id);
+  CREATE INDEX hookwright_attempts_by_endpoint ON hookwright_attempts (endpoint_id, public_id);
+
+  CREATE TABLE hookwright_nodes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    expires_at INTEGER NOT NULL
+  ) STRICT;
+
+  CREATE TABLE hookwright_idempotency (
+    id INTEGER PRIMARY KEY,
+    key BLOB NOT NULL UNIQUE,
+    fingerprint BLOB NOT NULL,
+    created_at INTEGER NOT NULL,
+    result TEXT NOT NULL
+  ) STRICT;
+
+  CREATE TABLE hookwright_event_types (
+    name TEXT PRIMARY KEY,
+    archived INTEGER NOT NULL,
+    created_at INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL,
+    details TEXT NOT NULL
+  ) STRICT;
+
+  CREATE TABLE hookwright_tokens (
+    public_id TEXT PRIMARY KEY,
+    hash TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    revoked_at INTEGER
+  ) STRICT;
+
+  CREATE TABLE hookwright_tasks (
+    public_id TEXT PRIMARY KEY,
+    type TEXT NOT NULL,
+    status TEXT NOT NULL,
+    owner_id INTEGER NOT NULL,
+    endpoint_id INTEGER NOT NULL,
+    after_id TEXT NOT NULL,
+    before_id TEXT NOT NULL,
+    queued INTEGER NOT NULL,
+    error TEXT,
+    created_at INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL
+  ) STRICT;
+  CREATE INDEX hookwright_tasks_by_status ON hookwright_tasks (status, public_id);
+  `,
+];

@@ -1,0 +1,123 @@
+import { createRequire } from "node:module";
+import { Worker } from "node:worker_threads";
+import { closedError, HookwrightError } from "../../domain/errors.js";
+import { type Call, type FromThread, type Reply, type ThreadData, type ToThread, toError } from "./calls.js";
+import { LOCK_WAIT_MS } from "./connection.js";
+
+// While one batch commits, the next is already with the thread, so that it never idles.
+const MAX_BATCHES_IN_FLIGHT = 2;
+const MAX_CALLS_PER_BATCH = 512;
+
+interface Waiter {
+  call: Call;
+  since: number;
+  resolve(value: unknown): void;
+  reject(error: Error): void;
+}
+
+/** Sends calls to a database thread. All that arrive while it is busy travel, and commit, together. */
+export class ThreadClient {
+  readonly #data: ThreadData;
+  readonly #notify: (event: "changed" | "uncertain") => void;
+  readonly #queued: Waiter[] = [];
+  readonly #inFlight: Waiter[][] = [];
+  #worker: Worker | undefined;
+  #flushing = false;
+  #closed: Promise<void> | undefined;
+  #onIdle: (() => void) | undefined;
+
+  constructor(data: ThreadData, notify: (event: "changed" | "uncertain") => void) {
+    this.#data = data;
+    this.#notify = notify;
+  }
+
+  call(call: Call): Promise<unknown> {
+    if (this.#closed) return Promise.reject(closedError());
+    return new Promise((resolve, reject) => {
+      this.#queued.push({ call, since: performance.now(), resolve, reject });
+      this.#flushSoon();
+    });
+  }
+
+  close(): Promise<void> {
+    this.#closed ??= (async (): Promise<void> => {
+      if (!this.#idle) await new Promise<void>((resolve) => (this.#onIdle = resolve));
+      const worker = this.#worker;
+      if (!worker) return;
+      worker.ref();
+      worker.postMessage("close" satisfies ToThread);
+      await new Promise((resolve) => worker.once("exit", resolve));
+    })();
+    return this.#closed;
+  }
+
+  get #idle(): boolean {
+    return this.#queued.length === 0 && this.#inFlight.length === 0;
+  }
+
+  // No timer: a lone call leaves at the end of this turn of the event loop, with whatever else the turn brought.
+  #flushSoon(): void {
+    if (this.#flushing || this.#inFlight.length >= MAX_BATCHES_IN_FLIGHT) return;
+    this.#flushing = true;
+    setImmediate(() => {
+      this.#flushing = false;
+      this.#flush();
+    });
+  }
+
+  #flush(): void {
+    while (this.#queued[0] && this.#inFlight.length < MAX_BATCHES_IN_FLIGHT) {
+      const lockWaitMs = this.#queued[0].since + LOCK_WAIT_MS - performance.now();
+      const waiters = this.#queued.splice(0, MAX_CALLS_PER_BATCH);
+      try {
+        this.#worker ??= this.#spawn();
+        this.#worker.postMessage({ calls: waiters.map((waiter) => waiter.call), lockWaitMs } satisfies ToThread);
+        this.#inFlight.push(waiters);
+        this.#worker.ref();
+      } catch (error) {
+        for (const waiter of waiters) waiter.reject(error as Error);
+        this.#carryOn();
+      }
+    }
+  }
+
+  #spawn(): Worker {
+    // The host's own flags, such as --input-type or a loader, are not for this thread.
+    const entry = createRequire(import.meta.url).resolve("#sqlite-thread");
+    const worker = new Worker(entry, { workerData: this.#data, execArgv: [] });
+    let cause: Error | undefined;
+    worker.on("message", (message: FromThread) =>
+      Array.isArray(message) ? this.#answer(message) : this.#notify(message),
+    );
+    worker.on("error", (error: Error) => (cause = error));
+    worker.on("exit", () => this.#lose(cause));
+    return worker;
+  }
+
+  #answer(replies: Reply[]): void {
+    this.#inFlight.shift()?.forEach((waiter, index) => {
+      const reply = replies[index] as Reply;
+      if ("failure" in reply) waiter.reject(toError(reply.failure));
+      else waiter.resolve(reply.value);
+    });
+    this.#carryOn();
+  }
+
+  /** The next call starts a new thread. */
+  #lose(cause: Error | undefined): void {
+    this.#worker = undefined;
+    const lost = this.#inFlight.splice(0).flat();
+    const message = `The database thread stopped: ${cause?.message ?? "it exited"}.`;
+    for (const waiter of lost) waiter.reject(new HookwrightError("store_unavailable", message, { cause }));
+    if (lost.length > 0) this.#notify("uncertain");
+    this.#carryOn();
+  }
+
+  #carryOn(): void {
+    if (this.#queued.length > 0) this.#flushSoon();
+    if (!this.#idle) return;
+    // An idle thread must not keep a script that only publishes from ending.
+    this.#worker?.unref();
+    this.#onIdle?.();
+  }
+}

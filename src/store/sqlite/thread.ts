@@ -1,0 +1,100 @@
+import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
+import type { Database } from "better-sqlite3";
+import {
+  type Batch,
+  type FromThread,
+  failed,
+  invoke,
+  type Operations,
+  type Reply,
+  type ThreadData,
+  type ToThread,
+} from "./calls.js";
+import { type Commit, createCommitter } from "./committer.js";
+import { asUnavailable, openForReading, openForWriting } from "./connection.js";
+import { scanningReads, writes } from "./placement.js";
+
+// The entry of a database thread.
+
+const WATCH_INTERVAL_MS = 50;
+
+const port = parentPort as MessagePort;
+const { path, role } = workerData as ThreadData;
+const post = (message: FromThread): void => port.postMessage(message);
+
+interface Opened {
+  run: Commit;
+  close(): void;
+}
+
+/** `data_version` moves when any connection but this one commits. */
+function watchOtherWriters(db: Database): NodeJS.Timeout {
+  const dataVersion = db.prepare("PRAGMA data_version").pluck();
+  let seen = dataVersion.get();
+  return setInterval(() => {
+    try {
+      const version = dataVersion.get();
+      if (version !== seen) post("changed");
+      seen = version;
+    } catch {
+      // Safe to skip: the next look finds the same change.
+    }
+  }, WATCH_INTERVAL_MS);
+}
+
+function openWriter(): Opened {
+  const db = openForWriting(path);
+  const run = createCommitter(db, writes(db), () => post("uncertain"));
+  const watch = watchOtherWriters(db);
+  return {
+    run,
+    close() {
+      clearInterval(watch);
+      db.close();
+    },
+  };
+}
+
+function openReader(): Opened {
+  const db = openForReading(path);
+  const operations: Operations = scanningReads(db);
+  return {
+    run: (calls) =>
+      Promise.all(
+        calls.map(async (call): Promise<Reply> => {
+          try {
+            return { value: await invoke(operations, call) };
+          } catch (error) {
+            return failed(asUnavailable(error) ?? error);
+          }
+        }),
+      ),
+    close: () => db.close(),
+  };
+}
+
+let opened: Opened | undefined;
+
+async function answer(batches: Batch[]): Promise<void> {
+  const calls = batches.flatMap((batch) => batch.calls);
+  let replies: Reply[];
+  try {
+    opened ??= role === "writer" ? openWriter() : openReader();
+    replies = await opened.run(calls, Math.min(...batches.map((batch) => batch.lockWaitMs)));
+  } catch (error) {
+    replies = calls.map(() => failed(asUnavailable(error) ?? error));
+  }
+  for (const batch of batches) post(replies.splice(0, batch.calls.length));
+}
+
+// Nothing in `answer` waits for the event loop, so it ends before the next message is handled.
+// "close" is sent only when no batch is unanswered.
+port.on("message", (message: ToThread) => {
+  if (message === "close") {
+    opened?.close();
+    port.close();
+    return;
+  }
+  const next = receiveMessageOnPort(port)?.message as Batch | undefined;
+  void answer(next ? [message, next] : [message]);
+});

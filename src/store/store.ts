@@ -1,0 +1,38 @@
+import type { Accepting } from "./accepting.js";
+import type { Nodes, Queue } from "./queue.js";
+import type { AttemptReads, AttemptWrites } from "./shared/attempts.js";
+import type { DeliveryReads } from "./shared/deliveries.js";
+import type { EndpointReads, EndpointWrites } from "./shared/endpoints.js";
+import type { EventTypeReads, EventTypeWrites } from "./shared/event-types.js";
+import type { KeyCheckReads, KeyCheckWrites } from "./shared/key-check.js";
+import type { MessageReads } from "./shared/messages.js";
+import type { OwnerReads, OwnerWrites } from "./shared/owners.js";
+import type { Pruning } from "./shared/pruning.js";
+import type { ReplayWrites } from "./shared/replays.js";
+import type { TaskReads } from "./shared/tasks.js";
+import type { TokenReads, TokenWrites } from "./shared/tokens.js";
+
+/** All of Hookwright's state. Any call may reject with `store_unavailable`. */
+export interface Store {
+  owners: OwnerReads & OwnerWrites;
+  endpoints: EndpointReads & EndpointWrites;
+  eventTypes: EventTypeReads & EventTypeWrites;
+  tokens: TokenReads & TokenWrites;
+  keyCheck: KeyCheckReads & KeyCheckWrites;
+  messages: Accepting & MessageReads;
+  deliveries: DeliveryReads;
+  attempts: AttemptReads & AttemptWrites;
+  queue: Queue;
+  nodes: Nodes;
+  replays: ReplayWrites;
+  tasks: TaskReads;
+  pruning: Pruning;
+  /** Rejects unless a write would commit now. */
+  ping(): Promise<void>;
+  /** `changed` is called soon after another process may have written. */
+  watch(changed: () => void): () => void;
+  /** `uncertain` is called when a write has been reported as failed, yet may have committed. */
+  onUncertainCommit(uncertain: () => void): () => void;
+  /** Finishes the writes that were asked for, first. */
+  close(): Promise<void>;
+}
