@@ -31,6 +31,7 @@ const ApplicationListOptions = closed({
   ...ORDERED_PAGE_FIELDS,
   excludeWithNoEndpoints: Type.Optional(Type.Boolean()),
   excludeWithOnlyDisabledEndpoints: Type.Optional(Type.Boolean()),
+  excludeWithOnlyUrlsUnder: Type.Optional(text(8192, 1)),
 });
 export type ApplicationListOptions = Static<typeof ApplicationListOptions>;
 
@@ -92,6 +93,7 @@ export function createApplications(
       const filter = {
         withEndpoints: excludeWithNoEndpoints,
         withoutOnlyDisabledEndpoints: excludeWithOnlyDisabledEndpoints,
+        withoutOnlyUrlsUnder: options.excludeWithOnlyUrlsUnder,
       };
       return mapPage(await store.owners.list(filter, pageRequest(options, "ascending", "app")), present);
     },

@@ -1,3 +1,4 @@
+import { type Expression, type SqlBool, sql } from "kysely";
 import { HookwrightError, notFound } from "../../domain/errors.js";
 import { isId } from "../../domain/ids.js";
 import { mapPage, type Page, type PageRequest, pageOf } from "../../domain/paging.js";
@@ -11,6 +12,7 @@ export type OwnerFields = Pick<OwnerRecord, "uid" | "name" | "metadata" | "throt
 export interface OwnerFilter {
   withEndpoints: boolean;
   withoutOnlyDisabledEndpoints: boolean;
+  withoutOnlyUrlsUnder: string | undefined;
 }
 
 export interface OwnerReads {
@@ -115,10 +117,13 @@ export function ownerReads(db: Db): OwnerReads {
             .select("endpoints.id")
             .whereRef("endpoints.owner_id", "=", "owners.id")
             .where("endpoints.deleted_at", "is", null);
-          const [some, enabled] = [eb.exists(endpoints), eb.exists(endpoints.where("disabled_reason", "is", null))];
+          const noneOr = (some: typeof endpoints): Expression<SqlBool> =>
+            eb.or([eb.exists(some), eb.not(eb.exists(endpoints))]);
+          const { withEndpoints, withoutOnlyDisabledEndpoints, withoutOnlyUrlsUnder: prefix } = filter;
           return eb.and([
-            ...(filter.withEndpoints ? [some] : []),
-            ...(filter.withoutOnlyDisabledEndpoints ? [eb.or([enabled, eb.not(some)])] : []),
+            ...(withEndpoints ? [eb.exists(endpoints)] : []),
+            ...(withoutOnlyDisabledEndpoints ? [noneOr(endpoints.where("disabled_reason", "is", null))] : []),
+            ...(prefix ? [noneOr(endpoints.where(sql`substr(url, 1, ${prefix.length})`, "<>", prefix))] : []),
           ]);
         });
       const rows = await paged(query, "public_id", page).execute();

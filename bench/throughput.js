@@ -1,0 +1,120 @@
+import { spawn } from "node:child_process";
+import { createHmac, randomBytes, randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import { Hookwright } from "hookwright";
+import { Client } from "undici";
+import {
+  addEndpoints,
+  concurrently,
+  ENDPOINTS,
+  endToEndRate,
+  expectCount,
+  PAYLOAD,
+  PUBLISHERS,
+  post,
+  TYPE,
+  WARM_UP,
+  withDatabase,
+} from "./workload.js";
+
+const CLI = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
+
+/** One kept-alive connection for each publisher, with no search for a free one. */
+async function withClients(origin, use) {
+  const idle = Array.from({ length: PUBLISHERS }, () => new Client(origin));
+  try {
+    return await use(async (...request) => {
+      const client = idle.pop();
+      await post(client, ...request);
+      idle.push(client);
+    });
+  } finally {
+    await Promise.all(idle.map((client) => client.close()));
+  }
+}
+
+/** Sign and POST, with nothing stored. */
+export function limit(sink, count) {
+  const key = randomBytes(32);
+  const body = Buffer.from(JSON.stringify(PAYLOAD));
+  return withClients(sink.origin, async (send) => {
+    function signAndPost(i) {
+      const [id, timestamp] = [`msg_${i}`, String(Math.floor(Date.now() / 1000))];
+      const signature = createHmac("sha256", key).update(`${id}.${timestamp}.`).update(body).digest("base64");
+      const headers = [
+        "content-type",
+        "application/json",
+        "webhook-id",
+        id,
+        "webhook-timestamp",
+        timestamp,
+        "webhook-signature",
+        `v1,${signature}`,
+      ];
+      return send(`/ok/${i % ENDPOINTS}`, headers, body, 204);
+    }
+    await concurrently(WARM_UP, signAndPost);
+    const startedAt = performance.now();
+    await concurrently(count, signAndPost);
+    const rate = count / ((performance.now() - startedAt) / 1000);
+    expectCount("requests at the sink", (await sink.take()).count, WARM_UP + count);
+    return rate;
+  });
+}
+
+export function inProcess(sink, count) {
+  return withDatabase(async (database) => {
+    const hooks = await Hookwright.open({ database, allowNetwork: ["127.0.0.1"] });
+    try {
+      await addEndpoints(hooks, "ok", ENDPOINTS, sink.origin);
+      await hooks.start();
+      const publish = (i) => hooks.publish(`ok-${i % ENDPOINTS}`, { type: TYPE, payload: PAYLOAD });
+      return await endToEndRate({ database, sink, count, publish });
+    } finally {
+      await hooks.close();
+    }
+  });
+}
+
+async function urlOf(server) {
+  for await (const line of createInterface(server.stdout)) if (line.startsWith("URL:")) return line.slice(4).trim();
+  throw new Error("the server did not start");
+}
+
+/** The built server in a process of its own, sent what the Svix SDK sends: a token and a new Idempotency-Key. */
+export function throughHttp(sink, count) {
+  return withDatabase(async (database) => {
+    const hooks = await Hookwright.open({ database, allowNetwork: ["127.0.0.1"] });
+    await addEndpoints(hooks, "ok", ENDPOINTS, sink.origin);
+    const { token } = await hooks.tokens.create({ name: "bench" });
+    await hooks.close();
+
+    const flags = ["--database", database, "--port", "0", "--allow-network", "127.0.0.1", "--log-level", "warn"];
+    const server = spawn(process.execPath, [...process.execArgv, CLI, "serve", ...flags], {
+      stdio: ["ignore", "pipe", "inherit"],
+    });
+    const exited = once(server, "exit");
+    try {
+      const body = Buffer.from(JSON.stringify({ eventType: TYPE, payload: PAYLOAD }));
+      return await withClients(await urlOf(server), (send) => {
+        const publish = (i) => {
+          const headers = [
+            "authorization",
+            `Bearer ${token}`,
+            "content-type",
+            "application/json",
+            "idempotency-key",
+            randomUUID(),
+          ];
+          return send(`/api/v1/app/ok-${i % ENDPOINTS}/msg?with_content=false`, headers, body, 202);
+        };
+        return endToEndRate({ database, sink, count, publish });
+      });
+    } finally {
+      server.kill();
+      await exited;
+    }
+  });
+}

@@ -1,0 +1,74 @@
+import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
+import { type ErrorCode, HookwrightError, type Issue } from "../domain/errors.js";
+import { formatSize } from "../domain/quantities.js";
+
+const STATUSES: Partial<Record<ErrorCode, number>> = {
+  missing_payload: 400,
+  not_found: 404,
+  conflict: 409,
+  event_type_exists: 409,
+  endpoint_disabled: 409,
+  stale_revision: 409,
+  payload_too_large: 413,
+  store_unavailable: 503,
+  overloaded: 503,
+  closed: 503,
+};
+
+/** A refusal that only HTTP has. */
+export class HttpError extends Error {
+  readonly statusCode: number;
+  readonly code: string;
+
+  constructor(statusCode: number, code: string, message: string) {
+    super(message);
+    this.statusCode = statusCode;
+    this.code = code;
+  }
+}
+
+const PARTS: Record<string, string> = { querystring: "query", params: "path", headers: "header" };
+
+/** The library knows a field by its name alone. Over HTTP it also has a place in the request. */
+function locate(issue: Issue, request: FastifyRequest, part: string | undefined): Issue {
+  if (!part && issue.loc[0] === "idempotencyKey") return { ...issue, loc: ["header", "idempotency-key"] };
+  const place = part ?? (request.method === "GET" ? "querystring" : "body");
+  return { ...issue, loc: [PARTS[place] ?? place, ...issue.loc] };
+}
+
+function fromFastify(error: FastifyError, request: FastifyRequest): HttpError | undefined {
+  if (error.code === "FST_ERR_CTP_BODY_TOO_LARGE") {
+    return new HttpError(
+      413,
+      "payload_too_large",
+      `The request is too large: its body may be ${formatSize(request.routeOptions.bodyLimit)} at most.`,
+    );
+  }
+  if (error.code === "FST_ERR_CTP_INVALID_MEDIA_TYPE") {
+    return new HttpError(415, "unsupported_media_type", "Send the body as JSON, with Content-Type: application/json.");
+  }
+  const { statusCode = 500 } = error;
+  return statusCode < 500 ? new HttpError(statusCode, "bad_request", error.message) : undefined;
+}
+
+/** Every error is JSON, because the SDKs parse every one. */
+export function sendError(error: Error, request: FastifyRequest, reply: FastifyReply): void {
+  if (error instanceof HookwrightError && error.code === "invalid_input") {
+    const { validationContext } = error as { validationContext?: string };
+    reply.code(422).send({ detail: error.issues.map((issue) => locate(issue, request, validationContext)) });
+    return;
+  }
+  const known =
+    error instanceof HookwrightError || error instanceof HttpError
+      ? error
+      : fromFastify(error as FastifyError, request);
+  const status = known instanceof HookwrightError ? STATUSES[known.code] : known?.statusCode;
+  if (known && status) {
+    if (status === 503) reply.header("retry-after", "1");
+    if (status === 401) reply.header("www-authenticate", "Bearer");
+    reply.code(status).send({ code: known.code, detail: known.message });
+    return;
+  }
+  request.log.error({ err: error, route: request.routeOptions.url }, "a request failed");
+  reply.code(500).send({ code: "internal_error", detail: "Something went wrong. The server's log has the cause." });
+}

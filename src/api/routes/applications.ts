@@ -1,0 +1,137 @@
+import { hasCode } from "../../domain/errors.js";
+import { closed, ORDERED_PAGE_FIELDS } from "../../domain/fields.js";
+import { isId } from "../../domain/ids.js";
+import { mapPage } from "../../domain/paging.js";
+import type { Hookwright } from "../../hookwright.js";
+import type { Api } from "../api.js";
+import { callOptions } from "../auth.js";
+import { ApplicationIn, ApplicationOut, ApplicationPatch, applicationOut } from "../wire/application.js";
+import { AppPath, Flag, NoContent, pageOut, withThrottleRate } from "../wire/shapes.js";
+
+const ListQuery = closed({
+  ...ORDERED_PAGE_FIELDS,
+  exclude_apps_with_no_endpoints: Flag,
+  exclude_apps_with_disabled_endpoints: Flag,
+  exclude_apps_with_svix_play_endpoints: Flag,
+});
+
+export function applicationRoutes(api: Api, { apps }: Hookwright): void {
+  api.get(
+    "/app",
+    {
+      schema: {
+        operationId: "application.list",
+        summary: "List applications",
+        querystring: ListQuery,
+        response: { 200: pageOut(ApplicationOut) },
+      },
+    },
+    async ({ query }) => {
+      const page = await apps.list({
+        limit: query.limit,
+        iterator: query.iterator,
+        order: query.order,
+        excludeWithNoEndpoints: query.exclude_apps_with_no_endpoints,
+        excludeWithOnlyDisabledEndpoints: query.exclude_apps_with_disabled_endpoints,
+        excludeWithOnlyUrlsUnder: query.exclude_apps_with_svix_play_endpoints ? "https://play.svix.com/" : undefined,
+      });
+      return mapPage(page, applicationOut);
+    },
+  );
+
+  api.post(
+    "/app",
+    {
+      schema: {
+        operationId: "application.create",
+        summary: "Create an application",
+        querystring: closed({ get_if_exists: Flag }),
+        body: ApplicationIn,
+        response: { 200: ApplicationOut, 201: ApplicationOut },
+      },
+    },
+    async (request, reply) => {
+      const make = request.query.get_if_exists ? apps.getOrCreate : apps.create;
+      const { created, ...application } = {
+        created: true,
+        ...(await make(withThrottleRate(request.body), callOptions(request))),
+      };
+      return reply.code(created ? 201 : 200).send(applicationOut(application));
+    },
+  );
+
+  api.get(
+    "/app/:app_id",
+    {
+      schema: {
+        operationId: "application.get",
+        summary: "Get an application",
+        params: AppPath,
+        response: { 200: ApplicationOut },
+      },
+    },
+    async ({ params }) => applicationOut(await apps.get(params.app_id)),
+  );
+
+  api.put(
+    "/app/:app_id",
+    {
+      schema: {
+        operationId: "application.upsert",
+        summary: "Create or replace an application",
+        params: AppPath,
+        body: ApplicationIn,
+        response: { 200: ApplicationOut, 201: ApplicationOut },
+      },
+    },
+    async ({ params: { app_id }, body }, reply) => {
+      const whole = {
+        metadata: null,
+        throttleRate: null,
+        ...withThrottleRate(body),
+        uid: body.uid ?? (isId("app", app_id) ? null : app_id),
+      };
+      try {
+        return applicationOut(await apps.update(app_id, whole));
+      } catch (error) {
+        if (!hasCode(error, "not_found")) throw error;
+      }
+      // Another application's uid in the body is a conflict, and must not replace that one.
+      const { created, ...application } = {
+        created: true,
+        ...(await (whole.uid === app_id ? apps.upsert : apps.create)(whole)),
+      };
+      return reply.code(created ? 201 : 200).send(applicationOut(application));
+    },
+  );
+
+  api.patch(
+    "/app/:app_id",
+    {
+      schema: {
+        operationId: "application.patch",
+        summary: "Change an application",
+        params: AppPath,
+        body: ApplicationPatch,
+        response: { 200: ApplicationOut },
+      },
+    },
+    async ({ params, body }) => applicationOut(await apps.update(params.app_id, withThrottleRate(body))),
+  );
+
+  api.delete(
+    "/app/:app_id",
+    {
+      schema: {
+        operationId: "application.delete",
+        summary: "Delete an application and all that it owns",
+        params: AppPath,
+        response: { 204: NoContent },
+      },
+    },
+    async ({ params }, reply) => {
+      await apps.delete(params.app_id);
+      reply.code(204);
+    },
+  );
+}

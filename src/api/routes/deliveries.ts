@@ -1,0 +1,130 @@
+import { Type } from "typebox";
+import { closed } from "../../domain/fields.js";
+import { mapPage } from "../../domain/paging.js";
+import type { Hookwright } from "../../hookwright.js";
+import { PageOptions, StatsOptions } from "../../messages/history/deliveries.js";
+import { ReplayRange } from "../../messages/replays.js";
+import type { Api } from "../api.js";
+import { callOptions } from "../auth.js";
+import { EndpointOut, endpointOut } from "../wire/endpoint.js";
+import { MessageOut, messageOut } from "../wire/message.js";
+import { EndpointPath, Flag, HISTORY_QUERY, historyOptions, MessagePath, pageOut, Text } from "../wire/shapes.js";
+import { BY_NUMBER, DELIVERY_OUT, deliveryOut, StatusNumber } from "../wire/status.js";
+import { TaskOut, taskOut } from "../wire/task.js";
+
+const Count = Type.Integer();
+const StatsOut = closed({ success: Count, pending: Count, sending: Count, fail: Count, canceled: Count });
+const ListQuery = closed({ ...HISTORY_QUERY, status: Type.Optional(StatusNumber), expanded_statuses: Flag });
+const DeliveryPath = Type.Object({ ...MessagePath.properties, endpoint_id: Text });
+
+const REPLAYS = [
+  { path: "recover", call: "recover", summary: "Resend what has failed for good" },
+  { path: "replay-missing", call: "replayMissing", summary: "Deliver what the endpoint was never sent" },
+] as const;
+
+export function deliveryRoutes(api: Api, { deliveries }: Hookwright): void {
+  api.get(
+    "/app/:app_id/endpoint/:endpoint_id/msg",
+    {
+      schema: {
+        operationId: "messageAttempt.listAttemptedMessages",
+        summary: "List an endpoint's messages, each with its delivery's status",
+        params: EndpointPath,
+        querystring: ListQuery,
+        response: { 200: pageOut(closed({ ...MessageOut.properties, ...DELIVERY_OUT })) },
+      },
+    },
+    async ({ params, query }) => {
+      const status = query.status === undefined ? undefined : BY_NUMBER[query.status];
+      const page = await deliveries.listByEndpoint(params.app_id, params.endpoint_id, {
+        ...historyOptions(query),
+        status,
+      });
+      return mapPage(page, (each) => ({
+        ...messageOut(each.message, query.with_content),
+        ...deliveryOut(each, query.expanded_statuses),
+      }));
+    },
+  );
+
+  api.get(
+    "/app/:app_id/msg/:msg_id/endpoint",
+    {
+      schema: {
+        operationId: "messageAttempt.listAttemptedDestinations",
+        summary: "List a message's endpoints, each with its delivery's status",
+        params: MessagePath,
+        querystring: PageOptions,
+        response: { 200: pageOut(closed({ ...EndpointOut.properties, ...DELIVERY_OUT })) },
+      },
+    },
+    async ({ params, query }) =>
+      mapPage(await deliveries.listByMessage(params.app_id, params.msg_id, query), (each) => ({
+        ...endpointOut(each.endpoint),
+        ...deliveryOut(each),
+      })),
+  );
+
+  api.get(
+    "/app/:app_id/endpoint/:endpoint_id/stats",
+    {
+      schema: {
+        operationId: "endpoint.getStats",
+        summary: "Count an endpoint's deliveries by status",
+        params: EndpointPath,
+        querystring: StatsOptions,
+        response: { 200: StatsOut },
+      },
+    },
+    async ({ params, query }) => {
+      const { delivered, pending, sending, failed, cancelled } = await deliveries.stats(
+        params.app_id,
+        params.endpoint_id,
+        query,
+      );
+      return { success: delivered, pending, sending, fail: failed, canceled: cancelled };
+    },
+  );
+
+  api.post(
+    "/app/:app_id/msg/:msg_id/endpoint/:endpoint_id/resend",
+    {
+      schema: {
+        operationId: "messageAttempt.resend",
+        summary: "Make one more attempt",
+        params: DeliveryPath,
+        body: closed({}),
+        response: { 202: closed({}) },
+      },
+    },
+    async (request, reply) => {
+      const { app_id, msg_id, endpoint_id } = request.params;
+      await deliveries.resend(app_id, msg_id, endpoint_id, callOptions(request));
+      return reply.code(202).send({});
+    },
+  );
+
+  for (const { path, call, summary } of REPLAYS) {
+    api.post(
+      `/app/:app_id/endpoint/:endpoint_id/${path}`,
+      {
+        schema: {
+          operationId: `endpoint.${call}`,
+          summary,
+          params: EndpointPath,
+          body: ReplayRange,
+          response: { 202: TaskOut },
+        },
+      },
+      async (request, reply) => {
+        const task = await deliveries[call](
+          request.params.app_id,
+          request.params.endpoint_id,
+          request.body,
+          callOptions(request),
+        );
+        return reply.code(202).send(taskOut(task));
+      },
+    );
+  }
+}

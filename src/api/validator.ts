@@ -1,0 +1,35 @@
+import type { FastifySchemaCompiler } from "fastify";
+import type { TObject } from "typebox";
+import { checker } from "../domain/validation.js";
+
+/** What is not of the wanted type stays text, so that the schema refuses it by name. */
+function convert(value: unknown, type: unknown): unknown {
+  if (type === "array") return [value].flat().flatMap((item) => String(item).split(",").filter(Boolean));
+  if (type === "integer" && typeof value === "string" && /^-?\d+$/.test(value)) return Number(value);
+  if (type === "boolean" && typeof value === "string" && /^(true|false)$/i.test(value))
+    return value.toLowerCase() === "true";
+  return value;
+}
+
+/** A list may be comma-joined, repeated, or repeated with `[]` after its name. */
+function fromQuery(query: Record<string, unknown>, schema: TObject): Record<string, unknown> {
+  const typed: Record<string, unknown> = Object.create(null);
+  for (const given in query) {
+    const name = given.endsWith("[]") ? given.slice(0, -2) : given;
+    const value = name in typed ? [typed[name], query[given]].flat() : query[given];
+    typed[name] = convert(value, Reflect.get(schema.properties[name] ?? {}, "type"));
+  }
+  return typed;
+}
+
+/** The library's validator, so that both give the same words. Only a query is converted: a body's types are its own. */
+export const compileValidator: FastifySchemaCompiler<TObject> = ({ schema, httpPart }) => {
+  const check = checker(schema);
+  return (data: Record<string, unknown> | null | undefined) => {
+    try {
+      return { value: check(httpPart === "querystring" ? fromQuery(data ?? {}, schema) : (data ?? {})) };
+    } catch (error) {
+      return { error: error as Error };
+    }
+  };
+};

@@ -1,0 +1,12 @@
+import type { Static } from "typebox";
+import { closed } from "../../domain/fields.js";
+import { type Application, ApplicationChanges, ApplicationInput } from "../../sending/applications.js";
+import { RATE_LIMIT, RESOURCE_OUT, Text } from "./shapes.js";
+
+export const ApplicationIn = closed({ ...ApplicationInput.properties, ...RATE_LIMIT });
+export const ApplicationPatch = closed({ ...ApplicationChanges.properties, ...RATE_LIMIT });
+export const ApplicationOut = closed({ ...RESOURCE_OUT, name: Text });
+
+export function applicationOut(application: Application): Static<typeof ApplicationOut> {
+  return { ...application, rateLimit: application.throttleRate };
+}

@@ -1,0 +1,48 @@
+import { type Static, Type } from "typebox";
+import { invalid } from "../../domain/errors.js";
+import { closed, Instant, nullable } from "../../domain/fields.js";
+import type { Endpoint } from "../../messages/endpoints/endpoint.js";
+import { EndpointChanges, EndpointInput } from "../../messages/endpoints/inputs.js";
+import { NullableText, NullableTexts, RATE_LIMIT, RESOURCE_OUT, Text, withThrottleRate } from "./shapes.js";
+
+const { eventTypes, customScheme } = EndpointInput.properties;
+const OLD_NAMES = { ...RATE_LIMIT, filterTypes: eventTypes };
+
+export const EndpointIn = closed({ ...EndpointInput.properties, ...OLD_NAMES });
+export const EndpointPatch = closed({ ...EndpointChanges.properties, ...OLD_NAMES });
+
+export const EndpointOut = closed({
+  ...RESOURCE_OUT,
+  kind: Text,
+  url: Text,
+  description: Text,
+  eventTypes: NullableTexts,
+  filterTypes: NullableTexts,
+  channels: NullableTexts,
+  disabled: Type.Boolean(),
+  disabledReason: nullable(Type.Enum(["manual", "gone", "failing"])),
+  failingSince: nullable(Instant),
+  paused: Type.Boolean(),
+  maxInFlight: nullable(Type.Integer()),
+  guarantee: Text,
+  signatureScheme: Text,
+  customScheme,
+  retrySchedule: NullableTexts,
+  requestTimeout: NullableText,
+  clientErrors: NullableText,
+  version: Type.Integer(),
+});
+
+export function endpointIn<Body extends Static<typeof EndpointPatch>>({
+  filterTypes,
+  ...body
+}: Body): Omit<Omit<Body, "filterTypes">, "rateLimit"> {
+  if (filterTypes && body.eventTypes && String(filterTypes) !== String(body.eventTypes)) {
+    throw invalid(["filterTypes"], "is another name for eventTypes, and the two differ");
+  }
+  return withThrottleRate(filterTypes === undefined ? body : { ...body, eventTypes: body.eventTypes ?? filterTypes });
+}
+
+export function endpointOut(endpoint: Endpoint): Static<typeof EndpointOut> {
+  return { ...endpoint, filterTypes: endpoint.eventTypes, rateLimit: endpoint.throttleRate };
+}

@@ -1,0 +1,80 @@
+import { type Static, Type } from "typebox";
+import { invalid } from "../../domain/errors.js";
+import { closed, Instant, maybe, Name, nullable } from "../../domain/fields.js";
+import { membersOf, RawJson } from "../../domain/json-text.js";
+import type { Message } from "../../messages/history/messages.js";
+import { ContentType, EVENT_FIELDS, type Event } from "../../sending/event.js";
+import { ApplicationIn } from "./application.js";
+import { NullableText, NullableTexts, Text, withThrottleRate } from "./shapes.js";
+
+const TransformationsParams = closed({
+  rawPayload: maybe(Type.String({ description: "Any text, sent in place of payload." })),
+  headers: maybe(closed({ "content-type": maybe(ContentType), "Content-Type": maybe(ContentType) })),
+});
+
+export const MessageIn = closed({
+  eventType: Name,
+  ...EVENT_FIELDS,
+  transformationsParams: maybe(TransformationsParams),
+  application: maybe(ApplicationIn),
+});
+
+export const MessageOut = closed({
+  id: Text,
+  eventType: Text,
+  eventId: NullableText,
+  channels: NullableTexts,
+  tags: NullableTexts,
+  payload: Type.Unknown({ description: "The body that is sent, byte for byte. A raw payload is shown as a string." }),
+  format: Type.Enum(["json", "raw", "envelope"]),
+  contentType: Text,
+  sequence: Type.Integer(),
+  timestamp: Instant,
+  occurredAt: nullable(Instant),
+  deliverAt: nullable(Instant),
+});
+
+/** `text` is the JSON that `body` was parsed from, and `at` its place in the request. */
+export function messageIn(body: Static<typeof MessageIn>, text: string, at: string[] = []): Event {
+  const { eventType, transformationsParams, application, ...fields } = body;
+  const members = membersOf(text);
+  const exact = (name: "payload" | "data" | "extra"): RawJson | undefined =>
+    body[name] === undefined || body[name] === null ? undefined : new RawJson(members.get(name) as string);
+  const { rawPayload, headers } = transformationsParams ?? {};
+  const raw = typeof rawPayload === "string";
+  // The SDKs must send a payload with a raw one, and send {}.
+  if (raw && JSON.stringify(body.payload ?? {}) !== "{}")
+    throw invalid([...at, "payload"], "must be {} when there is a rawPayload");
+  return {
+    ...fields,
+    type: eventType,
+    payload: raw ? undefined : exact("payload"),
+    data: exact("data"),
+    extra: exact("extra"),
+    rawPayload,
+    contentType: headers?.["content-type"] ?? headers?.["Content-Type"],
+    application: application && withThrottleRate(application),
+  } as Event;
+}
+
+function payloadOut({ body, format, expired }: Message): unknown {
+  if (body === null) return expired ? { expired: true } : {};
+  return format === "raw" ? body.toString() : new RawJson(body.toString());
+}
+
+export function messageOut(message: Message, withContent = true): Static<typeof MessageOut> {
+  return {
+    id: message.id,
+    eventType: message.type,
+    eventId: message.eventId,
+    channels: message.channels,
+    tags: message.tags,
+    payload: withContent ? payloadOut(message) : {},
+    format: message.format,
+    contentType: message.contentType,
+    sequence: message.sequence,
+    timestamp: message.createdAt,
+    occurredAt: message.occurredAt,
+    deliverAt: message.deliverAt,
+  };
+}

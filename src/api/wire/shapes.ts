@@ -1,0 +1,65 @@
+import { type Static, type TArray, type TBoolean, type TObject, type TSchema, type TUnsafe, Type } from "typebox";
+import { closed, Instant, Metadata, maybe, nullable, Rate } from "../../domain/fields.js";
+import { HISTORY_FIELDS } from "../../messages/history/filters.js";
+
+// The pieces of Svix's wire format that several resources share.
+
+export const Text = Type.String();
+export const NullableText = nullable(Text);
+export const NullableTexts = nullable(Type.Array(Text));
+export const Flag = Type.Optional(Type.Boolean());
+export const NoContent = Type.Undefined({ description: "Done." });
+
+export const AppPath = Type.Object({ app_id: Text });
+export const EndpointPath = Type.Object({ app_id: Text, endpoint_id: Text });
+export const MessagePath = Type.Object({ app_id: Text, msg_id: Text });
+
+/** What applications and endpoints both have. */
+export const RESOURCE_OUT = {
+  id: Text,
+  uid: NullableText,
+  metadata: Metadata,
+  throttleRate: nullable(Rate),
+  rateLimit: nullable(Rate),
+  createdAt: Instant,
+  updatedAt: Instant,
+};
+
+export const RATE_LIMIT = {
+  rateLimit: maybe({ ...Rate, description: "The 1.x SDK's name for throttleRate." } as typeof Rate),
+};
+
+type Rates = { throttleRate?: number | null; rateLimit?: number | null };
+
+export function withThrottleRate<Body extends Rates>({ rateLimit, ...body }: Body): Omit<Body, "rateLimit"> {
+  return rateLimit === undefined ? body : { ...body, throttleRate: body.throttleRate ?? rateLimit };
+}
+
+export function pageOut<Item extends TSchema>(
+  item: Item,
+): TObject<{
+  data: TArray<Item>;
+  iterator: TUnsafe<string | null>;
+  prevIterator: TUnsafe<string | null>;
+  done: TBoolean;
+}> {
+  return closed({ data: Type.Array(item), iterator: NullableText, prevIterator: NullableText, done: Type.Boolean() });
+}
+
+const { eventTypes, withContent, ...SAME_NAME } = HISTORY_FIELDS;
+
+export const HISTORY_QUERY = { ...SAME_NAME, event_types: eventTypes, with_content: withContent };
+
+export function historyOptions(query: Static<TObject<typeof HISTORY_QUERY>>): Static<TObject<typeof HISTORY_FIELDS>> {
+  const { limit, iterator, channel, tag, before, after } = query;
+  return {
+    limit,
+    iterator,
+    channel,
+    tag,
+    before,
+    after,
+    eventTypes: query.event_types,
+    withContent: query.with_content,
+  };
+}

@@ -1,0 +1,40 @@
+import { type Static, type TObject, Type } from "typebox";
+import { Instant, nullable } from "../../domain/fields.js";
+import { END_REASONS } from "../../domain/retrying.js";
+import type { Delivery } from "../../messages/history/deliveries.js";
+import type { DeliveryStatus } from "../../store/shared/deliveries.js";
+
+/** Svix numbers a status by its place here. */
+export const BY_NUMBER: readonly DeliveryStatus[] = ["delivered", "pending", "failed", "sending", "cancelled"];
+const TEXTS = ["success", "pending", "fail", "sending", "canceled"];
+
+export const StatusNumber = Type.Integer({
+  minimum: 0,
+  maximum: 4,
+  description: "0 success, 1 pending, 2 fail, 3 sending, 4 canceled.",
+});
+
+export const STATUS_OUT = { status: StatusNumber, statusText: Type.String({ enum: TEXTS }) };
+
+export const DELIVERY_OUT = {
+  ...STATUS_OUT,
+  nextAttempt: nullable(Instant),
+  reason: nullable(Type.Enum([...END_REASONS])),
+};
+
+export function statusOut(status: DeliveryStatus): Static<TObject<typeof STATUS_OUT>> {
+  const number = BY_NUMBER.indexOf(status);
+  return { status: number, statusText: TEXTS[number] as string };
+}
+
+/** A caller that has turned `expanded_statuses` off knows no cancelled status, and gets success as it would from Svix. */
+export function deliveryOut(
+  { status, nextAttemptAt, reason }: Delivery,
+  expanded = true,
+): Static<TObject<typeof DELIVERY_OUT>> {
+  return {
+    ...statusOut(status === "cancelled" && !expanded ? "delivered" : status),
+    nextAttempt: nextAttemptAt,
+    reason,
+  };
+}

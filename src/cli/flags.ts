@@ -1,0 +1,113 @@
+import { type Command, Option } from "commander";
+import { HookwrightError, messageOf } from "../domain/errors.js";
+import { DEFAULTS, type Options, settingError } from "../settings.js";
+import { type Environment, loadEnvironment } from "./environment.js";
+
+/** Each is a flag and an environment variable. Those without a `value` are switches. */
+const FLAGS = {
+  database: { value: "path", help: "the SQLite file" },
+  host: { value: "address", help: "the address to listen on" },
+  port: { value: "number", help: "the port to listen on; 0 picks a free one" },
+  role: { value: "role", help: "all, api (accept but do not deliver) or worker (only deliver)" },
+  allowNetwork: { value: "cidrs", help: "private networks that endpoints may use, over HTTP or HTTPS" },
+  allowHttp: { help: "let endpoints use plain HTTP to public addresses" },
+  egressProxy: { value: "url", help: "an HTTP proxy for deliveries" },
+  egressIps: { value: "addresses", help: "the addresses to publish at /api/v1/egress-ips" },
+  signatureScheme: { value: "scheme", help: "how new endpoints are signed" },
+  retrySchedule: { value: "durations", help: "the wait before each retry" },
+  requestTimeout: { value: "duration", help: "the limit on one whole exchange" },
+  clientErrors: { value: "policy", help: "which 4xx responses are retried: brief, retry or fail" },
+  disableAfter: { value: "duration", help: "how long an endpoint may only fail before it is disabled" },
+  retention: { value: "duration", help: "how long a finished message is kept" },
+  maxPayload: { value: "size", help: "the largest payload" },
+  logLevel: { value: "level", help: "info, warn, error or silent" },
+} satisfies Record<string, { value?: string; help: string }>;
+
+export type FlagName = keyof typeof FLAGS;
+export const ALL_FLAGS = Object.keys(FLAGS) as FlagName[];
+
+/** Never flags, because any user of the machine can read a process's arguments. */
+const SECRETS = ["adminToken", "encryptionKey"] as const;
+
+type SettingName = FlagName | (typeof SECRETS)[number];
+
+const FALLBACKS: Partial<Record<SettingName, unknown>> = {
+  ...DEFAULTS,
+  host: "127.0.0.1",
+  port: "8071",
+  role: "all",
+  logLevel: "info",
+};
+
+const flagOf = (name: string): string => `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+const variableOf = (name: string): string => `HOOKWRIGHT_${name.replace(/[A-Z]/g, "_$&").toUpperCase()}`;
+
+const SWITCH_VALUES = new Map([
+  ...["true", "1", "yes", "on"].map((text) => [text, true] as const),
+  ...["false", "0", "no", "off"].map((text) => [text, false] as const),
+]);
+
+export function addFlags(command: Command, names: readonly FlagName[]): Command {
+  for (const name of names) {
+    const flag: { value?: string; help: string } = FLAGS[name];
+    const fallback = String(FALLBACKS[name] || "");
+    const option = new Option(
+      flagOf(name) + (flag.value ? ` <${flag.value}>` : ""),
+      flag.help + (fallback && ` (default: ${fallback})`),
+    );
+    // A list that is given twice is one longer list, not the last of the two.
+    if (Array.isArray(FALLBACKS[name]))
+      option.argParser((value, before?: string) => (before ? `${before},${value}` : value));
+    command.addOption(option);
+  }
+  return command.option("--env-file <path>", "read HOOKWRIGHT_* variables from a .env file");
+}
+
+/** A command's settings: its flags first, then the environment, then the `.env` file, then the defaults. */
+export class Given {
+  readonly #flags: Record<string, string | true | undefined>;
+  readonly #environment: Environment;
+
+  constructor(flags: Record<string, string | true | undefined>) {
+    this.#flags = flags;
+    this.#environment = loadEnvironment(flags.envFile as string | undefined);
+  }
+
+  /** Variables with our prefix that mean nothing to us: most likely, misspelt ones. */
+  get unknownVariables(): string[] {
+    const known = new Set([...ALL_FLAGS, ...SECRETS].map(variableOf));
+    return Object.keys(this.#environment).filter((name) => !known.has(name));
+  }
+
+  text(name: SettingName): string | undefined {
+    return this.#flags[name]?.toString() ?? this.#environment[variableOf(name)];
+  }
+
+  read<T>(name: SettingName, parse: (text: string) => T): T {
+    try {
+      return parse(this.text(name) ?? String(FALLBACKS[name]));
+    } catch (error) {
+      throw settingError(this.#nameOf(name), messageOf(error));
+    }
+  }
+
+  /** Those that the library takes, in its form. It is the library that checks them. */
+  options(): Options {
+    const convert = (name: SettingName, text: string): unknown => {
+      if (Array.isArray(FALLBACKS[name])) return text.split(",").flatMap((item) => item.trim() || []);
+      return typeof FALLBACKS[name] === "boolean" ? (SWITCH_VALUES.get(text.toLowerCase()) ?? text) : text;
+    };
+    const names = [...ALL_FLAGS, ...SECRETS].filter((name) => name in DEFAULTS && this.text(name) !== undefined);
+    return Object.fromEntries(names.map((name) => [name, convert(name, this.text(name) as string)]));
+  }
+
+  /** Puts the name that the user typed in place of the library's. */
+  rename(error: unknown): unknown {
+    const issue = error instanceof HookwrightError && error.code === "invalid_setting" ? error.issues[0] : undefined;
+    return issue?.loc[0] ? settingError(this.#nameOf(issue.loc[0]), issue.msg) : error;
+  }
+
+  #nameOf(name: string): string {
+    return this.#flags[name] === undefined ? variableOf(name) : flagOf(name);
+  }
+}
