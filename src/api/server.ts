@@ -1,4 +1,4 @@
-import Fastify, { type FastifyBaseLogger } from "fastify";
+import Fastify, { type FastifyBaseLogger, LogController } from "fastify";
 import { closed } from "../domain/fields.js";
 import { MIB, MINUTE } from "../domain/quantities.js";
 import type { Hookwright } from "../hookwright.js";
@@ -44,7 +44,7 @@ export async function createServer(hooks: Hookwright, options: ServerOptions): P
   const api: Api = Fastify({
     loggerInstance: options.log,
     // Requests are not logged, so they need no logger of their own.
-    disableRequestLogging: true,
+    logController: new LogController({ disableRequestLogging: true }),
     childLoggerFactory: (log) => log,
     bodyLimit: 4 * MIB,
     requestTimeout: 2 * MINUTE,

@@ -75,7 +75,7 @@ export function createHttpCourier(deps: {
 
   return async (endpoint, message, timeoutMs) => {
     const attempts: NewAttempt[] = [];
-    const body = wireBody(message);
+    const body = wireBody(message, message.body);
     const repeatable = endpoint.guarantee === "at-least-once";
     let startedAt = clock.now();
     let id = newId("atmpt", startedAt);

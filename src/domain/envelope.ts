@@ -3,8 +3,8 @@ import type { MessageContent } from "./records.js";
 export const ENVELOPE_FIELDS = ["id", "type", "api_version", "created_at", "sequence", "data"];
 
 /** The bytes that go on the wire. They depend only on what is stored, so every attempt sends the same ones. */
-export function wireBody(message: MessageContent): Buffer {
-  const { id, type, body, sequence } = message;
+export function wireBody(message: Omit<MessageContent, "body">, body: Uint8Array): Buffer {
+  const { id, type, sequence } = message;
   if (message.format !== "envelope") return Buffer.from(body.buffer, body.byteOffset, body.byteLength);
   const createdAt = new Date(message.occurredAt ?? message.createdAt).toISOString();
   const head = JSON.stringify({ id, type, api_version: null, created_at: createdAt, sequence }).slice(0, -1);

@@ -56,5 +56,5 @@ export function pageOf<T>(rows: T[], request: PageRequest, idOf: (row: T) => str
 }
 
 export function mapPage<T, U>(page: Page<T>, convert: (item: T) => U): Page<U> {
-  return { ...page, data: page.data.map(convert) };
+  return { ...page, data: page.data.map((item) => convert(item)) };
 }

@@ -3,7 +3,7 @@ import { closedError, HookwrightError } from "../domain/errors.js";
 import { KIB, MIB } from "../domain/quantities.js";
 import type { EndpointRecord } from "../domain/records.js";
 import { subscribes } from "../domain/routing.js";
-import type { AcceptResult, NewMessage, Receipt, RoutedMessage } from "../store/accepting.js";
+import type { NewMessage, Receipt, RoutedMessage } from "../store/accepting.js";
 import type { Once } from "../store/shared/once.js";
 import type { Store } from "../store/store.js";
 import { RouteCache, type Routes } from "./routes.js";
@@ -30,8 +30,11 @@ export class Acceptor {
     this.#routes = new RouteCache(store);
   }
 
-  /** All or none. Resolves once they are on disk. */
-  async accept(ownerRef: string, messages: NewMessage[], once: Once | null): Promise<Receipt[]> {
+  /**
+   * All or none. Resolves once they are on disk, with their sequences filled in. After a repeated idempotency key
+   * they also have the first call's ids and times.
+   */
+  async accept(ownerRef: string, messages: NewMessage[], once: Once | null): Promise<void> {
     if (this.#closed) throw closedError();
     if (this.#uncommittedBytes > MAX_UNCOMMITTED_BYTES) {
       throw new HookwrightError(
@@ -44,8 +47,7 @@ export class Acceptor {
     try {
       for (let tries = 0; tries < MAX_REROUTES; tries++) {
         const routes = this.#routes.get(ownerRef);
-        const result = await this.#commit(await routes, messages, once);
-        if (result.kind !== "stale") return result.receipts;
+        if (await this.#commit(await routes, messages, once)) return;
         this.#routes.drop(ownerRef, routes);
       }
       throw new HookwrightError("overloaded", "The application's endpoints keep changing. Try again.");
@@ -61,7 +63,8 @@ export class Acceptor {
     if (this.#uncommittedBytes > 0) await new Promise<void>((resolve) => (this.#onDrained = resolve));
   }
 
-  async #commit({ owner, endpoints }: Routes, messages: NewMessage[], once: Once | null): Promise<AcceptResult> {
+  /** False if the routes were stale. */
+  async #commit({ owner, endpoints }: Routes, messages: NewMessage[], once: Once | null): Promise<boolean> {
     const scheduler = this.#scheduler;
     const node = owner.throttleRate === null ? scheduler.node : null;
     const handoffs: Handoff[] = [];
@@ -80,25 +83,30 @@ export class Acceptor {
       return { message, waiting, leased };
     });
 
-    let result: AcceptResult | undefined;
+    let stored: Receipt[] = [];
     try {
-      result = await this.#store.messages.accept({
+      const result = await this.#store.messages.accept({
         ownerKey: owner.key,
         ownerVersion: owner.version,
         node,
         once,
         messages: routed,
       });
-      return result;
+      if (result.kind === "stale") return false;
+      if (result.kind === "stored") stored = result.receipts;
+      result.receipts.forEach(({ id, sequence, createdAt }, index) => {
+        const message = messages[index] as NewMessage;
+        message.id = id;
+        message.sequence = sequence;
+        message.createdAt = createdAt;
+      });
+      return true;
     } finally {
       for (const { index, endpoint, dueAt, seat } of handoffs) {
-        const receipt = result?.kind === "stored" ? result.receipts[index] : undefined;
-        if (!receipt) seat?.();
+        const [messageKey, message] = [stored[index]?.key, messages[index] as NewMessage];
+        if (messageKey === undefined) seat?.();
         else if (!seat || node === null) scheduler.expect(endpoint, dueAt);
-        else {
-          const message = { ...(messages[index] as NewMessage), sequence: receipt.sequence };
-          seat({ messageKey: receipt.key, endpointKey: endpoint.key, run: 0, node, retriesMade: 0, dueAt, message });
-        }
+        else seat({ messageKey, endpointKey: endpoint.key, run: 0, node, retriesMade: 0, dueAt, message });
       }
     }
   }

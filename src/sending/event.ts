@@ -137,6 +137,7 @@ export function toMessage(event: EventInput, id: string, now: number, maxPayload
     channels: event.channels?.slice() ?? null,
     tags: event.tags?.length ? event.tags.slice() : null,
     createdAt: now,
+    sequence: 0,
     occurredAt: instantOf("occurredAt", event.occurredAt ?? null),
     deliverAt,
     payloadExpiresAt: lifeMs === null ? null : now + lifeMs,

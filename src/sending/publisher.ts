@@ -3,7 +3,7 @@ import type { Acceptor } from "../messages/acceptor.js";
 import { type Context, checkRef } from "../messages/context.js";
 import { type Message, presentMessage } from "../messages/history/messages.js";
 import { type CallOptions, onceFor } from "../messages/idempotency.js";
-import type { NewMessage, Receipt } from "../store/accepting.js";
+import type { NewMessage } from "../store/accepting.js";
 import type { ApplicationInput, Applications } from "./applications.js";
 import { checkEvent, toMessage } from "./event.js";
 
@@ -30,8 +30,26 @@ interface Prepared {
   application: ApplicationInput | null | undefined;
 }
 
-function fingerprint({ id: _, createdAt, payloadExpiresAt, body, ...rest }: NewMessage): (string | Uint8Array)[] {
-  return [JSON.stringify([rest, payloadExpiresAt && payloadExpiresAt - createdAt, body.length]), body];
+/** All that the caller decided about a message. */
+function fingerprint(message: NewMessage): (string | Uint8Array)[] {
+  const { type, format, contentType, extra, eventId, channels, tags, occurredAt, deliverAt, body } = message;
+  const lifeMs = message.payloadExpiresAt && message.payloadExpiresAt - message.createdAt;
+  return [
+    JSON.stringify([
+      type,
+      format,
+      contentType,
+      extra,
+      eventId,
+      channels,
+      tags,
+      occurredAt,
+      deliverAt,
+      lifeMs,
+      body.length,
+    ]),
+    body,
+  ];
 }
 
 /** An option that is not known must not pass in silence: a caller who gives `tx` counts on it. */
@@ -62,22 +80,18 @@ export function createPublisher({ acceptor, apps, clock, newId, maxPayloadBytes 
     checkOptions(options);
     const messages = prepared.map(({ message }) => message);
     const once = onceFor(options, `publish ${app}`, now, () => messages.flatMap(fingerprint));
-    let receipts: Receipt[];
     try {
-      receipts = await acceptor.accept(app, messages, once);
+      await acceptor.accept(app, messages, once);
     } catch (error) {
       const application = prepared.find((each) => each.application)?.application;
       if (!application || !hasCode(error, "not_found")) throw error;
       if (application.uid !== app)
         throw invalid(["application", "uid"], `must be ${JSON.stringify(app)}, the application published to`);
       await apps.getOrCreate(application);
-      receipts = await acceptor.accept(app, messages, once);
+      await acceptor.accept(app, messages, once);
     }
-    return messages.map((message, index) => {
-      // A copy, because the scheduler may still be holding these bytes.
-      const body = options.withContent ? Buffer.from(message.body) : null;
-      return presentMessage({ ...message, ...(receipts[index] as Receipt), body, expired: false });
-    });
+    // The body is copied, because the scheduler may still be holding these bytes.
+    return messages.map((message) => presentMessage(message, options.withContent ? Buffer.from(message.body) : null));
   }
 
   return {

@@ -1,7 +1,8 @@
 import type { MessageContent } from "../domain/records.js";
 import type { Once } from "./shared/once.js";
 
-export interface NewMessage extends Omit<MessageContent, "sequence"> {
+/** Its `sequence` is 0 until the commit has decided it. */
+export interface NewMessage extends MessageContent {
   eventId: string | null;
   channels: string[] | null;
   tags: string[] | null;

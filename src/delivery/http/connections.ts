@@ -1,8 +1,13 @@
 import { type buildConnector, Client } from "undici";
+import type { AttemptError } from "../../domain/attempt.js";
 
 const MAX_IDLE_SOCKETS = 1024;
 // Servers that give no Keep-Alive hint mostly wait longer than this. One that does not costs only a new connection.
 const KEEP_ALIVE_MS = 30_000;
+
+export interface Carried {
+  abort(error: AttemptError): void;
+}
 
 /** One socket. */
 export interface Connection {
@@ -10,6 +15,8 @@ export interface Connection {
   client: Client;
   /** Whether it has carried a request before, and so may have been closed by its peer since. */
   used: boolean;
+  /** Null while it is idle. */
+  carrying: Carried | null;
 }
 
 /**
@@ -19,59 +26,71 @@ export interface Connection {
 export class Connections {
   readonly #connect: buildConnector.connector;
   readonly #maxIdle: number;
-  readonly #idleByOrigin = new Map<string, Connection[]>();
-  /** Longest idle first. */
-  readonly #idle = new Set<Connection>();
+  // Neither changes as a socket is reused: a set that churns keeps what has left it alive until a full collection.
+  readonly #all = new Set<Connection>();
+  readonly #byOrigin = new Map<string, { idle: Connection[]; count: number }>();
+  #idleCount = 0;
 
   constructor(connect: buildConnector.connector, maxIdle = MAX_IDLE_SOCKETS) {
     this.#connect = connect;
     this.#maxIdle = maxIdle;
   }
 
-  take(origin: string): Connection {
-    const connection = this.#idleByOrigin.get(origin)?.at(-1);
-    if (!connection) return this.open(origin);
-    this.#forget(connection);
+  take(origin: string, carrying: Carried): Connection {
+    const connection = this.#byOrigin.get(origin)?.idle.pop();
+    if (!connection) return this.open(origin, carrying);
+    this.#idleCount--;
+    connection.carrying = carrying;
     return connection;
   }
 
-  open(origin: string): Connection {
-    // The sender's one deadline covers the whole exchange.
-    const timeouts = {
-      headersTimeout: 0,
-      bodyTimeout: 0,
+  open(origin: string, carrying: Carried): Connection {
+    const client = new Client(origin, {
+      connect: this.#connect,
       keepAliveTimeout: KEEP_ALIVE_MS,
       keepAliveMaxTimeout: KEEP_ALIVE_MS,
-    };
-    const connection = { origin, client: new Client(origin, { connect: this.#connect, ...timeouts }), used: false };
-    connection.client.on("disconnect", () => {
-      if (this.#idle.has(connection)) this.discard(connection);
+      // An exchange has one deadline, of its own.
+      headersTimeout: 0,
+      bodyTimeout: 0,
     });
+    const connection: Connection = { origin, client, used: false, carrying };
+    client.on("disconnect", () => {
+      if (connection.carrying === null) this.discard(connection);
+    });
+    const peers = this.#byOrigin.get(origin) ?? { idle: [], count: 0 };
+    peers.count++;
+    this.#byOrigin.set(origin, peers);
+    this.#all.add(connection);
     return connection;
   }
 
   keep(connection: Connection): void {
     connection.used = true;
-    this.#idle.add(connection);
-    const peers = this.#idleByOrigin.get(connection.origin);
-    if (peers) peers.push(connection);
-    else this.#idleByOrigin.set(connection.origin, [connection]);
-    if (this.#idle.size > this.#maxIdle) this.discard(this.#idle.values().next().value as Connection);
+    connection.carrying = null;
+    this.#byOrigin.get(connection.origin)?.idle.push(connection);
+    if (++this.#idleCount <= this.#maxIdle) return;
+    for (const oldest of this.#all) {
+      if (oldest.carrying !== null) continue;
+      this.discard(oldest);
+      return;
+    }
   }
 
   discard(connection: Connection): void {
-    this.#forget(connection);
+    const peers = this.#all.delete(connection) && this.#byOrigin.get(connection.origin);
+    if (!peers) return;
+    if (connection.carrying === null) {
+      peers.idle.splice(peers.idle.indexOf(connection), 1);
+      this.#idleCount--;
+    }
+    if (--peers.count === 0) this.#byOrigin.delete(connection.origin);
     connection.client.destroy(() => {});
   }
 
-  close(): void {
-    for (const connection of this.#idle) this.discard(connection);
-  }
-
-  #forget(connection: Connection): void {
-    const peers = this.#idle.delete(connection) && this.#idleByOrigin.get(connection.origin);
-    if (!peers) return;
-    peers.splice(peers.lastIndexOf(connection), 1);
-    if (peers.length === 0) this.#idleByOrigin.delete(connection.origin);
+  close(error: AttemptError): void {
+    for (const connection of this.#all) {
+      connection.carrying?.abort(error);
+      this.discard(connection);
+    }
   }
 }

@@ -35,7 +35,9 @@ export class Exchange implements Dispatcher.DispatchHandler {
     this.#request = request;
     this.#connections = connections;
     this.#done = done;
-    this.#connection = request.repeatable ? connections.take(request.origin) : connections.open(request.origin);
+    this.#connection = request.repeatable
+      ? connections.take(request.origin, this)
+      : connections.open(request.origin, this);
     this.#deadline = setTimeout(() => this.#timeOut(), request.timeoutMs);
   }
 
@@ -74,7 +76,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
     const stale = this.#connection.used && this.#statusCode === 0 && error.code === "connection_reset";
     if (stale && performance.now() - this.#startedAt < STALE_WINDOW_MS) {
       this.#connections.discard(this.#connection);
-      this.#connection = this.#connections.open(this.#request.origin);
+      this.#connection = this.#connections.open(this.#request.origin, this);
       this.dispatch();
     } else {
       this.#finish(error, false);

@@ -22,25 +22,18 @@ export function createSender(options: {
   const { policy, proxy } = options;
   const resolver = createResolver({ searchDomains: policy.allowNetwork.length > 0 });
   const connections = new Connections(createConnector({ policy, proxy, resolve: options.resolve ?? resolver.resolve }));
-  const exchanges = new Set<Exchange>();
   let closed = false;
 
   return {
     send: (request) =>
       new Promise((resolve) => {
-        if (closed) return resolve(unanswered(SHUTDOWN));
-        const exchange = new Exchange(request, connections, (result) => {
-          exchanges.delete(exchange);
-          resolve(result);
-        });
-        exchanges.add(exchange);
-        exchange.dispatch();
+        if (closed) resolve(unanswered(SHUTDOWN));
+        else new Exchange(request, connections, resolve).dispatch();
       }),
 
     close() {
       closed = true;
-      for (const exchange of exchanges) exchange.abort(SHUTDOWN);
-      connections.close();
+      connections.close(SHUTDOWN);
       resolver.close();
     },
   };

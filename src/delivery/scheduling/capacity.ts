@@ -45,8 +45,10 @@ export class Capacity {
   take(holder: Holder, slots: number): void {
     holder.slots += slots;
     this.#free -= slots;
-    const owned = (this.#byOwner.get(holder.ownerKey) ?? 0) + slots;
-    if (owned === 0) this.#byOwner.delete(holder.ownerKey);
-    else this.#byOwner.set(holder.ownerKey, owned);
+    this.#byOwner.set(holder.ownerKey, (this.#byOwner.get(holder.ownerKey) ?? 0) + slots);
+  }
+
+  forgetIdleOwners(): void {
+    for (const [ownerKey, slots] of this.#byOwner) if (slots === 0) this.#byOwner.delete(ownerKey);
   }
 }

@@ -277,6 +277,7 @@ export class Scheduler {
         this.#lanes.delete(lane.key);
       }
     }
+    this.#capacity.forgetIdleOwners();
     return MAX_QUEUED_MS;
   }
 }

@@ -37,7 +37,9 @@ export interface Messages {
   list(app: string, options?: MessageListOptions): Promise<Page<Message>>;
 }
 
-export function presentMessage(record: MessageRecord): Message {
+type Stored = Omit<MessageRecord, "key" | "expired"> & { expired?: boolean };
+
+export function presentMessage(record: Stored, body = record.body): Message {
   return {
     id: record.id,
     type: record.type,
@@ -50,8 +52,8 @@ export function presentMessage(record: MessageRecord): Message {
     deliverAt: dateOf(record.deliverAt),
     format: record.format,
     contentType: contentTypeOf(record),
-    body: record.body && wireBody({ ...record, body: record.body }),
-    expired: record.expired,
+    body: body && wireBody(record, body),
+    expired: record.expired ?? false,
   };
 }
 

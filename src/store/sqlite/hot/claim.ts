@@ -97,7 +97,8 @@ export function claimOn(db: Database): (claim: Claim) => Grant[] {
       if (bytes >= Math.min(want.maxBytes, budget.bytes)) break;
       const message = selectMessage.get(run.messageKey) as MessageContent;
       lease.run(claim.node, run.messageKey, run.endpointKey, run.run);
-      runs.push({ ...run, node: claim.node, message });
+      const { messageKey, endpointKey, retriesMade, dueAt } = run;
+      runs.push({ messageKey, endpointKey, run: run.run, node: claim.node, retriesMade, dueAt, message });
       bytes += message.body.length + (message.extra?.length ?? 0);
     }
     budget.bytes -= bytes;
