@@ -96,12 +96,14 @@ export function createHttpCourier(deps: {
 
     try {
       const { origin, path, scheme, key, previous, headers: fixed } = targetOf(endpoint);
-      const untried = previous.filter((old) => old.expiresAt > startedAt).map((old) => old.key);
-      let keys: Keys = scheme.carriesSeveral ? [key, ...untried.splice(0)] : [key];
+      const untried =
+        previous.length === 0 ? [] : previous.flatMap((old) => (old.expiresAt > startedAt ? [old.key] : []));
+      let keys: Keys = scheme.carriesSeveral && untried.length > 0 ? [key, ...untried.splice(0)] : [key];
       for (;;) {
         const outgoing = { id: message.id, timestamp: Math.floor(startedAt / 1000), body, eventType: message.type };
-        const headers = [...fixed, "content-type", contentTypeOf(message)];
-        for (const [name, value] of Object.entries(await scheme.sign(outgoing, keys))) headers.push(name, value);
+        const signed = await scheme.sign(outgoing, keys);
+        const headers = fixed.concat("content-type", contentTypeOf(message));
+        for (const name in signed) headers.push(name, signed[name] as string);
         const trial = record(await sender.send({ origin, path, headers, body, timeoutMs, repeatable }));
 
         // With room for one signature, a receiver that still has an old secret is asked again in that one.

@@ -83,7 +83,7 @@ export class Acceptor {
       return { message, waiting, leased };
     });
 
-    let stored: Receipt[] = [];
+    let firstKey: number | undefined;
     try {
       const result = await this.#store.messages.accept({
         ownerKey: owner.key,
@@ -93,20 +93,27 @@ export class Acceptor {
         messages: routed,
       });
       if (result.kind === "stale") return false;
-      if (result.kind === "stored") stored = result.receipts;
-      result.receipts.forEach(({ id, sequence, createdAt }, index) => {
-        const message = messages[index] as NewMessage;
-        message.id = id;
-        message.sequence = sequence;
-        message.createdAt = createdAt;
+      if (result.kind === "stored") firstKey = result.firstKey;
+      messages.forEach((message, index) => {
+        if (result.kind === "stored") message.sequence = result.firstSequence + index;
+        else [message.id, message.sequence, message.createdAt] = result.receipts[index] as Receipt;
       });
       return true;
     } finally {
       for (const { index, endpoint, dueAt, seat } of handoffs) {
-        const [messageKey, message] = [stored[index]?.key, messages[index] as NewMessage];
-        if (messageKey === undefined) seat?.();
+        const message = messages[index] as NewMessage;
+        if (firstKey === undefined) seat?.();
         else if (!seat || node === null) scheduler.expect(endpoint, dueAt);
-        else seat({ messageKey, endpointKey: endpoint.key, run: 0, node, retriesMade: 0, dueAt, message });
+        else
+          seat({
+            messageKey: firstKey + index,
+            endpointKey: endpoint.key,
+            run: 0,
+            node,
+            retriesMade: 0,
+            dueAt,
+            message,
+          });
       }
     }
   }

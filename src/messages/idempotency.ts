@@ -2,6 +2,9 @@ import { createHash, hash } from "node:crypto";
 import { invalid } from "../domain/errors.js";
 import type { Once } from "../store/shared/once.js";
 
+// 132 bits.
+const HASH_LENGTH = 22;
+
 export interface CallOptions {
   /** For 24 hours, the same call with the same key has no effect and returns what the first one did. */
   idempotencyKey?: string | undefined;
@@ -22,8 +25,8 @@ export function onceFor(
   const fingerprint = createHash("sha256").update(scoped);
   for (const part of request()) fingerprint.update(part);
   return {
-    key: hash("sha256", scoped, "buffer").subarray(0, 16),
-    fingerprint: fingerprint.digest().subarray(0, 16),
+    key: hash("sha256", scoped, "base64url").slice(0, HASH_LENGTH),
+    fingerprint: fingerprint.digest("base64url").slice(0, HASH_LENGTH),
     now,
   };
 }

@@ -27,15 +27,14 @@ export interface Acceptance {
   messages: RoutedMessage[];
 }
 
-/** What the commit decided about a message. With the request, it is enough to answer a repeat. */
-export interface Receipt {
-  key: number;
-  id: string;
-  sequence: number;
-  createdAt: number;
-}
+/** What an earlier commit decided about a message. With the request, it is enough to answer a repeat. */
+export type Receipt = [id: string, sequence: number, createdAt: number];
 
-export type AcceptResult = { kind: "stale" } | { kind: "stored" | "repeated"; receipts: Receipt[] };
+export type AcceptResult =
+  | { kind: "stale" }
+  | { kind: "repeated"; receipts: Receipt[] }
+  /** The messages' keys and sequences run on from these. */
+  | { kind: "stored"; firstKey: number; firstSequence: number };
 
 export interface Accepting {
   /**

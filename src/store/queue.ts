@@ -1,5 +1,5 @@
 import type { AttemptError } from "../domain/attempt.js";
-import type { DisabledReason, EndpointRecord, MessageContent } from "../domain/records.js";
+import type { EndpointRecord, MessageContent } from "../domain/records.js";
 import type { EndReason } from "../domain/retrying.js";
 
 /** Names a pending row. Run 0 follows the retry schedule; each resend is a later run, with one attempt. */
@@ -83,11 +83,11 @@ export interface Outcome extends RunKey {
   next: NextState;
 }
 
-export interface Settlement {
-  /** The lease had passed to another process, so nothing was written. */
-  lostLease: boolean;
-  disabled: DisabledReason | null;
-}
+/**
+ * `lost_lease`: the delivery had passed to another process, so nothing was written.
+ * `disabled`: it was recorded, and its failure disabled the endpoint.
+ */
+export type Settlement = "recorded" | "lost_lease" | "disabled";
 
 /** An endpoint that has deliveries waiting. */
 export interface Backlog {

@@ -105,7 +105,7 @@ export class Lane implements Holder {
   }
 
   observe(run: LeasedRun, result: AttemptResult, wasProbe: boolean, now: number): void {
-    const capWasReached = this.running >= this.cap || this.queued.length > 0;
+    const capWasReached = this.held >= this.cap || this.claiming || this.nextAt <= now;
     this.health = observe(this.health, result, {
       messageKey: run.messageKey,
       timeoutMs: this.timeoutMs,

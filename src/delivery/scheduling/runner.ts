@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { succeeded } from "../../domain/attempt.js";
 import type { Clock } from "../../domain/clock.js";
 import { hasCode } from "../../domain/errors.js";
@@ -28,6 +27,7 @@ export interface RunnerDeps {
 /** Takes each delivery that this process holds through its request to its recorded result. */
 export class Runner {
   readonly #deps: RunnerDeps;
+  readonly #filled: Lane[] = [];
   #stopping = false;
   #unsettled = 0;
   #onSettled: (() => void) | undefined;
@@ -42,7 +42,11 @@ export class Runner {
     this.#unsettled++;
     if (wanted) lane.queued.push(held);
     else this.#release(lane, held);
-    this.advance(lane);
+    // Publishers are answered first, so that their next commit runs while these requests are being sent.
+    if (this.#filled.push(lane) > 1) return;
+    setImmediate(() => {
+      for (const filled of this.#filled.splice(0)) this.advance(filled);
+    });
   }
 
   /** Starts what can start, and puts back what has waited too long or may no longer be sent from here. */
@@ -62,7 +66,7 @@ export class Runner {
 
   #release(lane: Lane, { run, slots }: Held): void {
     this.#deps.capacity.take(lane, -slots);
-    void this.#settle(lane, run, 0, [], { kind: "released" });
+    this.#settle(lane, run, 0, [], { kind: "released" });
   }
 
   /** Starts nothing more, and resolves when all that is held has been recorded or given up. */
@@ -82,7 +86,7 @@ export class Runner {
     if (lane.endpoint?.url === endpoint.url) lane.observe(run, trial.result, wasProbe, now);
     lane.running--;
     capacity.take(lane, -slots);
-    void this.#settle(lane, run, endpoint.revision, trial.attempts, next);
+    this.#settle(lane, run, endpoint.revision, trial.attempts, next);
     if (lane.probing || trial.result.statusCode === 410) this.releaseQueued(lane);
     this.advance(lane);
     review(lane);
@@ -103,50 +107,41 @@ export class Runner {
     return verdict.kind === "retry" ? { kind: "retry", dueAt: now + verdict.afterMs } : verdict;
   }
 
-  async #settle(
-    lane: Lane,
-    leased: LeasedRun,
-    revision: number,
-    attempts: NewAttempt[],
-    next: NextState,
-  ): Promise<void> {
-    const { clock, log, disableAfterMs, review } = this.#deps;
-    const { messageKey, endpointKey, run, node } = leased;
+  #settle(lane: Lane, leased: LeasedRun, revision: number, attempts: NewAttempt[], next: NextState): void {
+    const { queue, lease, clock, log, disableAfterMs } = this.#deps;
+    const { messageKey, endpointKey, run, node, dueAt } = leased;
+    const messageId = leased.message.id;
     const outcome = { messageKey, endpointKey, run, node, now: clock.now(), revision, disableAfterMs, attempts, next };
-    const settlement = await this.#record(outcome);
-    if (settlement?.disabled) {
-      log.warn({ endpointId: lane.endpoint?.id, reason: settlement.disabled }, "an endpoint was disabled");
-      lane.changed = true;
-    }
-    if (next.kind === "failed" && settlement?.lostLease === false) {
-      log.warn(
-        { endpointId: lane.endpoint?.id, messageId: leased.message.id, reason: next.reason },
-        "a delivery failed for good",
-      );
-    }
-    if (next.kind !== "delivered") {
-      if (next.kind === "retry") lane.nextAt = Math.min(lane.nextAt, next.dueAt);
-      if (next.kind === "released") lane.nextAt = Math.min(lane.nextAt, leased.dueAt);
-      // A retry for an endpoint that has been closed in the meantime is given up now, not when it is due.
-      if (lane.endpoint?.revision !== revision && next.kind === "retry") lane.changed = true;
-      review(lane);
-    }
-    if (--this.#unsettled === 0) this.#onSettled?.();
+
+    const record = (): void => void queue.settle(outcome).then(recorded, refused);
+    const recorded = (settlement: Settlement): void => {
+      if (next.kind !== "delivered" && settlement !== "lost_lease")
+        this.#followUp(lane, outcome, settlement, messageId, dueAt);
+      this.#forgetOne();
+    };
+    const refused = (err: unknown): void => {
+      // A result is held for as long as the store is down, since to drop it would mean sending again.
+      if (!this.#stopping && hasCode(err, "store_unavailable")) return void setTimeout(record, SETTLE_AGAIN_MS);
+      log.error({ err, messageId }, "a result could not be recorded; its delivery will be taken up again");
+      if (!this.#stopping && (lease.node ?? node) === node) lease.abandon();
+      this.#forgetOne();
+    };
+    record();
   }
 
-  /** Holds on to a result while the store is down, since to drop it would mean sending again. */
-  async #record(outcome: Outcome): Promise<Settlement | undefined> {
-    for (;;) {
-      try {
-        return await this.#deps.queue.settle(outcome);
-      } catch (err) {
-        if (this.#stopping || !hasCode(err, "store_unavailable")) {
-          this.#deps.log.error({ err }, "a result could not be recorded; its delivery will be taken up again");
-          if (!this.#stopping) this.#deps.lease.abandon();
-          return undefined;
-        }
-        await sleep(SETTLE_AGAIN_MS);
-      }
-    }
+  #followUp(lane: Lane, { next, revision }: Outcome, settlement: Settlement, messageId: string, dueAt: number): void {
+    const { log, review } = this.#deps;
+    const endpointId = lane.endpoint?.id;
+    if (next.kind === "failed") log.warn({ endpointId, messageId, reason: next.reason }, "a delivery failed for good");
+    else lane.nextAt = Math.min(lane.nextAt, next.kind === "retry" ? next.dueAt : dueAt);
+    if (settlement === "disabled") log.warn({ endpointId }, "an endpoint was disabled");
+    // What is left for an endpoint that has just been closed is given up now, not when it is due.
+    if (settlement === "disabled" || (next.kind === "retry" && lane.endpoint?.revision !== revision))
+      lane.changed = true;
+    review(lane);
+  }
+
+  #forgetOne(): void {
+    if (--this.#unsettled === 0) this.#onSettled?.();
   }
 }

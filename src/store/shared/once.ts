@@ -6,8 +6,8 @@ export const IDEMPOTENCY_MS = DAY;
 
 /** An idempotency key. Both parts are hashes, so that no request is stored in the clear. */
 export interface Once {
-  key: Uint8Array;
-  fingerprint: Uint8Array;
+  key: string;
+  fingerprint: string;
   now: number;
 }
 
@@ -16,7 +16,7 @@ export type Remembered = Pick<Row<"idempotency">, "fingerprint" | "created_at" |
 /** The result to repeat, if the key is still in force. */
 export function recall<Result>(once: Once, row: Remembered | undefined): { result: Result } | undefined {
   if (!row || row.created_at <= once.now - IDEMPOTENCY_MS) return undefined;
-  if (Buffer.compare(row.fingerprint, once.fingerprint) !== 0) {
+  if (row.fingerprint !== once.fingerprint) {
     throw invalid(["idempotencyKey"], "was already used for a different request", "idempotency_key_reused");
   }
   return { result: JSON.parse(row.result) as Result };

@@ -97,7 +97,7 @@ export interface Tables {
     expunged: Generated<number>;
     response: Uint8Array | null;
   };
-  idempotency: { id: Generated<number>; key: Uint8Array; fingerprint: Uint8Array; created_at: number; result: string };
+  idempotency: { id: Generated<number>; key: string; fingerprint: string; created_at: number; result: string };
   event_types: { name: string; archived: number; created_at: number; updated_at: number; details: string };
   tokens: { public_id: string; hash: string; name: string; created_at: number; revoked_at: number | null };
   tasks: {

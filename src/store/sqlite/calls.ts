@@ -10,7 +10,7 @@ export interface ThreadData {
 export type Call = [group: string, method: string, args: unknown[]];
 
 export interface Batch {
-  calls: Call[];
+  packedCalls: unknown[];
   /** How long the batch may still wait for another connection's lock. */
   lockWaitMs: number;
 }
@@ -24,7 +24,12 @@ export interface Failure {
   issues: readonly Issue[];
 }
 
-export type Reply = { value: unknown } | { failure: Failure };
+/** An operation's result as it is, or its failure in a wrapper. */
+export type Reply = unknown;
+
+export function isFailed(reply: Reply): reply is { failure: Failure } {
+  return typeof reply === "object" && reply !== null && "failure" in reply;
+}
 
 /** One array of replies answers each batch, in order. */
 export type FromThread = Reply[] | "changed" | "uncertain";

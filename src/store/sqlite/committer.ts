@@ -46,7 +46,7 @@ export function createCommitter(db: Database, operations: Operations, uncertain:
       for (const call of calls) {
         try {
           const value = invoke(operations, call);
-          replies.push({ value: value instanceof Promise ? await value : value });
+          replies.push(value instanceof Promise ? await value : value);
         } catch (error) {
           if (!(error instanceof HookwrightError)) throw error;
           replies.push(failed(error));

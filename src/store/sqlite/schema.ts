@@ -122,8 +122,8 @@ export const MIGRATIONS: readonly string[] = [
 
   CREATE TABLE hookwright_idempotency (
     id INTEGER PRIMARY KEY,
-    key BLOB NOT NULL UNIQUE,
-    fingerprint BLOB NOT NULL,
+    key TEXT NOT NULL UNIQUE,
+    fingerprint TEXT NOT NULL,
     created_at INTEGER NOT NULL,
     result TEXT NOT NULL
   ) STRICT;

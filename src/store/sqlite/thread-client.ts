@@ -1,8 +1,10 @@
 import { createRequire } from "node:module";
+import { nextTick } from "node:process";
 import { Worker } from "node:worker_threads";
 import { closedError, HookwrightError } from "../../domain/errors.js";
-import { type Call, type FromThread, type Reply, type ThreadData, type ToThread, toError } from "./calls.js";
+import { type Call, type FromThread, isFailed, type Reply, type ThreadData, type ToThread, toError } from "./calls.js";
 import { LOCK_WAIT_MS } from "./connection.js";
+import { pack } from "./packing.js";
 
 // While one batch commits, the next is already with the thread, so that it never idles.
 const MAX_BATCHES_IN_FLIGHT = 2;
@@ -71,7 +73,10 @@ export class ThreadClient {
       const waiters = this.#queued.splice(0, MAX_CALLS_PER_BATCH);
       try {
         this.#worker ??= this.#spawn();
-        this.#worker.postMessage({ calls: waiters.map((waiter) => waiter.call), lockWaitMs } satisfies ToThread);
+        this.#worker.postMessage({
+          packedCalls: pack(waiters.map((waiter) => waiter.call)),
+          lockWaitMs,
+        } satisfies ToThread);
         this.#inFlight.push(waiters);
         this.#worker.ref();
       } catch (error) {
@@ -96,10 +101,12 @@ export class ThreadClient {
 
   #answer(replies: Reply[]): void {
     this.#inFlight.shift()?.forEach((waiter, index) => {
-      const reply = replies[index] as Reply;
-      if ("failure" in reply) waiter.reject(toError(reply.failure));
-      else waiter.resolve(reply.value);
+      const reply = replies[index];
+      if (isFailed(reply)) waiter.reject(toError(reply.failure));
+      else waiter.resolve(reply);
     });
+    // Callers that were waiting make their next calls now. A tick runs after those, and before any I/O that they began.
+    queueMicrotask(() => nextTick(() => this.#flush()));
     this.#carryOn();
   }
 

@@ -1,4 +1,4 @@
-import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
+import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import type { Database } from "better-sqlite3";
 import {
   type Batch,
@@ -12,6 +12,7 @@ import {
 } from "./calls.js";
 import { type Commit, createCommitter } from "./committer.js";
 import { asUnavailable, openForReading, openForWriting } from "./connection.js";
+import { unpack } from "./packing.js";
 import { scanningReads, writes } from "./placement.js";
 
 // The entry of a database thread.
@@ -63,7 +64,7 @@ function openReader(): Opened {
       Promise.all(
         calls.map(async (call): Promise<Reply> => {
           try {
-            return { value: await invoke(operations, call) };
+            return await invoke(operations, call);
           } catch (error) {
             return failed(asUnavailable(error) ?? error);
           }
@@ -75,26 +76,19 @@ function openReader(): Opened {
 
 let opened: Opened | undefined;
 
-async function answer(batches: Batch[]): Promise<void> {
-  const calls = batches.flatMap((batch) => batch.calls);
-  let replies: Reply[];
+async function answer({ packedCalls, lockWaitMs }: Batch): Promise<void> {
+  const calls = unpack(packedCalls);
   try {
     opened ??= role === "writer" ? openWriter() : openReader();
-    replies = await opened.run(calls, Math.min(...batches.map((batch) => batch.lockWaitMs)));
+    post(await opened.run(calls, lockWaitMs));
   } catch (error) {
-    replies = calls.map(() => failed(asUnavailable(error) ?? error));
+    post(calls.map(() => failed(asUnavailable(error) ?? error)));
   }
-  for (const batch of batches) post(replies.splice(0, batch.calls.length));
 }
 
 // Nothing in `answer` waits for the event loop, so it ends before the next message is handled.
-// "close" is sent only when no batch is unanswered.
 port.on("message", (message: ToThread) => {
-  if (message === "close") {
-    opened?.close();
-    port.close();
-    return;
-  }
-  const next = receiveMessageOnPort(port)?.message as Batch | undefined;
-  void answer(next ? [message, next] : [message]);
+  if (message !== "close") return void answer(message);
+  opened?.close();
+  port.close();
 });

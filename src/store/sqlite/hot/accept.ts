@@ -5,7 +5,7 @@ import { joinLabels } from "../../shared/labels.js";
 import { type Remembered, recall } from "../../shared/once.js";
 
 export function acceptOn(db: Database): (acceptance: Acceptance) => AcceptResult {
-  const selectRemembered = db.prepare<[Uint8Array], Remembered>(
+  const selectRemembered = db.prepare<[string], Remembered>(
     "SELECT fingerprint, created_at, result FROM hookwright_idempotency WHERE key = ?",
   );
   const remember = db.prepare(
@@ -38,7 +38,7 @@ export function acceptOn(db: Database): (acceptance: Acceptance) => AcceptResult
     { ownerKey, node }: Acceptance,
     { message, waiting, leased }: RoutedMessage,
     sequence: number,
-  ): Receipt {
+  ): number {
     const { id, eventId, createdAt } = message;
     const key = insertMessage.run(
       id,
@@ -66,7 +66,7 @@ export function acceptOn(db: Database): (acceptance: Acceptance) => AcceptResult
     };
     for (const endpointKey of waiting) route(endpointKey, null);
     for (const endpointKey of leased) route(endpointKey, node);
-    return { key, id, sequence, createdAt };
+    return key;
   }
 
   // Every refusal comes before the first write, so this needs no savepoint.
@@ -82,9 +82,15 @@ export function acceptOn(db: Database): (acceptance: Acceptance) => AcceptResult
         throw new HookwrightError("conflict", `The eventId "${message.eventId}" was already published, as ${holder}.`);
     }
 
-    const receipts = messages.map((routed, index) => insert(acceptance, routed, sequence + index + 1));
+    const firstSequence = sequence + 1;
+    const keys = messages.map((routed, index) => insert(acceptance, routed, firstSequence + index));
     updateSequence.run(sequence + messages.length, ownerKey);
-    if (once) remember.run(once.key, once.fingerprint, once.now, JSON.stringify(receipts));
-    return { kind: "stored", receipts };
+    if (once) {
+      const receipts = messages.map(
+        ({ message }, index): Receipt => [message.id, firstSequence + index, message.createdAt],
+      );
+      remember.run(once.key, once.fingerprint, once.now, JSON.stringify(receipts));
+    }
+    return { kind: "stored", firstKey: keys[0] as number, firstSequence };
   };
 }

@@ -1,5 +1,4 @@
 import type { Database } from "better-sqlite3";
-import type { DisabledReason } from "../../../domain/records.js";
 import type { EndReason } from "../../../domain/retrying.js";
 import type { Outcome, Settlement } from "../../queue.js";
 import { endingsOn, THE_RUN } from "./endings.js";
@@ -22,25 +21,24 @@ export function settleOn(db: Database): (outcome: Outcome) => Settlement {
     "UPDATE hookwright_endpoints SET failing_since = ? WHERE id = ? AND revision = ? AND failing_since IS NULL",
   );
 
-  function fail(outcome: Outcome, reason: EndReason): DisabledReason | null {
+  /** Says whether the endpoint was disabled. */
+  function fail(outcome: Outcome, reason: EndReason): boolean {
     const { endpointKey, revision, now } = outcome;
     endings.giveUp(outcome, reason, now);
     // Our own shutdown is not the endpoint's fault.
-    if (reason === "interrupted") return null;
+    if (reason === "interrupted") return false;
     markFailing.run(now, endpointKey, revision);
-    if (reason === "gone") return endings.disable(endpointKey, revision, "gone", now) ? "gone" : null;
-    return outcome.run === 0 && endings.disableIfFailing(endpointKey, revision, now, outcome.disableAfterMs)
-      ? "failing"
-      : null;
+    if (reason === "gone") return endings.disable(endpointKey, revision, "gone", now);
+    return outcome.run === 0 && endings.disableIfFailing(endpointKey, revision, now, outcome.disableAfterMs);
   }
 
   return (outcome) => {
     const { messageKey, endpointKey, run, node, now, next } = outcome;
     const fence = next.kind === "delivered" || next.kind === "failed" ? deleteOwnRun : releaseOwnRun;
-    if (fence.run(messageKey, endpointKey, run, node).changes === 0) return { lostLease: true, disabled: null };
+    if (fence.run(messageKey, endpointKey, run, node).changes === 0) return "lost_lease";
     for (const attempt of outcome.attempts) endings.log(outcome, attempt);
 
-    if (next.kind === "failed") return { lostLease: false, disabled: fail(outcome, next.reason) };
+    if (next.kind === "failed") return fail(outcome, next.reason) ? "disabled" : "recorded";
     if (next.kind === "delivered") {
       markDelivered.run(now, messageKey, endpointKey);
       markHealthy.run(endpointKey);
@@ -50,6 +48,6 @@ export function settleOn(db: Database): (outcome: Outcome) => Settlement {
     }
     // Once a resend has succeeded, the schedule has nothing left to do.
     if (run > 0 || next.kind !== "delivered") dropScheduledRun.run(messageKey, endpointKey);
-    return { lostLease: false, disabled: null };
+    return "recorded";
   };
 }

@@ -1,0 +1,131 @@
+import type { BodyFormat } from "../../domain/records.js";
+import type { Acceptance, RoutedMessage } from "../accepting.js";
+import type { NewAttempt, NextState, Outcome } from "../queue.js";
+import type { Call } from "./calls.js";
+
+// Structured cloning spends most of its time on objects and their keys. The two calls that every message makes
+// cross to the writer as plain values in one list, at a quarter of the cost. Each pair below must agree on order.
+
+const [OTHER, ACCEPT, SETTLE] = [0, 1, 2];
+
+type Next = <T>() => T;
+
+function packAcceptance(out: unknown[], { ownerKey, ownerVersion, node, once, messages }: Acceptance): void {
+  out.push(ACCEPT, ownerKey, ownerVersion, node, once?.key ?? null);
+  if (once) out.push(once.fingerprint, once.now);
+  out.push(messages.length);
+  for (const { message: m, waiting, leased } of messages) {
+    out.push(m.id, m.type, m.format, m.contentType, m.body, m.extra, m.eventId, m.channels, m.tags);
+    out.push(
+      m.createdAt,
+      m.occurredAt,
+      m.deliverAt,
+      m.payloadExpiresAt,
+      waiting.length,
+      ...waiting,
+      leased.length,
+      ...leased,
+    );
+  }
+}
+
+function list<T>(next: Next, item: (next: Next) => T): T[] {
+  const items: T[] = [];
+  for (let count = next<number>(); count > 0; count--) items.push(item(next));
+  return items;
+}
+
+const unpackKey = (next: Next): number => next();
+
+function unpackMessage(next: Next): RoutedMessage {
+  return {
+    message: {
+      id: next(),
+      type: next(),
+      format: next<BodyFormat>(),
+      contentType: next(),
+      body: next(),
+      extra: next(),
+      eventId: next(),
+      channels: next(),
+      tags: next(),
+      createdAt: next(),
+      occurredAt: next(),
+      deliverAt: next(),
+      payloadExpiresAt: next(),
+      sequence: 0,
+    },
+    waiting: list(next, unpackKey),
+    leased: list(next, unpackKey),
+  };
+}
+
+function unpackAcceptance(next: Next): Acceptance {
+  const [ownerKey, ownerVersion, node, key] = [
+    next<number>(),
+    next<number>(),
+    next<number | null>(),
+    next<string | null>(),
+  ];
+  const once = key === null ? null : { key, fingerprint: next<string>(), now: next<number>() };
+  return { ownerKey, ownerVersion, node, once, messages: list(next, unpackMessage) };
+}
+
+const DELIVERED: NextState = { kind: "delivered" };
+
+function packOutcome(out: unknown[], o: Outcome): void {
+  out.push(SETTLE, o.messageKey, o.endpointKey, o.run, o.node, o.now, o.revision, o.disableAfterMs);
+  out.push(o.next.kind === "delivered" ? null : o.next, o.attempts.length);
+  for (const a of o.attempts)
+    out.push(a.id, a.url, a.startedAt, a.durationMs, a.payloadBytes, a.statusCode, a.response, a.error);
+}
+
+function unpackAttempt(next: Next): NewAttempt {
+  return {
+    id: next(),
+    url: next(),
+    startedAt: next(),
+    durationMs: next(),
+    payloadBytes: next(),
+    statusCode: next(),
+    response: next(),
+    error: next(),
+  };
+}
+
+function unpackOutcome(next: Next): Outcome {
+  return {
+    messageKey: next(),
+    endpointKey: next(),
+    run: next(),
+    node: next(),
+    now: next(),
+    revision: next(),
+    disableAfterMs: next(),
+    next: next<NextState | null>() ?? DELIVERED,
+    attempts: list(next, unpackAttempt),
+  };
+}
+
+export function pack(calls: readonly Call[]): unknown[] {
+  const out: unknown[] = [calls.length];
+  for (const call of calls) {
+    const [, method, args] = call;
+    if (method === "accept") packAcceptance(out, args[0] as Acceptance);
+    else if (method === "settle") packOutcome(out, args[0] as Outcome);
+    else out.push(OTHER, call);
+  }
+  return out;
+}
+
+export function unpack(packed: readonly unknown[]): Call[] {
+  let at = 0;
+  const next = <T>(): T => packed[at++] as T;
+  return list(next, (): Call => {
+    const kind = next<number>();
+    if (kind === OTHER) return next();
+    return kind === ACCEPT
+      ? ["messages", "accept", [unpackAcceptance(next)]]
+      : ["queue", "settle", [unpackOutcome(next)]];
+  });
+}
