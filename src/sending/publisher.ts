@@ -75,11 +75,17 @@ export function createPublisher({ acceptor, apps, clock, newId, maxPayloadBytes 
     return { message: toMessage(event, newId("msg", now), now, maxPayloadBytes), application: event.application };
   }
 
-  async function store(app: string, prepared: Prepared[], now: number, options: PublishOptions): Promise<Message[]> {
+  async function store(
+    call: keyof Publisher,
+    app: string,
+    prepared: Prepared[],
+    now: number,
+    options: PublishOptions,
+  ): Promise<Message[]> {
     checkRef("app", app);
     checkOptions(options);
     const messages = prepared.map(({ message }) => message);
-    const once = onceFor(options, `publish ${app}`, now, () => messages.flatMap(fingerprint));
+    const once = onceFor(options, `${call} ${app}`, now, () => messages.flatMap(fingerprint));
     try {
       await acceptor.accept(app, messages, once);
     } catch (error) {
@@ -97,7 +103,7 @@ export function createPublisher({ acceptor, apps, clock, newId, maxPayloadBytes 
   return {
     async publish(app, event, options = {}) {
       const now = clock.now();
-      return (await store(app, [prepare(event, now)], now, options))[0] as Message;
+      return (await store("publish", app, [prepare(event, now)], now, options))[0] as Message;
     },
 
     async publishBatch(app, events, options = {}) {
@@ -119,7 +125,7 @@ export function createPublisher({ acceptor, apps, clock, newId, maxPayloadBytes 
           throw withinBatch(index, error);
         }
       });
-      return store(app, prepared, now, options);
+      return store("publishBatch", app, prepared, now, options);
     },
   };
 }

@@ -43,9 +43,10 @@ export class Lane implements Holder {
   changed = false;
   claiming = false;
   limited = false;
+  /** Whether its requests have lately ended soon enough for others to wait in memory. */
+  quick = false;
   servedAt = 0;
   #probeAt = 0;
-  #lastDurationMs = Infinity;
 
   constructor(key: number, ownerKey: number, defaults: DeliveryDefaults) {
     this.key = key;
@@ -71,8 +72,7 @@ export class Lane implements Holder {
 
   /** How many may be held for a claim. More than can start pays only where they will start soon. */
   get depth(): number {
-    const quick = this.health.proven && this.#lastDurationMs < MAX_QUEUED_MS / 4;
-    return quick && !this.limited ? 2 * this.cap : this.cap;
+    return this.quick && !this.limited ? 2 * this.cap : this.cap;
   }
 
   /** When to ask the store; Infinity if only a finished request or new work can give a reason to. */
@@ -112,7 +112,7 @@ export class Lane implements Holder {
       capWasReached,
       wasProbe,
     });
-    this.#lastDurationMs = result.durationMs;
+    this.quick = this.health.proven && result.durationMs < MAX_QUEUED_MS / 4;
     if (this.probing) this.#probeAt = now + probeGapMs(this.health, this.policy.scheduleMs);
   }
 

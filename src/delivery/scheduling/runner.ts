@@ -56,7 +56,10 @@ export class Runner {
       const allowed = endpoint && !this.#stopping && next.run.node === this.#deps.lease.node;
       if (allowed && lane.running < lane.cap) void this.#attempt(lane, endpoint, queued.shift() as Held);
       else if (allowed && performance.now() - next.since < MAX_QUEUED_MS) return;
-      else this.#release(lane, queued.shift() as Held);
+      else {
+        lane.quick = false;
+        this.#release(lane, queued.shift() as Held);
+      }
     }
   }
 

@@ -1,3 +1,4 @@
+import { hrtime } from "node:process";
 import { type ErrorCode, HookwrightError, type Issue, messageOf } from "../../domain/errors.js";
 
 // What passes between the host's thread and a database thread.
@@ -11,8 +12,13 @@ export type Call = [group: string, method: string, args: unknown[]];
 
 export interface Batch {
   packedCalls: unknown[];
-  /** How long the batch may still wait for another connection's lock. */
-  lockWaitMs: number;
+  /** Until when, by `sharedNow`, the batch may wait for another connection's lock. */
+  deadline: number;
+}
+
+/** A monotonic time that all threads agree on. */
+export function sharedNow(): number {
+  return Number(hrtime.bigint()) / 1e6;
 }
 
 export type ToThread = Batch | "close";

@@ -1,13 +1,13 @@
 import type { Database } from "better-sqlite3";
 import { HookwrightError } from "../../domain/errors.js";
-import { type Call, failed, invoke, type Operations, type Reply } from "./calls.js";
+import { type Call, failed, invoke, type Operations, type Reply, sharedNow } from "./calls.js";
 import { asUnavailable, isBusy, sleepSync, sqliteCode } from "./connection.js";
 
 // SQLite has no queue for its write lock: another connection gets it only by asking while it is free.
 const HOLD_BEFORE_GAP_MS = 25;
 const MIN_FREE_SHARE = 0.15;
 
-export type Commit = (calls: Call[], lockWaitMs: number) => Promise<Reply[]>;
+export type Commit = (calls: Call[], deadline: number) => Promise<Reply[]>;
 
 /** Runs many calls in one transaction, so that they share one write to the disk. Never rejects. */
 export function createCommitter(db: Database, operations: Operations, uncertain: () => void): Commit {
@@ -31,7 +31,7 @@ export function createCommitter(db: Database, operations: Operations, uncertain:
         begin.run();
         return;
       } catch (error) {
-        if (!isBusy(error) || performance.now() >= deadline) throw error;
+        if (!isBusy(error) || sharedNow() >= deadline) throw error;
         sleepSync(pauseMs);
       }
     }
@@ -73,5 +73,5 @@ export function createCommitter(db: Database, operations: Operations, uncertain:
     }
   }
 
-  return (calls, lockWaitMs) => run(calls, performance.now() + lockWaitMs);
+  return run;
 }

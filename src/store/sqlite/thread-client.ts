@@ -2,7 +2,16 @@ import { createRequire } from "node:module";
 import { nextTick } from "node:process";
 import { Worker } from "node:worker_threads";
 import { closedError, HookwrightError } from "../../domain/errors.js";
-import { type Call, type FromThread, isFailed, type Reply, type ThreadData, type ToThread, toError } from "./calls.js";
+import {
+  type Call,
+  type FromThread,
+  isFailed,
+  type Reply,
+  sharedNow,
+  type ThreadData,
+  type ToThread,
+  toError,
+} from "./calls.js";
 import { LOCK_WAIT_MS } from "./connection.js";
 import { pack } from "./packing.js";
 
@@ -69,13 +78,13 @@ export class ThreadClient {
 
   #flush(): void {
     while (this.#queued[0] && this.#inFlight.length < MAX_BATCHES_IN_FLIGHT) {
-      const lockWaitMs = this.#queued[0].since + LOCK_WAIT_MS - performance.now();
+      const deadline = sharedNow() + LOCK_WAIT_MS - (performance.now() - this.#queued[0].since);
       const waiters = this.#queued.splice(0, MAX_CALLS_PER_BATCH);
       try {
         this.#worker ??= this.#spawn();
         this.#worker.postMessage({
           packedCalls: pack(waiters.map((waiter) => waiter.call)),
-          lockWaitMs,
+          deadline,
         } satisfies ToThread);
         this.#inFlight.push(waiters);
         this.#worker.ref();

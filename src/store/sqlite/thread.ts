@@ -76,11 +76,11 @@ function openReader(): Opened {
 
 let opened: Opened | undefined;
 
-async function answer({ packedCalls, lockWaitMs }: Batch): Promise<void> {
+async function answer({ packedCalls, deadline }: Batch): Promise<void> {
   const calls = unpack(packedCalls);
   try {
     opened ??= role === "writer" ? openWriter() : openReader();
-    post(await opened.run(calls, lockWaitMs));
+    post(await opened.run(calls, deadline));
   } catch (error) {
     post(calls.map(() => failed(asUnavailable(error) ?? error)));
   }

@@ -1,0 +1,160 @@
+import { Compile } from "typebox/schema";
+import { expect, test } from "vitest";
+import { MIB } from "../../src/domain/quantities.js";
+import { caller, startApi } from "../support/http.js";
+import { startReceiver } from "../support/receiver.js";
+
+const AWKWARD = '{"z":1, "10":2,"a":1.10,\n"id":9007199254740993,"s":"\\u001B \\/ é"}';
+
+async function setUp(options = {}) {
+  const [api, receiver] = await Promise.all([startApi(options), startReceiver()]);
+  await api.call("POST", "/app", { uid: "acme", name: "Acme" });
+  await api.call("POST", "/app/acme/endpoint", { uid: "main", url: receiver.url });
+  return { ...api, receiver };
+}
+
+test("a payload's bytes are kept on the wire and in every reply", async () => {
+  const { call, receiver } = await setUp();
+  const created = await call("POST", "/app/acme/msg", `{ "payload" : ${AWKWARD} , "eventType":"a"}`);
+  expect((await receiver.received(1))[0].text).toBe(AWKWARD);
+  const replies = await Promise.all(
+    [`msg/${created.json.id}`, "msg", "endpoint/main/msg"].map((path) => call("GET", `/app/acme/${path}`)),
+  );
+  for (const { text } of [created, ...replies]) expect(text).toContain(`"payload":${AWKWARD}`);
+});
+
+test("a batch keeps each message's bytes, in order", async () => {
+  const { call, receiver } = await setUp();
+  const { status, json } = await call(
+    "POST",
+    "/app/acme/msg/batch",
+    `{"messages": [{"eventType":"a","payload":${AWKWARD}},\n{"data":${AWKWARD},"extra":{"n":1.0},"eventType":"b"}]}`,
+  );
+  expect([status, json.data.map(({ sequence }: any) => sequence)]).toEqual([202, [1, 2]]);
+  const texts = new Map((await receiver.received(2)).map(({ id, text }) => [id, text]));
+  expect(texts.get(json.data[0].id)).toBe(AWKWARD);
+  expect(texts.get(json.data[1].id)).toContain(`"sequence":2,"data":${AWKWARD},"n":1.0}`);
+});
+
+test("event types filter in all three spellings", async () => {
+  const { call } = await setUp();
+  for (const eventType of "abc") await call("POST", "/app/acme/msg", { eventType, payload: {} });
+  for (const query of ["event_types=a,b", "event_types=a&event_types=b", "event_types[]=a&event_types[]=b"]) {
+    expect((await call("GET", `/app/acme/msg?${query}`)).json.data.map(({ eventType }: any) => eventType)).toEqual([
+      "b",
+      "a",
+    ]);
+  }
+});
+
+test("a page of large payloads ends early, and the next page has the rest", async () => {
+  const { call, hooks } = await startApi();
+  await hooks.apps.create({ uid: "acme", name: "Acme" });
+  await hooks.publishBatch("acme", Array(20).fill({ type: "a", payload: "x".repeat(MIB - 2) }));
+  const first = (await call("GET", "/app/acme/msg")).json;
+  const second = (await call("GET", `/app/acme/msg?iterator=${first.iterator}`)).json;
+  expect([first.data.length, first.done, second.data.length, second.done]).toEqual([16, false, 4, true]);
+});
+
+test("every POST has its effect once for an Idempotency-Key, and answers each repeat alike", async () => {
+  const { call, hooks, receiver } = await setUp();
+  const message = { eventType: "a", payload: {} };
+  const { id } = (await call("POST", "/app/acme/msg", message)).json;
+  const since = { since: "2020-01-01T00:00:00Z" };
+  const posts: Record<string, [string, unknown, number]> = {
+    "application.create": ["/app", { name: "B", uid: "b" }, 201],
+    "eventType.create": ["/event-type", { name: "a" }, 201],
+    "endpoint.create": ["/app/b/endpoint", { url: receiver.url }, 201],
+    "endpoint.rotateSecret": ["/app/acme/endpoint/main/secret/rotate", {}, 204],
+    "endpoint.recover": ["/app/acme/endpoint/main/recover", since, 202],
+    "endpoint.replayMissing": ["/app/acme/endpoint/main/replay-missing", since, 202],
+    "messageAttempt.resend": [`/app/acme/msg/${id}/endpoint/main/resend`, undefined, 202],
+    "message.create": ["/app/acme/msg", { eventType: "a", data: {}, eventId: "evt" }, 202],
+    "message.createBatch": ["/app/acme/msg/batch", { messages: [message, message] }, 202],
+  };
+  const { paths } = (await call("GET", "/openapi.json")).json;
+  expect(
+    Object.values<any>(paths)
+      .flatMap(({ post }) => post?.operationId ?? [])
+      .sort(),
+  ).toEqual(Object.keys(posts).sort());
+
+  for (const [path, body, status] of Object.values(posts)) {
+    const post = () => call("POST", path, body, { "idempotency-key": "one key for all" });
+    const replies = [...(await Promise.all([post(), post(), post()])), await post()];
+    expect(
+      replies.map((reply) => [reply.status, reply.text]),
+      path,
+    ).toEqual(Array(4).fill([status, replies[0].text]));
+  }
+  await expect.poll(async () => (await hooks.attempts.listByEndpoint("acme", "main")).data).toHaveLength(5);
+  expect(await hooks.deliveries.stats("acme", "main")).toMatchObject({ delivered: 4, pending: 0, sending: 0 });
+  expect((await hooks.tasks.list()).data).toHaveLength(2);
+  expect(receiver.arrivals.at(-1)?.headers["webhook-signature"].split(" ")).toHaveLength(2);
+});
+
+test("an Idempotency-Key belongs to one token and one body, and a failure does not use it up", async () => {
+  const { call, hooks, url } = await setUp();
+  const key = { "idempotency-key": "k" };
+  const message = { eventType: "a", payload: { n: 1 } };
+  expect((await call("POST", "/app/later/msg", message, key)).status).toBe(404);
+  await hooks.apps.create({ uid: "later", name: "Later" });
+  const first = await call("POST", "/app/later/msg", message, key);
+  expect(await call("POST", "/app/later/msg", { ...message, payload: { n: 2 } }, key)).toMatchObject({
+    status: 422,
+    json: { detail: [{ loc: ["header", "idempotency-key"] }] },
+  });
+  const other = await caller(url, (await hooks.tokens.create({ name: "other" })).token)(
+    "POST",
+    "/app/later/msg",
+    message,
+    key,
+  );
+  expect([first.json.sequence, other.json.sequence]).toEqual([1, 2]);
+});
+
+test("every route but health and the egress addresses needs a token", async () => {
+  const { call, url } = await setUp({ egressIps: ["203.0.113.7"] });
+  const anonymous = caller(url, "");
+  const { paths } = (await anonymous("GET", "/openapi.json")).json;
+  const open: string[] = [];
+  for (const [template, methods] of Object.entries<any>(paths)) {
+    const path = template
+      .replace("/api/v1", "")
+      .replace("{app_id}", "acme")
+      .replace(/\{\w+\}/g, "main");
+    for (const method of Object.keys(methods))
+      if ((await anonymous(method.toUpperCase(), path)).status !== 401) open.push(path);
+  }
+  expect(open).toEqual(["/health", "/egress-ips"]);
+  expect((await call("GET", "/egress-ips")).json).toEqual({ data: ["203.0.113.7"] });
+});
+
+test("what every GET answers is what the OpenAPI document says", async () => {
+  const { call, hooks } = await setUp();
+  await call("POST", "/event-type", { name: "a", schemas: { 1: {} } });
+  const message = (await call("POST", "/app/acme/msg", { eventType: "a", data: {}, tags: ["t"] })).json;
+  const task = (await call("POST", "/app/acme/endpoint/main/recover", { since: message.timestamp })).json;
+  await expect.poll(() => hooks.deliveries.stats("acme", "main")).toMatchObject({ delivered: 1 });
+  const [attempt] = (await hooks.attempts.listByMessage("acme", message.id)).data;
+  const values: any = {
+    app_id: "acme",
+    endpoint_id: "main",
+    msg_id: message.id,
+    attempt_id: attempt.id,
+    task_id: task.id,
+    event_type_name: "a",
+  };
+
+  const document = (await call("GET", "/openapi.json")).json;
+  const gets = Object.entries<any>(document.paths).filter(([, methods]) => methods.get);
+  expect(gets.length).toBeGreaterThan(15);
+  for (const [template, { get }] of gets) {
+    const { status, json } = await call(
+      "GET",
+      template.replace("/api/v1", "").replace(/\{(\w+)\}/g, (_, name) => values[name]),
+    );
+    expect(status, template).toBe(200);
+    expect(Compile(get.responses[200].content["application/json"].schema).Errors(json)[1], template).toEqual([]);
+  }
+});

@@ -1,0 +1,245 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe, expect, test } from "vitest";
+import { Loop } from "../../src/delivery/loop.js";
+import { Agenda } from "../../src/delivery/scheduling/agenda.js";
+import { Capacity, type Holder, TOTAL_SLOTS } from "../../src/delivery/scheduling/capacity.js";
+import { Lane } from "../../src/delivery/scheduling/lane.js";
+import { DAY, HOUR } from "../../src/domain/quantities.js";
+import { createHealthCheck } from "../../src/operations/health.js";
+import { EVENT, openInstance, withEndpoint } from "../support/instance.js";
+import { hang, startReceiver } from "../support/receiver.js";
+import { connect } from "../support/sqlite.js";
+
+const slowly = (ms: number) => () => sleep(ms, 200);
+
+describe("isolation", () => {
+  test("a thousand messages to an endpoint that hangs do not delay one to its neighbour on the same host", async () => {
+    const { hooks, receiver, publishMany, publish, ended, stats } = await withEndpoint({
+      answer: ({ path }) => (path === "/healthy" ? 200 : undefined),
+      endpoint: { eventTypes: ["invoice.paid"], requestTimeout: "5m" },
+    });
+    await hooks.endpoints.create("acme", { url: `${receiver.url}/healthy`, eventTypes: ["other"] });
+    await publishMany(1000);
+    await receiver.received(4);
+    expect((await ended(await publish({ type: "other" }))).status).toBe("delivered");
+    expect(receiver.arrivals).toHaveLength(5);
+    // What could not start has gone back to the database.
+    await expect.poll(stats).toMatchObject({ sending: 4, pending: 996 });
+  });
+
+  test.each([
+    [200, 1],
+    [200, 200],
+    [1000, 1000],
+    [10_000, 1],
+  ])("%i endpoints of %i applications that take all they can leave room for a newcomer", (endpoints, owners) => {
+    const capacity = new Capacity();
+    const holders = Array.from(
+      { length: endpoints },
+      (_, i): Holder => ({ ownerKey: i % owners, slots: 0, standing: "unknown" }),
+    );
+    for (let round = 0; round < 128; round++)
+      for (const holder of holders) if (capacity.room(holder) > 0) capacity.take(holder, 1);
+    expect(holders.reduce((sum, { slots }) => sum + slots, 0)).toBeLessThan(TOTAL_SLOTS);
+    expect(capacity.room({ ownerKey: -1, slots: 0, standing: "unknown" })).toBeGreaterThan(0);
+    expect(capacity.room({ ownerKey: 0, slots: 0, standing: "proven" })).toBeGreaterThan(0);
+  });
+
+  test("applications take turns, and within one the endpoint served longest ago goes first", () => {
+    const agenda = new Agenda();
+    const defaults = { retryScheduleMs: [], requestTimeoutMs: 1, clientErrors: "brief" } as const;
+    for (const [key, ownerKey, servedAt] of [
+      [1, 1, 3],
+      [2, 1, 1],
+      [3, 1, 2],
+      [4, 2, 9],
+      [5, 3, 9],
+    ]) {
+      agenda.put(Object.assign(new Lane(key, ownerKey, defaults), { nextAt: 100, servedAt }), 0);
+    }
+    expect([agenda.next(99), agenda.wakeAt]).toEqual([undefined, 100]);
+    expect(Array.from({ length: 6 }, () => agenda.next(100)?.key)).toEqual([2, 4, 5, 3, 1, undefined]);
+  });
+});
+
+describe("concurrency", () => {
+  test("starts at four, and rises to 64 for an endpoint that keeps up", async () => {
+    const { publishMany, receiver, stats } = await withEndpoint({ answer: hang, endpoint: { requestTimeout: "5m" } });
+    await publishMany(400);
+    await receiver.received(4);
+    expect(receiver.open).toBe(4);
+    receiver.answer = (_, index) => (index < 200 ? 200 : undefined);
+    for (const { response } of receiver.arrivals) response.end();
+    await expect.poll(() => receiver.open).toBe(64);
+    await expect.poll(stats).toMatchObject({ delivered: 200, sending: 64 });
+    expect(receiver.mostOpen).toBe(64);
+  });
+
+  test("maxInFlight holds across two processes, and each message is sent once", async () => {
+    const { publishMany, receiver, stats, database } = await withEndpoint({
+      answer: slowly(30),
+      endpoint: { maxInFlight: 3 },
+    });
+    await (await openInstance({ database })).hooks.start();
+    const ids = await publishMany(60);
+    await expect.poll(stats).toMatchObject({ delivered: 60 });
+    expect(receiver.mostOpen).toBe(3);
+    expect(receiver.arrivals.map(({ id }) => id).sort()).toEqual(ids);
+  });
+});
+
+describe("throttles", () => {
+  /** A slow machine can only make this longer. */
+  async function secondsFor(send: () => Promise<unknown>, receiver: any, count: number) {
+    const startedAt = Date.now();
+    await send();
+    return ((await receiver.received(count))[count - 1].at - startedAt) / 1000;
+  }
+
+  test("an endpoint's holds across two processes", async () => {
+    const { publishMany, receiver, database } = await withEndpoint({ endpoint: { throttleRate: 20 } });
+    await (await openInstance({ database })).hooks.start();
+    expect(await secondsFor(() => publishMany(43), receiver, 43)).toBeGreaterThan(1.95);
+  });
+
+  test("an application's is shared fairly by its endpoints", async () => {
+    const { hooks, publishMany, receiver } = await withEndpoint();
+    for (const path of ["b", "c"]) await hooks.endpoints.create("acme", { url: `${receiver.url}/${path}` });
+    await hooks.apps.update("acme", { throttleRate: 20 });
+    expect(await secondsFor(() => publishMany(100), receiver, 43)).toBeGreaterThan(1.95);
+    for (const path of ["/", "/b", "/c"])
+      expect(receiver.arrivals.filter((arrival) => arrival.path === path).length).toBeGreaterThan(7);
+  });
+
+  test("lifting one applies to the backlog at once", async () => {
+    const { hooks, publishMany, receiver, stats } = await withEndpoint({ endpoint: { throttleRate: 1 } });
+    await publishMany(200);
+    await receiver.received(1);
+    await hooks.endpoints.update("acme", "main", { throttleRate: null });
+    await expect.poll(stats).toMatchObject({ delivered: 200 });
+  });
+});
+
+describe("a failing endpoint", () => {
+  test("is probed one request at a time while the rest wait, and gets them all when it recovers", async () => {
+    const { publishMany, receiver, stats } = await withEndpoint({
+      answer: () => 503,
+      options: { retrySchedule: Array(20).fill("300ms") },
+    });
+    await publishMany(300);
+    await receiver.received(10);
+    receiver.mostOpen = 0;
+    const [first, , , last] = (await receiver.received(14)).slice(10);
+    expect(receiver.mostOpen).toBe(1);
+    expect(last.at - first.at).toBeGreaterThan(600);
+    expect((await stats()).pending).toBeGreaterThan(280);
+    receiver.answer = () => 200;
+    await expect.poll(stats).toMatchObject({ delivered: 300 });
+  });
+
+  test("does not keep a good message waiting behind bad ones", async () => {
+    const { publishMany, publish, receiver, ended } = await withEndpoint({
+      answer: ({ text }) => (text.includes("good") ? 200 : 500),
+      options: { retrySchedule: Array(50).fill("100ms") },
+    });
+    await publishMany(500);
+    await receiver.received(10);
+    const id = await publish({ payload: { good: true } });
+    const before = receiver.arrivals.length;
+    await ended(id);
+    expect(receiver.arrivals.findIndex((arrival) => arrival.id === id) - before).toBeLessThan(4);
+  });
+
+  test("fails what it has held back for the schedule's whole span, replayably, and is disabled", async () => {
+    const { hooks, publishMany, receiver, clock, stats, delivery } = await withEndpoint({
+      answer: () => 503,
+      options: { retrySchedule: ["1s", "3d"] },
+    });
+    const ids = await publishMany(200);
+    await receiver.received(8);
+    clock.jump(3 * DAY - HOUR);
+    await receiver.received(receiver.arrivals.length + 2);
+    expect((await stats()).failed).toBe(0);
+    clock.jump(2 * HOUR);
+    await expect.poll(stats).toMatchObject({ failed: 200 });
+    expect((await delivery(ids[100])).reason).toBe("held_back");
+    expect((await hooks.endpoints.get("acme", "main")).disabledReason).toBe("failing");
+  });
+
+  test("is not charged for the time that it spent paused", async () => {
+    const { hooks, publishMany, receiver, clock, stats } = await withEndpoint({
+      answer: () => 503,
+      options: { retrySchedule: Array(50).fill("50ms") },
+    });
+    await publishMany(100);
+    await receiver.received(8);
+    await hooks.endpoints.update("acme", "main", { paused: true });
+    clock.jump(10 * DAY);
+    await hooks.endpoints.update("acme", "main", { paused: false });
+    await receiver.received(receiver.arrivals.length + 15);
+    expect((await stats()).failed).toBe(0);
+  });
+});
+
+describe("changes", () => {
+  test("made in one process apply to the next message in another", async () => {
+    const { publish, ended, receiver, database, hooks } = await withEndpoint();
+    const other = (await openInstance({ database })).hooks;
+    await ended(await publish());
+    for (let i = 0; i < 10; i++) {
+      await other.endpoints.update("acme", "main", { url: `${receiver.url}/${i}` });
+      await ended(await publish());
+      expect(receiver.arrivals.at(-1)?.path).toBe(`/${i}`);
+    }
+    const added = await other.endpoints.create("acme", { url: receiver.url });
+    await other.endpoints.delete("acme", "main");
+    expect((await hooks.deliveries.listByMessage("acme", await publish())).data).toMatchObject([
+      { endpoint: { id: added.id } },
+    ]);
+    await other.apps.delete("acme");
+    await expect(hooks.publish("acme", EVENT)).rejects.toMatchObject({ code: "not_found" });
+  });
+
+  test("a retry goes to the new URL", async () => {
+    const mended = await startReceiver();
+    const { hooks, publish, attempted, ended, clock } = await withEndpoint({
+      answer: () => 500,
+      options: { retrySchedule: ["1h"] },
+    });
+    const id = await publish();
+    await attempted(id, 1);
+    await hooks.endpoints.update("acme", "main", { url: mended.url });
+    clock.jump(2 * HOUR);
+    expect((await ended(id)).status).toBe("delivered");
+    expect(mended.arrivals).toHaveLength(1);
+  });
+});
+
+describe("a loop that throws", () => {
+  test("is tried again, and fails health until then", async () => {
+    let broken = true;
+    const log = { info() {}, warn() {}, error() {} };
+    const loop = new Loop("scheduler", async () => (broken ? Promise.reject(new Error("boom")) : Infinity), log);
+    const health = createHealthCheck({ ping: async () => {} }, [loop]);
+    loop.start();
+    await expect.poll(health).toEqual({ ok: false, problems: [{ part: "scheduler", error: "boom" }] });
+    broken = false;
+    await expect.poll(health).toEqual({ ok: true, problems: [] });
+    await loop.stop();
+  });
+
+  test("in the real scheduler loses nothing, and fails no other call in its commit", async () => {
+    const { hooks, database, publishMany, stats, logs } = await withEndpoint({ endpoint: { maxInFlight: 2 } });
+    const db = connect(database);
+    db.exec(
+      "CREATE TRIGGER broken BEFORE UPDATE OF node_id ON hookwright_pending BEGIN SELECT RAISE(ABORT, 'boom'); END",
+    );
+    await publishMany(5);
+    await expect.poll(hooks.health).toEqual({ ok: false, problems: [{ part: "scheduler", error: "boom" }] });
+    await publishMany(5);
+    db.exec("DROP TRIGGER broken");
+    await expect.poll(stats).toMatchObject({ delivered: 10 });
+    expect((await hooks.health()).ok).toBe(true);
+    expect(logs.filter(({ err }) => err)).toHaveLength(1);
+  });
+});

@@ -1,0 +1,150 @@
+import { randomBytes } from "node:crypto";
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { CLI, launch, ROOT, runCli, serve, serving } from "../support/cli.js";
+import { tempDatabase, tempFolder } from "../support/folder.js";
+import { caller } from "../support/http.js";
+import { EVENT, openInstance } from "../support/instance.js";
+import { startReceiver } from "../support/receiver.js";
+
+const serveIn = (cwd: string, ...args: string[]) => serving(launch(process.execPath, [CLI, "serve", ...args], { cwd }));
+
+test("the README's first steps end in a verified delivery, with the token in a private file and not in the output", async () => {
+  const cwd = tempFolder();
+  const server = await serveIn(cwd, "--port", "0", "--allow-network", "127.0.0.1");
+  const path = /^Token: +written to (.+)$/m.exec(server.output.stdout)![1];
+  const token = readFileSync(path, "utf8").trim();
+  expect(statSync(path).mode & 0o777).toBe(0o600);
+  expect(readFileSync(join(cwd, "hookwright-data/.gitignore"), "utf8")).toBe("*\n");
+  for (let run = 0; run < 2; run++) {
+    const example = await launch(process.execPath, [`${ROOT}examples/first-delivery.js`], {
+      env: { TOKEN: token, SERVER_URL: server.url },
+    }).exited;
+    expect(example).toEqual({
+      code: 0,
+      stdout: expect.stringMatching(/^Verified msg_\w+: \{"amount":19900\}\n$/),
+      stderr: "",
+    });
+  }
+  server.child.kill("SIGINT");
+  const { code, stdout, stderr } = await server.exited;
+  expect([code, (stdout + stderr).includes(token)]).toEqual([0, false]);
+
+  const again = await serveIn(cwd, "--port", "0");
+  expect((await caller(again.url, token)("GET", "/app")).json.data).toHaveLength(1);
+  expect((await caller(again.url, token)("POST", "/app/example/endpoint", { url: "https://localhost/" })).status).toBe(
+    422,
+  );
+});
+
+test.runIf(process.platform === "linux")("on a terminal the token is printed, and no file holds it", async () => {
+  const cwd = tempFolder();
+  const server = await serving(
+    launch("script", ["-qefc", `exec "${process.execPath}" "${CLI}" serve --port 0`, "/dev/null"], { cwd }),
+  );
+  const token = /^Token: +(hwk_\S+)/m.exec(server.output.stdout)![1];
+  expect((await caller(server.url, token)("GET", "/app")).status).toBe(200);
+  expect(existsSync(join(cwd, "hookwright-data/hookwright.db.token"))).toBe(false);
+  server.child.kill();
+  await server.exited;
+});
+
+test("the library's example runs", async () => {
+  const example = await launch(process.execPath, [`${ROOT}examples/library.js`], { cwd: tempFolder() }).exited;
+  expect(example).toEqual({
+    code: 0,
+    stdout: expect.stringMatching(/^Verified msg_\w+: .*"data":\{"amount":19900\}\}\n$/),
+    stderr: "",
+  });
+});
+
+test("tokens are created, listed and revoked while a server runs", async () => {
+  const database = tempDatabase();
+  const { url } = await serve(database);
+  const token = (...args: string[]) => runCli(["token", ...args, "--database", database]);
+  const secret = (await token("create", "--name", "ci")).stdout.trim();
+  const status = async () => (await caller(url, secret)("GET", "/app")).status;
+  expect(await status()).toBe(200);
+  const { stdout } = await token("list");
+  expect(stdout).toMatch(/^tok_\w+ +\S+ +active +"ci"\n$/);
+  expect((await token("revoke", stdout.split(" ")[0])).code).toBe(0);
+  await expect.poll(status).toBe(401);
+  expect(await token("revoke", "tok_unknown")).toMatchObject({
+    code: 1,
+    stderr: 'hookwright: There is no token "tok_unknown".\n',
+  });
+  expect((await runCli(["token", "list"], { cwd: tempFolder() })).stderr).toMatch(/there is no database at/);
+});
+
+test.each([
+  [["--retention", "30"], {}, /^hookwright: --retention: "30" is not a duration/],
+  [["--port", "http"], {}, /^hookwright: --port: /],
+  [
+    [],
+    { HOOKWRIGHT_ALLOW_NETWORK: "10.0.0.0/8,intranet" },
+    /^hookwright: HOOKWRIGHT_ALLOW_NETWORK: "intranet" is not a network/,
+  ],
+  [[], { HOOKWRIGHT_ALLOW_HTTP: "maybe" }, /^hookwright: HOOKWRIGHT_ALLOW_HTTP: /],
+  [
+    [],
+    { HOOKWRIGHT_ENCRYPTION_KEY: "hunter2" },
+    /^hookwright: HOOKWRIGHT_ENCRYPTION_KEY: must be 32 bytes(?!.*hunter2)/,
+  ],
+  [["--admin-token", "x"], {}, /unknown option '--admin-token'/],
+])("%j with %j stops start-up, and names the setting", async (args, env, message) => {
+  const cwd = tempFolder();
+  expect(await runCli(["serve", ...args], { cwd, env })).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(message),
+  });
+  expect(existsSync(join(cwd, "hookwright-data"))).toBe(false);
+});
+
+test("a wrong key and a port in use stop start-up", async () => {
+  const database = tempDatabase();
+  const args = ["serve", "--database", database, "--port", new URL((await serve(database)).url).port];
+  expect(await runCli(args)).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/--port: port \d+ is already in use/),
+  });
+  const env = { HOOKWRIGHT_ENCRYPTION_KEY: randomBytes(32).toString("base64") };
+  expect(await runCli(args, { env })).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/encrypted with another key/),
+  });
+});
+
+test("a .env file as Windows saves it is read, and a flag beats it", async () => {
+  const cwd = tempFolder();
+  const lines = [
+    "\ufeffHOOKWRIGHT_ADMIN_TOKEN=from-the-file",
+    "",
+    "# Where we send from",
+    'HOOKWRIGHT_EGRESS_IPS="203.0.113.1, 203.0.113.2"',
+    "HOOKWRIGHT_PORT=bad",
+    "HOOKWRIGHT_EGRESS_PROXY=",
+    "HOOKWRIGHT_RETENSION=1d",
+    "",
+  ];
+  writeFileSync(join(cwd, "settings.env"), lines.join("\r\n"));
+  const { url, output } = await serveIn(cwd, "--env-file", "settings.env", "--port", "0");
+  const call = caller(url, "from-the-file");
+  expect([(await call("GET", "/app")).status, (await call("GET", "/egress-ips")).json.data]).toEqual([
+    200,
+    ["203.0.113.1", "203.0.113.2"],
+  ]);
+  expect(output.stderr).toContain("HOOKWRIGHT_RETENSION");
+});
+
+test("a host application publishes into the file that a worker delivers from and an API server shows", async () => {
+  const [{ hooks, database }, receiver] = await Promise.all([openInstance(), startReceiver()]);
+  const [api, worker] = await Promise.all([serve(database, ["--role", "api"]), serve(database, ["--role", "worker"])]);
+  await api.call("POST", "/app", { uid: "acme", name: "Acme" });
+  await api.call("POST", "/app/acme/endpoint", { url: receiver.url });
+  const { id } = await hooks.publish("acme", EVENT);
+  await expect
+    .poll(async () => (await api.call("GET", `/app/acme/attempt/msg/${id}`)).json.data)
+    .toMatchObject([{ status: 0 }]);
+  expect([(await worker.call("GET", "/health")).status, (await worker.call("GET", "/app")).status]).toEqual([200, 404]);
+});

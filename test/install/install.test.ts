@@ -1,0 +1,82 @@
+import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { expect, test } from "vitest";
+import { verify } from "../../src/signatures/index.js";
+import { launch, ROOT, serving } from "../support/cli.js";
+import { tempFolder } from "../support/folder.js";
+import { caller } from "../support/http.js";
+import { startReceiver } from "../support/receiver.js";
+
+async function run(cwd: string, command: string, ...args: string[]) {
+  const { code, stdout, stderr } = await launch(command, args, { cwd }).exited;
+  expect(code, `${command} ${args.join(" ")}\n${stdout}\n${stderr}`).toBe(0);
+  return stdout;
+}
+
+async function packed() {
+  const folder = tempFolder();
+  return join(folder, (await run(ROOT, "npm", "pack", "--silent", "--pack-destination", folder)).trim());
+}
+
+const TYPED_PROGRAM = `
+import { Hookwright, HookwrightError, rawJson, type Endpoint } from "hookwright";
+import { verify } from "hookwright/signatures";
+
+const hooks = await Hookwright.open<{ "invoice.paid": { amount: number } }>();
+const endpoint: Endpoint = await hooks.endpoints.create("acme", { url: "https://hooks.example", maxInFlight: 2 });
+await hooks.publish("acme", { type: "invoice.paid", data: { amount: 1 }, deliverAt: new Date() });
+await hooks.publishBatch("acme", [{ type: "invoice.paid", payload: rawJson("{}") }]);
+// @ts-expect-error: not in the map
+await hooks.publish("acme", { type: "invoice.lost", data: { amount: 1 } });
+// @ts-expect-error: the wrong data
+await hooks.publish("acme", { type: "invoice.paid", data: { amount: "1" } });
+// @ts-expect-error: not a guarantee
+await hooks.endpoints.update("acme", endpoint.id, { guarantee: "exactly-once" });
+await verify({ scheme: "stripe", secret: "s", body: "", headers: new Headers() }).catch((error) => error instanceof HookwrightError);
+`;
+
+test.each([
+  ["a tarball", packed],
+  // This installs what is committed.
+  ["a git URL", async () => `git+${pathToFileURL(ROOT)}`],
+])("installed from %s into an empty folder, the bin and the library each deliver a message", async (_, source) => {
+  const cwd = tempFolder();
+  writeFileSync(join(cwd, "package.json"), '{ "type": "module" }');
+  await run(cwd, "npm", "install", "--prefer-offline", await source());
+
+  const receiver = await startReceiver();
+  const { url } = await serving(
+    launch(join(cwd, "node_modules/.bin/hookwright"), ["serve", "--port", "0", "--allow-network", "127.0.0.1"], {
+      cwd,
+    }),
+  );
+  const call = caller(url, readFileSync(join(cwd, "hookwright-data/hookwright.db.token"), "utf8").trim());
+  await call("POST", "/app", { uid: "acme", name: "Acme" });
+  await call("POST", "/app/acme/endpoint", { uid: "main", url: receiver.url });
+  await call("POST", "/app/acme/msg", { eventType: "a", payload: { n: 1 } });
+  const [{ body, headers, text }] = await receiver.received(1);
+  await verify({
+    scheme: "standard",
+    secret: (await call("GET", "/app/acme/endpoint/main/secret")).json.key,
+    body,
+    headers,
+  });
+  expect(text).toBe('{"n":1}');
+
+  copyFileSync(`${ROOT}examples/library.js`, join(cwd, "library.js"));
+  expect(await run(cwd, process.execPath, "library.js")).toMatch(/^Verified msg_/);
+
+  writeFileSync(join(cwd, "typed.ts"), TYPED_PROGRAM);
+  const flags = [
+    "--noEmit",
+    "--strict",
+    "--module",
+    "nodenext",
+    "--types",
+    "node",
+    "--typeRoots",
+    `${ROOT}node_modules/@types`,
+  ];
+  await run(cwd, `${ROOT}node_modules/.bin/tsc`, ...flags, "typed.ts");
+});

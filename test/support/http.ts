@@ -1,0 +1,37 @@
+import pino from "pino";
+import { onTestFinished } from "vitest";
+import { createServer } from "../../src/api/server.js";
+import type { Options } from "../../src/index.js";
+import { openInstance } from "./instance.js";
+
+export const TOKEN = "a-token-for-tests-only";
+
+/** Text and bytes are sent as they are, and anything else as JSON. */
+export function caller(url: string, token = TOKEN) {
+  return async (method: string, path: string, body?: unknown, headers: Record<string, string> = {}) => {
+    const asIs = typeof body === "string" || body instanceof Uint8Array;
+    const response = await fetch(`${url}/api/v1${path}`, {
+      method,
+      body: asIs ? body : JSON.stringify(body),
+      headers: {
+        authorization: `Bearer ${token}`,
+        ...(body !== undefined && { "content-type": "application/json" }),
+        ...headers,
+      },
+    });
+    const text = await response.text();
+    return { status: response.status, headers: response.headers, text, json: text ? JSON.parse(text) : undefined };
+  };
+}
+
+export async function startApi(options: Options = {}) {
+  const instance = await openInstance(options);
+  const api = await createServer(instance.hooks, { adminToken: TOKEN, log: pino({ level: "silent" }) });
+  await instance.hooks.start();
+  const url = await api.listen({ host: "127.0.0.1", port: 0 });
+  onTestFinished(() => {
+    api.server.closeAllConnections();
+    return api.close();
+  });
+  return { ...instance, url, call: caller(url) };
+}

@@ -1,0 +1,66 @@
+import { expect, onTestFinished } from "vitest";
+import { type EndpointChanges, Hookwright, type Options } from "../../src/index.js";
+import { tempDatabase } from "./folder.js";
+import { type Answer, startReceiver } from "./receiver.js";
+
+/** Runs in step with real time, and can jump ahead. */
+export function jumpingClock() {
+  let aheadMs = 0;
+  return { now: () => Date.now() + aheadMs, jump: (ms: number) => (aheadMs += ms) };
+}
+
+export async function openInstance(options: Options = {}) {
+  const database = options.database ?? tempDatabase();
+  const clock = jumpingClock();
+  const logs: any[] = [];
+  const write = (fields: object, message: string) => logs.push({ ...fields, message });
+  const hooks = await Hookwright.open({
+    allowNetwork: ["127.0.0.1"],
+    logger: { info: write, warn: write, error: write },
+    // No test asks real DNS.
+    resolver: async () => Promise.reject(Object.assign(new Error("no such name"), { code: "ENOTFOUND" })),
+    clock,
+    ...options,
+    database,
+  });
+  onTestFinished(() => hooks.close({ grace: "0s" }));
+  return { hooks, database, clock, logs };
+}
+
+export const EVENT = { type: "invoice.paid", payload: { amount: 19_900 } };
+
+/** A running instance with the application `acme`, whose endpoint `main` is a loopback receiver. */
+export async function withEndpoint(
+  setup: { answer?: Answer; endpoint?: EndpointChanges; options?: Options; start?: boolean } = {},
+) {
+  const receiver = await startReceiver(setup.answer);
+  const instance = await openInstance(setup.options);
+  const { hooks } = instance;
+  await hooks.apps.create({ uid: "acme", name: "Acme" });
+  const endpoint = await hooks.endpoints.create("acme", { uid: "main", url: receiver.url, ...setup.endpoint });
+  if (setup.start !== false) await hooks.start();
+
+  const delivery = async (id: string) => (await hooks.deliveries.listByMessage("acme", id)).data[0];
+  /** Oldest first. */
+  const attempts = async (id: string) =>
+    (await hooks.attempts.listByMessage("acme", id, { limit: 250 })).data.reverse();
+  return {
+    ...instance,
+    receiver,
+    endpoint,
+    delivery,
+    attempts,
+    publish: async (event: object = {}) => (await hooks.publish("acme", { ...EVENT, ...event })).id,
+    publishMany: async (count: number, app = "acme") =>
+      (await hooks.publishBatch(app, Array(count).fill(EVENT))).map(({ id }) => id),
+    stats: () => hooks.deliveries.stats("acme", "main", { since: new Date(0) }),
+    async attempted(id: string, count: number) {
+      await expect.poll(async () => (await attempts(id)).length).toBeGreaterThanOrEqual(count);
+      return attempts(id);
+    },
+    async ended(id: string) {
+      await expect.poll(async () => (await delivery(id)).status).toMatch(/delivered|failed|cancelled/);
+      return delivery(id);
+    },
+  };
+}
