@@ -119,8 +119,8 @@ test("a .env file as Windows saves it is read, and a flag beats it", async () =>
   const cwd = tempFolder();
   const lines = [
     "\ufeffHOOKWRIGHT_ADMIN_TOKEN=from-the-file",
-    "",
-    "# Where we send from",
+    "  ",
+    "  # Where we send from",
     'HOOKWRIGHT_EGRESS_IPS="203.0.113.1, 203.0.113.2"',
     "HOOKWRIGHT_PORT=bad",
     "HOOKWRIGHT_EGRESS_PROXY=",
@@ -134,7 +134,12 @@ test("a .env file as Windows saves it is read, and a flag beats it", async () =>
     200,
     ["203.0.113.1", "203.0.113.2"],
   ]);
-  expect(output.stderr).toContain("HOOKWRIGHT_RETENSION");
+  await expect.poll(() => output.stderr).toContain("HOOKWRIGHT_RETENSION");
+
+  writeFileSync(join(cwd, "settings.env"), "HOOKWRIGHT_EGRESS_PROXY http://127.0.0.1:3128\n");
+  expect((await runCli(["serve", "--env-file", "settings.env"], { cwd })).stderr).toMatch(
+    /line for HOOKWRIGHT_EGRESS_PROXY is not/,
+  );
 });
 
 test("a host application publishes into the file that a worker delivers from and an API server shows", async () => {
