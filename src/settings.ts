@@ -111,6 +111,8 @@ export function settingError(name: string, msg: string): Error {
 }
 
 export function parseSettings(options: Options): Settings {
+  if (typeof options !== "object")
+    throw settingError("options", 'must be an object, such as { database: "./hooks.db" }');
   const unknown = Object.keys(options).find((name) => !Object.hasOwn(DEFAULTS, name));
   if (unknown !== undefined) throw settingError(unknown, "is not a known option");
 

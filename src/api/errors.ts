@@ -33,7 +33,10 @@ const PARTS: Record<string, string> = { querystring: "query", params: "path", he
 function locate(issue: Issue, request: FastifyRequest, part: string | undefined): Issue {
   if (!part && issue.loc[0] === "idempotencyKey") return { ...issue, loc: ["header", "idempotency-key"] };
   const place = part ?? (request.method === "GET" ? "querystring" : "body");
-  return { ...issue, loc: [PARTS[place] ?? place, ...issue.loc] };
+  const loc = part
+    ? issue.loc
+    : issue.loc.flatMap((name) => (name === "rawPayload" ? ["transformationsParams", name] : name));
+  return { ...issue, loc: [PARTS[place] ?? place, ...loc] };
 }
 
 function fromFastify(error: FastifyError, request: FastifyRequest): HttpError | undefined {
@@ -41,7 +44,7 @@ function fromFastify(error: FastifyError, request: FastifyRequest): HttpError | 
     return new HttpError(
       413,
       "payload_too_large",
-      `The request is too large: its body may be ${formatSize(request.routeOptions.bodyLimit)} at most.`,
+      `The request is over ${formatSize(request.routeOptions.bodyLimit)}. If it has a payload, that has a lower limit of its own, the server's --max-payload.`,
     );
   }
   if (error.code === "FST_ERR_CTP_INVALID_MEDIA_TYPE") {

@@ -1,16 +1,20 @@
+import { STATUS_CODES } from "node:http";
 import swagger from "@fastify/swagger";
 import type { FastifySchema } from "fastify";
-import { Type } from "typebox";
+import { type TSchema, Type } from "typebox";
 import { closed } from "../domain/fields.js";
 import { VERSION } from "../domain/version.js";
 import type { Api } from "./api.js";
 import { MAX_IDEMPOTENCY_KEY } from "./auth.js";
 
-export const ErrorOut = closed({ code: Type.String(), detail: Type.String() });
+const ErrorOut = closed({ code: Type.String(), detail: Type.String() }, "ErrorOut");
 
-const IssuesOut = closed({
-  detail: Type.Array(closed({ loc: Type.Array(Type.String()), msg: Type.String(), type: Type.String() })),
-});
+const IssuesOut = closed(
+  {
+    detail: Type.Array(closed({ loc: Type.Array(Type.String()), msg: Type.String(), type: Type.String() })),
+  },
+  "IssuesOut",
+);
 
 const IdempotencyHeader = Type.Object({
   "idempotency-key": Type.Optional(Type.String({ maxLength: MAX_IDEMPOTENCY_KEY })),
@@ -18,12 +22,46 @@ const IdempotencyHeader = Type.Object({
 
 /** Adds to a route's own schemas what holds for every route. */
 function describe(schema: FastifySchema, method: unknown): FastifySchema {
+  const responses = Object.entries({
+    ...(schema.response as Record<string, TSchema>),
+    422: IssuesOut,
+    "4xx": ErrorOut,
+    "5xx": ErrorOut,
+  });
+  const described = responses.map(([status, body]) => [
+    status,
+    { ...(status === "204" ? { type: "null" } : body), "x-response-description": STATUS_CODES[status] ?? "Error" },
+  ]);
   return {
     ...schema,
     ...(schema.operationId && { tags: schema.operationId.split(".", 1) }),
     ...(method === "POST" && { headers: IdempotencyHeader }),
-    response: { ...(schema.response as object), 422: IssuesOut, "4xx": ErrorOut, "5xx": ErrorOut },
+    response: Object.fromEntries(described),
   };
+}
+
+interface Node {
+  $ref?: string;
+  title?: unknown;
+  type?: unknown;
+  required?: unknown;
+  content?: Record<string, { schema: Node }>;
+}
+
+/** Moves titled objects into the components, so that generated clients get named types. */
+export function finishDocument(document: object): unknown {
+  const schemas: Record<string, Node> = {};
+  const finished = JSON.parse(JSON.stringify(document), (key, node: Node | null) => {
+    if (key === "requestBody" && node) {
+      const body = node.content?.["application/json"]?.schema;
+      // No body is read as {}, so one is needed only if a field is.
+      return { ...node, required: !!(schemas[body?.$ref?.split("/").at(-1) ?? ""] ?? body)?.required };
+    }
+    if (typeof node?.title !== "string" || node.type !== "object") return node;
+    schemas[node.title] = node;
+    return { $ref: `#/components/schemas/${node.title}` };
+  }) as { components: object };
+  return { ...finished, components: { ...finished.components, schemas } };
 }
 
 export async function registerOpenApi(api: Api): Promise<void> {

@@ -48,7 +48,7 @@ export async function createServer(hooks: Hookwright, options: ServerOptions): P
     childLoggerFactory: (log) => log,
     bodyLimit: 4 * MIB,
     requestTimeout: 2 * MINUTE,
-    routerOptions: { ignoreTrailingSlash: true, maxParamLength: 1024 },
+    routerOptions: { ignoreTrailingSlash: true, ignoreDuplicateSlashes: true, maxParamLength: 1024 },
     frameworkErrors: sendError,
     exposeHeadRoutes: false,
     // A request on a kept-alive connection is still served while closing, which is better than a 503.

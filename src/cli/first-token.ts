@@ -1,4 +1,4 @@
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { newToken, type Tokens } from "../operations/tokens.js";
 
 /** Makes a token if there has never been one, and says where the token is. */
@@ -6,7 +6,8 @@ export async function ensureToken(tokens: Tokens, databasePath: string): Promise
   const path = `${databasePath}.token`;
   const token = newToken();
   if (!(await tokens.adoptFirst(token))) {
-    return existsSync(path) ? `in ${path}` : 'the one you were given. "hookwright token create" makes another';
+    const stillValid = existsSync(path) && (await tokens.authenticate(readFileSync(path, "utf8").trim()));
+    return stillValid ? `in ${path}` : 'the one you were given. "hookwright token create" makes another';
   }
   if (process.stdout.isTTY) return `${token}\n          Copy it now: only its hash is stored.`;
   // Output that is not a terminal ends up in logs, where a token must not.

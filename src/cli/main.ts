@@ -14,7 +14,7 @@ addFlags(program.command("serve"), ALL_FLAGS)
   .addHelpText(
     "after",
     `
-Each flag is also a variable: --allow-network is HOOKWRIGHT_ALLOW_NETWORK. Lists are comma-separated.
+Each flag but --env-file is also a variable: --allow-network is HOOKWRIGHT_ALLOW_NETWORK. Lists are comma-separated.
 Two settings are variables only:
   HOOKWRIGHT_ADMIN_TOKEN      a token for the API (default: one is made at the first start)
   HOOKWRIGHT_ENCRYPTION_KEY   32 bytes in base64 (default: a key file beside the database)

@@ -18,6 +18,12 @@ function parsePort(text: string): number {
   throw new RangeError(`${JSON.stringify(text)} is not a port from 0 to 65535`);
 }
 
+function parseHost(text: string): string {
+  // To Node, no host means every interface.
+  if (text.trim() === "") throw new RangeError("must not be empty. To listen on every interface, give 0.0.0.0");
+  return text;
+}
+
 function parseToken(text: string): string {
   if (/^[!-~]+$/.test(text)) return text;
   throw new RangeError("must be printable ASCII with no spaces");
@@ -56,7 +62,7 @@ function stopSignal(): Promise<NodeJS.Signals> {
 }
 
 export async function serve(given: Given): Promise<void> {
-  const host = given.read("host", String);
+  const host = given.read("host", parseHost);
   const port = given.read("port", parsePort);
   const role = given.read("role", (text) => oneOf(["all", "api", "worker"], text));
   const log = createLog(given.read("logLevel", (text) => oneOf(["info", "warn", "error", "silent"] as const, text)));

@@ -17,13 +17,16 @@ async function withTokens(given: Given, use: (tokens: Tokens) => Promise<void>):
   }
 }
 
+const databaseOf = (given: Given): string => given.read("database", (text) => resolve(text));
+
 /** In the wrong folder, opening would make an empty database, and say that a leaked token is not there. */
 function requireDatabase(given: Given): void {
-  const path = given.read("database", (text) => resolve(text));
-  if (!existsSync(path)) throw settingError("--database", `there is no database at ${path}`);
+  if (!existsSync(databaseOf(given))) throw settingError("--database", `there is no database at ${databaseOf(given)}`);
 }
 
 export function createToken(given: Given, name: string, json: boolean): Promise<void> {
+  if (!existsSync(databaseOf(given)))
+    console.error(`There is no database at ${databaseOf(given)}, so a new one is made. Check --database.`);
   return withTokens(given, async (tokens) => {
     const created = await tokens.create({ name });
     // Only the token goes to standard output, so that a script can capture it.

@@ -15,6 +15,10 @@ import { basicAuthorization } from "./http/connector.js";
 import type { Sender } from "./http/sender.js";
 
 const UNVERIFIED = new Set([400, 401, 403]);
+// A close that crossed our request arrives within a round trip. A later one is the endpoint's own failure.
+const STALE_WINDOW_MS = 1000;
+// After this long the endpoint may well have seen the request, so the log shows it even though it is repeated.
+const LOG_STALE_AFTER_MS = 150;
 
 /** The requests that one retry step made, and the result of the last. */
 export interface Trial {
@@ -99,17 +103,23 @@ export function createHttpCourier(deps: {
       const untried =
         previous.length === 0 ? [] : previous.flatMap((old) => (old.expiresAt > startedAt ? [old.key] : []));
       let keys: Keys = scheme.carriesSeveral && untried.length > 0 ? [key, ...untried.splice(0)] : [key];
+      let fresh = !repeatable;
       for (;;) {
         const outgoing = { id: message.id, timestamp: Math.floor(startedAt / 1000), body, eventType: message.type };
         const signed = await scheme.sign(outgoing, keys);
         const headers = fixed.concat("content-type", contentTypeOf(message));
         for (const name in signed) headers.push(name, signed[name] as string);
-        const trial = record(await sender.send({ origin, path, headers, body, timeoutMs, repeatable }));
-
-        // With room for one signature, a receiver that still has an old secret is asked again in that one.
-        const older = untried.shift();
-        if (!older || !repeatable || !UNVERIFIED.has(trial.result.statusCode)) return trial;
-        keys = [older];
+        const result = await sender.send({ origin, path, headers, body, timeoutMs, fresh });
+        if (result.maybeStale && result.durationMs < STALE_WINDOW_MS) {
+          if (result.durationMs >= LOG_STALE_AFTER_MS) record(result);
+          fresh = true;
+        } else {
+          const trial = record(result);
+          // With room for one signature, a receiver that still has an old secret is asked again in that one.
+          const older = untried.shift();
+          if (!older || !repeatable || !UNVERIFIED.has(result.statusCode)) return trial;
+          keys = [older];
+        }
         startedAt = clock.now();
         id = newId("atmpt", startedAt);
       }

@@ -13,7 +13,9 @@ export interface Health {
 }
 
 export const FRESH_HEALTH: Health = { cap: 4, failedMessages: [], failedProbes: 0, proven: false };
-export const MAX_ADAPTIVE_CAP = 64;
+const MAX_CAP = 64;
+// Slow answers may be a sign of load, or the endpoint's nature. Either way it must not stay at one request for ever.
+const MAX_CAP_WHILE_SLOW = 8;
 
 // Counted by message, so that one bad message, however often it is retried, holds back no others.
 const FAILURES_BEFORE_PROBING = 5;
@@ -39,17 +41,19 @@ export function observe(
 ): Health {
   if (succeeded(result)) {
     // A cap that nothing presses on has not been tested, and must not grow into a burst later.
-    const grows = context.capWasReached && result.durationMs < context.timeoutMs / 3 && health.cap < MAX_ADAPTIVE_CAP;
+    const quick = result.durationMs < context.timeoutMs / 3;
+    const grows = context.capWasReached && health.cap < (quick ? MAX_CAP : MAX_CAP_WHILE_SLOW);
     if (!grows && health.proven) return health;
     return { cap: health.cap + (grows ? 1 : 0), failedMessages: [], failedProbes: 0, proven: true };
   }
   const { statusCode } = result;
   if (ABOUT_THE_MESSAGE.has(statusCode)) return { ...health, failedMessages: [], failedProbes: 0 };
   const overloaded = statusCode === 0 || statusCode === 408 || statusCode === 429 || statusCode >= 500;
-  const counted = isProbing(health) || health.failedMessages.includes(context.messageKey);
+  const repeated = health.failedMessages.includes(context.messageKey);
   return {
-    cap: overloaded ? Math.ceil(health.cap / 2) : health.cap,
-    failedMessages: counted ? health.failedMessages : [...health.failedMessages, context.messageKey],
+    cap: overloaded && !repeated ? Math.ceil(health.cap / 2) : health.cap,
+    failedMessages:
+      repeated || isProbing(health) ? health.failedMessages : [...health.failedMessages, context.messageKey],
     failedProbes: health.failedProbes + (context.wasProbe ? 1 : 0),
     proven: false,
   };

@@ -14,8 +14,9 @@ import { MAX_PAGE_SIZE } from "./paging.js";
 
 // The schemas of the fields that many resources share. `x-expected` is the error for a pattern or format.
 
-export function closed<Properties extends TProperties>(properties: Properties): TObject<Properties> {
-  return Type.Object(properties, { additionalProperties: false });
+/** With a `title`, it is a named component of the OpenAPI document. */
+export function closed<Properties extends TProperties>(properties: Properties, title?: string): TObject<Properties> {
+  return Type.Object(properties, { additionalProperties: false, ...(title && { title }) });
 }
 
 /** A list of types, not a union, so that a wrong value gets one error and not one for each branch. */
@@ -42,7 +43,8 @@ export function text(maxLength: number, minLength = 0): TString {
 const NAME = "[A-Za-z0-9_.-]{1,256}";
 const NAME_RULE = "must be 1 to 256 letters, digits, -, _ or .";
 
-export const Name = Type.String({ pattern: `^${NAME}$`, "x-expected": NAME_RULE });
+/** Names stand in paths, where `.` and `..` are steps. */
+export const Name = Type.String({ pattern: `^(?!\\.\\.?$)${NAME}$`, "x-expected": `${NAME_RULE}, and not . or ..` });
 
 /** Ids and uids are interchangeable in paths, so a uid must not look like an id, or like a step up a path. */
 export function uid(prefix: IdPrefix): TString {

@@ -4,11 +4,16 @@ export const MAX_JSON_DEPTH = 256;
 
 /** JSON that is kept exactly as written: key order, spacing, and every digit of every number. */
 export class RawJson {
-  readonly text: string;
+  // Private, so that a look-alike object does not pass the type checker.
+  readonly #text: string;
 
   /** @internal The text must be valid JSON. */
   constructor(text: string) {
-    this.text = text;
+    this.#text = text;
+  }
+
+  get text(): string {
+    return this.#text;
   }
 }
 

@@ -4,6 +4,8 @@ import { Compile, type Validator } from "typebox/schema";
 import { type Issue, invalid, invalidInput } from "./errors.js";
 
 const MAX_NAME_IN_ERROR = 100;
+// One more than the longest list that any schema allows.
+const MAX_EXPLAINED = 2001;
 
 function segments(pointer: string): string[] {
   const parts = pointer.split("/").slice(1);
@@ -40,10 +42,26 @@ function toIssues(schema: TSchema, error: TLocalizedValidationError): Issue[] {
 }
 
 /** The library takes a `Date` wherever the API takes its text. */
-function withDatesAsText(value: unknown): unknown {
-  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
-  const text = (field: unknown): unknown => (field instanceof Date ? (field.toJSON() ?? "") : field);
-  return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, text(field)]));
+function normalised(value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  let result = value;
+  for (const name in Array.isArray(value) ? {} : value) {
+    const field: unknown = Reflect.get(value, name);
+    if (field instanceof Date) result = { ...result, [name]: field.toJSON() ?? "" };
+    // A Map or a Headers would pass for an object with nothing in it.
+    else if (typeof field === "object" && field !== null && "entries" in field && Symbol.toStringTag in field) {
+      throw invalid([name], `must be plain data, not ${Object.prototype.toString.call(field)}`, "type_error");
+    }
+  }
+  return result;
+}
+
+/** Explaining costs far more than checking, so only the start of an oversized list or object is explained. */
+function shortened(value: unknown, depth = 4): unknown {
+  if (typeof value !== "object" || value === null || depth === 0) return value;
+  if (Array.isArray(value)) return value.slice(0, MAX_EXPLAINED).map((item) => shortened(item, depth - 1));
+  const names = Object.keys(value).slice(0, MAX_EXPLAINED);
+  return Object.fromEntries(names.map((name) => [name, shortened(Reflect.get(value, name), depth - 1)]));
 }
 
 /** Returns its input if that fits the schema, and otherwise throws `invalid_input` with every fault found. */
@@ -52,10 +70,9 @@ export function checker<Schema extends TSchema>(schema: Schema): (value: unknown
   let validator: Validator | undefined;
   return (value) => {
     validator ??= Compile(schema as object);
-    if (validator.Check(value)) return value as Static<Schema>;
-    const plain = withDatesAsText(value);
+    const plain = normalised(value);
     if (validator.Check(plain)) return plain as Static<Schema>;
-    const issues = validator.Errors(plain)[1].flatMap((error) => toIssues(schema, error));
+    const issues = validator.Errors(shortened(plain))[1].flatMap((error) => toIssues(schema, error));
     throw issues.length > 0 ? invalidInput(issues) : invalid([], "is not valid");
   };
 }

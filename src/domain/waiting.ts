@@ -1,3 +1,8 @@
+import { MINUTE } from "./quantities.js";
+
+/** Longer than any gap between two probes, a restart included. After it, nobody was probing. */
+export const PROBING_LAPSES_MS = 15 * MINUTE;
+
 /** Flags as the database gives them. `closed` means disabled or deleted. */
 export interface Standing {
   paused: number;

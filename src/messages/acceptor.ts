@@ -1,19 +1,41 @@
 import { type Scheduler, type Seat, sizeOf } from "../delivery/scheduling/scheduler.js";
-import { closedError, HookwrightError } from "../domain/errors.js";
+import { closedError, HookwrightError, invalid } from "../domain/errors.js";
 import { KIB, MIB } from "../domain/quantities.js";
-import type { EndpointRecord } from "../domain/records.js";
+import type { EndpointRecord, OwnerRecord } from "../domain/records.js";
 import { subscribes } from "../domain/routing.js";
 import type { NewMessage, Receipt, RoutedMessage } from "../store/accepting.js";
 import type { Once } from "../store/shared/once.js";
 import type { Store } from "../store/store.js";
-import { RouteCache, type Routes } from "./routes.js";
+import { RouteCache } from "./routes.js";
 
 const MAX_UNCOMMITTED_BYTES = 512 * MIB;
 const BYTES_PER_MESSAGE = KIB;
+const BYTES_PER_DELIVERY = 128;
+// One call is one commit, which every other caller waits behind.
+const MAX_DELIVERIES_PER_CALL = 100_000;
 const MAX_REROUTES = 100;
 
 type AcceptorStore = Pick<Store, "owners" | "endpoints" | "messages">;
 type Handoff = { index: number; endpoint: EndpointRecord; dueAt: number; seat: Seat | undefined };
+
+function route(messages: NewMessage[], endpoints: EndpointRecord[]): Handoff[] {
+  const handoffs: Handoff[] = [];
+  messages.forEach((message, index) => {
+    const dueAt = Math.max(message.createdAt, message.deliverAt ?? 0);
+    for (const endpoint of endpoints) {
+      if (subscribes(endpoint.settings, message)) handoffs.push({ index, endpoint, dueAt, seat: undefined });
+    }
+    if (handoffs.length > MAX_DELIVERIES_PER_CALL) {
+      const advice = `Send at most ${index} of these at a time`;
+      throw invalid(
+        ["messages"],
+        `would make more than ${MAX_DELIVERIES_PER_CALL} deliveries. ${advice}`,
+        "limit_reached",
+      );
+    }
+  });
+  return handoffs;
+}
 
 /** The way in for every message: route, commit, and only then acknowledge and hand to the scheduler. */
 export class Acceptor {
@@ -36,18 +58,14 @@ export class Acceptor {
    */
   async accept(ownerRef: string, messages: NewMessage[], once: Once | null): Promise<void> {
     if (this.#closed) throw closedError();
-    if (this.#uncommittedBytes > MAX_UNCOMMITTED_BYTES) {
-      throw new HookwrightError(
-        "overloaded",
-        "Too many messages are waiting to be stored. Wait for earlier calls, then try again.",
-      );
-    }
-    const bytes = messages.reduce((sum, message) => sum + sizeOf(message) + BYTES_PER_MESSAGE, 0);
-    this.#uncommittedBytes += bytes;
+    let bytes = this.#admit(messages.reduce((sum, message) => sum + sizeOf(message) + BYTES_PER_MESSAGE, 0));
     try {
       for (let tries = 0; tries < MAX_REROUTES; tries++) {
         const routes = this.#routes.get(ownerRef);
-        if (await this.#commit(await routes, messages, once)) return;
+        const { owner, endpoints } = await routes;
+        const handoffs = route(messages, endpoints);
+        bytes += this.#admit(handoffs.length * BYTES_PER_DELIVERY);
+        if (await this.#commit(owner, messages, handoffs, once)) return;
         this.#routes.drop(ownerRef, routes);
       }
       throw new HookwrightError("overloaded", "The application's endpoints keep changing. Try again.");
@@ -63,25 +81,29 @@ export class Acceptor {
     if (this.#uncommittedBytes > 0) await new Promise<void>((resolve) => (this.#onDrained = resolve));
   }
 
+  #admit(bytes: number): number {
+    if (this.#uncommittedBytes + bytes > MAX_UNCOMMITTED_BYTES) {
+      throw new HookwrightError(
+        "overloaded",
+        "Too much is waiting to be stored. Wait for earlier calls, or publish less at a time.",
+      );
+    }
+    this.#uncommittedBytes += bytes;
+    return bytes;
+  }
+
   /** False if the routes were stale. */
-  async #commit({ owner, endpoints }: Routes, messages: NewMessage[], once: Once | null): Promise<boolean> {
+  async #commit(owner: OwnerRecord, messages: NewMessage[], handoffs: Handoff[], once: Once | null): Promise<boolean> {
     const scheduler = this.#scheduler;
     const node = owner.throttleRate === null ? scheduler.node : null;
-    const handoffs: Handoff[] = [];
-    const routed = messages.map((message, index): RoutedMessage => {
-      const dueAt = Math.max(message.createdAt, message.deliverAt ?? 0);
-      const [waiting, leased]: [number[], number[]] = [[], []];
-      for (const endpoint of endpoints) {
-        if (!subscribes(endpoint.settings, message)) continue;
-        const seat =
-          node !== null && dueAt === message.createdAt
-            ? scheduler.reserve(endpoint, sizeOf(message), dueAt)
-            : undefined;
-        (seat ? leased : waiting).push(endpoint.key);
-        handoffs.push({ index, endpoint, dueAt, seat });
-      }
-      return { message, waiting, leased };
-    });
+    const routed = messages.map((message): RoutedMessage => ({ message, waiting: [], leased: [] }));
+    for (const handoff of handoffs) {
+      const { index, endpoint, dueAt } = handoff;
+      const { message, waiting, leased } = routed[index] as RoutedMessage;
+      if (node !== null && dueAt === message.createdAt)
+        handoff.seat = scheduler.reserve(endpoint, sizeOf(message), dueAt);
+      (handoff.seat ? leased : waiting).push(endpoint.key);
+    }
 
     let firstKey: number | undefined;
     try {

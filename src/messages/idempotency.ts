@@ -12,11 +12,15 @@ export interface CallOptions {
 
 /** `request` is called only if there is a key, and gives what makes two calls the same. */
 export function onceFor(
-  { idempotencyKey }: CallOptions,
+  options: CallOptions,
   scope: string,
   now: number,
   request: () => readonly (string | Uint8Array)[],
 ): Once | null {
+  // A misspelt key, or a transaction that would not be joined, must not pass in silence.
+  for (const name in options)
+    if (name !== "idempotencyKey") throw invalid([name], "is not a known option", "unknown_field");
+  const { idempotencyKey } = options;
   if (idempotencyKey === undefined) return null;
   if (typeof idempotencyKey !== "string" || idempotencyKey === "")
     throw invalid(["idempotencyKey"], "must be text, and not empty");

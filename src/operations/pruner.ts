@@ -1,10 +1,11 @@
 import { Loop } from "../delivery/loop.js";
 import type { Clock } from "../domain/clock.js";
 import type { Logger } from "../domain/logger.js";
-import { MINUTE, SECOND } from "../domain/quantities.js";
-import type { Prune, Pruning } from "../store/shared/pruning.js";
+import { HOUR, MINUTE, SECOND } from "../domain/quantities.js";
+import type { Pruning } from "../store/shared/pruning.js";
 
 const BATCH_SIZE = 500;
+const MAX_REWIND_MS = 6 * HOUR;
 
 export interface Pruner {
   loop: Loop;
@@ -16,14 +17,21 @@ export interface Pruner {
 export function createPruner(deps: { pruning: Pruning; clock: Clock; log: Logger; retentionMs: number }): Pruner {
   const { pruning, clock, log, retentionMs } = deps;
   const everyMs = Math.min(MINUTE, retentionMs);
-  let round: { prune: Prune; cursor: number }[] = [];
+  const jobs = Object.values(pruning).map((prune) => ({ prune, cursor: 0 }));
+  let round: typeof jobs = [];
   let dueAt = 0;
+  let rewindAt = 0;
 
   async function step(): Promise<number> {
     const now = clock.now();
     if (round.length === 0 && now >= dueAt) {
-      round = Object.values(pruning).map((prune) => ({ prune, cursor: 0 }));
+      round = [...jobs];
       dueAt = now + everyMs;
+      // Rows that had to be kept are passed once, and looked at again only now and then: there may be millions.
+      if (now >= rewindAt) {
+        for (const job of jobs) job.cursor = 0;
+        rewindAt = now + Math.min(retentionMs / 30, MAX_REWIND_MS);
+      }
     }
     // In turn, so that a long job does not keep the others waiting.
     const job = round.shift();

@@ -72,7 +72,7 @@ export function createApplications(
     const { name, uid = null, metadata, throttleRate = null } = checkInput(input);
     const fields = { name, uid, metadata: metadata ?? {}, throttleRate };
     const now = clock.now();
-    const once = onceFor(options, "apps.create", now, () => [JSON.stringify(fields)]);
+    const once = onceFor(options, "apps.create", now, () => [JSON.stringify([fields, ifExists])]);
     const { owner, created } = await store.owners.create({ id: newId("app", now), fields, now, ifExists, once });
     if (!created && ifExists === "replace") scheduler.ownerChanged(owner.key);
     return { ...present(owner), created };

@@ -7,15 +7,8 @@ import { type CallOptions, onceFor } from "../messages/idempotency.js";
 import type { EventTypeFields, EventTypeRecord } from "../store/shared/event-types.js";
 
 /** An entry in the catalogue of what you send. A type needs none in order to be published. */
-export interface EventType {
+export interface EventType extends EventTypeFields {
   name: string;
-  description: string;
-  archived: boolean;
-  deprecated: boolean;
-  /** JSON Schemas by version. They are stored and shown, not enforced. */
-  schemas: Record<string, unknown> | null;
-  groupName: string | null;
-  featureFlags: string[] | null;
   createdAt: Date;
   updatedAt: Date;
 }
@@ -38,6 +31,7 @@ export type EventTypeListOptions = Static<typeof EventTypeListOptions>;
 
 const checkInput = checker(EventTypeInput);
 const checkChanges = checker(EventTypeChanges);
+const checkDeleteOptions = checker(closed({ expunge: Type.Optional(Type.Boolean()) }));
 const checkListOptions = checker(EventTypeListOptions);
 
 export interface EventTypes {
@@ -107,7 +101,8 @@ export function createEventTypes({ store, clock }: Pick<Context, "store" | "cloc
     update: async (name, changes) =>
       present(await store.eventTypes.update(checkRef("name", name), fieldsOf(checkChanges(changes)), clock.now())),
 
-    async delete(name, { expunge = false } = {}) {
+    async delete(name, options = {}) {
+      const { expunge } = checkDeleteOptions(options);
       checkRef("name", name);
       await (expunge ? store.eventTypes.remove(name) : store.eventTypes.update(name, { archived: true }, clock.now()));
     },

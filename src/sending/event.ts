@@ -57,19 +57,32 @@ export type Event<Events = Record<string, unknown>> = {
 }[keyof Events & string] &
   Omit<EventInput, "type" | "payload" | "data" | "extra" | "rawPayload">;
 
-function refuseLossyValue(key: string, value: unknown): unknown {
-  const lossy = (typeof value === "number" && !Number.isFinite(value)) || value instanceof Map || value instanceof Set;
-  if (lossy) throw new TypeError(`${JSON.stringify(key)} is ${String(value)}, which JSON would not keep`);
+/** Whether `JSON.stringify` turns it into `null` or `{}` in silence. A promise is most likely a missing `await`. */
+function isLost(value: unknown): boolean {
+  if (typeof value === "number") return !Number.isFinite(value);
+  if (value instanceof Date) return Number.isNaN(value.getTime());
+  return value instanceof Map || value instanceof Set || value instanceof Promise || value instanceof Error;
+}
+
+function refuseLostValues(value: unknown, key: string | number): void {
+  if (typeof value === "string" || value === null) return;
+  if (Array.isArray(value)) {
+    for (let index = 0; index < value.length; index++) refuseLostValues(value[index], index);
+    return;
+  }
+  const ownForm = typeof value === "object" && "toJSON" in value;
+  if (ownForm && !(value instanceof Date)) return;
+  if (isLost(value)) throw new TypeError(`${JSON.stringify(key)} is ${String(value)}, which JSON would not keep`);
   if (value instanceof RawJson) throw new TypeError("rawJson() must be the whole value, not a part of it");
-  return value;
+  if (typeof value === "object") for (const name in value) refuseLostValues(Reflect.get(value, name), name);
 }
 
 function serialise(field: string, value: unknown): string {
   try {
     const text: string | undefined = JSON.stringify(value);
     if (text === undefined) throw new TypeError(`it is a ${typeof value}`);
-    // NaN becomes null and a Map becomes {}, in silence. Only text that shows such a sign pays for the slow check.
-    return /null|\{\}|\{"text":/.test(text) ? JSON.stringify(value, refuseLossyValue) : text;
+    refuseLostValues(value, field);
+    return text;
   } catch (error) {
     throw invalid([field], `cannot be written as JSON: ${messageOf(error)}`);
   }

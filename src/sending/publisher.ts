@@ -52,14 +52,6 @@ function fingerprint(message: NewMessage): (string | Uint8Array)[] {
   ];
 }
 
-/** An option that is not known must not pass in silence: a caller who gives `tx` counts on it. */
-function checkOptions(options: PublishOptions): void {
-  for (const name in options) {
-    if (name !== "idempotencyKey" && name !== "withContent")
-      throw invalid([name], "is not a known option", "unknown_field");
-  }
-}
-
 function withinBatch(index: number, error: unknown): unknown {
   if (hasCode(error, "invalid_input")) {
     return invalidInput(error.issues.map((issue) => ({ ...issue, loc: ["messages", String(index), ...issue.loc] })));
@@ -83,9 +75,9 @@ export function createPublisher({ acceptor, apps, clock, newId, maxPayloadBytes 
     options: PublishOptions,
   ): Promise<Message[]> {
     checkRef("app", app);
-    checkOptions(options);
+    const { withContent, ...callOptions } = options;
     const messages = prepared.map(({ message }) => message);
-    const once = onceFor(options, `${call} ${app}`, now, () => messages.flatMap(fingerprint));
+    const once = onceFor(callOptions, `${call} ${app}`, now, () => messages.flatMap(fingerprint));
     try {
       await acceptor.accept(app, messages, once);
     } catch (error) {
@@ -97,7 +89,7 @@ export function createPublisher({ acceptor, apps, clock, newId, maxPayloadBytes 
       await acceptor.accept(app, messages, once);
     }
     // The body is copied, because the scheduler may still be holding these bytes.
-    return messages.map((message) => presentMessage(message, options.withContent ? Buffer.from(message.body) : null));
+    return messages.map((message) => presentMessage(message, withContent ? Buffer.from(message.body) : null));
   }
 
   return {

@@ -15,7 +15,7 @@ export function checkPasted(secret: unknown): string {
   if (typeof secret !== "string" || secret === "") throw unusableSecret("is missing or empty");
   if (secret !== secret.trim()) throw unusableSecret("starts or ends with a space or a line break. Remove that");
   if (/^v1a?,wh/.test(secret)) throw unusableSecret('starts with "v1,", which belongs to a signature. Remove that');
-  if (/^(["'])wh.*\1$/.test(secret)) throw unusableSecret("is wrapped in quotes. Remove them");
+  if (/^(["']).*\1$/.test(secret)) throw unusableSecret("is wrapped in quotes. Remove them");
   return secret;
 }
 

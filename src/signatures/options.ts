@@ -17,13 +17,16 @@ export interface SignatureOptions {
 }
 
 export function keysOf({ secret, secrets = [] }: SignatureOptions, parse: (secret: string) => Key): Keys {
+  // Spreading a string would make a key of each character, which anyone could guess.
+  if (!Array.isArray(secrets)) throw new TypeError("secrets must be an array. For one, use secret.");
   const [newest, ...older] = secret === undefined ? secrets : [secret, ...secrets];
   return [parse(checkPasted(newest)), ...older.map((text) => parse(checkPasted(text)))];
 }
 
 export function bodyOf({ body }: SignatureOptions): string | Uint8Array {
   if (typeof body === "string" || ArrayBuffer.isView(body)) return body;
-  if (body instanceof ArrayBuffer) return new Uint8Array(body);
+  // Not instanceof, which fails across realms, as under Jest.
+  if (Object.prototype.toString.call(body) === "[object ArrayBuffer]") return new Uint8Array(body);
   throw new TypeError("body must be the raw bytes or their text. Read it before any JSON body parser does.");
 }
 

@@ -5,13 +5,17 @@ import { VerificationError } from "./verification-error.js";
 
 export interface VerifyOptions extends SignatureOptions {
   headers: HeaderSource;
+  /** Of the request. No scheme here signs either, so one call can serve them all. */
+  url?: string | undefined;
+  method?: string | undefined;
   /** How far a signed timestamp may be from `now`, either way. Default: 300. */
   toleranceSeconds?: number | undefined;
 }
 
 /** Resolves if the request is signed by one of the secrets, and otherwise rejects with a `VerificationError`. */
 export async function verify(options: VerifyOptions): Promise<void> {
-  const { toleranceSeconds = 300 } = options;
+  const toleranceSeconds = options.toleranceSeconds ?? 300;
+  if (!options.headers) throw new TypeError("headers must be the request's headers.");
   if (!(toleranceSeconds >= 0)) throw new TypeError("toleranceSeconds must be a number, 0 or more.");
   const scheme = schemeFor(options.scheme, options.customScheme);
   const keys = keysOf(options, scheme.verifyingKey);

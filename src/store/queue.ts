@@ -1,6 +1,7 @@
 import type { AttemptError } from "../domain/attempt.js";
 import type { EndpointRecord, MessageContent } from "../domain/records.js";
 import type { EndReason } from "../domain/retrying.js";
+import type { Throttle } from "../domain/throttle.js";
 
 /** Names a pending row. Run 0 follows the retry schedule; each resend is a later run, with one attempt. */
 export interface RunKey {
@@ -27,6 +28,8 @@ export interface Want {
   prefetch: number;
   /** The last delivery taken may pass this. */
   maxBytes: number;
+  /** Stop at a delivery that is larger than this. */
+  maxDeliveryBytes: number;
   /** Take a recent delivery with few failures, in place of the oldest. */
   newestFirst: boolean;
   /** While probing: fail what has been held back since this time. */
@@ -53,6 +56,8 @@ export interface Grant {
   nextAt: number | null;
   /** Until then a limit lets nothing start, however much arrives. */
   notBefore: number;
+  /** The owner's throttle, if it has one, after this grant. */
+  ownerThrottle: Throttle | null;
 }
 
 export interface NewAttempt {

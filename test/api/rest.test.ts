@@ -1,3 +1,4 @@
+import { Validator } from "@seriousme/openapi-schema-validator";
 import { Compile } from "typebox/schema";
 import { expect, test } from "vitest";
 import { MIB } from "../../src/domain/quantities.js";
@@ -155,6 +156,22 @@ test("what every GET answers is what the OpenAPI document says", async () => {
       template.replace("/api/v1", "").replace(/\{(\w+)\}/g, (_, name) => values[name]),
     );
     expect(status, template).toBe(200);
-    expect(Compile(get.responses[200].content["application/json"].schema).Errors(json)[1], template).toEqual([]);
+    expect(
+      Compile({ ...get.responses[200].content["application/json"].schema, components: document.components }).Errors(
+        json,
+      )[1],
+      template,
+    ).toEqual([]);
   }
+});
+
+test("the OpenAPI document is valid, with named schemas and bodies that are optional where they may be left out", async () => {
+  const document = (await (await startApi()).call("GET", "/openapi.json")).json;
+  expect(await new Validator().validate(document)).toEqual({ valid: true });
+  expect(Object.keys(document.components.schemas)).toEqual(
+    expect.arrayContaining(["MessageIn", "EndpointOut", "ErrorOut"]),
+  );
+  const { post } = document.paths["/api/v1/app/{app_id}/endpoint/{endpoint_id}/secret/rotate"];
+  expect([post.requestBody.required, post.responses[204]]).toEqual([false, { description: "No Content" }]);
+  expect(document.paths["/api/v1/app"].post.requestBody.required).toBe(true);
 });

@@ -91,6 +91,7 @@ describe.each(SDKS)("the Svix SDK $version", ({ sdk, put, setHeaders, types, rat
     expect(await refusal(application.patch("acme", { uid: "fresh" }))).toBe("409 conflict");
     await application.delete("acme");
     expect(await refusal(application.get(app.id))).toBe("404 not_found");
+    expect(await refusal(application[put](app.id, { name: "Ghost" }))).toBe("404 not_found");
     expect(uids(await application.list())).toEqual(["fresh"]);
   });
 
@@ -188,6 +189,7 @@ describe.each(SDKS)("the Svix SDK $version", ({ sdk, put, setHeaders, types, rat
     expect(uids(await endpoint.list("acme", { order: "ascending", limit: 1 }))).toEqual(["main"]);
     await endpoint.delete("acme", "main");
     expect(await refusal(endpoint.get("acme", made.id))).toBe("404 not_found");
+    expect(await refusal(endpoint[put]("acme", made.id, { url: URL }))).toBe("404 not_found");
   });
 
   test("event types", async () => {
@@ -204,6 +206,8 @@ describe.each(SDKS)("the Svix SDK $version", ({ sdk, put, setHeaders, types, rat
     expect(await eventType.create(fields)).toMatchObject({ ...fields, archived: false, featureFlag: "beta" });
     expect(await refusal(eventType.create(fields))).toBe("409 event_type_exists");
     expect(await eventType.patch("b.made", { groupName: null })).toMatchObject({ ...fields, groupName: null });
+    const current = await eventType.get("b.made");
+    expect((await eventType[put]("b.made", { ...current, featureFlags: ["new"] })).featureFlags).toEqual(["new"]);
     expect((await eventType.list({ withContent: true })).data[0].schemas).toEqual(fields.schemas);
     expect((await eventType.list({ withContent: false })).data[0].schemas).toBeNull();
     expect(await eventType[put]("b.made", { description: "new" })).toMatchObject({

@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import { createServer as createHttpServer } from "node:http";
 import { connect, createServer } from "node:net";
-import { buildConnector } from "undici";
 import { describe, expect, test } from "vitest";
+import { parseNetwork } from "../../src/delivery/http/address-guard.js";
 import { Connections } from "../../src/delivery/http/connections.js";
+import { createDial } from "../../src/delivery/http/connector.js";
 import { Exchange } from "../../src/delivery/http/exchange.js";
 import { makeCertificate } from "../support/certificate.js";
 import { serve } from "../support/cli.js";
@@ -149,7 +150,7 @@ describe("responses are bounded", () => {
 
 describe("connections", () => {
   test("are kept alive, and one that the peer closes as it is reused costs no retry step", async () => {
-    const { publish, ended, attempts, receiver } = await withEndpoint({
+    const { publish, ended, receiver } = await withEndpoint({
       endpoint: { retrySchedule: [] },
       answer: ({ socket }, index) => (index === 2 ? socket.destroy() : 200),
     });
@@ -158,8 +159,29 @@ describe("connections", () => {
     expect(receiver.connections).toBe(1);
     const id = await publish();
     expect((await ended(id)).status).toBe("delivered");
-    expect(await attempts(id)).toHaveLength(1);
     expect(receiver.connections).toBe(2);
+  });
+
+  test("that the peer resets after a while are in the log, like any request that it may have seen", async () => {
+    const { publish, ended, attempts } = await withEndpoint({
+      options: QUICK,
+      answer: ({ socket }, index) => (index === 1 ? setTimeout(() => socket.resetAndDestroy(), 200) : 200),
+    });
+    await ended(await publish());
+    const id = await publish();
+    await ended(id);
+    expect(errorCodes(await attempts(id))).toEqual(["connection_reset", null]);
+  });
+
+  test.each(["handshake", "proxy"])("that still wait for a %s are closed with the instance", async (stage) => {
+    const { port, sockets } = await listen(createServer((socket) => socket.resume()));
+    const options = stage === "proxy" ? { egressProxy: `http://127.0.0.1:${port}` } : {};
+    const { hooks, publish } = await withEndpoint({ options, endpoint: { url: `https://127.0.0.1:${port}` } });
+    await publish();
+    await expect.poll(() => sockets.size).toBe(1);
+    await hooks.close({ grace: "0s" });
+    // Well before the connector's own five seconds would close it.
+    await expect.poll(() => sockets.size, { timeout: 3000 }).toBe(0);
   });
 
   test("are not shared by at-most-once requests, which are never repeated", async () => {
@@ -173,7 +195,8 @@ describe("connections", () => {
   });
 
   test("that are idle are bounded over all origins", async () => {
-    const connections = new Connections(buildConnector({}), 3);
+    const policy = { allowNetwork: [parseNetwork("127.0.0.1")], allowHttp: false };
+    const connections = new Connections(createDial({ policy, proxy: null, resolve: async () => [] }), 3);
     const receivers = await Promise.all(Array.from({ length: 8 }, () => startReceiver()));
     for (const { url } of receivers) {
       const request = {
@@ -182,7 +205,7 @@ describe("connections", () => {
         headers: [],
         body: Buffer.from("{}"),
         timeoutMs: 10_000,
-        repeatable: true,
+        fresh: false,
       };
       await new Promise((done) => new Exchange(request, connections, done).dispatch());
     }

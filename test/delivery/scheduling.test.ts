@@ -2,9 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { Loop } from "../../src/delivery/loop.js";
 import { Agenda } from "../../src/delivery/scheduling/agenda.js";
-import { Capacity, type Holder, TOTAL_SLOTS } from "../../src/delivery/scheduling/capacity.js";
+import { Capacity, type Holder, slotsFor, TOTAL_SLOTS } from "../../src/delivery/scheduling/capacity.js";
 import { Lane } from "../../src/delivery/scheduling/lane.js";
-import { DAY, HOUR } from "../../src/domain/quantities.js";
+import { DAY, HOUR, MIB, MINUTE } from "../../src/domain/quantities.js";
 import { createHealthCheck } from "../../src/operations/health.js";
 import { EVENT, openInstance, withEndpoint } from "../support/instance.js";
 import { hang, startReceiver } from "../support/receiver.js";
@@ -30,7 +30,7 @@ describe("isolation", () => {
   test.each([
     [200, 1],
     [200, 200],
-    [1000, 1000],
+    [1500, 1500],
     [10_000, 1],
   ])("%i endpoints of %i applications that take all they can leave room for a newcomer", (endpoints, owners) => {
     const capacity = new Capacity();
@@ -38,11 +38,36 @@ describe("isolation", () => {
       { length: endpoints },
       (_, i): Holder => ({ ownerKey: i % owners, slots: 0, standing: "unknown" }),
     );
-    for (let round = 0; round < 128; round++)
-      for (const holder of holders) if (capacity.room(holder) > 0) capacity.take(holder, 1);
+    // One after another, each as far as its starting cap and queue allow.
+    for (const holder of holders) while (holder.slots < 8 && capacity.room(holder) > 0) capacity.take(holder, 1);
     expect(holders.reduce((sum, { slots }) => sum + slots, 0)).toBeLessThan(TOTAL_SLOTS);
     expect(capacity.room({ ownerKey: -1, slots: 0, standing: "unknown" })).toBeGreaterThan(0);
     expect(capacity.room({ ownerKey: 0, slots: 0, standing: "proven" })).toBeGreaterThan(0);
+  });
+
+  test.each(["proven", "unknown", "failing"] as const)(
+    "%s endpoints that hang with large payloads leave room for small ones",
+    (standing) => {
+      const capacity = new Capacity();
+      for (let ownerKey = 0; ownerKey < 1000; ownerKey++) {
+        const holder = { ownerKey, slots: 0, standing };
+        if (capacity.room(holder, MIB) > 0) capacity.take(holder, slotsFor(MIB));
+      }
+      expect(capacity.room({ ownerKey: -1, slots: 0, standing: "unknown" }, 1000)).toBeGreaterThan(0);
+      expect(capacity.room({ ownerKey: -1, slots: 0, standing: "proven" }, 1000)).toBeGreaterThan(16);
+    },
+  );
+
+  test("of a throttled application's lanes, only a burst's worth is asked at a time", () => {
+    const agenda = new Agenda();
+    const defaults = { retryScheduleMs: [], requestTimeoutMs: 1, clientErrors: "brief" } as const;
+    for (let key = 0; key < 100; key++) agenda.put(Object.assign(new Lane(key, 1, defaults), { nextAt: 0 }), 0);
+    const asked = (now: number) =>
+      Array.from({ length: 100 }, () => agenda.next(now)).flatMap((lane) => lane?.key ?? []);
+    agenda.throttle(1, { perSecond: 20, freeAt: 1050 }, 1000);
+    expect([asked(1000), agenda.wakeAt, asked(1050), asked(1100)]).toEqual([[], 1050, [0, 1, 2], [3, 4, 5]]);
+    agenda.throttle(1, null, 1100);
+    expect(asked(1100)).toHaveLength(94);
   });
 
   test("applications take turns, and within one the endpoint served longest ago goes first", () => {
@@ -150,20 +175,35 @@ describe("a failing endpoint", () => {
     expect(receiver.arrivals.findIndex((arrival) => arrival.id === id) - before).toBeLessThan(4);
   });
 
+  /** Time passes while the endpoint is being probed throughout. */
+  async function probeFor(ms: number, { clock, receiver }: any) {
+    for (let passed = 0; passed < ms; passed += 10 * MINUTE) {
+      clock.jump(10 * MINUTE);
+      await receiver.received(receiver.arrivals.length + 2);
+    }
+  }
+  const ALWAYS_DOWN = { answer: () => 503, options: { retrySchedule: ["20ms", "90m"], disableAfter: "1h" } };
+
   test("fails what it has held back for the schedule's whole span, replayably, and is disabled", async () => {
-    const { hooks, publishMany, receiver, clock, stats, delivery } = await withEndpoint({
-      answer: () => 503,
-      options: { retrySchedule: ["1s", "3d"] },
-    });
-    const ids = await publishMany(200);
-    await receiver.received(8);
-    clock.jump(3 * DAY - HOUR);
-    await receiver.received(receiver.arrivals.length + 2);
+    const context = await withEndpoint(ALWAYS_DOWN);
+    const { hooks, publishMany, receiver, clock, stats, delivery } = context;
+    const ids = await publishMany(1000);
+    await receiver.received(12);
+    await probeFor(80 * MINUTE, context);
     expect((await stats()).failed).toBe(0);
-    clock.jump(2 * HOUR);
-    await expect.poll(stats).toMatchObject({ failed: 200 });
-    expect((await delivery(ids[100])).reason).toBe("held_back");
+    clock.jump(12 * MINUTE);
+    await expect.poll(stats).toMatchObject({ failed: 1000 });
+    expect((await delivery(ids[500])).reason).toBe("held_back");
     expect((await hooks.endpoints.get("acme", "main")).disabledReason).toBe("failing");
+  });
+
+  test("is not charged for the time in which nobody was probing it", async () => {
+    const { publishMany, receiver, clock, stats } = await withEndpoint(ALWAYS_DOWN);
+    await publishMany(1000);
+    await receiver.received(12);
+    clock.jump(4 * DAY);
+    await receiver.received(receiver.arrivals.length + 5);
+    expect((await stats()).failed).toBe(0);
   });
 
   test("is not charged for the time that it spent paused", async () => {

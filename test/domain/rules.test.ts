@@ -21,7 +21,9 @@ const times = (count: number, statusCode: number) =>
 test("the cap rises on quick successes under pressure, up to 64, and halves on overload", () => {
   expect(after(times(200, 200)).cap).toBe(64);
   expect(after(times(200, 200), { capWasReached: false }).cap).toBe(4);
-  expect(after(times(200, 200), {}, 9000).cap).toBe(4);
+  expect(after(times(200, 200), {}, 9000).cap).toBe(8);
+  expect(after([...times(3, 500), ...times(20, 200)], {}, 9000).cap).toBe(8);
+  expect(after(Array(9).fill([0, 1])).cap).toBe(2);
   for (const status of [0, 429, 500]) expect(after([...times(200, 200), [status, 1]]).cap).toBe(32);
   expect(after(times(20, 500)).cap).toBe(1);
 });

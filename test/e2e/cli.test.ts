@@ -79,6 +79,7 @@ test("tokens are created, listed and revoked while a server runs", async () => {
 
 test.each([
   [["--retention", "30"], {}, /^hookwright: --retention: "30" is not a duration/],
+  [["--host", "", "--port", "http"], {}, /^hookwright: --host: must not be empty/],
   [["--port", "http"], {}, /^hookwright: --port: /],
   [
     [],

@@ -150,6 +150,8 @@ test("what cannot be sent as it was meant is refused by name, and nothing is sto
     [{ payload: {}, data: {} }, /only one of/],
     [{ payload: { amount: Number.NaN } }, /"amount" is NaN/],
     [{ payload: { items: new Map([[1, 2]]) } }, /"items" is \[object Map\]/],
+    [{ payload: Promise.resolve({}) }, /Promise/],
+    [{ payload: [{ at: new Date("soon") }] }, /"at" is Invalid Date/],
     [{ payload: { amount: 1n } }, /BigInt/],
     [{ payload: { nested: rawJson("1") } }, /whole value/],
     [{ payload: circular }, /circular/],
@@ -169,5 +171,26 @@ test("what cannot be sent as it was meant is refused by name, and nothing is sto
     await expect(hooks.publish("acme", { type: "a", ...event } as any)).rejects.toThrow(message);
   await expect(hooks.publish("acme", EVENT, { tx: {} } as any)).rejects.toThrow(/^tx: is not a known option/);
   await expect(hooks.publish(undefined as any, EVENT)).rejects.toThrow(/^app:/);
+  expect((await hooks.messages.list("acme")).data).toEqual([]);
+});
+
+test("input that only looks like data is refused, and fails no call beside it", async () => {
+  const { hooks, publish } = await withEndpoint({ start: false });
+  const headers: any = new Headers({ authorization: "x" });
+  await expect(hooks.endpoints.update("acme", "main", { headers })).rejects.toThrow(/^headers: must be plain data/);
+  await expect(hooks.apps.create({ name: "A" }, { idempotency_key: "k" } as any)).rejects.toThrow(/not a known option/);
+  await publish();
+  const together = [publish(), hooks.apps.create({ name: "A", metadata: new Proxy({}, {}) }), publish()];
+  expect((await Promise.allSettled(together)).map(({ status }) => status)).toEqual([
+    "fulfilled",
+    "rejected",
+    "fulfilled",
+  ]);
+});
+
+test("a batch that would make too many deliveries for one commit says how many messages fit", async () => {
+  const { hooks, publishMany, receiver } = await withEndpoint({ start: false });
+  await Promise.all(Array.from({ length: 199 }, () => hooks.endpoints.create("acme", { url: receiver.url })));
+  await expect(publishMany(1000)).rejects.toThrow(/Send at most 500 of these/);
   expect((await hooks.messages.list("acme")).data).toEqual([]);
 });

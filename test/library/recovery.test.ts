@@ -123,6 +123,8 @@ test("deleting an application removes all that it owned, and nothing of another'
     endpoint: { description: "marker" },
   });
   await hooks.apps.update("acme", { name: "marker" });
+  await hooks.apps.getOrCreate({ uid: "acme", name: "Acme" }, { idempotencyKey: "k" });
+  await hooks.endpoints.create("acme", { url: "http://127.0.0.1/marker", disabled: true }, { idempotencyKey: "k" });
   await attempted(await publish({ payload: "marker", eventId: "marker", tags: ["marker"] }), 1);
   const kept = await hooks.publish("other", { ...EVENT, application: { uid: "other", name: "Other" } });
   await hooks.apps.delete("acme");

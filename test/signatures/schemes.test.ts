@@ -209,6 +209,10 @@ test("a header of the wrong form is malformed, not a mismatch", async () => {
 });
 
 test("mistakes of the calling program are named", async () => {
+  const forged = await sign({ scheme: "stripe", secret: "w", id, body });
+  await expect(
+    verify({ scheme: "stripe", secret, secrets: otherSecret as any, body, headers: forged }),
+  ).rejects.toThrow(/must be an array/);
   await expect(verify({ scheme: "stripe", secret, body: {} as any, headers: {} })).rejects.toThrow(/raw bytes/);
   await expect(verify({ scheme: "stripe", secret, body, headers: {}, toleranceSeconds: Number.NaN })).rejects.toThrow(
     /toleranceSeconds/,

@@ -48,13 +48,14 @@ async function setUp(changes = {}) {
     return store.messages.accept({ ownerKey, ownerVersion, node: null, once: null, messages, ...acceptance });
   };
   const join = () => store.nodes.join(time.now + LEASE_MS);
-  async function claim(node: number, start = 1, maxBytes = 1e9) {
+  async function claim(node: number, start = 1, maxBytes = 1e9, maxDeliveryBytes = Infinity) {
     const want = {
       endpointKey: endpoint.key,
       revision: 0,
       start,
       prefetch: 0,
       maxBytes,
+      maxDeliveryBytes,
       newestFirst: false,
       heldBackBefore: null,
     };
@@ -140,6 +141,7 @@ describe("leases", () => {
   test("a claim stops at its limit in bytes", async () => {
     const { accept, join, claim } = await setUp();
     for (let i = 0; i < 5; i++) await accept({ body: Buffer.alloc(1000) });
+    expect(await claim(await join(), 5, 1500, 999)).toEqual([]);
     expect(await claim(await join(), 5, 1500)).toHaveLength(2);
   });
 });

@@ -94,7 +94,8 @@ export function applicationRoutes(api: Api, { apps }: Hookwright): void {
       try {
         return applicationOut(await apps.update(app_id, whole));
       } catch (error) {
-        if (!hasCode(error, "not_found")) throw error;
+        // An id cannot be chosen, so creating here would make another application at every repeat.
+        if (!hasCode(error, "not_found") || isId("app", app_id)) throw error;
       }
       // Another application's uid in the body is a conflict, and must not replace that one.
       const { created, ...application } = {

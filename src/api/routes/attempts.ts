@@ -29,21 +29,24 @@ const ListQuery = closed({
 });
 type ListQuery = Static<typeof ListQuery>;
 
-const AttemptOut = closed({
-  id: Text,
-  msgId: Text,
-  endpointId: Text,
-  url: Text,
-  ...STATUS_OUT,
-  triggerType: Type.Integer({ description: "0 scheduled, 1 manual." }),
-  timestamp: Instant,
-  responseStatusCode: Type.Integer({ description: "0 if nothing answered." }),
-  responseDurationMs: Type.Integer(),
-  response: Type.String({ description: "The first 16 KiB of the response, or the error if nothing answered." }),
-  error: nullable(closed({ code: Text, message: Text })),
-  payloadBytes: Type.Integer(),
-  msg: Type.Optional(MessageOut),
-});
+const AttemptOut = closed(
+  {
+    id: Text,
+    msgId: Text,
+    endpointId: Text,
+    url: Text,
+    ...STATUS_OUT,
+    triggerType: Type.Integer({ description: "0 scheduled, 1 manual." }),
+    timestamp: Instant,
+    responseStatusCode: Type.Integer({ description: "0 if nothing answered." }),
+    responseDurationMs: Type.Integer(),
+    response: Type.String({ description: "The first 16 KiB of the response, or the error if nothing answered." }),
+    error: nullable(closed({ code: Text, message: Text })),
+    payloadBytes: Type.Integer(),
+    msg: Type.Optional(MessageOut),
+  },
+  "AttemptOut",
+);
 type AttemptOut = Static<typeof AttemptOut>;
 
 function attemptOut(attempt: Attempt, { with_content = true, with_msg = false }: ListQuery): AttemptOut {

@@ -13,7 +13,7 @@ import { BY_NUMBER, DELIVERY_OUT, deliveryOut, StatusNumber } from "../wire/stat
 import { TaskOut, taskOut } from "../wire/task.js";
 
 const Count = Type.Integer();
-const StatsOut = closed({ success: Count, pending: Count, sending: Count, fail: Count, canceled: Count });
+const StatsOut = closed({ success: Count, pending: Count, sending: Count, fail: Count, canceled: Count }, "StatsOut");
 const ListQuery = closed({ ...HISTORY_QUERY, status: Type.Optional(StatusNumber), expanded_statuses: Flag });
 const DeliveryPath = Type.Object({ ...MessagePath.properties, endpoint_id: Text });
 

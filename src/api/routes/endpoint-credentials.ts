@@ -6,11 +6,14 @@ import type { Api } from "../api.js";
 import { callOptions } from "../auth.js";
 import { EndpointPath, NoContent, Text } from "../wire/shapes.js";
 
-const HeadersOut = closed({ headers: stringMap(Text, 100), sensitive: Type.Array(Text) });
-const HeadersPatch = closed({
-  headers: maybe(HeaderChanges.properties.headers),
-  deleteHeaders: maybe(Type.Array(Text, { maxItems: 100 })),
-});
+const HeadersOut = closed({ headers: stringMap(Text, 100), sensitive: Type.Array(Text) }, "HeadersOut");
+const HeadersPatch = closed(
+  {
+    headers: maybe(HeaderChanges.properties.headers),
+    deleteHeaders: maybe(Type.Array(Text, { maxItems: 100 })),
+  },
+  "HeadersPatch",
+);
 
 export function endpointCredentialRoutes(api: Api, { endpoints }: Hookwright): void {
   api.get(

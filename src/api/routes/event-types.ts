@@ -8,29 +8,30 @@ import { callOptions } from "../auth.js";
 import { Flag, NoContent, NullableText, NullableTexts, pageOut, Text } from "../wire/shapes.js";
 
 const Path = Type.Object({ event_type_name: Name });
-const EventTypePatch = closed({ ...EventTypeChanges.properties, featureFlag: maybe(Name) });
-const EventTypeIn = closed({ name: Name, ...EventTypePatch.properties });
+const EventTypePatch = closed({ ...EventTypeChanges.properties, featureFlag: maybe(Name) }, "EventTypePatch");
+const EventTypeIn = closed({ name: Name, ...EventTypePatch.properties }, "EventTypeIn");
 const ListQuery = closed({ ...ORDERED_PAGE_FIELDS, include_archived: Flag, with_content: Flag });
 
-const EventTypeOut = closed({
-  name: Text,
-  description: Text,
-  archived: Type.Boolean(),
-  deprecated: Type.Boolean(),
-  schemas: EventTypeChanges.properties.schemas,
-  groupName: NullableText,
-  featureFlags: NullableTexts,
-  featureFlag: NullableText,
-  createdAt: Instant,
-  updatedAt: Instant,
-});
+const EventTypeOut = closed(
+  {
+    name: Text,
+    description: Text,
+    archived: Type.Boolean(),
+    deprecated: Type.Boolean(),
+    schemas: EventTypeChanges.properties.schemas,
+    groupName: NullableText,
+    featureFlags: NullableTexts,
+    featureFlag: NullableText,
+    createdAt: Instant,
+    updatedAt: Instant,
+  },
+  "EventTypeOut",
+);
 
 /** The 1.x SDK may send one `featureFlag` in place of the list. */
 function changesIn({ featureFlag, ...changes }: Static<typeof EventTypePatch>): EventTypeChanges {
   if (featureFlag === undefined) return changes;
-  const featureFlags =
-    featureFlag === null ? changes.featureFlags : [...new Set([featureFlag, ...(changes.featureFlags ?? [])])];
-  return { ...changes, featureFlags: featureFlags ?? null };
+  return { ...changes, featureFlags: changes.featureFlags ?? (featureFlag === null ? null : [featureFlag]) };
 }
 
 function eventTypeOut(eventType: EventType): Static<typeof EventTypeOut> {

@@ -13,7 +13,7 @@ import { AppPath, Flag, HISTORY_QUERY, historyOptions, MessagePath, pageOut } fr
 const MAX_BATCH_BYTES = 64 * MIB;
 
 const ContentQuery = closed({ with_content: Flag });
-const BatchIn = closed({ messages: Type.Array(MessageIn, { minItems: 1, maxItems: MAX_BATCH }) });
+const BatchIn = closed({ messages: Type.Array(MessageIn, { minItems: 1, maxItems: MAX_BATCH }) }, "BatchIn");
 
 export function messageRoutes(api: Api, hooks: Hookwright): void {
   // A raw payload arrives as a JSON string, and escaping its non-ASCII text makes it three times as long.

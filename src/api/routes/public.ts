@@ -3,6 +3,7 @@ import { closed } from "../../domain/fields.js";
 import type { Hookwright } from "../../hookwright.js";
 import type { Api } from "../api.js";
 import { HttpError } from "../errors.js";
+import { finishDocument } from "../openapi.js";
 import { Text } from "../wire/shapes.js";
 
 export function healthRoute(api: Api, hooks: Hookwright): void {
@@ -40,5 +41,6 @@ export function publicRoutes(api: Api, hooks: Hookwright): void {
     async () => ({ data: [...hooks.egressIps] }),
   );
 
-  api.get("/api/v1/openapi.json", { schema: { hide: true } }, async () => api.swagger());
+  let document: unknown;
+  api.get("/api/v1/openapi.json", { schema: { hide: true } }, async () => (document ??= finishDocument(api.swagger())));
 }

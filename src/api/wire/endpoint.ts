@@ -8,30 +8,33 @@ import { NullableText, NullableTexts, RATE_LIMIT, RESOURCE_OUT, Text, withThrott
 const { eventTypes, customScheme } = EndpointInput.properties;
 const OLD_NAMES = { ...RATE_LIMIT, filterTypes: eventTypes };
 
-export const EndpointIn = closed({ ...EndpointInput.properties, ...OLD_NAMES });
-export const EndpointPatch = closed({ ...EndpointChanges.properties, ...OLD_NAMES });
+export const EndpointIn = closed({ ...EndpointInput.properties, ...OLD_NAMES }, "EndpointIn");
+export const EndpointPatch = closed({ ...EndpointChanges.properties, ...OLD_NAMES }, "EndpointPatch");
 
-export const EndpointOut = closed({
-  ...RESOURCE_OUT,
-  kind: Text,
-  url: Text,
-  description: Text,
-  eventTypes: NullableTexts,
-  filterTypes: NullableTexts,
-  channels: NullableTexts,
-  disabled: Type.Boolean(),
-  disabledReason: nullable(Type.Enum(["manual", "gone", "failing"])),
-  failingSince: nullable(Instant),
-  paused: Type.Boolean(),
-  maxInFlight: nullable(Type.Integer()),
-  guarantee: Text,
-  signatureScheme: Text,
-  customScheme,
-  retrySchedule: NullableTexts,
-  requestTimeout: NullableText,
-  clientErrors: NullableText,
-  version: Type.Integer(),
-});
+export const EndpointOut = closed(
+  {
+    ...RESOURCE_OUT,
+    kind: Text,
+    url: Text,
+    description: Text,
+    eventTypes: NullableTexts,
+    filterTypes: NullableTexts,
+    channels: NullableTexts,
+    disabled: Type.Boolean(),
+    disabledReason: nullable(Type.Enum(["manual", "gone", "failing"])),
+    failingSince: nullable(Instant),
+    paused: Type.Boolean(),
+    maxInFlight: nullable(Type.Integer()),
+    guarantee: Text,
+    signatureScheme: Text,
+    customScheme,
+    retrySchedule: NullableTexts,
+    requestTimeout: NullableText,
+    clientErrors: NullableText,
+    version: Type.Integer(),
+  },
+  "EndpointOut",
+);
 
 export function endpointIn<Body extends Static<typeof EndpointPatch>>({
   filterTypes,

@@ -12,27 +12,33 @@ const TransformationsParams = closed({
   headers: maybe(closed({ "content-type": maybe(ContentType), "Content-Type": maybe(ContentType) })),
 });
 
-export const MessageIn = closed({
-  eventType: Name,
-  ...EVENT_FIELDS,
-  transformationsParams: maybe(TransformationsParams),
-  application: maybe(ApplicationIn),
-});
+export const MessageIn = closed(
+  {
+    eventType: Name,
+    ...EVENT_FIELDS,
+    transformationsParams: maybe(TransformationsParams),
+    application: maybe(ApplicationIn),
+  },
+  "MessageIn",
+);
 
-export const MessageOut = closed({
-  id: Text,
-  eventType: Text,
-  eventId: NullableText,
-  channels: NullableTexts,
-  tags: NullableTexts,
-  payload: Type.Unknown({ description: "The body that is sent, byte for byte. A raw payload is shown as a string." }),
-  format: Type.Enum(["json", "raw", "envelope"]),
-  contentType: Text,
-  sequence: Type.Integer(),
-  timestamp: Instant,
-  occurredAt: nullable(Instant),
-  deliverAt: nullable(Instant),
-});
+export const MessageOut = closed(
+  {
+    id: Text,
+    eventType: Text,
+    eventId: NullableText,
+    channels: NullableTexts,
+    tags: NullableTexts,
+    payload: Type.Unknown({ description: "The body that is sent, byte for byte. A raw payload is shown as a string." }),
+    format: Type.Enum(["json", "raw", "envelope"]),
+    contentType: Text,
+    sequence: Type.Integer(),
+    timestamp: Instant,
+    occurredAt: nullable(Instant),
+    deliverAt: nullable(Instant),
+  },
+  "MessageOut",
+);
 
 /** `text` is the JSON that `body` was parsed from, and `at` its place in the request. */
 export function messageIn(body: Static<typeof MessageIn>, text: string, at: string[] = []): Event {

@@ -1,5 +1,7 @@
-import { type buildConnector, Client } from "undici";
+import type { Socket } from "node:net";
+import { Client } from "undici";
 import type { AttemptError } from "../../domain/attempt.js";
+import type { Dial } from "./connector.js";
 
 const MAX_IDLE_SOCKETS = 1024;
 // Servers that give no Keep-Alive hint mostly wait longer than this. One that does not costs only a new connection.
@@ -13,10 +15,16 @@ export interface Carried {
 export interface Connection {
   origin: string;
   client: Client;
+  socket: Socket | undefined;
   /** Whether it has carried a request before, and so may have been closed by its peer since. */
   used: boolean;
   /** Null while it is idle. */
   carrying: Carried | null;
+}
+
+/** With an error, because that is what ends a connector's wait for it. */
+function abandon(socket: Socket | undefined): void {
+  socket?.on("error", () => {}).destroy(new Error("The connection is no longer wanted."));
 }
 
 /**
@@ -24,15 +32,15 @@ export interface Connection {
  * host share a cap and leave the total unbounded. Here the scheduler bounds busy sockets, and this bounds idle ones.
  */
 export class Connections {
-  readonly #connect: buildConnector.connector;
+  readonly #dial: Dial;
   readonly #maxIdle: number;
   // Neither changes as a socket is reused: a set that churns keeps what has left it alive until a full collection.
   readonly #all = new Set<Connection>();
   readonly #byOrigin = new Map<string, { idle: Connection[]; count: number }>();
   #idleCount = 0;
 
-  constructor(connect: buildConnector.connector, maxIdle = MAX_IDLE_SOCKETS) {
-    this.#connect = connect;
+  constructor(dial: Dial, maxIdle = MAX_IDLE_SOCKETS) {
+    this.#dial = dial;
     this.#maxIdle = maxIdle;
   }
 
@@ -45,15 +53,19 @@ export class Connections {
   }
 
   open(origin: string, carrying: Carried): Connection {
+    const track = (socket: Socket): void => {
+      connection.socket = socket;
+      if (!this.#all.has(connection)) abandon(socket);
+    };
     const client = new Client(origin, {
-      connect: this.#connect,
+      connect: (target, done) => this.#dial(target, done, track),
       keepAliveTimeout: KEEP_ALIVE_MS,
       keepAliveMaxTimeout: KEEP_ALIVE_MS,
       // An exchange has one deadline, of its own.
       headersTimeout: 0,
       bodyTimeout: 0,
     });
-    const connection: Connection = { origin, client, used: false, carrying };
+    const connection: Connection = { origin, client, socket: undefined, used: false, carrying };
     client.on("disconnect", () => {
       if (connection.carrying === null) this.discard(connection);
     });
@@ -85,6 +97,7 @@ export class Connections {
     }
     if (--peers.count === 0) this.#byOrigin.delete(connection.origin);
     connection.client.destroy(() => {});
+    abandon(connection.socket);
   }
 
   close(error: AttemptError): void {

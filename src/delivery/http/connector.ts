@@ -5,7 +5,8 @@ import { type AddressPolicy, isLocalhost, LOOPBACK_ADDRESSES, refuseAddress } fr
 import { explain, SendFailure } from "./failures.js";
 import type { Resolve } from "./resolver.js";
 
-export const CONNECT_TIMEOUT_MS = 5000;
+const CONNECT_TIMEOUT_MS = 5000;
+const MAX_PROXIED_ADDRESSES = 2;
 
 export interface ConnectorOptions {
   policy: AddressPolicy;
@@ -14,6 +15,16 @@ export interface ConnectorOptions {
 }
 
 type Connector = buildConnector.connector;
+
+/** Told of each socket as it is made, since undici cannot close one that is still connecting. */
+type Track = (socket: Socket) => void;
+
+export type Dial = (target: buildConnector.Options, done: buildConnector.Callback, track: Track) => void;
+
+function dialWith(connect: Connector): Dial {
+  // undici's connectors return their socket, although their type does not say so.
+  return (target, done, track) => track(connect(target, done) as unknown as Socket);
+}
 
 export function basicAuthorization({ username, password }: URL): string {
   // Percent-encoding stands for bytes, which need not be UTF-8.
@@ -57,7 +68,7 @@ export async function permittedAddresses(
 // Verification is spelled out, so that NODE_TLS_REJECT_UNAUTHORIZED=0 in the host cannot turn it off.
 const SOCKET_OPTIONS = { timeout: CONNECT_TIMEOUT_MS, rejectUnauthorized: true };
 
-function direct(protocol: string, options: ConnectorOptions): Connector {
+function direct(protocol: string, options: ConnectorOptions): Dial {
   // The socket dials exactly what this lookup has checked, so a name cannot change its answer in between.
   const lookup: LookupFunction = (hostname, _, done) => {
     permittedAddresses(hostname, protocol, options).then(
@@ -69,27 +80,22 @@ function direct(protocol: string, options: ConnectorOptions): Connector {
       (error: Error) => done(error, []),
     );
   };
-  const connect = buildConnector({
-    ...SOCKET_OPTIONS,
-    lookup,
-    autoSelectFamily: true,
-    autoSelectFamilyAttemptTimeout: 1000,
-  });
-  return (target, done) => {
+  const dial = dialWith(
+    buildConnector({ ...SOCKET_OPTIONS, lookup, autoSelectFamily: true, autoSelectFamilyAttemptTimeout: 1000 }),
+  );
+  return (target, done, track) => {
     // A socket does not look up an address literal.
-    if (!isIP(target.hostname)) return connect(target, done);
+    if (!isIP(target.hostname)) return dial(target, done, track);
     permittedAddresses(target.hostname, protocol, options)
-      .then(() => connect(target, done))
+      .then(() => dial(target, done, track))
       .catch((error: Error) => done(error, null));
   };
 }
 
-async function tunnel(proxy: URL, address: string, port: string, signal: AbortSignal): Promise<Socket> {
-  const path = `${isIP(address) === 6 ? `[${address}]` : address}:${port}`;
+async function tunnel(proxy: URL, connect: Connector, path: string, timeoutMs: number): Promise<Socket> {
   const headers = { host: path, ...(proxy.username && { "proxy-authorization": basicAuthorization(proxy) }) };
-  const client = new Client(proxy.origin, { connect: SOCKET_OPTIONS });
-  const abort = (): void => void client.destroy(new SendFailure("timeout", "The connection timed out."));
-  signal.addEventListener("abort", abort);
+  const client = new Client(proxy.origin, { connect });
+  const deadline = setTimeout(() => client.destroy(new SendFailure("timeout", "It timed out."), () => {}), timeoutMs);
   try {
     const { socket, statusCode } = await client.connect({ path, headers });
     socket.on("error", () => {});
@@ -99,39 +105,44 @@ async function tunnel(proxy: URL, address: string, port: string, signal: AbortSi
   } catch (error) {
     throw new SendFailure("proxy", `The egress proxy made no connection. ${explain(error as Error).message}`);
   } finally {
-    signal.removeEventListener("abort", abort);
+    clearTimeout(deadline);
     void client.close().catch(() => {});
   }
 }
 
 /** The proxy is given an address, never the name, so that it reaches only what was checked here. */
-function proxied(proxy: URL, options: ConnectorOptions): Connector {
-  const secure = buildConnector(SOCKET_OPTIONS);
-  async function open({ hostname, protocol, port }: buildConnector.Options): Promise<Socket> {
-    const signal = AbortSignal.timeout(CONNECT_TIMEOUT_MS);
-    let failure: unknown = new SendFailure("timeout", "The connection timed out.");
-    for (const address of await permittedAddresses(hostname, protocol, options)) {
-      if (signal.aborted) break;
+function proxied(proxy: URL, options: ConnectorOptions): Dial {
+  const dial = dialWith(buildConnector(SOCKET_OPTIONS));
+  async function open({ hostname, protocol, port }: buildConnector.Options, track: Track): Promise<Socket> {
+    const addresses = (await permittedAddresses(hostname, protocol, options)).slice(0, MAX_PROXIED_ADDRESSES);
+    let failure: unknown;
+    for (const address of addresses) {
+      const path = `${isIP(address) === 6 ? `[${address}]` : address}:${port || (protocol === "https:" ? 443 : 80)}`;
       try {
-        return await tunnel(proxy, address, port || (protocol === "https:" ? "443" : "80"), signal);
+        return await tunnel(
+          proxy,
+          (target, done) => dial(target, done, track),
+          path,
+          CONNECT_TIMEOUT_MS / addresses.length,
+        );
       } catch (error) {
         failure = error;
       }
     }
     throw failure;
   }
-  return (target, done) => {
-    open(target)
+  return (target, done, track) => {
+    open(target, track)
       .then((httpSocket) =>
-        target.protocol === "https:" ? secure({ ...target, httpSocket }, done) : done(null, httpSocket),
+        target.protocol === "https:" ? dial({ ...target, httpSocket }, done, track) : done(null, httpSocket),
       )
       .catch((error: Error) => done(error, null));
   };
 }
 
 /** The only way that a delivery gets a socket. */
-export function createConnector(options: ConnectorOptions): Connector {
+export function createDial(options: ConnectorOptions): Dial {
   if (options.proxy) return proxied(options.proxy, options);
   const [http, https] = [direct("http:", options), direct("https:", options)];
-  return (target, done) => (target.protocol === "https:" ? https : http)(target, done);
+  return (target, done, track) => (target.protocol === "https:" ? https : http)(target, done, track);
 }

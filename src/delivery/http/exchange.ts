@@ -4,9 +4,6 @@ import { formatDuration } from "../../domain/quantities.js";
 import type { Connection, Connections } from "./connections.js";
 import { explain } from "./failures.js";
 
-// A close that crossed our request arrives within a round trip. A later one is the endpoint's own failure.
-const STALE_WINDOW_MS = 1000;
-
 export interface OutgoingRequest {
   origin: string;
   path: string;
@@ -14,8 +11,13 @@ export interface OutgoingRequest {
   headers: string[];
   body: Buffer;
   timeoutMs: number;
-  /** False if it must never be sent twice. It then has a connection of its own, which cannot have gone stale. */
-  repeatable: boolean;
+  /** Use a new connection, which cannot have gone stale, and close it afterwards. */
+  fresh: boolean;
+}
+
+export interface ExchangeResult extends AttemptResult {
+  /** A kept-alive connection broke before any answer, as it does when its peer has just closed it. */
+  maybeStale: boolean;
 }
 
 /** One request and its response, under one deadline. Redirects are never followed. */
@@ -25,19 +27,17 @@ export class Exchange implements Dispatcher.DispatchHandler {
   readonly #startedAt = performance.now();
   readonly #deadline: NodeJS.Timeout;
   readonly #chunks: Buffer[] = [];
-  #done: ((result: AttemptResult) => void) | undefined;
-  #connection: Connection;
+  #done: ((result: ExchangeResult) => void) | undefined;
+  readonly #connection: Connection;
   #bytes = 0;
   #statusCode = 0;
   #retryAfter: string | null = null;
 
-  constructor(request: OutgoingRequest, connections: Connections, done: (result: AttemptResult) => void) {
+  constructor(request: OutgoingRequest, connections: Connections, done: (result: ExchangeResult) => void) {
     this.#request = request;
     this.#connections = connections;
     this.#done = done;
-    this.#connection = request.repeatable
-      ? connections.take(request.origin, this)
-      : connections.open(request.origin, this);
+    this.#connection = request.fresh ? connections.open(request.origin, this) : connections.take(request.origin, this);
     this.#deadline = setTimeout(() => this.#timeOut(), request.timeoutMs);
   }
 
@@ -67,20 +67,11 @@ export class Exchange implements Dispatcher.DispatchHandler {
   }
 
   onResponseEnd(): void {
-    this.#finish(null, this.#request.repeatable);
+    this.#finish(null, !this.#request.fresh);
   }
 
   onResponseError(_: unknown, cause: Error): void {
-    if (!this.#done) return;
-    const error = explain(cause);
-    const stale = this.#connection.used && this.#statusCode === 0 && error.code === "connection_reset";
-    if (stale && performance.now() - this.#startedAt < STALE_WINDOW_MS) {
-      this.#connections.discard(this.#connection);
-      this.#connection = this.#connections.open(this.#request.origin, this);
-      this.dispatch();
-    } else {
-      this.#finish(error, false);
-    }
+    this.#finish(explain(cause), false);
   }
 
   #timeOut(): void {
@@ -103,6 +94,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
       response: this.#bytes === 0 ? null : Buffer.concat(this.#chunks, Math.min(this.#bytes, MAX_RESPONSE_BYTES)),
       retryAfter: this.#retryAfter,
       error,
+      maybeStale: this.#connection.used && this.#statusCode === 0 && error?.code === "connection_reset",
       durationMs: Math.round(performance.now() - this.#startedAt),
     });
   }

@@ -6,8 +6,8 @@ import { isIP } from "node:net";
 export type Resolve = (hostname: string) => Promise<string[]>;
 
 const HOSTS_FILE_TTL_MS = 5000;
-// A DNS server that never answers for one family must not cost the other's answer.
-const OTHER_FAMILY_WAIT_MS = 150;
+// Some DNS servers never answer for IPv6, and that must not cost the IPv4 answer.
+const IPV6_WAIT_MS = 150;
 
 function readHosts(path: string): string[][] {
   try {
@@ -19,13 +19,20 @@ function readHosts(path: string): string[][] {
 }
 
 async function askDns(dns: Resolver, hostname: string): Promise<string[]> {
-  const queries = [dns.resolve4(hostname), dns.resolve6(hostname)];
-  await Promise.any(queries).catch((all: AggregateError) => Promise.reject(all.errors[0]));
+  const ipv6 = dns.resolve6(hostname).catch((): string[] => []);
   let timer: NodeJS.Timeout | undefined;
-  const tooLate = new Promise<string[]>((resolve) => (timer = setTimeout(resolve, OTHER_FAMILY_WAIT_MS, [])));
-  const answers = await Promise.all(queries.map((query) => Promise.race([query.catch(() => []), tooLate])));
-  clearTimeout(timer);
-  return answers.flat();
+  try {
+    const ipv4 = await dns.resolve4(hostname);
+    const tooLate = new Promise<string[]>((resolve) => (timer = setTimeout(resolve, IPV6_WAIT_MS, [])));
+    return [...ipv4, ...(await Promise.race([ipv6, tooLate]))];
+  } catch (error) {
+    // A name that does not exist has no IPv6 address either.
+    const addresses = (error as NodeJS.ErrnoException).code === "ENOTFOUND" ? [] : await ipv6;
+    if (addresses.length === 0) throw error;
+    return addresses;
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 /**

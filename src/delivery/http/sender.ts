@@ -1,15 +1,15 @@
-import { type AttemptError, type AttemptResult, unanswered } from "../../domain/attempt.js";
+import { type AttemptError, unanswered } from "../../domain/attempt.js";
 import type { AddressPolicy } from "./address-guard.js";
 import { Connections } from "./connections.js";
-import { createConnector } from "./connector.js";
-import { Exchange, type OutgoingRequest } from "./exchange.js";
+import { createDial } from "./connector.js";
+import { Exchange, type ExchangeResult, type OutgoingRequest } from "./exchange.js";
 import { createResolver, type Resolve } from "./resolver.js";
 
 const SHUTDOWN: AttemptError = { code: "interrupted", message: "Hookwright shut down before the endpoint answered." };
 
 /** Sends requests under one address policy. Two policies need two senders, so that they never share a socket. */
 export interface Sender {
-  send(request: OutgoingRequest): Promise<AttemptResult>;
+  send(request: OutgoingRequest): Promise<ExchangeResult>;
   /** Ends requests in flight as interrupted, and closes every socket. */
   close(): void;
 }
@@ -21,13 +21,13 @@ export function createSender(options: {
 }): Sender {
   const { policy, proxy } = options;
   const resolver = createResolver({ searchDomains: policy.allowNetwork.length > 0 });
-  const connections = new Connections(createConnector({ policy, proxy, resolve: options.resolve ?? resolver.resolve }));
+  const connections = new Connections(createDial({ policy, proxy, resolve: options.resolve ?? resolver.resolve }));
   let closed = false;
 
   return {
     send: (request) =>
       new Promise((resolve) => {
-        if (closed) resolve(unanswered(SHUTDOWN));
+        if (closed) resolve({ ...unanswered(SHUTDOWN), maybeStale: false });
         else new Exchange(request, connections, resolve).dispatch();
       }),
 

@@ -15,6 +15,13 @@ export interface Holder {
   standing: "proven" | "failing" | "unknown";
 }
 
+/** The share of all slots that a delivery must leave to those that are more likely to give theirs back soon. */
+const KEPT_FREE = {
+  proven: { small: 0, large: 1 / 8 },
+  unknown: { small: 1 / 32, large: 1 / 4 },
+  failing: { small: 1 / 8, large: 1 / 2 },
+};
+
 /**
  * The process's slots. An endpoint may hold a share of what is still free, so that the more endpoints hang, the less
  * each of them holds, and some slots are always left for one that answers.
@@ -29,16 +36,16 @@ export class Capacity {
     this.#free = total;
   }
 
-  /** How many more slots the holder may take. */
-  room(holder: Holder): number {
+  /** How many more slots the holder may take, in deliveries of up to this size. */
+  room(holder: Holder, bytes = 0): number {
     const free = this.#free;
-    if (free <= 0) return 0;
-    if (holder.standing !== "proven") {
-      if (holder.standing === "failing" && free < this.#total / 8) return 0;
-      // One application's doubtful endpoints get at most seven eighths of what the others leave.
-      if ((this.#byOwner.get(holder.ownerKey) ?? 0) >= 7 * free) return 0;
-    }
-    return Math.max(0, Math.ceil(free / 16) - holder.slots);
+    const spare = free - this.#total * KEPT_FREE[holder.standing][bytes > SLOT_BYTES ? "large" : "small"];
+    const doubtful = holder.standing !== "proven";
+    // One application's doubtful endpoints get at most seven eighths of what the others leave.
+    if (doubtful && (this.#byOwner.get(holder.ownerKey) ?? 0) >= 7 * free) return 0;
+    // A slot cannot be taken back, so once half are gone the rest go to doubtful endpoints in ones and twos.
+    const share = doubtful && free < this.#total / 2 ? 1 / 1024 : 1 / 16;
+    return Math.max(0, Math.ceil(spare * share) - holder.slots);
   }
 
   /** Negative to give back. */

@@ -3,7 +3,7 @@ import { FRESH_HEALTH, type Health, isProbing, observe, probeGapMs } from "../..
 import type { EndpointRecord } from "../../domain/records.js";
 import { type ClientErrors, maxHeldBackMs, type RetryPolicy } from "../../domain/retrying.js";
 import type { LeasedRun, Want } from "../../store/queue.js";
-import { type Holder, SLOT_BYTES } from "./capacity.js";
+import { type Capacity, type Holder, SLOT_BYTES } from "./capacity.js";
 
 /** A delivery waits in memory no longer than this. In the database it sees changes, and any process can take it. */
 export const MAX_QUEUED_MS = 1000;
@@ -121,7 +121,8 @@ export class Lane implements Holder {
     this.#probeAt = 0;
   }
 
-  want(freeSlots: number, now: number): Want {
+  want(capacity: Capacity, now: number): Want {
+    const freeSlots = capacity.room(this);
     const probeIsDue = !this.probing || now >= this.#probeAt;
     const count = probeIsDue ? Math.max(0, Math.min(this.depth - this.held, freeSlots)) : 0;
     const start = Math.max(0, Math.min(this.cap - this.held, count));
@@ -131,6 +132,7 @@ export class Lane implements Holder {
       start,
       prefetch: count - start,
       maxBytes: freeSlots * SLOT_BYTES,
+      maxDeliveryBytes: capacity.room(this, Infinity) > 0 ? Infinity : SLOT_BYTES,
       // Probes take from both ends in turn, so that old bad messages cannot keep a new good one waiting.
       newestFirst: this.probing && (this.#probeAt === 0 || this.health.failedProbes % 2 === 0),
       heldBackBefore: this.probing ? now - maxHeldBackMs(this.policy.scheduleMs) : null,

@@ -120,7 +120,7 @@ export class Scheduler {
     this.#learn(lane, endpoint);
     // What waits in the database goes first.
     const behind = lane.claiming || lane.changed || lane.nextAt <= now;
-    if (behind || lane.probing || lane.held >= 2 * lane.cap || this.#capacity.room(lane) === 0) return undefined;
+    if (behind || lane.probing || lane.held >= 2 * lane.cap || this.#capacity.room(lane, bytes) === 0) return undefined;
 
     const slots = slotsFor(bytes);
     lane.reserved++;
@@ -161,6 +161,7 @@ export class Scheduler {
   }
 
   ownerChanged(ownerKey: number): void {
+    this.#agenda.throttle(ownerKey, null, 0);
     for (const lane of this.#lanes.values()) if (lane.ownerKey === ownerKey) this.#recheck(lane);
     this.#surveyor.request();
   }
@@ -205,7 +206,7 @@ export class Scheduler {
     for (let runs = 0; wants.size < MAX_LANES_PER_CLAIM && runs < MAX_RUNS_PER_CLAIM; ) {
       const lane = this.#agenda.next(now);
       if (!lane) break;
-      const want = lane.want(this.#capacity.room(lane), now);
+      const want = lane.want(this.#capacity, now);
       const count = want.start + want.prefetch;
       if (count > 0 || lane.changed) {
         wants.set(lane, want);
@@ -256,6 +257,7 @@ export class Scheduler {
     if (grant) {
       lane.notBefore = grant.notBefore;
       lane.limited = grant.limited;
+      this.#agenda.throttle(lane.ownerKey, grant.ownerThrottle, now);
       if (grant.endpoint) this.#learn(lane, grant.endpoint);
       for (const run of grant.runs) {
         const slots = slotsFor(sizeOf(run.message));

@@ -34,9 +34,9 @@ export interface Endpoints {
   list(app: string, options?: EndpointListOptions): Promise<Page<Endpoint>>;
   /** Absent keeps a field; null clears it. */
   update(app: string, endpoint: string, changes: EndpointChanges): Promise<Endpoint>;
-  /** Creates or replaces. The secret, headers and delivery settings stay unless they are given. */
+  /** Replaces, or creates under a uid. The secret, headers and delivery settings stay unless they are given. */
   upsert(app: string, endpoint: string, input: EndpointInput): Promise<Endpoint & { created: boolean }>;
-  /** Cancels what is pending for it. Its history stays. */
+  /** Cancels what is pending for it. Its attempts stay in its messages' history. */
   delete(app: string, endpoint: string): Promise<void>;
   /** What the receiver verifies with: for Ed25519, the public key. */
   getSecret(app: string, endpoint: string): Promise<string>;
@@ -109,7 +109,7 @@ export function createEndpoints({ store, scheduler, vault, clock, newId }: Conte
 
     async upsert(app, ref, input) {
       const uid = checkInput(input).uid ?? (isId("ep", checkRef("endpoint", ref)) ? null : ref);
-      const whole = { ...BASIC_RESET, ...defined(input), url: input.url, uid };
+      const whole = { ...BASIC_RESET, ...defined(input), url: input.url, uid, headers: input.headers ?? undefined };
       const replace = async (): Promise<Endpoint & { created: boolean }> => ({
         ...(await endpoints.update(app, ref, whole)),
         created: false,
@@ -117,7 +117,8 @@ export function createEndpoints({ store, scheduler, vault, clock, newId }: Conte
       try {
         return await replace();
       } catch (error) {
-        if (!hasCode(error, "not_found")) throw error;
+        // An id cannot be chosen, so creating here would make another endpoint at every repeat.
+        if (!hasCode(error, "not_found") || isId("ep", ref)) throw error;
       }
       try {
         const { secret: _, ...endpoint } = await endpoints.create(app, whole);

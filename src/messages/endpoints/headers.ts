@@ -9,7 +9,7 @@ const OURS = new Set([
   ...["connection", "proxy-connection", "keep-alive", "upgrade", "expect", "te", "trailer"],
 ]);
 
-const SENSITIVE = /auth(?!or$)|token|secret|passw|credential|cookie|signature|(^|[-_]|api|access)key($|[-_])/i;
+const SENSITIVE = /auth|token|secret|passw|credential|cookie|signature|key/i;
 
 /** An endpoint's custom headers. Those in `sensitive` are sent, and their values are never shown. */
 export interface EndpointHeaders {

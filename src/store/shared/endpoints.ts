@@ -76,6 +76,11 @@ function toColumns(fields: EndpointFields, now: number): Columns {
   };
 }
 
+const keysOf = ({ ownerKey, key }: EndpointRecord): { owner_id: number; endpoint_id: number } => ({
+  owner_id: ownerKey,
+  endpoint_id: key,
+});
+
 function ownedBy(db: Db, ownerKey: number): SelectQueryBuilder<Tables, "endpoints", object> {
   return db.selectFrom("endpoints").where("owner_id", "=", ownerKey).where("deleted_at", "is", null);
 }
@@ -114,43 +119,53 @@ export function endpointReads(db: Db): EndpointReads {
 export function endpointWrites(db: Db): EndpointWrites {
   return {
     create: ({ ownerKey, id, fields, now, once }) =>
-      transactOnce(db, once, async (trx) => {
-        await touchOwner(trx, ownerKey);
-        await checkUidIsFree(trx, ownerKey, fields.uid);
-        const last = ownedBy(trx, ownerKey)
-          .select("id")
-          .offset(MAX_ENDPOINTS_PER_OWNER - 1)
-          .limit(1);
-        if (await last.executeTakeFirst()) {
-          throw invalid([], `an application has at most ${MAX_ENDPOINTS_PER_OWNER} endpoints`, "limit_reached");
-        }
-        const row = await trx
-          .insertInto("endpoints")
-          .values({ ...toColumns(fields, now), public_id: id, owner_id: ownerKey, created_at: now })
-          .returningAll()
-          .executeTakeFirstOrThrow();
-        return toEndpoint(row);
-      }),
+      transactOnce(
+        db,
+        once,
+        async (trx) => {
+          await touchOwner(trx, ownerKey);
+          await checkUidIsFree(trx, ownerKey, fields.uid);
+          const last = ownedBy(trx, ownerKey)
+            .select("id")
+            .offset(MAX_ENDPOINTS_PER_OWNER - 1)
+            .limit(1);
+          if (await last.executeTakeFirst()) {
+            throw invalid([], `an application has at most ${MAX_ENDPOINTS_PER_OWNER} endpoints`, "limit_reached");
+          }
+          const row = await trx
+            .insertInto("endpoints")
+            .values({ ...toColumns(fields, now), public_id: id, owner_id: ownerKey, created_at: now })
+            .returningAll()
+            .executeTakeFirstOrThrow();
+          return toEndpoint(row);
+        },
+        keysOf,
+      ),
 
     update: ({ endpoint, fields, freshStart, now, once }) =>
-      transactOnce(db, once, async (trx) => {
-        await touchOwner(trx, endpoint.ownerKey);
-        if (fields.uid !== endpoint.uid) await checkUidIsFree(trx, endpoint.ownerKey, fields.uid);
-        const row = await trx
-          .updateTable("endpoints")
-          .set({
-            ...toColumns(fields, now),
-            revision: endpoint.revision + 1,
-            ...(freshStart && { failing_since: null }),
-          })
-          .where("id", "=", endpoint.key)
-          .where("revision", "=", endpoint.revision)
-          .returningAll()
-          .executeTakeFirst();
-        if (!row)
-          throw new HookwrightError("stale_revision", "The endpoint is being changed by another call. Try again.");
-        return toEndpoint(row);
-      }),
+      transactOnce(
+        db,
+        once,
+        async (trx) => {
+          await touchOwner(trx, endpoint.ownerKey);
+          if (fields.uid !== endpoint.uid) await checkUidIsFree(trx, endpoint.ownerKey, fields.uid);
+          const row = await trx
+            .updateTable("endpoints")
+            .set({
+              ...toColumns(fields, now),
+              revision: endpoint.revision + 1,
+              ...(freshStart && { failing_since: null }),
+            })
+            .where("id", "=", endpoint.key)
+            .where("revision", "=", endpoint.revision)
+            .returningAll()
+            .executeTakeFirst();
+          if (!row)
+            throw new HookwrightError("stale_revision", "The endpoint is being changed by another call. Try again.");
+          return toEndpoint(row);
+        },
+        keysOf,
+      ),
 
     remove: (endpoint, now) =>
       db.transaction().execute(async (trx) => {
@@ -159,6 +174,10 @@ export function endpointWrites(db: Db): EndpointWrites {
           .updateTable("endpoints")
           .set((eb) => ({ ...erasedEndpoint(now), revision: eb("revision", "+", 1) }))
           .where("id", "=", endpoint.key)
+          .execute();
+        await trx
+          .deleteFrom("idempotency")
+          .where((eb) => eb.and(keysOf(endpoint)))
           .execute();
       }),
   };

@@ -8,6 +8,7 @@ export interface EventTypeFields {
   description: string;
   archived: boolean;
   deprecated: boolean;
+  /** JSON Schemas by version. They are stored and shown, not enforced. */
   schemas: Record<string, unknown> | null;
   groupName: string | null;
   featureFlags: string[] | null;

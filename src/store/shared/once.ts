@@ -22,8 +22,16 @@ export function recall<Result>(once: Once, row: Remembered | undefined): { resul
   return { result: JSON.parse(row.result) as Result };
 }
 
-/** Runs `effect` in a transaction that also records its result, which must be JSON with nothing secret in the clear. */
-export function transactOnce<Result>(db: Db, once: Once | null, effect: (trx: Db) => Promise<Result>): Promise<Result> {
+/**
+ * Runs `effect` in a transaction that also records its result, which must be JSON with nothing secret in the clear.
+ * `holds` says whose fields are in that result.
+ */
+export function transactOnce<Result>(
+  db: Db,
+  once: Once | null,
+  effect: (trx: Db) => Promise<Result>,
+  holds?: (result: Result) => { owner_id: number; endpoint_id?: number },
+): Promise<Result> {
   return db.transaction().execute(async (trx) => {
     if (!once) return effect(trx);
     const row = await trx.selectFrom("idempotency").selectAll().where("key", "=", once.key).executeTakeFirst();
@@ -34,7 +42,7 @@ export function transactOnce<Result>(db: Db, once: Once | null, effect: (trx: Db
     const { key, fingerprint, now } = once;
     await trx
       .insertInto("idempotency")
-      .values({ key, fingerprint, created_at: now, result: JSON.stringify(result ?? null) })
+      .values({ key, fingerprint, created_at: now, result: JSON.stringify(result ?? null), ...holds?.(result) })
       .execute();
     return result;
   });

@@ -138,19 +138,24 @@ export function ownerReads(db: Db): OwnerReads {
 export function ownerWrites(db: Db): OwnerWrites {
   return {
     create: ({ id, fields, now, ifExists, once }) =>
-      transactOnce(db, once, async (trx) => {
-        const existing = fields.uid === null ? undefined : await find(trx, fields.uid);
-        if (existing) {
-          if (ifExists === "conflict") throw uidTaken(fields.uid);
-          return { owner: ifExists === "get" ? existing : await replace(trx, existing, fields, now), created: false };
-        }
-        const row = await trx
-          .insertInto("owners")
-          .values({ ...toColumns(fields), public_id: id, created_at: now, updated_at: now })
-          .returningAll()
-          .executeTakeFirstOrThrow();
-        return { owner: toOwner(row), created: true };
-      }),
+      transactOnce(
+        db,
+        once,
+        async (trx) => {
+          const existing = fields.uid === null ? undefined : await find(trx, fields.uid);
+          if (existing) {
+            if (ifExists === "conflict") throw uidTaken(fields.uid);
+            return { owner: ifExists === "get" ? existing : await replace(trx, existing, fields, now), created: false };
+          }
+          const row = await trx
+            .insertInto("owners")
+            .values({ ...toColumns(fields), public_id: id, created_at: now, updated_at: now })
+            .returningAll()
+            .executeTakeFirstOrThrow();
+          return { owner: toOwner(row), created: true };
+        },
+        ({ owner }) => ({ owner_id: owner.key }),
+      ),
 
     update: (ref, changes, now) =>
       db.transaction().execute(async (trx) => replace(trx, await get(trx, ref), changes, now)),
@@ -169,6 +174,7 @@ export function ownerWrites(db: Db): OwnerWrites {
           .set((eb) => ({ ...erasedEndpoint(now), revision: eb("revision", "+", 1) }))
           .where("owner_id", "=", key)
           .execute();
+        await trx.deleteFrom("idempotency").where("owner_id", "=", key).execute();
         return key;
       }),
   };

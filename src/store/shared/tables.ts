@@ -33,6 +33,8 @@ export interface Tables {
     throttle_rate: number | null;
     throttle_free_at: Generated<number>;
     failing_since: number | null;
+    probed_since: number | null;
+    probed_at: number | null;
     created_at: number;
     updated_at: number;
     deleted_at: number | null;
@@ -97,7 +99,15 @@ export interface Tables {
     expunged: Generated<number>;
     response: Uint8Array | null;
   };
-  idempotency: { id: Generated<number>; key: string; fingerprint: string; created_at: number; result: string };
+  idempotency: {
+    id: Generated<number>;
+    key: string;
+    fingerprint: string;
+    created_at: number;
+    owner_id: number | null;
+    endpoint_id: number | null;
+    result: string;
+  };
   event_types: { name: string; archived: number; created_at: number; updated_at: number; details: string };
   tokens: { public_id: string; hash: string; name: string; created_at: number; revoked_at: number | null };
   tasks: {

@@ -6,6 +6,8 @@ import { asUnavailable, isBusy, sleepSync, sqliteCode } from "./connection.js";
 // SQLite has no queue for its write lock: another connection gets it only by asking while it is free.
 const HOLD_BEFORE_GAP_MS = 25;
 const MIN_FREE_SHARE = 0.15;
+// A batch that spent its time in our own queue must still outwait another connection's ordinary commit.
+const MIN_LOCK_WAIT_MS = 250;
 
 export type Commit = (calls: Call[], deadline: number) => Promise<Reply[]>;
 
@@ -39,7 +41,7 @@ export function createCommitter(db: Database, operations: Operations, uncertain:
 
   async function transact(calls: Call[], deadline: number): Promise<Reply[]> {
     leaveGap();
-    lock(deadline);
+    lock(Math.max(deadline, sharedNow() + MIN_LOCK_WAIT_MS));
     const lockedAt = performance.now();
     try {
       const replies: Reply[] = [];

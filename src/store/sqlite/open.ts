@@ -1,5 +1,5 @@
 import { EventEmitter } from "node:events";
-import { closedError } from "../../domain/errors.js";
+import { closedError, HookwrightError, hasCode } from "../../domain/errors.js";
 import type { Store } from "../store.js";
 import { type Call, invoke } from "./calls.js";
 import { asUnavailable, openForReading } from "./connection.js";
@@ -19,7 +19,9 @@ export async function openSqliteStore(path: string): Promise<Store> {
     await writer.call(["store", "open", []]);
   } catch (error) {
     await writer.close();
-    throw error;
+    throw hasCode(error, "store_unavailable")
+      ? new HookwrightError(error.code, `${path} cannot be opened. ${error.message}`)
+      : error;
   }
 
   const local = openForReading(path);

@@ -129,3 +129,13 @@ export function unpack(packed: readonly unknown[]): Call[] {
       : ["queue", "settle", [unpackOutcome(next)]];
   });
 }
+
+/** About how many rows a call writes, with a page of payload counted as one. */
+export function weightOf([, method, args]: Call): number {
+  if (method !== "accept") return 1;
+  let weight = 0;
+  for (const { message, waiting, leased } of (args[0] as Acceptance).messages) {
+    weight += 1 + waiting.length + leased.length + (message.body.length >> 12);
+  }
+  return weight;
+}

@@ -31,6 +31,8 @@ export const MIGRATIONS: readonly string[] = [
     throttle_rate INTEGER,
     throttle_free_at REAL NOT NULL DEFAULT 0,
     failing_since INTEGER,
+    probed_since INTEGER,
+    probed_at INTEGER,
     created_at INTEGER NOT NULL,
     updated_at INTEGER NOT NULL,
     deleted_at INTEGER,
@@ -125,8 +127,12 @@ export const MIGRATIONS: readonly string[] = [
     key TEXT NOT NULL UNIQUE,
     fingerprint TEXT NOT NULL,
     created_at INTEGER NOT NULL,
+    -- Set where the result holds an owner's or an endpoint's fields, so that it is deleted with them.
+    owner_id INTEGER,
+    endpoint_id INTEGER,
     result TEXT NOT NULL
   ) STRICT;
+  CREATE INDEX hookwright_idempotency_by_owner ON hookwright_idempotency (owner_id, endpoint_id) WHERE owner_id IS NOT NULL;
 
   CREATE TABLE hookwright_event_types (
     name TEXT PRIMARY KEY,

@@ -13,11 +13,12 @@ import {
   toError,
 } from "./calls.js";
 import { LOCK_WAIT_MS } from "./connection.js";
-import { pack } from "./packing.js";
+import { pack, weightOf } from "./packing.js";
 
 // While one batch commits, the next is already with the thread, so that it never idles.
 const MAX_BATCHES_IN_FLIGHT = 2;
-const MAX_CALLS_PER_BATCH = 512;
+// In rows written, roughly. It keeps a commit to some milliseconds, unless one call is heavier by itself.
+const MAX_BATCH_WEIGHT = 2000;
 
 interface Waiter {
   call: Call;
@@ -45,7 +46,10 @@ export class ThreadClient {
   call(call: Call): Promise<unknown> {
     if (this.#closed) return Promise.reject(closedError());
     return new Promise((resolve, reject) => {
-      this.#queued.push({ call, since: performance.now(), resolve, reject });
+      const waiter = { call, since: performance.now(), resolve, reject };
+      // A heartbeat must not run out behind a flood of publishes.
+      if (call[1] === "renew") this.#queued.unshift(waiter);
+      else this.#queued.push(waiter);
       this.#flushSoon();
     });
   }
@@ -77,21 +81,30 @@ export class ThreadClient {
   }
 
   #flush(): void {
-    while (this.#queued[0] && this.#inFlight.length < MAX_BATCHES_IN_FLIGHT) {
-      const deadline = sharedNow() + LOCK_WAIT_MS - (performance.now() - this.#queued[0].since);
-      const waiters = this.#queued.splice(0, MAX_CALLS_PER_BATCH);
-      try {
-        this.#worker ??= this.#spawn();
-        this.#worker.postMessage({
-          packedCalls: pack(waiters.map((waiter) => waiter.call)),
-          deadline,
-        } satisfies ToThread);
-        this.#inFlight.push(waiters);
-        this.#worker.ref();
-      } catch (error) {
-        for (const waiter of waiters) waiter.reject(error as Error);
-        this.#carryOn();
+    while (this.#queued.length > 0 && this.#inFlight.length < MAX_BATCHES_IN_FLIGHT) {
+      let [count, weight, since] = [0, 0, Infinity];
+      for (let next = this.#queued[0]; next && weight < MAX_BATCH_WEIGHT; next = this.#queued[++count]) {
+        weight += weightOf(next.call);
+        since = Math.min(since, next.since);
       }
+      this.#send(this.#queued.splice(0, count), sharedNow() + LOCK_WAIT_MS - (performance.now() - since));
+    }
+  }
+
+  #send(waiters: Waiter[], deadline: number): void {
+    try {
+      this.#worker ??= this.#spawn();
+      this.#worker.postMessage({
+        packedCalls: pack(waiters.map((waiter) => waiter.call)),
+        deadline,
+      } satisfies ToThread);
+      this.#inFlight.push(waiters);
+      this.#worker.ref();
+    } catch (error) {
+      // An argument that cannot be cloned, such as a Proxy, must fail alone.
+      if (waiters.length > 1) for (const waiter of waiters) this.#send([waiter], deadline);
+      else waiters[0]?.reject(error as Error);
+      this.#carryOn();
     }
   }
 

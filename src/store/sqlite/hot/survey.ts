@@ -1,7 +1,7 @@
 import type { Database } from "better-sqlite3";
 import { nextActionAt, type Standing } from "../../../domain/waiting.js";
 import type { Backlog, Queue } from "../../queue.js";
-import { STANDING, WAITING } from "./claim.js";
+import { STANDING, WAITING } from "./waiting.js";
 
 type Surveyed = Omit<Backlog, "nextAt"> & Standing & { firstDueAt: number };
 
