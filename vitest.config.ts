@@ -1,15 +1,33 @@
-import { defineConfig } from "vitest/config";
+import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
+import { availableParts } from "./test/support/parts.js";
+
+const parts = availableParts();
+
+/** The conformance suite and the end-to-end tests. */
+const ON_EACH_STORE = ["test/{store,delivery,library,api,e2e}/*.test.ts"];
+
+function project(name: string, include: string[], extra = {}): TestProjectInlineConfiguration {
+  return { extends: true, test: { name, include, env: { STORE: name }, ...extra } };
+}
 
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
-    // Installing needs a package registry and minutes of compiling: see `npm run test:install`.
-    exclude: ["test/install/**"],
     setupFiles: ["test/support/setup.ts"],
     // Tests wait for conditions, so generous limits cost nothing and keep a slow machine from failing them.
-    testTimeout: 60_000,
-    hookTimeout: 30_000,
-    expect: { poll: { timeout: 20_000, interval: 10 } },
-    maxWorkers: 3,
+    testTimeout: 90_000,
+    hookTimeout: 60_000,
+    expect: { poll: { timeout: 30_000, interval: 20 } },
+    // More than there may be cores, since many tests only wait for a lease to run out.
+    maxWorkers: 4,
+    projects: [
+      project("sqlite", [...ON_EACH_STORE, "test/{domain,signatures,guard,cli,sqlite}/*.test.ts"]),
+      ...(parts.postgres
+        ? [
+            project("postgres", [...ON_EACH_STORE, "test/postgres/*.test.ts"], {
+              globalSetup: "test/support/postgres-setup.ts",
+            }),
+          ]
+        : []),
+    ],
   },
 });

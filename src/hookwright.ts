@@ -1,11 +1,8 @@
 import { createHttpCourier } from "./delivery/courier.js";
-import { createSender, type Sender } from "./delivery/http/sender.js";
-import type { Loop } from "./delivery/loop.js";
+import { createSender } from "./delivery/http/sender.js";
 import { Scheduler } from "./delivery/scheduling/scheduler.js";
-import { systemClock } from "./domain/clock.js";
-import { closedError } from "./domain/errors.js";
 import { createIds } from "./domain/ids.js";
-import { HOUR, parseDuration } from "./domain/quantities.js";
+import { HOUR, parseDuration, SECOND } from "./domain/quantities.js";
 import { parsing } from "./domain/validation.js";
 import type { Vault } from "./domain/vault.js";
 import { Acceptor } from "./messages/acceptor.js";
@@ -19,11 +16,17 @@ import { createHealthCheck, type Health } from "./operations/health.js";
 import { createLog } from "./operations/log.js";
 import { createPruner } from "./operations/pruner.js";
 import { createTokens, type Tokens } from "./operations/tokens.js";
+import { Worker } from "./operations/worker.js";
+import { createAdmit } from "./sending/admit.js";
 import { type Applications, createApplications } from "./sending/applications.js";
 import type { Event } from "./sending/event.js";
 import { createEventTypes, type EventTypes } from "./sending/event-types.js";
+import { createEnlister, type Enlisted, type Enlister } from "./sending/outbox/enlist.js";
+import { createOutbox, type Outbox } from "./sending/outbox/refused.js";
+import { createRelay } from "./sending/outbox/relay.js";
 import { createPublisher, type Publisher, type PublishOptions } from "./sending/publisher.js";
 import { type Options, parseSettings, type Settings } from "./settings.js";
+import type { SqliteTransaction, Transaction } from "./store/caller-transactions.js";
 import { openStore } from "./store/open.js";
 import type { Store } from "./store/store.js";
 
@@ -36,6 +39,7 @@ export class Hookwright<Events = Record<string, unknown>> {
   readonly deliveries: Deliveries & Replays;
   readonly attempts: Attempts;
   readonly tasks: Tasks;
+  readonly outbox: Outbox;
   readonly tokens: Tokens;
   /** Fails if a write does not commit, or a background loop is failing. */
   readonly health: () => Promise<Health>;
@@ -45,23 +49,22 @@ export class Hookwright<Events = Record<string, unknown>> {
   readonly maxPayloadBytes: number;
 
   readonly #store: Store;
-  readonly #sender: Sender;
-  readonly #scheduler: Scheduler;
+  readonly #worker: Worker;
   readonly #acceptor: Acceptor;
   readonly #publisher: Publisher;
-  readonly #chores: Loop[];
-  #started: Promise<void> | undefined;
+  readonly #enlister: Enlister;
+  readonly #requestTimeoutMs: number;
   #closed: Promise<void> | undefined;
 
   /** Opens the database, creating or upgrading its tables. Nothing is delivered until `start`. */
   static async open<Events = Record<string, unknown>>(options: Options = {}): Promise<Hookwright<Events>> {
     const settings = parseSettings(options);
-    const { store, vault } = await openStore(settings.databasePath, settings.encryptionKey);
+    const { store, vault } = await openStore(settings.location, settings.encryptionKey, settings.mayMigrate);
     return new Hookwright(options, settings, store, vault);
   }
 
   private constructor(options: Options, settings: Settings, store: Store, vault: Vault) {
-    const { clock = systemClock, logger: log = createLog("warn"), resolver } = options;
+    const { clock = store.clock, logger: log = createLog("warn"), resolver } = options;
     const { policy, proxy, retentionMs, maxPayloadBytes } = settings;
     const newId = createIds();
     const sender = createSender({ policy, proxy, resolve: resolver });
@@ -69,50 +72,72 @@ export class Hookwright<Events = Record<string, unknown>> {
     const scheduler = new Scheduler({ store, courier, clock, log, settings });
     const context = { store, scheduler, vault, clock, newId };
     const taskLoop = createTaskLoop(context, log);
-    const pruner = createPruner({ pruning: store.pruning, clock, log, retentionMs });
+    const pruner = createPruner({ store, clock, log, retentionMs });
+    const acceptor = new Acceptor(store, scheduler);
+    const apps = createApplications(context, pruner);
+    const admit = createAdmit(acceptor, apps);
+    const relay = createRelay({ ...context, admit, log, maxPayloadBytes });
 
     this.#store = store;
-    this.#sender = sender;
-    this.#scheduler = scheduler;
-    this.#acceptor = new Acceptor(store, scheduler);
-    this.#chores = [taskLoop, pruner.loop];
-    this.apps = createApplications(context, pruner);
-    this.#publisher = createPublisher({ acceptor: this.#acceptor, apps: this.apps, clock, newId, maxPayloadBytes });
+    this.#worker = new Worker(scheduler, sender, [relay, { loop: taskLoop }, pruner]);
+    this.#acceptor = acceptor;
+    this.#publisher = createPublisher({ admit, clock, newId, maxPayloadBytes });
+    this.#enlister = createEnlister(context, maxPayloadBytes);
+    this.#requestTimeoutMs = settings.requestTimeoutMs;
+    this.apps = apps;
     this.endpoints = createEndpoints(context, settings);
     this.eventTypes = createEventTypes(context);
     this.messages = createMessages(context);
     this.deliveries = { ...createDeliveries(context), ...createReplays(context, taskLoop) };
     this.attempts = createAttempts(context);
     this.tasks = createTasks(context);
+    this.outbox = createOutbox(context);
     this.tokens = createTokens(context);
-    this.health = createHealthCheck(store, [...scheduler.loops, ...this.#chores]);
+    this.health = createHealthCheck(store, this.#worker.loops);
     this.egressIps = settings.egressIps;
     this.maxPayloadBytes = maxPayloadBytes;
   }
 
   /** Delivers in this process, until `close`. Several processes may deliver from one database. */
-  async start(): Promise<void> {
-    if (this.#closed) throw closedError();
-    this.#started ??= this.#scheduler.start().then(
-      () => {
-        for (const chore of this.#chores) chore.start();
-      },
-      (error: unknown) => {
-        this.#started = undefined;
-        throw error;
-      },
-    );
-    await this.#started;
+  start(): Promise<void> {
+    return this.#worker.start();
   }
 
+  /**
+   * In place of `start`, for hosts that run only while they are called: relays and delivers until nothing is due, or
+   * the time is up. `done` says which.
+   */
+  async runDue(options: { for: string }): Promise<{ done: boolean }> {
+    const forMs = parsing(["for"], () => parseDuration(options?.for, SECOND, HOUR));
+    return this.#worker.runDue(forMs, Math.min(this.#requestTimeoutMs, forMs / 2));
+  }
+
+  /** With `tx`, the event exists if, and only if, that PostgreSQL transaction commits. */
+  publish(app: string, event: Event<Events>, options: { tx: Transaction }): Promise<Enlisted>;
   /** Resolves once the message and its deliveries are on disk. `app` is an id or a uid. */
-  publish(app: string, event: Event<Events>, options?: PublishOptions): Promise<Message> {
-    return this.#publisher.publish(app, event, options);
+  publish(app: string, event: Event<Events>, options?: PublishOptions): Promise<Message>;
+  publish(app: string, event: Event<Events>, options?: PublishOptions | { tx: Transaction }): Promise<Enlisted> {
+    return options && "tx" in options
+      ? this.#enlister.publish(app, event, options)
+      : this.#publisher.publish(app, event, options);
   }
 
+  publishBatch(app: string, events: readonly Event<Events>[], options: { tx: Transaction }): Promise<Enlisted[]>;
   /** Publishes up to 1,000 events, all or none. */
-  publishBatch(app: string, events: readonly Event<Events>[], options?: PublishOptions): Promise<Message[]> {
-    return this.#publisher.publishBatch(app, events, options);
+  publishBatch(app: string, events: readonly Event<Events>[], options?: PublishOptions): Promise<Message[]>;
+  publishBatch(
+    app: string,
+    events: readonly Event<Events>[],
+    options?: PublishOptions | { tx: Transaction },
+  ): Promise<Enlisted[]> {
+    return options && "tx" in options
+      ? this.#enlister.publishBatch(app, events, options)
+      : this.#publisher.publishBatch(app, events, options);
+  }
+
+  /** Publishes inside an open `better-sqlite3` transaction on the same file. */
+  publishSync(app: string, event: Event<Events>, options: { tx: SqliteTransaction }): Enlisted {
+    return this.#enlister.publishSync(app, event, options);
   }
 
   /**
@@ -126,11 +151,7 @@ export class Hookwright<Events = Record<string, unknown>> {
   }
 
   async #shutDown(graceMs: number): Promise<void> {
-    await Promise.allSettled([this.#acceptor.close(), this.#started]);
-    const deadline = setTimeout(() => this.#sender.close(), graceMs);
-    await Promise.all([this.#scheduler.stop(), ...this.#chores.map((chore) => chore.stop())]);
-    clearTimeout(deadline);
-    this.#sender.close();
+    await this.#worker.close(graceMs, this.#acceptor.close());
     await this.#store.close();
   }
 }

@@ -18,6 +18,8 @@ export type { Token } from "./operations/tokens.js";
 export type { Application, ApplicationChanges, ApplicationInput } from "./sending/applications.js";
 export type { Event } from "./sending/event.js";
 export type { EventType, EventTypeChanges, EventTypeInput } from "./sending/event-types.js";
+export type { RefusedRow } from "./sending/outbox/refused.js";
 export type { PublishOptions } from "./sending/publisher.js";
 export type { Options } from "./settings.js";
+export type { Transaction } from "./store/caller-transactions.js";
 export type { DeliveryStatus } from "./store/shared/deliveries.js";

@@ -9,13 +9,19 @@ import { DAY, KIB, MIB, parseDuration, parseSize, SECOND } from "./domain/quanti
 import { CLIENT_ERRORS, type ClientErrors, parseRequestTimeout, parseRetrySchedule } from "./domain/retrying.js";
 import { parseEncryptionKey } from "./domain/vault.js";
 import { NAMED_SCHEMES, type NamedScheme } from "./signatures/schemes/by-name.js";
+import type { Location } from "./store/open.js";
+import type { Pool } from "./store/postgres/pool.js";
 import { DEFAULT_DATABASE } from "./store/sqlite/files.js";
 
 /** The options of `Hookwright.open`. Durations are text such as `250ms`, `5s`, `2h` or `30d`. */
 export interface Options {
-  /** The path of a SQLite file, which may hold your own tables too. */
+  /** The path of a SQLite file, or a `postgres://` URL. Either may hold your own tables too. */
   database?: string | undefined;
-  /** 32 bytes in base64. Default: a key in a file beside the database, made once. */
+  /** Your own `pg.Pool`, in place of `database`. It is left open. */
+  pool?: Pool | undefined;
+  /** Whether to create and upgrade the tables. If not, `hookwright migrate` must have. Default: true. */
+  migrate?: boolean | undefined;
+  /** 32 bytes in base64. Required on PostgreSQL. On SQLite, by default, a key in a file beside the database. */
   encryptionKey?: string | undefined;
   /** Networks outside the public internet that endpoints may use, over HTTP or HTTPS. */
   allowNetwork?: readonly string[] | undefined;
@@ -43,12 +49,14 @@ export interface Options {
   logger?: Logger | undefined;
   /** Replaces DNS. What it answers still passes the address guard. */
   resolver?: Resolve | undefined;
-  /** Replaces the system's time of day. Timeouts and waits still pass in real time. */
+  /** Replaces the time of day, which is otherwise the database's. Timeouts and waits still pass in real time. */
   clock?: Clock | undefined;
 }
 
 export const DEFAULTS = {
   database: DEFAULT_DATABASE,
+  pool: undefined,
+  migrate: true,
   encryptionKey: undefined,
   allowNetwork: [],
   allowHttp: false,
@@ -67,7 +75,8 @@ export const DEFAULTS = {
 } satisfies { [Name in keyof Required<Options>]: Options[Name] };
 
 export interface Settings extends DeliveryDefaults {
-  databasePath: string;
+  location: Location;
+  mayMigrate: boolean;
   encryptionKey: Uint8Array | null;
   policy: AddressPolicy;
   proxy: URL | null;
@@ -93,12 +102,22 @@ function listOf(value: unknown): string[] {
   return value.map(textOf);
 }
 
-function parseDatabase(text: string): string {
-  // The value is not repeated, because a URL may hold a password.
-  if (/^[a-z]{2,}[a-z0-9+]*:/i.test(text)) throw new RangeError("must be the path of a SQLite file, not a URL");
+export function parseDatabase(value: unknown): Location {
+  const text = textOf(value);
+  // The value is never repeated, because a URL may hold a password.
+  if (/^postgres(ql)?:\/\//i.test(text)) return { kind: "postgres", target: text };
+  if (/^[a-z]{2,}[a-z0-9+]*:|\bdbname=/i.test(text))
+    throw new RangeError("must be the path of a SQLite file, or a postgres:// URL");
   if (text === ":memory:")
     throw new RangeError("must be a file: a database in memory would lose acknowledged messages");
-  return resolve(text);
+  return { kind: "sqlite", path: resolve(text) };
+}
+
+function parsePool({ pool, database }: Options): Location {
+  if (database !== undefined) throw new RangeError("cannot be given with database");
+  if (typeof pool?.connect !== "function" || typeof pool.totalCount !== "number")
+    throw new RangeError("must be a pg.Pool");
+  return { kind: "postgres", target: pool };
 }
 
 function parseProxy(text: string): URL {
@@ -126,7 +145,8 @@ export function parseSettings(options: Options): Settings {
   const longDuration = (value: unknown): number => parseDuration(value as string, SECOND, 3660 * DAY);
 
   return {
-    databasePath: read("database", (value) => parseDatabase(textOf(value))),
+    location: options.pool === undefined ? read("database", parseDatabase) : read("pool", () => parsePool(options)),
+    mayMigrate: read("migrate", (value) => oneOf([true, false], value)),
     encryptionKey: read("encryptionKey", (value) => (value === undefined ? null : parseEncryptionKey(value as string))),
     policy: {
       allowNetwork: read("allowNetwork", (value) => listOf(value).map(parseNetwork)),

@@ -14,6 +14,7 @@ import { endpointCredentialRoutes } from "./routes/endpoint-credentials.js";
 import { endpointRoutes } from "./routes/endpoints.js";
 import { eventTypeRoutes } from "./routes/event-types.js";
 import { messageRoutes } from "./routes/messages.js";
+import { outboxRoutes } from "./routes/outbox.js";
 import { healthRoute, publicRoutes } from "./routes/public.js";
 import { taskRoutes } from "./routes/tasks.js";
 import { serialise } from "./serialise.js";
@@ -28,6 +29,7 @@ const RESOURCES = [
   deliveryRoutes,
   attemptRoutes,
   taskRoutes,
+  outboxRoutes,
 ];
 
 const NO_QUERY = closed({});

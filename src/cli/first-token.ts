@@ -1,13 +1,21 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { newToken, type Tokens } from "../operations/tokens.js";
+import type { Location } from "../store/open.js";
 
-/** Makes a token if there has never been one, and says where the token is. */
-export async function ensureToken(tokens: Tokens, databasePath: string): Promise<string> {
-  const path = `${databasePath}.token`;
+const GIVEN = 'the one you were given. "hookwright token create" makes another';
+
+/** On SQLite, makes a token if there has never been one, and says where the token is. */
+export async function ensureToken(tokens: Tokens, location: Location): Promise<string> {
+  // Nodes that start together would have no one place to put it.
+  if (location.kind === "postgres") {
+    const some = (await tokens.list()).some(({ revokedAt }) => revokedAt === null);
+    return some ? GIVEN : 'none yet. Set HOOKWRIGHT_ADMIN_TOKEN, or run "hookwright token create"';
+  }
+  const path = `${location.path}.token`;
   const token = newToken();
   if (!(await tokens.adoptFirst(token))) {
     const stillValid = existsSync(path) && (await tokens.authenticate(readFileSync(path, "utf8").trim()));
-    return stillValid ? `in ${path}` : 'the one you were given. "hookwright token create" makes another';
+    return stillValid ? `in ${path}` : GIVEN;
   }
   if (process.stdout.isTTY) return `${token}\n          Copy it now: only its hash is stored.`;
   // Output that is not a terminal ends up in logs, where a token must not.

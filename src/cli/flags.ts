@@ -5,7 +5,8 @@ import { type Environment, loadEnvironment } from "./environment.js";
 
 /** Each is a flag and an environment variable. Those without a `value` are switches. */
 const FLAGS = {
-  database: { value: "path", help: "the SQLite file" },
+  database: { value: "path or URL", help: "a SQLite file, or a postgres:// URL" },
+  migrate: { value: "true|false", help: "whether to create and upgrade the tables at start-up" },
   host: { value: "address", help: "the address to listen on" },
   port: { value: "number", help: "the port to listen on; 0 picks a free one" },
   role: { value: "role", help: "all, api (accept but do not deliver) or worker (only deliver)" },
@@ -27,7 +28,7 @@ export type FlagName = keyof typeof FLAGS;
 export const ALL_FLAGS = Object.keys(FLAGS) as FlagName[];
 
 /** Never flags, because any user of the machine can read a process's arguments. */
-const SECRETS = ["adminToken", "encryptionKey"] as const;
+const SECRETS = ["adminToken", "encryptionKey", "newEncryptionKey"] as const;
 
 type SettingName = FlagName | (typeof SECRETS)[number];
 

@@ -16,8 +16,8 @@ addFlags(program.command("serve"), ALL_FLAGS)
     `
 Each flag but --env-file is also a variable: --allow-network is HOOKWRIGHT_ALLOW_NETWORK. Lists are comma-separated.
 Two settings are variables only:
-  HOOKWRIGHT_ADMIN_TOKEN      a token for the API (default: one is made at the first start)
-  HOOKWRIGHT_ENCRYPTION_KEY   32 bytes in base64 (default: a key file beside the database)
+  HOOKWRIGHT_ADMIN_TOKEN      a token for the API (default: on SQLite, one is made at the first start)
+  HOOKWRIGHT_ENCRYPTION_KEY   32 bytes in base64 (required on PostgreSQL; on SQLite, a key file by default)
 
 Example:
   hookwright serve --port 8080 --allow-network 127.0.0.1 --retry-schedule 5s,1m,10m`,
@@ -40,6 +40,33 @@ addFlags(token.command("list"), ["database"])
 addFlags(token.command("revoke <id>"), ["database"])
   .description("stop a token from working, on running servers too")
   .action(async (id, flags) => (await import("./token.js")).revokeToken(new Given(flags), id));
+
+addFlags(program.command("migrate"), ["database"])
+  .description("create or upgrade the tables")
+  .option("--print", "print the SQL, and connect to nothing")
+  .option("--from-format <number>", "with --print: the format that the database has now", "0")
+  .action(async (flags) => {
+    const { migrate, printMigration } = await import("./migrate.js");
+    await (flags.print ? printMigration(new Given(flags), flags.fromFormat) : migrate(new Given(flags)));
+  });
+
+addFlags(program.command("copy"), [])
+  .description("move a stopped SQLite installation to an empty PostgreSQL database")
+  .requiredOption("--from <path>", "the SQLite file")
+  .requiredOption("--to <url>", "a postgres:// URL; PGPASSWORD can give its password")
+  .action(async (flags) => (await import("./copy.js")).copy(new Given(flags), flags.from, flags.to));
+
+addFlags(program.command("backup <file>"), ["database"])
+  .description("write a consistent copy of a SQLite database, even while it is in use")
+  .action(async (file, flags) => (await import("./backup.js")).backup(new Given(flags), file));
+
+addFlags(program.command("rekey"), ["database"])
+  .description("change the encryption key of a stopped installation")
+  .addHelpText(
+    "after",
+    "\nThe new key is HOOKWRIGHT_NEW_ENCRYPTION_KEY. With a key file, one is made if that is unset.",
+  )
+  .action(async (flags) => (await import("./rekey.js")).rekey(new Given(flags)));
 
 try {
   await program.parseAsync();

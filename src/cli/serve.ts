@@ -1,5 +1,4 @@
 import type { AddressInfo } from "node:net";
-import { resolve } from "node:path";
 import type { Api } from "../api/api.js";
 import { createServer } from "../api/server.js";
 import { messageOf } from "../domain/errors.js";
@@ -7,6 +6,7 @@ import { VERSION } from "../domain/version.js";
 import { Hookwright } from "../hookwright.js";
 import { createLog } from "../operations/log.js";
 import { oneOf, settingError } from "../settings.js";
+import { locate, shown } from "./database.js";
 import { ensureToken } from "./first-token.js";
 import type { Given } from "./flags.js";
 
@@ -67,7 +67,7 @@ export async function serve(given: Given): Promise<void> {
   const role = given.read("role", (text) => oneOf(["all", "api", "worker"], text));
   const log = createLog(given.read("logLevel", (text) => oneOf(["info", "warn", "error", "silent"] as const, text)));
   const adminToken = given.text("adminToken") === undefined ? undefined : given.read("adminToken", parseToken);
-  const database = given.read("database", (text) => resolve(text));
+  const database = locate(given);
   for (const variable of given.unknownVariables)
     log.warn({ variable }, "this variable is not a setting, and has no effect");
 
@@ -82,7 +82,7 @@ export async function serve(given: Given): Promise<void> {
       healthOnly: role === "worker",
       log: log.child({}, { level: log.level === "info" ? "warn" : log.level }),
     });
-    console.log(`Hookwright ${VERSION}\n\nDatabase: ${database}`);
+    console.log(`Hookwright ${VERSION}\n\nDatabase: ${shown(database)}`);
     // Shown before listening, so that a port in use cannot lose a token that has just been made.
     if (role !== "worker")
       console.log(

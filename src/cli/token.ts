@@ -1,13 +1,12 @@
-import { existsSync } from "node:fs";
-import { resolve } from "node:path";
 import { Hookwright } from "../hookwright.js";
 import type { Tokens } from "../operations/tokens.js";
 import { settingError } from "../settings.js";
+import { existing, isMissing, locate, shown } from "./database.js";
 import type { Given } from "./flags.js";
 
 async function withTokens(given: Given, use: (tokens: Tokens) => Promise<void>): Promise<void> {
-  const { database, encryptionKey } = given.options();
-  const hooks = await Hookwright.open({ database, encryptionKey }).catch((error) =>
+  const { database, encryptionKey, migrate } = given.options();
+  const hooks = await Hookwright.open({ database, encryptionKey, migrate }).catch((error) =>
     Promise.reject(given.rename(error)),
   );
   try {
@@ -17,16 +16,9 @@ async function withTokens(given: Given, use: (tokens: Tokens) => Promise<void>):
   }
 }
 
-const databaseOf = (given: Given): string => given.read("database", (text) => resolve(text));
-
-/** In the wrong folder, opening would make an empty database, and say that a leaked token is not there. */
-function requireDatabase(given: Given): void {
-  if (!existsSync(databaseOf(given))) throw settingError("--database", `there is no database at ${databaseOf(given)}`);
-}
-
 export function createToken(given: Given, name: string, json: boolean): Promise<void> {
-  if (!existsSync(databaseOf(given)))
-    console.error(`There is no database at ${databaseOf(given)}, so a new one is made. Check --database.`);
+  if (isMissing(locate(given)))
+    console.error(`There is no database at ${shown(locate(given))}, so a new one is made. Check --database.`);
   return withTokens(given, async (tokens) => {
     const created = await tokens.create({ name });
     // Only the token goes to standard output, so that a script can capture it.
@@ -36,7 +28,7 @@ export function createToken(given: Given, name: string, json: boolean): Promise<
 }
 
 export function listTokens(given: Given, json: boolean): Promise<void> {
-  requireDatabase(given);
+  existing(locate(given));
   return withTokens(given, async (tokens) => {
     const all = await tokens.list();
     const lines = all.map(
@@ -48,7 +40,7 @@ export function listTokens(given: Given, json: boolean): Promise<void> {
 }
 
 export function revokeToken(given: Given, id: string): Promise<void> {
-  requireDatabase(given);
+  existing(locate(given));
   return withTokens(given, async (tokens) => {
     // The error would repeat it, and errors end up in logs.
     if (id.startsWith("hwk_"))

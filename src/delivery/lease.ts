@@ -39,19 +39,17 @@ export class Lease {
     const { nodes, clock, log, onWork } = this.#deps;
     const askedAt = performance.now();
     const held = this.#node;
-    if (held !== null && (await nodes.renew(held, clock.now() + LEASE_MS))) {
-      const lapsed = this.node === null;
-      this.#renewedAt = askedAt;
-      // Whatever kept this node from the database may have kept the others too. They get one lease to show that they live.
-      if (lapsed || this.loop.failure !== undefined) this.#reclaimFrom = performance.now() + LEASE_MS;
-      if (lapsed) onWork();
-      return;
+    const lapsed = held !== null && this.node === null;
+    const renewed = held !== null && (await nodes.renew(held, clock.now() + LEASE_MS));
+    if (!renewed) {
+      if (held !== null) log.warn({}, "this process was given up for dead; its deliveries may be sent twice");
+      this.#node = null;
+      this.#node = await nodes.join(clock.now() + LEASE_MS);
     }
-    if (held !== null) log.warn({}, "this process was given up for dead; its deliveries may be sent twice");
-    this.#node = null;
-    this.#node = await nodes.join(clock.now() + LEASE_MS);
     this.#renewedAt = askedAt;
-    onWork();
+    // Whatever kept this node from the database may have kept the others too. They get one lease to show that they live.
+    if (lapsed || this.loop.failure !== undefined) this.#reclaimFrom = performance.now() + LEASE_MS;
+    if (lapsed || !renewed) onWork();
   }
 
   /** For when this process no longer knows all that it holds. The old lease runs out, and its work is reclaimed. */

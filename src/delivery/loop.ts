@@ -14,6 +14,7 @@ export class Loop {
   readonly #step: Step;
   readonly #log: Logger;
   #running: Promise<void> | undefined;
+  readonly #passing: (() => void)[] = [];
   #stopped = false;
   #woken = false;
   #interrupt: (() => void) | undefined;
@@ -25,6 +26,7 @@ export class Loop {
   }
 
   start(): void {
+    this.#stopped = false;
     this.#running ??= this.#run();
   }
 
@@ -37,12 +39,23 @@ export class Loop {
     this.#stopped = true;
     this.#interrupt?.();
     await this.#running;
+    this.#running = undefined;
+    this.failure = undefined;
+  }
+
+  /** Resolves when a step that began after this call has found nothing more to do at once, or has failed. */
+  pass(): Promise<void> {
+    const passed = new Promise<void>((resolve) => this.#passing.push(resolve));
+    this.wake();
+    return passed;
   }
 
   async #run(): Promise<void> {
     while (!this.#stopped) {
       this.#woken = false;
+      const asked = this.#passing.length;
       const waitMs = await this.#attempt();
+      if (waitMs > 0) for (const resolve of this.#passing.splice(0, asked)) resolve();
       if (waitMs > 0 && !this.#stopped && (!this.#woken || this.failure !== undefined)) await this.#sleep(waitMs);
       // Lets the rest of this turn add its work to the next step, and keeps a busy loop from starving I/O.
       await new Promise(setImmediate);

@@ -38,3 +38,8 @@ export function succeeded({ statusCode }: Pick<AttemptResult, "statusCode">): bo
 export function unanswered(error: AttemptError, durationMs = 0): AttemptResult {
   return { statusCode: 0, response: null, retryAfter: null, error, durationMs };
 }
+
+export const LEASE_LOST: AttemptError = {
+  code: "interrupted",
+  message: "The process that held this delivery stopped before it recorded a result. The request may have been sent.",
+};

@@ -12,7 +12,11 @@ export type ErrorCode =
   | "overloaded"
   | "closed"
   | "wrong_encryption_key"
-  | "newer_database";
+  | "newer_database"
+  | "migration_needed"
+  | "not_in_transaction"
+  | "wrong_database"
+  | "database_in_use";
 
 /** One fault in the input: where it is, what is wrong, and its kind. */
 export interface Issue {

@@ -1,5 +1,5 @@
 // Enough to make up for late timers. A whole second's worth would let twice the rate through after a pause.
-const BURST_MS = 100;
+export const BURST_MS = 100;
 
 /** How often to ask while a limit is reached. Sooner would cost a commit for each delivery of a fast throttle. */
 export const RECHECK_MS = 20;

@@ -1,8 +1,10 @@
-import { createCipheriv, createDecipheriv, createSecretKey, randomBytes } from "node:crypto";
+import { createCipheriv, createDecipheriv, createHmac, createSecretKey, randomBytes } from "node:crypto";
 import { HookwrightError } from "./errors.js";
 
 /** Encrypts with AES-256-GCM. `context` names a value's place, so that it cannot be moved to another row. */
 export interface Vault {
+  /** Tells keys apart, and reveals nothing of one. */
+  fingerprint: string;
   seal(text: string, context: string): string;
   open(sealed: string, context: string): string;
 }
@@ -21,6 +23,8 @@ export function parseEncryptionKey(text: string): Buffer {
 export function createVault(keyBytes: Uint8Array): Vault {
   const key = createSecretKey(keyBytes);
   return {
+    fingerprint: createHmac("sha256", key).update("key check").digest("base64"),
+
     seal(text, context) {
       const nonce = randomBytes(NONCE_BYTES);
       const cipher = createCipheriv("aes-256-gcm", key, nonce).setAAD(Buffer.from(context));
@@ -35,13 +39,14 @@ export function createVault(keyBytes: Uint8Array): Vault {
         });
         decipher.setAAD(Buffer.from(context)).setAuthTag(bytes.subarray(-TAG_BYTES));
         return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]).toString();
-      } catch (cause) {
-        throw new HookwrightError(
-          "wrong_encryption_key",
-          "This database was encrypted with another key. Set HOOKWRIGHT_ENCRYPTION_KEY (the option encryptionKey) to that one, or restore its key file.",
-          { cause },
-        );
+      } catch {
+        throw wrongKey();
       }
     },
   };
+}
+
+export function wrongKey(): HookwrightError {
+  const advice = "Set HOOKWRIGHT_ENCRYPTION_KEY (the option encryptionKey) to that one, or restore its key file";
+  return new HookwrightError("wrong_encryption_key", `This database was encrypted with another key. ${advice}.`);
 }

@@ -3,6 +3,12 @@ import { MINUTE } from "./quantities.js";
 /** Longer than any gap between two probes, a restart included. After it, nobody was probing. */
 export const PROBING_LAPSES_MS = 15 * MINUTE;
 
+/** How many of the newest deliveries a probe chooses from. */
+export const PROBE_CANDIDATES = 64;
+export const MAX_ENDINGS_PER_CLAIM = 1000;
+/** When to ask again for a delivery that there was no memory for. */
+export const TOO_LARGE_RECHECK_MS = 250;
+
 /** Flags as the database gives them. `closed` means disabled or deleted. */
 export interface Standing {
   paused: number;

@@ -56,7 +56,12 @@ export class Acceptor {
    * All or none. Resolves once they are on disk, with their sequences filled in. After a repeated idempotency key
    * they also have the first call's ids and times.
    */
-  async accept(ownerRef: string, messages: NewMessage[], once: Once | null): Promise<void> {
+  async accept(
+    ownerRef: string,
+    messages: NewMessage[],
+    once: Once | null,
+    outboxKey: number | null = null,
+  ): Promise<void> {
     if (this.#closed) throw closedError();
     let bytes = this.#admit(messages.reduce((sum, message) => sum + sizeOf(message) + BYTES_PER_MESSAGE, 0));
     try {
@@ -65,7 +70,7 @@ export class Acceptor {
         const { owner, endpoints } = await routes;
         const handoffs = route(messages, endpoints);
         bytes += this.#admit(handoffs.length * BYTES_PER_DELIVERY);
-        if (await this.#commit(owner, messages, handoffs, once)) return;
+        if (await this.#commit(owner, messages, handoffs, once, outboxKey)) return;
         this.#routes.drop(ownerRef, routes);
       }
       throw new HookwrightError("overloaded", "The application's endpoints keep changing. Try again.");
@@ -93,7 +98,13 @@ export class Acceptor {
   }
 
   /** False if the routes were stale. */
-  async #commit(owner: OwnerRecord, messages: NewMessage[], handoffs: Handoff[], once: Once | null): Promise<boolean> {
+  async #commit(
+    owner: OwnerRecord,
+    messages: NewMessage[],
+    handoffs: Handoff[],
+    once: Once | null,
+    outboxKey: number | null,
+  ): Promise<boolean> {
     const scheduler = this.#scheduler;
     const node = owner.throttleRate === null ? scheduler.node : null;
     const routed = messages.map((message): RoutedMessage => ({ message, waiting: [], leased: [] }));
@@ -105,17 +116,19 @@ export class Acceptor {
       (handoff.seat ? leased : waiting).push(endpoint.key);
     }
 
-    let firstKey: number | undefined;
+    let keys: number[] = [];
     try {
       const result = await this.#store.messages.accept({
         ownerKey: owner.key,
         ownerVersion: owner.version,
         node,
         once,
+        outboxKey,
         messages: routed,
       });
       if (result.kind === "stale") return false;
-      if (result.kind === "stored") firstKey = result.firstKey;
+      if (result.kind === "relayed") return true;
+      if (result.kind === "stored") keys = result.keys;
       messages.forEach((message, index) => {
         if (result.kind === "stored") message.sequence = result.firstSequence + index;
         else [message.id, message.sequence, message.createdAt] = result.receipts[index] as Receipt;
@@ -124,11 +137,12 @@ export class Acceptor {
     } finally {
       for (const { index, endpoint, dueAt, seat } of handoffs) {
         const message = messages[index] as NewMessage;
-        if (firstKey === undefined) seat?.();
+        const messageKey = keys[index];
+        if (messageKey === undefined) seat?.();
         else if (!seat || node === null) scheduler.expect(endpoint, dueAt);
         else
           seat({
-            messageKey: firstKey + index,
+            messageKey,
             endpointKey: endpoint.key,
             run: 0,
             node,

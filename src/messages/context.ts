@@ -1,6 +1,6 @@
 import type { Scheduler } from "../delivery/scheduling/scheduler.js";
 import type { Clock } from "../domain/clock.js";
-import { invalid } from "../domain/errors.js";
+import { invalid, notFound } from "../domain/errors.js";
 import type { NewId } from "../domain/ids.js";
 import type { EndpointRecord, MessageRecord } from "../domain/records.js";
 import type { Vault } from "../domain/vault.js";
@@ -18,6 +18,8 @@ export interface Context {
 /** For callers without types, whose `undefined` would otherwise fail far from here. */
 export function checkRef(name: string, ref: string): string {
   if (typeof ref !== "string" || ref === "") throw invalid([name], "must be an id or a uid");
+  // No stored name has one, and PostgreSQL would refuse the query.
+  if (ref.includes("\0")) throw notFound(name, ref);
   return ref;
 }
 

@@ -1,23 +1,31 @@
 import { Loop } from "../delivery/loop.js";
+import { Turn } from "../delivery/turn.js";
 import type { Clock } from "../domain/clock.js";
 import type { Logger } from "../domain/logger.js";
 import { HOUR, MINUTE, SECOND } from "../domain/quantities.js";
-import type { Pruning } from "../store/shared/pruning.js";
+import type { Store } from "../store/store.js";
+import type { Chore } from "./worker.js";
 
 const BATCH_SIZE = 500;
+const TURN_MS = 5 * SECOND;
 const MAX_REWIND_MS = 6 * HOUR;
 
-export interface Pruner {
-  loop: Loop;
+export interface Pruner extends Chore {
   /** Starts a round without waiting for its time. */
   wake(): void;
 }
 
-/** Deletes what has outlived its retention, one bounded batch a commit. Any number of processes may run it. */
-export function createPruner(deps: { pruning: Pruning; clock: Clock; log: Logger; retentionMs: number }): Pruner {
-  const { pruning, clock, log, retentionMs } = deps;
+/** Deletes what has outlived its retention, one bounded batch a commit. One process does so at a time. */
+export function createPruner(deps: {
+  store: Pick<Store, "pruning" | "turns">;
+  clock: Clock;
+  log: Logger;
+  retentionMs: number;
+}): Pruner {
+  const { store, clock, log, retentionMs } = deps;
   const everyMs = Math.min(MINUTE, retentionMs);
-  const jobs = Object.values(pruning).map((prune) => ({ prune, cursor: 0 }));
+  const jobs = Object.values(store.pruning).map((prune) => ({ prune, cursor: 0 }));
+  const turn = new Turn(store.turns, clock, "pruner", TURN_MS);
   let round: typeof jobs = [];
   let dueAt = 0;
   let rewindAt = 0;
@@ -34,8 +42,9 @@ export function createPruner(deps: { pruning: Pruning; clock: Clock; log: Logger
       }
     }
     // In turn, so that a long job does not keep the others waiting.
-    const job = round.shift();
-    if (!job) return SECOND;
+    const [job] = round;
+    if (!job || !(await turn.take())) return SECOND;
+    round.shift();
     round.push(job);
     const cursor = await job.prune({ now, retentionMs, batchSize: BATCH_SIZE, cursor: job.cursor });
     if (cursor === null) round.pop();
@@ -46,6 +55,7 @@ export function createPruner(deps: { pruning: Pruning; clock: Clock; log: Logger
   const loop = new Loop("pruner", step, log);
   return {
     loop,
+    release: turn.release,
     wake() {
       dueAt = 0;
       loop.wake();

@@ -46,6 +46,12 @@ const EventInput = closed({
 export type EventInput = Static<typeof EventInput>;
 export const checkEvent = checker(EventInput);
 
+export interface Prepared {
+  message: NewMessage;
+  /** To be created if it does not exist. */
+  application: ApplicationInput | null | undefined;
+}
+
 type Body<Data> =
   | { data: Data | RawJson; extra?: Record<string, unknown> | RawJson; payload?: never; rawPayload?: never }
   | { payload: Data | RawJson; data?: never; extra?: never; rawPayload?: never }

@@ -1,11 +1,10 @@
 import { HookwrightError, hasCode, invalid, invalidInput } from "../domain/errors.js";
-import type { Acceptor } from "../messages/acceptor.js";
 import { type Context, checkRef } from "../messages/context.js";
 import { type Message, presentMessage } from "../messages/history/messages.js";
 import { type CallOptions, onceFor } from "../messages/idempotency.js";
 import type { NewMessage } from "../store/accepting.js";
-import type { ApplicationInput, Applications } from "./applications.js";
-import { checkEvent, toMessage } from "./event.js";
+import type { Admit } from "./admit.js";
+import { checkEvent, type Prepared, toMessage } from "./event.js";
 
 export const MAX_BATCH = 1000;
 
@@ -20,14 +19,8 @@ export interface Publisher {
 }
 
 interface PublisherDeps extends Pick<Context, "clock" | "newId"> {
-  acceptor: Pick<Acceptor, "accept">;
-  apps: Pick<Applications, "getOrCreate">;
+  admit: Admit;
   maxPayloadBytes: number;
-}
-
-interface Prepared {
-  message: NewMessage;
-  application: ApplicationInput | null | undefined;
 }
 
 /** All that the caller decided about a message. */
@@ -61,7 +54,21 @@ function withinBatch(index: number, error: unknown): unknown {
     : error;
 }
 
-export function createPublisher({ acceptor, apps, clock, newId, maxPayloadBytes }: PublisherDeps): Publisher {
+/** Names the place in the batch of an event that is refused. */
+export function eachOfBatch<T>(events: readonly unknown[], convert: (event: unknown) => T): T[] {
+  if (!Array.isArray(events) || events.length === 0 || events.length > MAX_BATCH) {
+    throw invalid(["messages"], `must be a list of 1 to ${MAX_BATCH} messages`);
+  }
+  return events.map((event, index) => {
+    try {
+      return convert(event);
+    } catch (error) {
+      throw withinBatch(index, error);
+    }
+  });
+}
+
+export function createPublisher({ admit, clock, newId, maxPayloadBytes }: PublisherDeps): Publisher {
   function prepare(input: unknown, now: number): Prepared {
     const event = checkEvent(input);
     return { message: toMessage(event, newId("msg", now), now, maxPayloadBytes), application: event.application };
@@ -78,16 +85,7 @@ export function createPublisher({ acceptor, apps, clock, newId, maxPayloadBytes 
     const { withContent, ...callOptions } = options;
     const messages = prepared.map(({ message }) => message);
     const once = onceFor(callOptions, `${call} ${app}`, now, () => messages.flatMap(fingerprint));
-    try {
-      await acceptor.accept(app, messages, once);
-    } catch (error) {
-      const application = prepared.find((each) => each.application)?.application;
-      if (!application || !hasCode(error, "not_found")) throw error;
-      if (application.uid !== app)
-        throw invalid(["application", "uid"], `must be ${JSON.stringify(app)}, the application published to`);
-      await apps.getOrCreate(application);
-      await acceptor.accept(app, messages, once);
-    }
+    await admit(app, prepared, once);
     // The body is copied, because the scheduler may still be holding these bytes.
     return messages.map((message) => presentMessage(message, withContent ? Buffer.from(message.body) : null));
   }
@@ -99,23 +97,16 @@ export function createPublisher({ acceptor, apps, clock, newId, maxPayloadBytes 
     },
 
     async publishBatch(app, events, options = {}) {
-      if (!Array.isArray(events) || events.length === 0 || events.length > MAX_BATCH) {
-        throw invalid(["messages"], `must be a list of 1 to ${MAX_BATCH} messages`);
-      }
       const now = clock.now();
       const eventIds = new Set<string>();
-      const prepared = events.map((event, index) => {
-        try {
-          const each = prepare(event, now);
-          const { eventId } = each.message;
-          if (eventId === null) return each;
-          if (eventIds.has(eventId))
-            throw new HookwrightError("conflict", `The eventId "${eventId}" is in the batch twice.`);
-          eventIds.add(eventId);
-          return each;
-        } catch (error) {
-          throw withinBatch(index, error);
-        }
+      const prepared = eachOfBatch(events, (event) => {
+        const each = prepare(event, now);
+        const { eventId } = each.message;
+        if (eventId === null) return each;
+        if (eventIds.has(eventId))
+          throw new HookwrightError("conflict", `The eventId "${eventId}" is in the batch twice.`);
+        eventIds.add(eventId);
+        return each;
       });
       return store("publishBatch", app, prepared, now, options);
     },

@@ -1,3 +1,4 @@
+import { HookwrightError } from "../domain/errors.js";
 import type { MessageContent } from "../domain/records.js";
 import type { Once } from "./shared/once.js";
 
@@ -24,6 +25,8 @@ export interface Acceptance {
   ownerVersion: number;
   node: number | null;
   once: Once | null;
+  /** The outbox row that this commit removes. */
+  outboxKey: number | null;
   messages: RoutedMessage[];
 }
 
@@ -33,8 +36,22 @@ export type Receipt = [id: string, sequence: number, createdAt: number];
 export type AcceptResult =
   | { kind: "stale" }
   | { kind: "repeated"; receipts: Receipt[] }
-  /** The messages' keys and sequences run on from these. */
-  | { kind: "stored"; firstKey: number; firstSequence: number };
+  /** Another process has relayed the outbox row. */
+  | { kind: "relayed" }
+  /** The messages' sequences run on from the first. */
+  | { kind: "stored"; keys: number[]; firstSequence: number };
+
+export function alreadyPublished(eventId: string, messageId: string): HookwrightError {
+  return new HookwrightError("conflict", `The eventId "${eventId}" was already published, as ${messageId}.`);
+}
+
+/** About how many rows it writes, with a page of payload counted as one. */
+export function weightOf({ messages }: Acceptance): number {
+  let weight = 0;
+  for (const { message, waiting, leased } of messages)
+    weight += 1 + waiting.length + leased.length + (message.body.length >> 12);
+  return weight;
+}
 
 export interface Accepting {
   /**

@@ -1,4 +1,6 @@
+import type { Clock } from "../domain/clock.js";
 import type { Accepting } from "./accepting.js";
+import type { CallerTransactions } from "./caller-transactions.js";
 import type { Nodes, Queue } from "./queue.js";
 import type { AttemptReads, AttemptWrites } from "./shared/attempts.js";
 import type { DeliveryReads } from "./shared/deliveries.js";
@@ -6,11 +8,13 @@ import type { EndpointReads, EndpointWrites } from "./shared/endpoints.js";
 import type { EventTypeReads, EventTypeWrites } from "./shared/event-types.js";
 import type { KeyCheckReads, KeyCheckWrites } from "./shared/key-check.js";
 import type { MessageReads } from "./shared/messages.js";
+import type { OutboxReads, OutboxWrites } from "./shared/outbox.js";
 import type { OwnerReads, OwnerWrites } from "./shared/owners.js";
 import type { Pruning } from "./shared/pruning.js";
 import type { ReplayWrites } from "./shared/replays.js";
 import type { TaskReads } from "./shared/tasks.js";
 import type { TokenReads, TokenWrites } from "./shared/tokens.js";
+import type { Turns } from "./shared/turns.js";
 
 /** All of Hookwright's state. Any call may reject with `store_unavailable`. */
 export interface Store {
@@ -26,7 +30,12 @@ export interface Store {
   nodes: Nodes;
   replays: ReplayWrites;
   tasks: TaskReads;
+  outbox: OutboxReads & OutboxWrites;
+  turns: Turns;
   pruning: Pruning;
+  callerTransactions: CallerTransactions;
+  /** The time that all processes on this database agree on. */
+  clock: Clock;
   /** Rejects unless a write would commit now. */
   ping(): Promise<void>;
   /** `changed` is called soon after another process may have written. */

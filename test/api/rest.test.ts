@@ -2,6 +2,7 @@ import { Validator } from "@seriousme/openapi-schema-validator";
 import { Compile } from "typebox/schema";
 import { expect, test } from "vitest";
 import { MIB } from "../../src/domain/quantities.js";
+import { sql } from "../support/database.js";
 import { caller, startApi } from "../support/http.js";
 import { startReceiver } from "../support/receiver.js";
 
@@ -58,7 +59,9 @@ test("a page of large payloads ends early, and the next page has the rest", asyn
 });
 
 test("every POST has its effect once for an Idempotency-Key, and answers each repeat alike", async () => {
-  const { call, hooks, receiver } = await setUp();
+  const { call, hooks, receiver, database } = await setUp();
+  await sql(database, "INSERT INTO hookwright.outbox (app) VALUES ('nobody')");
+  await expect.poll(async () => (await hooks.outbox.listRefused()).data).toHaveLength(1);
   const message = { eventType: "a", payload: {} };
   const { id } = (await call("POST", "/app/acme/msg", message)).json;
   const since = { since: "2020-01-01T00:00:00Z" };
@@ -70,6 +73,7 @@ test("every POST has its effect once for an Idempotency-Key, and answers each re
     "endpoint.recover": ["/app/acme/endpoint/main/recover", since, 202],
     "endpoint.replayMissing": ["/app/acme/endpoint/main/replay-missing", since, 202],
     "messageAttempt.resend": [`/app/acme/msg/${id}/endpoint/main/resend`, undefined, 202],
+    "outbox.retryRefused": ["/outbox/refused/1/retry", undefined, 202],
     "message.create": ["/app/acme/msg", { eventType: "a", data: {}, eventId: "evt" }, 202],
     "message.createBatch": ["/app/acme/msg/batch", { messages: [message, message] }, 202],
   };

@@ -8,7 +8,7 @@ import { createDial } from "../../src/delivery/http/connector.js";
 import { Exchange } from "../../src/delivery/http/exchange.js";
 import { makeCertificate } from "../support/certificate.js";
 import { serve } from "../support/cli.js";
-import { tempDatabase } from "../support/folder.js";
+import { tempDatabase } from "../support/database.js";
 import { openInstance, withEndpoint } from "../support/instance.js";
 import { hang, listen, startReceiver } from "../support/receiver.js";
 
@@ -268,7 +268,7 @@ test.each(["directly", "through a proxy"])("TLS is verified %s, even if the envi
     await startReceiver(),
   ];
   const flags = way === "directly" ? [] : ["--egress-proxy", `http://${(await startProxy()).host}`];
-  const { call } = await serve(tempDatabase(), flags, {
+  const { call } = await serve(await tempDatabase(), flags, {
     NODE_EXTRA_CA_CERTS: trusted.path,
     NODE_TLS_REJECT_UNAUTHORIZED: "0",
   });

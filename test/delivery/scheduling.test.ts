@@ -6,9 +6,9 @@ import { Capacity, type Holder, slotsFor, TOTAL_SLOTS } from "../../src/delivery
 import { Lane } from "../../src/delivery/scheduling/lane.js";
 import { DAY, HOUR, MIB, MINUTE } from "../../src/domain/quantities.js";
 import { createHealthCheck } from "../../src/operations/health.js";
+import { breakUpdates } from "../support/database.js";
 import { EVENT, openInstance, withEndpoint } from "../support/instance.js";
 import { hang, startReceiver } from "../support/receiver.js";
-import { connect } from "../support/sqlite.js";
 
 const slowly = (ms: number) => () => sleep(ms, 200);
 
@@ -270,14 +270,11 @@ describe("a loop that throws", () => {
 
   test("in the real scheduler loses nothing, and fails no other call in its commit", async () => {
     const { hooks, database, publishMany, stats, logs } = await withEndpoint({ endpoint: { maxInFlight: 2 } });
-    const db = connect(database);
-    db.exec(
-      "CREATE TRIGGER broken BEFORE UPDATE OF node_id ON hookwright_pending BEGIN SELECT RAISE(ABORT, 'boom'); END",
-    );
+    const mend = await breakUpdates(database, "pending");
     await publishMany(5);
     await expect.poll(hooks.health).toEqual({ ok: false, problems: [{ part: "scheduler", error: "boom" }] });
     await publishMany(5);
-    db.exec("DROP TRIGGER broken");
+    await mend();
     await expect.poll(stats).toMatchObject({ delivered: 10 });
     expect((await hooks.health()).ok).toBe(true);
     expect(logs.filter(({ err }) => err)).toHaveLength(1);

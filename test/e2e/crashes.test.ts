@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { LEASE_MS } from "../../src/delivery/lease.js";
 import { serve } from "../support/cli.js";
-import { tempDatabase } from "../support/folder.js";
+import { count, isPostgres, tempDatabase } from "../support/database.js";
 import { hang, startReceiver } from "../support/receiver.js";
 import { connect } from "../support/sqlite.js";
 
@@ -13,7 +13,7 @@ const AFTER_LEASES = { timeout: 60_000, interval: 100 };
 test("through SIGKILLs under load, every acknowledged message arrives, and the log agrees with the state", {
   timeout: 120_000,
 }, async () => {
-  const database = tempDatabase();
+  const database = await tempDatabase();
   const delivered = new Set<string>();
   const receiver = await startReceiver(async ({ id, path }, index) => {
     await sleep(index % 20);
@@ -46,15 +46,13 @@ test("through SIGKILLs under load, every acknowledged message arrives, and the l
     server = await start();
   }
 
-  const db = connect(database);
-  const count = (from: string) => db.prepare(`SELECT count(*) FROM ${from}`).pluck().get();
-  await expect.poll(() => count("hookwright_pending"), AFTER_LEASES).toBe(0);
+  await expect.poll(() => count(database, "hookwright.pending"), AFTER_LEASES).toBe(0);
   expect(acknowledged.filter((id) => !delivered.has(`/memory${id}`) || !delivered.has(`/claimed${id}`))).toEqual([]);
-  expect(count("hookwright_attempts WHERE error_code = 'interrupted'")).toBeGreaterThan(0);
+  expect(await count(database, "hookwright.attempts WHERE error_code = 'interrupted'")).toBeGreaterThan(0);
   const successes =
-    "SELECT count(*) FROM hookwright_attempts a WHERE a.message_id = d.message_id AND a.endpoint_id = d.endpoint_id AND status_code = 200";
-  expect(count(`hookwright_deliveries d WHERE status <> 'delivered' OR (${successes}) <> 1`)).toBe(0);
-  expect(db.pragma("integrity_check", { simple: true })).toBe("ok");
+    "SELECT count(*) FROM hookwright.attempts a WHERE a.message_id = d.message_id AND a.endpoint_id = d.endpoint_id AND status_code = 200";
+  expect(await count(database, `hookwright.deliveries d WHERE status <> 'delivered' OR (${successes}) <> 1`)).toBe(0);
+  if (!isPostgres(database)) expect(connect(database).pragma("integrity_check", { simple: true })).toBe("ok");
 });
 
 async function midAttempt(database: string, ...endpoints: object[]) {
@@ -75,7 +73,7 @@ async function midAttempt(database: string, ...endpoints: object[]) {
 }
 
 test("killed in mid-attempt, at-least-once is sent again at no cost in steps, and at-most-once is not", async () => {
-  const database = tempDatabase();
+  const database = await tempDatabase();
   const { server, receiver, states } = await midAttempt(database, {}, { guarantee: "at-most-once" });
   server.child.kill("SIGKILL");
   receiver.answer = () => 200;
@@ -85,7 +83,7 @@ test("killed in mid-attempt, at-least-once is sent again at no cost in steps, an
 });
 
 test("a request that takes longer than a lease is sent once, with a second server watching", async () => {
-  const database = tempDatabase();
+  const database = await tempDatabase();
   const { server, receiver, states } = await midAttempt(database, {});
   await serve(database);
   await sleep(LEASE_MS + 2500);
@@ -95,13 +93,13 @@ test("a request that takes longer than a lease is sent once, with a second serve
 });
 
 test("a frozen server's work moves to another, and it cannot overwrite the result when it wakes", async () => {
-  const database = tempDatabase();
+  const database = await tempDatabase();
   const { server, receiver, states } = await midAttempt(database, {});
   const other = await serve(database);
-  // Holding the lock meanwhile makes sure that it does not freeze with the lock in its hands.
-  connect(database)
-    .transaction(() => server.child.kill("SIGSTOP"))
-    .immediate();
+  const freeze = () => server.child.kill("SIGSTOP");
+  // A process that froze with SQLite's one lock in its hands would stop all the others, so the test holds it meanwhile.
+  if (isPostgres(database)) freeze();
+  else connect(database).transaction(freeze).immediate();
   receiver.answer = () => 200;
   await expect.poll(() => states(other), AFTER_LEASES).toEqual(["success"]);
   receiver.arrivals[0].response.writeHead(410).end();
@@ -115,7 +113,7 @@ test("a frozen server's work moves to another, and it cannot overwrite the resul
 });
 
 test("SIGTERM lets a request in flight finish, and exits with 0", async () => {
-  const database = tempDatabase();
+  const database = await tempDatabase();
   const { server, receiver, states } = await midAttempt(database, {});
   server.child.kill("SIGTERM");
   await expect.poll(() => server.output.stderr).toContain("finishing the work in flight");

@@ -6,7 +6,7 @@ import { Svix } from "svix";
 import { messageInRaw, Svix as Svix2 } from "svix-v2";
 import { expect, test } from "vitest";
 import { serve } from "../support/cli.js";
-import { tempDatabase } from "../support/folder.js";
+import { tempDatabase } from "../support/database.js";
 import { TOKEN } from "../support/http.js";
 import { startReceiver } from "../support/receiver.js";
 
@@ -15,7 +15,7 @@ const definitions: { name: string; examples: object[] }[] = createRequire(import
 );
 
 test("real GitHub payloads, sent with the official SDKs to the built CLI, arrive byte for byte and verify", async () => {
-  const [{ url, call }, receiver] = await Promise.all([serve(tempDatabase()), startReceiver()]);
+  const [{ url, call }, receiver] = await Promise.all([serve(await tempDatabase()), startReceiver()]);
   const [svix, svix2] = [new Svix(TOKEN, { serverUrl: url }), new Svix2(TOKEN, { serverUrl: url })];
   await svix.application.create({ uid: "acme", name: "Acme" });
   await svix.endpoint.create("acme", { uid: "standard", url: `${receiver.url}/standard` });

@@ -1,49 +1,36 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
-import { dirname } from "node:path";
 import { describe, expect, test } from "vitest";
 import { launch, ROOT } from "../support/cli.js";
-import { tempDatabase } from "../support/folder.js";
-import { EVENT, openInstance, withEndpoint } from "../support/instance.js";
+import { count, keyFor, sql, tempDatabase } from "../support/database.js";
+import { openInstance, withEndpoint } from "../support/instance.js";
 import { hang, startReceiver } from "../support/receiver.js";
-import { connect } from "../support/sqlite.js";
 
 describe("opening", () => {
-  test("makes private files, and tables that all have our prefix", async () => {
-    const { database } = await openInstance();
-    for (const path of [database, `${database}.key`, `${database}-wal`])
-      expect(statSync(path).mode & 0o777).toBe(0o600);
-    const names = connect(database).prepare("SELECT name FROM sqlite_schema").pluck().all() as string[];
-    expect(names.filter((name) => !/^(hookwright|sqlite)_/.test(name))).toEqual([]);
-  });
-
   test("by several processes at once gives them one schema and one key", async () => {
-    const database = tempDatabase();
+    const database = await tempDatabase();
     const [first, ...others] = await Promise.all(Array.from({ length: 4 }, () => openInstance({ database })));
     await first.hooks.apps.create({ uid: "acme", name: "Acme" });
     const { id, secret } = await first.hooks.endpoints.create("acme", { url: "https://hooks.example" });
     for (const { hooks } of others) expect(await hooks.endpoints.getSecret("acme", id)).toBe(secret);
   });
 
-  test("stops at a wrong key or a lost key file, and makes no new one", async () => {
-    const { hooks, database } = await openInstance();
-    await hooks.close();
+  test("stops at a wrong key", async () => {
+    const { database } = await openInstance();
     await expect(openInstance({ database, encryptionKey: randomBytes(32).toString("base64") })).rejects.toMatchObject({
       code: "wrong_encryption_key",
     });
-    rmSync(`${database}.key`);
-    await expect(openInstance({ database })).rejects.toThrow(/hooks\.db\.key is missing/);
-    expect(readdirSync(dirname(database))).toEqual(["hooks.db"]);
   });
 
-  test("writes no key file when it is given a key", async () => {
-    const { database } = await openInstance({ encryptionKey: randomBytes(32).toString("base64") });
-    expect(existsSync(`${database}.key`)).toBe(false);
+  test("without leave to migrate, needs tables that are there", async () => {
+    const database = await tempDatabase();
+    await expect(openInstance({ database, migrate: false })).rejects.toMatchObject({ code: "migration_needed" });
+    await openInstance({ database });
+    expect((await (await openInstance({ database, migrate: false })).hooks.health()).ok).toBe(true);
   });
 
   test("refuses a database of a newer format", async () => {
     const { database } = await openInstance();
-    connect(database).exec("UPDATE hookwright_meta SET value = '999' WHERE name = 'version'");
+    await sql(database, "UPDATE hookwright.meta SET value = '999' WHERE name = 'version'");
     await expect(openInstance({ database })).rejects.toMatchObject({ code: "newer_database" });
   });
 
@@ -90,9 +77,7 @@ describe("closing", () => {
     await publishMany(20);
     const [{ id }] = await receiver.received(4);
     await hooks.close({ grace: "0s" });
-    expect(
-      connect(database).prepare("SELECT count(*) FROM hookwright_pending WHERE node_id IS NOT NULL").pluck().get(),
-    ).toBe(0);
+    expect(await count(database, "hookwright.pending WHERE node_id IS NOT NULL")).toBe(0);
 
     receiver.answer = () => 200;
     const reopened = (await openInstance({ database })).hooks;
@@ -109,9 +94,11 @@ describe("closing", () => {
     ["only publishes, and never closes", ""],
   ])("a program that %s ends by itself", async (_, rest) => {
     const receiver = await startReceiver();
+    const database = await tempDatabase();
+    const options = { database, encryptionKey: keyFor(database), allowNetwork: ["127.0.0.1"] };
     const program = `
       import { Hookwright } from "hookwright";
-      const hooks = await Hookwright.open({ database: ${JSON.stringify(tempDatabase())}, allowNetwork: ["127.0.0.1"] });
+      const hooks = await Hookwright.open(${JSON.stringify(options)});
       await hooks.apps.create({ uid: "acme", name: "Acme" });
       const { id } = await hooks.endpoints.create("acme", { url: "${receiver.url}" });
       console.log((await hooks.publish("acme", { type: "a", data: {} })).sequence);
@@ -120,36 +107,5 @@ describe("closing", () => {
       console.log(JSON.stringify(process.getActiveResourcesInfo().filter((kind) => !/Pipe|Immediate/.test(kind))));`;
     const result = await launch(process.execPath, ["--input-type=module", "-e", program], { cwd: ROOT }).exited;
     expect(result).toEqual({ code: 0, stdout: "1\n[]\n", stderr: "" });
-  });
-});
-
-describe("on the host's own database file", () => {
-  test("a transaction that the host holds open delays a publish, and deadlocks nothing", async () => {
-    const { hooks, database, receiver } = await withEndpoint();
-    const db = connect(database);
-    db.exec("CREATE TABLE orders (id INTEGER); BEGIN IMMEDIATE; INSERT INTO orders VALUES (1)");
-    let stored = false;
-    const publishing = hooks.publish("acme", EVENT).then(() => (stored = true));
-    expect((await hooks.messages.list("acme")).data).toEqual([]);
-    expect(stored).toBe(false);
-    db.exec("COMMIT");
-    await publishing;
-    await receiver.received(1);
-  });
-
-  test("the host's transactions get their turn while the writer is saturated", async () => {
-    const { database, publishMany } = await withEndpoint({ start: false });
-    const db = connect(database);
-    db.exec("CREATE TABLE orders (id INTEGER)");
-    const order = db.transaction(() => db.prepare("INSERT INTO orders VALUES (1)").run());
-    await Promise.all(
-      Array.from({ length: 8 }, async () => {
-        for (let i = 0; i < 10; i++) {
-          await publishMany(200);
-          order.immediate();
-        }
-      }),
-    );
-    expect(db.prepare("SELECT count(*) FROM orders").pluck().get()).toBe(80);
   });
 });

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { DAY, HOUR, MINUTE } from "../../src/domain/quantities.js";
+import { breakUpdates, count, tablesHolding } from "../support/database.js";
 import { EVENT, openInstance, withEndpoint } from "../support/instance.js";
-import { connect, tablesHolding } from "../support/sqlite.js";
 
 const SINCE = { since: new Date(0) };
 
@@ -48,14 +48,11 @@ test("a recovery that is cut off halfway is finished after a restart", async () 
   await expect.poll(stats).toMatchObject({ failed: 1200 });
   await hooks.endpoints.update("acme", "main", { disabled: false });
 
-  const db = connect(database);
-  db.exec(
-    "CREATE TRIGGER stall BEFORE UPDATE ON hookwright_tasks WHEN old.queued > 0 BEGIN SELECT RAISE(ABORT, 'stalled'); END",
-  );
+  const mend = await breakUpdates(database, "tasks", "old.queued > 0");
   const task = await hooks.deliveries.recover("acme", "main", SINCE);
   await expect.poll(() => hooks.tasks.get(task.id)).toMatchObject({ status: "running", messagesSent: 500 });
   await hooks.close();
-  db.exec("DROP TRIGGER stall");
+  await mend();
 
   const restarted = (await openInstance({ database })).hooks;
   await restarted.endpoints.update("acme", "main", { paused: false });
@@ -88,7 +85,7 @@ test("retention counts from when a message finished, removes every copy, and kee
   const gone = await publish({ eventId: "evt", payload: "first-marker" });
   const late = await publish({ payload: "late-marker", deliverAt: new Date(clock.now() + 12 * DAY) });
   await ended(gone);
-  expect(tablesHolding(database, "first-marker")).toEqual(["hookwright_messages", "hookwright_attempts"]);
+  expect(await tablesHolding(database, "first-marker")).toEqual(["attempts", "messages"]);
   clock.jump(12 * DAY + MINUTE);
   await expect.poll(() => tablesHolding(database, "first-marker")).toEqual([]);
   expect((await ended(late)).status).toBe("delivered");
@@ -100,7 +97,9 @@ test("retention counts from when a message finished, removes every copy, and kee
   expect((await hooks.messages.get("acme", late)).expired).toBe(false);
   await expect(publish({ eventId: "evt" })).rejects.toMatchObject({ code: "conflict" });
   clock.jump(15 * DAY);
-  await expect.poll(() => [...tablesHolding(database, "marker"), ...tablesHolding(database, gone)]).toEqual([]);
+  await expect
+    .poll(async () => [...(await tablesHolding(database, "marker")), ...(await tablesHolding(database, gone))])
+    .toEqual([]);
   await publish({ eventId: "evt" });
 });
 
@@ -131,6 +130,6 @@ test("deleting an application removes all that it owned, and nothing of another'
   await hooks.apps.create({ uid: "acme", name: "Reborn" });
   expect((await hooks.messages.list("acme")).data).toEqual([]);
   await expect.poll(() => tablesHolding(database, "marker")).toEqual([]);
-  expect(connect(database).prepare("SELECT count(*) FROM hookwright_pending").pluck().get()).toBe(0);
+  expect(await count(database, "hookwright.pending")).toBe(0);
   expect((await hooks.messages.get("other", kept.id)).expired).toBe(false);
 });

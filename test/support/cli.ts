@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
+import { keyFor } from "./database.js";
 import { caller, TOKEN } from "./http.js";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -48,6 +49,8 @@ export async function serving(server: ReturnType<typeof launch>) {
 export function serve(database: string, args: string[] = [], env: Launch["env"] = {}) {
   const flags = ["--database", database, "--port", "0", "--allow-network", "127.0.0.1", ...args];
   return serving(
-    launch(process.execPath, [CLI, "serve", ...flags], { env: { HOOKWRIGHT_ADMIN_TOKEN: TOKEN, ...env } }),
+    launch(process.execPath, [CLI, "serve", ...flags], {
+      env: { HOOKWRIGHT_ADMIN_TOKEN: TOKEN, HOOKWRIGHT_ENCRYPTION_KEY: keyFor(database), ...env },
+    }),
   );
 }

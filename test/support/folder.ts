@@ -8,5 +8,3 @@ export function tempFolder() {
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
-
-export const tempDatabase = () => join(tempFolder(), "hooks.db");

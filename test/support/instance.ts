@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from "vitest";
 import { type EndpointChanges, Hookwright, type Options } from "../../src/index.js";
-import { tempDatabase } from "./folder.js";
+import { keyFor, tempDatabase } from "./database.js";
 import { type Answer, startReceiver } from "./receiver.js";
 
 /** Runs in step with real time, and can jump ahead. */
@@ -10,7 +10,7 @@ export function jumpingClock() {
 }
 
 export async function openInstance(options: Options = {}) {
-  const database = options.database ?? tempDatabase();
+  const database = options.database ?? (await tempDatabase());
   const clock = jumpingClock();
   const logs: any[] = [];
   const write = (fields: object, message: string) => logs.push({ ...fields, message });
@@ -20,6 +20,7 @@ export async function openInstance(options: Options = {}) {
     // No test asks real DNS.
     resolver: async () => Promise.reject(Object.assign(new Error("no such name"), { code: "ENOTFOUND" })),
     clock,
+    encryptionKey: keyFor(database),
     ...options,
     database,
   });

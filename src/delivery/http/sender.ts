@@ -12,6 +12,7 @@ export interface Sender {
   send(request: OutgoingRequest): Promise<ExchangeResult>;
   /** Ends requests in flight as interrupted, and closes every socket. */
   close(): void;
+  reopen(): void;
 }
 
 export function createSender(options: {
@@ -30,6 +31,10 @@ export function createSender(options: {
         if (closed) resolve({ ...unanswered(SHUTDOWN), maybeStale: false });
         else new Exchange(request, connections, resolve).dispatch();
       }),
+
+    reopen() {
+      closed = false;
+    },
 
     close() {
       closed = true;

@@ -116,6 +116,10 @@ export class Lane implements Holder {
     if (this.probing) this.#probeAt = now + probeGapMs(this.health, this.policy.scheduleMs);
   }
 
+  awaitsProbe(now: number): boolean {
+    return this.probing && now < this.#probeAt;
+  }
+
   /** Someone has asked for a resend, and is waiting to see its result. */
   probeNow(): void {
     this.#probeAt = 0;
@@ -123,8 +127,7 @@ export class Lane implements Holder {
 
   want(capacity: Capacity, now: number): Want {
     const freeSlots = capacity.room(this);
-    const probeIsDue = !this.probing || now >= this.#probeAt;
-    const count = probeIsDue ? Math.max(0, Math.min(this.depth - this.held, freeSlots)) : 0;
+    const count = this.awaitsProbe(now) ? 0 : Math.max(0, Math.min(this.depth - this.held, freeSlots));
     const start = Math.max(0, Math.min(this.cap - this.held, count));
     return {
       endpointKey: this.key,

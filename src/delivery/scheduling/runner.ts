@@ -72,10 +72,18 @@ export class Runner {
     this.#settle(lane, run, 0, [], { kind: "released" });
   }
 
+  get busy(): boolean {
+    return this.#unsettled > 0;
+  }
+
+  start(): void {
+    this.#stopping = false;
+  }
+
   /** Starts nothing more, and resolves when all that is held has been recorded or given up. */
   async stop(): Promise<void> {
     this.#stopping = true;
-    if (this.#unsettled > 0) await new Promise<void>((resolve) => (this.#onSettled = resolve));
+    if (this.busy) await new Promise<void>((resolve) => (this.#onSettled = resolve));
   }
 
   async #attempt(lane: Lane, endpoint: EndpointRecord, { run, slots }: Held): Promise<void> {

@@ -94,11 +94,29 @@ export class Scheduler {
     const { store } = this.#deps;
     await this.#lease.renew();
     this.#active = true;
+    this.#runner.start();
     this.#unsubscribe = [
       store.watch(() => this.#surveyor.request()),
       store.onUncertainCommit(() => this.#lease.abandon()),
     ];
     for (const loop of this.loops) loop.start();
+  }
+
+  /** Whether anything is in flight or due, going by a fresh look at the database. */
+  async hasWork(): Promise<boolean> {
+    const busy = (): boolean => {
+      const now = this.#deps.clock.now();
+      return (
+        this.#runner.busy ||
+        [...this.#lanes.values()].some(
+          (lane) => lane.claiming || lane.changed || (lane.nextAt <= now && !lane.awaitsProbe(now)),
+        )
+      );
+    };
+    if (busy()) return true;
+    await this.#lease.loop.pass();
+    await this.#surveyor.now();
+    return busy();
   }
 
   /** Resolves when every request in flight has ended and been recorded. */

@@ -37,6 +37,15 @@ export class Surveyor {
     this.loop.wake();
   }
 
+  /** Resolves after a whole survey. */
+  async now(): Promise<void> {
+    do {
+      this.#requested = true;
+      this.#restUntil = 0;
+      await this.loop.pass();
+    } while (this.#requested && this.loop.failure === undefined);
+  }
+
   async #step(): Promise<number> {
     const { queue, clock, retentionMs, found } = this.#deps;
     const startedAt = performance.now();

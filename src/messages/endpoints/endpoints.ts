@@ -69,6 +69,7 @@ export function createEndpoints({ store, scheduler, vault, clock, newId }: Conte
         const saved = await store.endpoints.update({
           endpoint,
           fields: { ...fields, sealed },
+          keyFingerprint: vault.fingerprint,
           freshStart,
           now: clock.now(),
           once,
@@ -89,7 +90,14 @@ export function createEndpoints({ store, scheduler, vault, clock, newId }: Conte
       const id = newId("ep", now);
       const once = onceFor(options, `endpoints.create ${app}`, now, () => [JSON.stringify(input)]);
       const sealed = sealCredentials(vault, id, credentials);
-      const saved = await store.endpoints.create({ ownerKey, id, fields: { ...fields, sealed }, now, once });
+      const saved = await store.endpoints.create({
+        ownerKey,
+        id,
+        fields: { ...fields, sealed },
+        keyFingerprint: vault.fingerprint,
+        now,
+        once,
+      });
       return { ...presentEndpoint(saved, vault), secret: shownSecret(openCredentials(vault, saved).secret) };
     },
 

@@ -3,6 +3,7 @@ import { HookwrightError, invalid, notFound } from "../../domain/errors.js";
 import { isId } from "../../domain/ids.js";
 import { mapPage, type Page, type PageRequest, pageOf } from "../../domain/paging.js";
 import type { EndpointFields, EndpointRecord, EndpointSettings } from "../../domain/records.js";
+import { requireKey } from "./key-check.js";
 import { paged } from "./keyset.js";
 import { type Once, transactOnce } from "./once.js";
 import { erasedEndpoint, touchOwner } from "./owners.js";
@@ -23,6 +24,7 @@ export interface EndpointWrites {
     ownerKey: number;
     id: string;
     fields: EndpointFields;
+    keyFingerprint: string;
     now: number;
     once: Once | null;
   }): Promise<EndpointRecord>;
@@ -30,6 +32,7 @@ export interface EndpointWrites {
   update(request: {
     endpoint: EndpointRecord;
     fields: EndpointFields;
+    keyFingerprint: string;
     /** Whether its run of failures is over, as when it has a new URL. */
     freshStart: boolean;
     now: number;
@@ -118,11 +121,12 @@ export function endpointReads(db: Db): EndpointReads {
 
 export function endpointWrites(db: Db): EndpointWrites {
   return {
-    create: ({ ownerKey, id, fields, now, once }) =>
+    create: ({ ownerKey, id, fields, keyFingerprint, now, once }) =>
       transactOnce(
         db,
         once,
         async (trx) => {
+          await requireKey(trx, keyFingerprint);
           await touchOwner(trx, ownerKey);
           await checkUidIsFree(trx, ownerKey, fields.uid);
           const last = ownedBy(trx, ownerKey)
@@ -142,11 +146,12 @@ export function endpointWrites(db: Db): EndpointWrites {
         keysOf,
       ),
 
-    update: ({ endpoint, fields, freshStart, now, once }) =>
+    update: ({ endpoint, fields, keyFingerprint, freshStart, now, once }) =>
       transactOnce(
         db,
         once,
         async (trx) => {
+          await requireKey(trx, keyFingerprint);
           await touchOwner(trx, endpoint.ownerKey);
           if (fields.uid !== endpoint.uid) await checkUidIsFree(trx, endpoint.ownerKey, fields.uid);
           const row = await trx

@@ -49,25 +49,27 @@ function toEventType(row: Row<"event_types">): EventTypeRecord {
   };
 }
 
-async function find(db: Db, name: string): Promise<EventTypeRecord | undefined> {
-  const row = await db.selectFrom("event_types").selectAll().where("name", "=", name).executeTakeFirst();
+async function find(db: Db, name: string, lock = false): Promise<EventTypeRecord | undefined> {
+  const query = db.selectFrom("event_types").selectAll().where("name", "=", name);
+  const row = await (lock ? query.forUpdate() : query).executeTakeFirst();
   return row && toEventType(row);
 }
 
-async function get(db: Db, name: string): Promise<EventTypeRecord> {
-  const eventType = await find(db, name);
+async function get(db: Db, name: string, lock = false): Promise<EventTypeRecord> {
+  const eventType = await find(db, name, lock);
   if (!eventType) throw notFound("event type", name);
   return eventType;
 }
 
-async function save(trx: Db, eventType: EventTypeRecord): Promise<EventTypeRecord> {
+async function save(trx: Db, eventType: EventTypeRecord, exists: boolean): Promise<EventTypeRecord> {
   const { name, archived, createdAt, updatedAt, ...details } = eventType;
   const columns = { archived: archived ? 1 : 0, updated_at: updatedAt, details: JSON.stringify(details) };
-  await trx
-    .insertInto("event_types")
-    .values({ name, created_at: createdAt, ...columns })
-    .onConflict((conflict) => conflict.column("name").doUpdateSet(columns))
-    .execute();
+  if (exists) await trx.updateTable("event_types").set(columns).where("name", "=", name).execute();
+  else
+    await trx
+      .insertInto("event_types")
+      .values({ name, created_at: createdAt, ...columns })
+      .execute();
   return eventType;
 }
 
@@ -90,16 +92,22 @@ export function eventTypeWrites(db: Db): EventTypeWrites {
   return {
     create: ({ name, fields, now, ifExists, once }) =>
       transactOnce(db, once, async (trx) => {
-        const existing = await find(trx, name);
+        const existing = await find(trx, name, true);
         if (existing && !existing.archived && ifExists === "conflict") {
           throw new HookwrightError("event_type_exists", `The event type ${JSON.stringify(name)} already exists.`);
         }
-        const eventType = await save(trx, { name, ...fields, createdAt: existing?.createdAt ?? now, updatedAt: now });
+        const eventType = await save(
+          trx,
+          { name, ...fields, createdAt: existing?.createdAt ?? now, updatedAt: now },
+          !!existing,
+        );
         return { eventType, created: !existing };
       }),
 
     update: (name, changes, now) =>
-      db.transaction().execute(async (trx) => save(trx, { ...(await get(trx, name)), ...changes, updatedAt: now })),
+      db
+        .transaction()
+        .execute(async (trx) => save(trx, { ...(await get(trx, name, true)), ...changes, updatedAt: now }, true)),
 
     async remove(name) {
       const { numDeletedRows } = await db.deleteFrom("event_types").where("name", "=", name).executeTakeFirstOrThrow();

@@ -11,15 +11,14 @@ export interface Once {
   now: number;
 }
 
-export type Remembered = Pick<Row<"idempotency">, "fingerprint" | "created_at" | "result">;
+export type Remembered = Pick<Row<"idempotency">, "fingerprint" | "result">;
 
-/** The result to repeat, if the key is still in force. */
-export function recall<Result>(once: Once, row: Remembered | undefined): { result: Result } | undefined {
-  if (!row || row.created_at <= once.now - IDEMPOTENCY_MS) return undefined;
+/** The result to repeat. */
+export function recall<Result>(once: Once, row: Remembered): Result {
   if (row.fingerprint !== once.fingerprint) {
     throw invalid(["idempotencyKey"], "was already used for a different request", "idempotency_key_reused");
   }
-  return { result: JSON.parse(row.result) as Result };
+  return JSON.parse(row.result) as Result;
 }
 
 /**
@@ -34,15 +33,30 @@ export function transactOnce<Result>(
 ): Promise<Result> {
   return db.transaction().execute(async (trx) => {
     if (!once) return effect(trx);
-    const row = await trx.selectFrom("idempotency").selectAll().where("key", "=", once.key).executeTakeFirst();
-    const earlier = recall<Result>(once, row);
-    if (earlier) return earlier.result;
-    if (row) await trx.deleteFrom("idempotency").where("id", "=", row.id).execute();
-    const result = await effect(trx);
     const { key, fingerprint, now } = once;
-    await trx
+    const mine = { fingerprint, created_at: now, owner_id: null, endpoint_id: null, result: "" };
+    // Taken first, so that a concurrent twin waits here until this transaction has ended.
+    const taken = await trx
       .insertInto("idempotency")
-      .values({ key, fingerprint, created_at: now, result: JSON.stringify(result ?? null), ...holds?.(result) })
+      .values({ key, ...mine })
+      .onConflict((conflict) =>
+        conflict
+          .column("key")
+          .doUpdateSet(mine)
+          .where("idempotency.created_at", "<=", now - IDEMPOTENCY_MS),
+      )
+      .returning("id")
+      .executeTakeFirst();
+    if (!taken)
+      return recall<Result>(
+        once,
+        await trx.selectFrom("idempotency").selectAll().where("key", "=", key).executeTakeFirstOrThrow(),
+      );
+    const result = await effect(trx);
+    await trx
+      .updateTable("idempotency")
+      .set({ result: JSON.stringify(result ?? null), ...holds?.(result) })
+      .where("id", "=", taken.id)
       .execute();
     return result;
   });

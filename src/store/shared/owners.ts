@@ -54,18 +54,19 @@ function toColumns(fields: OwnerFields): Pick<Row<"owners">, "uid" | "name" | "m
   return { uid, name, metadata: JSON.stringify(fields.metadata), throttle_rate: fields.throttleRate };
 }
 
-async function find(db: Db, ref: string): Promise<OwnerRecord | undefined> {
+async function find(db: Db, ref: string, lock = false): Promise<OwnerRecord | undefined> {
   const row = await db
     .selectFrom("owners")
     .selectAll()
     .where(isId("app", ref) ? "public_id" : "uid", "=", ref)
     .where("deleted_at", "is", null)
+    .$if(lock, (query) => query.forNoKeyUpdate())
     .executeTakeFirst();
   return row && toOwner(row);
 }
 
-async function get(db: Db, ref: string): Promise<OwnerRecord> {
-  const owner = await find(db, ref);
+async function get(db: Db, ref: string, lock = false): Promise<OwnerRecord> {
+  const owner = await find(db, ref, lock);
   if (!owner) throw notFound("application", ref);
   return owner;
 }
@@ -142,7 +143,7 @@ export function ownerWrites(db: Db): OwnerWrites {
         db,
         once,
         async (trx) => {
-          const existing = fields.uid === null ? undefined : await find(trx, fields.uid);
+          const existing = fields.uid === null ? undefined : await find(trx, fields.uid, ifExists === "replace");
           if (existing) {
             if (ifExists === "conflict") throw uidTaken(fields.uid);
             return { owner: ifExists === "get" ? existing : await replace(trx, existing, fields, now), created: false };
@@ -158,11 +159,11 @@ export function ownerWrites(db: Db): OwnerWrites {
       ),
 
     update: (ref, changes, now) =>
-      db.transaction().execute(async (trx) => replace(trx, await get(trx, ref), changes, now)),
+      db.transaction().execute(async (trx) => replace(trx, await get(trx, ref, true), changes, now)),
 
     remove: (ref, now) =>
       db.transaction().execute(async (trx) => {
-        const { key } = await get(trx, ref);
+        const { key } = await get(trx, ref, true);
         await touchOwner(trx, key);
         await trx
           .updateTable("owners")

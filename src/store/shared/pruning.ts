@@ -1,6 +1,6 @@
 import { expressionBuilder } from "kysely";
 import { firstIdAt } from "../../domain/ids.js";
-import { DAY } from "../../domain/quantities.js";
+import { DAY, HOUR } from "../../domain/quantities.js";
 import { IDEMPOTENCY_MS } from "./once.js";
 import type { Db, Tables } from "./tables.js";
 
@@ -18,7 +18,14 @@ export interface PruneStep {
 export type Prune = (step: PruneStep) => Promise<number | null>;
 
 export type Pruning = Record<
-  "messages" | "payloads" | "eventKeys" | "idempotencyKeys" | "tasks" | "deletedOwners" | "deletedEndpoints",
+  | "messages"
+  | "payloads"
+  | "refusedRows"
+  | "eventKeys"
+  | "idempotencyKeys"
+  | "tasks"
+  | "deletedOwners"
+  | "deletedEndpoints",
   Prune
 >;
 
@@ -26,6 +33,11 @@ const eb = expressionBuilder<Tables, "messages">();
 const hasPendingWork = eb.exists(eb.selectFrom("pending").select("run").whereRef("message_id", "=", "messages.id"));
 
 const keysOf = (rows: { id: number }[]): number[] => rows.map((row) => row.id);
+
+/** A statement that follows this sees any resend that was queued meanwhile. */
+async function lockMessages(trx: Db, keys: number[]): Promise<void> {
+  await trx.selectFrom("messages").select("id").where("id", "in", keys).orderBy("id").forUpdate().execute();
+}
 
 async function deleteMessages(trx: Db, keys: number[]): Promise<void> {
   if (keys.length === 0) return;
@@ -58,6 +70,7 @@ export function pruning(db: Db): Pruning {
       "messages",
       (step) => step.retentionMs,
       async (trx, keys, { now, retentionMs }) => {
+        await lockMessages(trx, keys);
         const recent = eb
           .selectFrom("deliveries")
           .select("status")
@@ -74,18 +87,29 @@ export function pruning(db: Db): Pruning {
       },
     ),
 
-    async payloads({ now, batchSize }) {
-      const due = db
-        .selectFrom("messages")
+    payloads: ({ now, batchSize }) =>
+      db.transaction().execute(async (trx) => {
+        const due = trx
+          .selectFrom("messages")
+          .select("id")
+          .where("payload_expires_at", "<=", now)
+          .where(eb.not(hasPendingWork));
+        const keys = keysOf(await due.limit(batchSize).execute());
+        if (keys.length === 0) return null;
+        await lockMessages(trx, keys);
+        const erased = trx.updateTable("messages").set({ body: null, extra: null, payload_expires_at: null });
+        await erased.where("id", "in", keys).where(eb.not(hasPendingWork)).execute();
+        return 0;
+      }),
+
+    async refusedRows({ now, retentionMs, batchSize }) {
+      const old = db
+        .selectFrom("outbox")
         .select("id")
-        .where("payload_expires_at", "<=", now)
-        .where(eb.not(hasPendingWork));
-      const { numUpdatedRows } = await db
-        .updateTable("messages")
-        .set({ body: null, extra: null, payload_expires_at: null })
-        .where("id", "in", due.limit(batchSize))
-        .executeTakeFirstOrThrow();
-      return numUpdatedRows < batchSize ? null : 0;
+        .where("refused_at", "<", now - retentionMs)
+        .limit(batchSize);
+      const { numDeletedRows } = await db.deleteFrom("outbox").where("id", "in", old).executeTakeFirstOrThrow();
+      return numDeletedRows < batchSize ? null : 0;
     },
 
     eventKeys: oldestFirst(
@@ -157,7 +181,8 @@ export function pruning(db: Db): Pruning {
         .where("deleted_at", "is not", null)
         .where((row) =>
           row(
-            "deleted_at",
+            // A message that was made just after the deletion began may still have been routed to it.
+            row("deleted_at", "+", HOUR),
             "<",
             row.fn.coalesce(
               row

@@ -26,8 +26,9 @@ export interface ReplayWrites {
   step(id: string, now: number, batchSize: number): Promise<TaskRecord | undefined>;
 }
 
+/** Locks it, so that two replays do not queue the same delivery. */
 async function enabledEndpoint(trx: Db, key: number): Promise<EndpointRecord | undefined> {
-  const row = await trx.selectFrom("endpoints").selectAll().where("id", "=", key).executeTakeFirst();
+  const row = await trx.selectFrom("endpoints").selectAll().where("id", "=", key).forNoKeyUpdate().executeTakeFirst();
   return row?.deleted_at === null && row.disabled_reason === null ? toEndpoint(row) : undefined;
 }
 
@@ -40,13 +41,17 @@ async function requireEnabled(trx: Db, key: number): Promise<EndpointRecord> {
   );
 }
 
-async function enqueue(
-  trx: Db,
-  endpointKey: number,
-  due: { id: number; at: number }[],
-  manual: boolean,
-): Promise<void> {
-  if (due.length === 0) return;
+/** Skips messages that have lost their payload, and says how many it queued. */
+async function enqueue(trx: Db, endpointKey: number, keys: number[], now: number, manual: boolean): Promise<number> {
+  if (keys.length === 0) return 0;
+  // The lock keeps the pruner from them until it can see their new runs.
+  const stored = trx
+    .selectFrom("messages")
+    .select(["id", "deliver_at"])
+    .where("id", "in", keys)
+    .where("body", "is not", null);
+  const due = await stored.orderBy("id").forShare().execute();
+  if (due.length === 0) return 0;
   await trx
     .insertInto("deliveries")
     .values(due.map(({ id }) => ({ message_id: id, endpoint_id: endpointKey, status: "pending" as const })))
@@ -64,14 +69,15 @@ async function enqueue(
   await trx
     .insertInto("pending")
     .values(
-      due.map(({ id, at }) => ({
+      due.map(({ id, deliver_at }) => ({
         message_id: id,
         endpoint_id: endpointKey,
         run: manual ? nextRun.where("message_id", "=", id) : 0,
-        due_at: at,
+        due_at: manual ? now : Math.max(now, deliver_at ?? 0),
       })),
     )
     .execute();
+  return due.length;
 }
 
 async function advance(trx: Db, task: Row<"tasks">, now: number, batchSize: number): Promise<Partial<Row<"tasks">>> {
@@ -82,15 +88,7 @@ async function advance(trx: Db, task: Row<"tasks">, now: number, batchSize: numb
     .leftJoin("deliveries", (join) =>
       join.onRef("deliveries.message_id", "=", "messages.id").on("deliveries.endpoint_id", "=", endpoint.key),
     )
-    .select([
-      "id",
-      "public_id",
-      "type",
-      "channels",
-      "deliver_at",
-      "status",
-      sql<number | null>`length(body)`.as("size"),
-    ])
+    .select(["id", "public_id", "type", "channels", "status"])
     .where("owner_id", "=", task.owner_id)
     .where("public_id", ">", task.after_id)
     .where("public_id", "<", task.before_id)
@@ -105,12 +103,10 @@ async function advance(trx: Db, task: Row<"tasks">, now: number, batchSize: numb
         ? status === "failed"
         : status === null && subscribes(endpoint.settings, { type, channels: splitLabels(channels) }),
     )
-    .filter((row) => row.size !== null)
-    .map((row) => ({ id: row.id, at: Math.max(now, row.deliver_at ?? 0) }));
-  await enqueue(trx, endpoint.key, due, recovering);
+    .map((row) => row.id);
   return {
     after_id: rows.at(-1)?.public_id ?? task.after_id,
-    queued: task.queued + due.length,
+    queued: task.queued + (await enqueue(trx, endpoint.key, due, now, recovering)),
     status: rows.length < batchSize ? "finished" : "running",
   };
 }
@@ -120,18 +116,12 @@ export function replayWrites(db: Db): ReplayWrites {
     resend: ({ messageKey, endpointKey, now, once }) =>
       transactOnce(db, once, async (trx) => {
         await requireEnabled(trx, endpointKey);
-        const stored = trx
-          .selectFrom("messages")
-          .select("id")
-          .where("id", "=", messageKey)
-          .where("body", "is not", null);
-        if (!(await stored.executeTakeFirst())) {
+        if ((await enqueue(trx, endpointKey, [messageKey], now, true)) === 0) {
           throw new HookwrightError(
             "missing_payload",
             "The message's payload has expired, so it cannot be sent again.",
           );
         }
-        await enqueue(trx, endpointKey, [{ id: messageKey, at: now }], true);
       }),
 
     begin: ({ id, type, endpointKey, since, until, now, once }) =>

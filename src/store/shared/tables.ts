@@ -108,6 +108,20 @@ export interface Tables {
     endpoint_id: number | null;
     result: string;
   };
+  outbox: {
+    id: Generated<number>;
+    app: string | null;
+    type: string | null;
+    data: string | null;
+    event_id: string | null;
+    ordering_key: string | null;
+    api_version: string | null;
+    options: string | null;
+    refused_at: number | null;
+    refused_reason: string | null;
+  };
+  turns: { name: string; holder: string; expires_at: number };
+  nodes: { id: Generated<number>; expires_at: number };
   event_types: { name: string; archived: number; created_at: number; updated_at: number; details: string };
   tokens: { public_id: string; hash: string; name: string; created_at: number; revoked_at: number | null };
   tasks: {

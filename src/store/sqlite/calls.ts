@@ -6,9 +6,8 @@ import { type ErrorCode, HookwrightError, type Issue, messageOf } from "../../do
 export interface ThreadData {
   path: string;
   role: "writer" | "reader";
+  mayMigrate: boolean;
 }
-
-export type Call = [group: string, method: string, args: unknown[]];
 
 export interface Batch {
   packedCalls: unknown[];
@@ -39,13 +38,6 @@ export function isFailed(reply: Reply): reply is { failure: Failure } {
 
 /** One array of replies answers each batch, in order. */
 export type FromThread = Reply[] | "changed" | "uncertain";
-
-/** Operations by group and name. Only a `HookwrightError` promises that the operation has written nothing. */
-export type Operations = Record<string, object>;
-
-export function invoke(operations: Operations, [group, method, args]: Call): unknown {
-  return Reflect.apply(Reflect.get(operations[group] ?? {}, method), undefined, args);
-}
 
 export function failed(error: unknown): Reply {
   const known = error instanceof HookwrightError ? error : undefined;

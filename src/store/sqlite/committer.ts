@@ -1,6 +1,7 @@
 import type { Database } from "better-sqlite3";
 import { HookwrightError } from "../../domain/errors.js";
-import { type Call, failed, invoke, type Operations, type Reply, sharedNow } from "./calls.js";
+import { type Call, invoke, type Operations } from "../shared/operations.js";
+import { failed, type Reply, sharedNow } from "./calls.js";
 import { asUnavailable, isBusy, sleepSync, sqliteCode } from "./connection.js";
 
 // SQLite has no queue for its write lock: another connection gets it only by asking while it is free.

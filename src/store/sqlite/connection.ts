@@ -43,7 +43,7 @@ function enterWalMode(db: Database): void {
   }
 }
 
-export function openForWriting(path: string): Database {
+export function openForWriting(path: string, mayMigrate = true): Database {
   const db = new Sqlite(path, { timeout: LOCK_WAIT_MS });
   try {
     enterWalMode(db);
@@ -53,7 +53,7 @@ export function openForWriting(path: string): Database {
     db.pragma("wal_autocheckpoint = 10000");
     db.pragma("journal_size_limit = 67108864");
     db.pragma("temp_store = MEMORY");
-    migrate(db);
+    migrate(db, mayMigrate);
     // From here on the writer does its own waiting, in steps finer than SQLite's.
     db.pragma("busy_timeout = 0");
     return db;

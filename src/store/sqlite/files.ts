@@ -1,22 +1,11 @@
-import { randomBytes, randomUUID } from "node:crypto";
-import {
-  closeSync,
-  existsSync,
-  fsyncSync,
-  linkSync,
-  mkdirSync,
-  openSync,
-  readFileSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { randomUUID } from "node:crypto";
+import { closeSync, fsyncSync, linkSync, mkdirSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { HookwrightError, messageOf } from "../../domain/errors.js";
-import { KEY_BYTES, parseEncryptionKey } from "../../domain/vault.js";
 
 export const DEFAULT_DATABASE = "./hookwright-data/hookwright.db";
 
-function unlessItExists(create: () => void): void {
+export function unlessItExists(create: () => void): void {
   try {
     create();
   } catch (error) {
@@ -38,7 +27,7 @@ export function createDatabaseFile(path: string): void {
   }
 }
 
-function syncFolder(folder: string): void {
+export function syncFolder(folder: string): void {
   try {
     const descriptor = openSync(folder, "r");
     try {
@@ -51,31 +40,20 @@ function syncFolder(folder: string): void {
   }
 }
 
-/** The key in the file beside the database. It is made only while nothing has been encrypted yet. */
-export function keyBeside(databasePath: string, mayCreate: boolean): Buffer {
-  const path = `${databasePath}.key`;
-  if (!existsSync(path)) {
-    if (!mayCreate) {
-      const advice = "Restore that file, or set HOOKWRIGHT_ENCRYPTION_KEY (the option encryptionKey)";
-      throw new HookwrightError(
-        "wrong_encryption_key",
-        `This database is encrypted, and ${path} is missing. ${advice}.`,
-      );
-    }
-    // Linked into place whole, so that processes which start together all read the same key.
-    const draft = `${path}.${randomUUID()}`;
-    try {
-      writeFileSync(draft, `${randomBytes(KEY_BYTES).toString("base64")}\n`, { mode: 0o600, flush: true });
-      unlessItExists(() => linkSync(draft, path));
-    } finally {
-      rmSync(draft, { force: true });
-    }
-    syncFolder(dirname(path));
-  }
+/** Makes a private file appear whole and on disk, or not at all. It fails with EEXIST if one is there. */
+export function createWhole(path: string, fill: (draft: string) => void): void {
+  const draft = `${path}.${randomUUID()}`;
   try {
-    return parseEncryptionKey(readFileSync(path, "utf8"));
-  } catch (cause) {
-    const reason = cause instanceof RangeError ? "it does not hold 32 bytes in base64" : messageOf(cause);
-    throw new HookwrightError("wrong_encryption_key", `The key file ${path} is unusable: ${reason}.`, { cause });
+    const descriptor = openSync(draft, "wx", 0o600);
+    try {
+      fill(draft);
+      fsyncSync(descriptor);
+    } finally {
+      closeSync(descriptor);
+    }
+    linkSync(draft, path);
+  } finally {
+    rmSync(draft, { force: true });
   }
+  syncFolder(dirname(path));
 }

@@ -13,10 +13,13 @@ import {
 import type { Db } from "../shared/tables.js";
 
 /** Names a table with our prefix. An alias in place of a table's name would get one too, so queries use none. */
-class PrefixingCompiler extends SqliteQueryCompiler {
+class Compiler extends SqliteQueryCompiler {
   protected override visitTable(node: TableNode): void {
     this.append(`hookwright_${node.table.identifier.name}`);
   }
+
+  /** Row locks, which one writer has no use for. */
+  protected override visitSelectModifier(): void {}
 }
 
 /** Every write already runs inside the batch's transaction, so its own is a savepoint. */
@@ -50,7 +53,7 @@ export function kyselyOn(database: Database): Db {
       createAdapter: () => new SqliteAdapter(),
       createDriver: () => new SavepointDriver(database),
       createIntrospector: (db) => new SqliteIntrospector(db),
-      createQueryCompiler: () => new PrefixingCompiler(),
+      createQueryCompiler: () => new Compiler(),
     },
   });
 }

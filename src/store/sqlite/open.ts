@@ -1,20 +1,20 @@
 import { EventEmitter } from "node:events";
+import { systemClock } from "../../domain/clock.js";
 import { closedError, HookwrightError, hasCode } from "../../domain/errors.js";
+import { assemble, type Run } from "../shared/assemble.js";
+import { invoke } from "../shared/operations.js";
 import type { Store } from "../store.js";
-import { type Call, invoke } from "./calls.js";
+import { callerTransactionsOn } from "./caller-transactions.js";
 import { asUnavailable, openForReading } from "./connection.js";
 import { createDatabaseFile } from "./files.js";
-import { quickReads } from "./placement.js";
+import { reads } from "./operations.js";
 import { ThreadClient } from "./thread-client.js";
 
-type Run = (call: Call) => Promise<unknown>;
-type Group = { [Name in keyof Store]: Store[Name] extends (...args: never[]) => unknown ? never : Name }[keyof Store];
-
-export async function openSqliteStore(path: string): Promise<Store> {
+export async function openSqliteStore(path: string, mayMigrate: boolean): Promise<Store> {
   createDatabaseFile(path);
   const events = new EventEmitter<{ changed: []; uncertain: [] }>();
-  const writer = new ThreadClient({ path, role: "writer" }, (event) => events.emit(event));
-  const reader = new ThreadClient({ path, role: "reader" }, () => {});
+  const writer = new ThreadClient({ path, role: "writer", mayMigrate }, (event) => events.emit(event));
+  const reader = new ThreadClient({ path, role: "reader", mayMigrate }, () => {});
   try {
     await writer.call(["store", "open", []]);
   } catch (error) {
@@ -25,7 +25,7 @@ export async function openSqliteStore(path: string): Promise<Store> {
   }
 
   const local = openForReading(path);
-  const localReads = quickReads(local);
+  const localReads = reads(local);
   const write: Run = (call) => writer.call(call);
   const scan: Run = (call) => reader.call(call);
   const read: Run = async (call) => {
@@ -36,49 +36,15 @@ export async function openSqliteStore(path: string): Promise<Store> {
     }
   };
 
-  /** Typed so that an operation cannot be added to the store without a place to run. */
-  function group<Name extends Group>(name: Name, places: Record<keyof Store[Name], Run>): Store[Name] {
-    const methods = Object.entries<Run>(places).map(([method, run]) => [
-      method,
-      (...args: unknown[]) => run([name, method, args]),
-    ]);
-    return Object.fromEntries(methods) as Store[Name];
-  }
-
   function listen(event: "changed" | "uncertain", listener: () => void): () => void {
     events.on(event, listener);
     return () => events.off(event, listener);
   }
 
   return {
-    owners: group("owners", { get: read, list: read, create: write, update: write, remove: write }),
-    endpoints: group("endpoints", {
-      get: read,
-      list: read,
-      enabled: read,
-      create: write,
-      update: write,
-      remove: write,
-    }),
-    eventTypes: group("eventTypes", { get: read, list: read, create: write, update: write, remove: write }),
-    tokens: group("tokens", { idByHash: read, list: read, create: write, revoke: write }),
-    keyCheck: group("keyCheck", { get: read, establish: write }),
-    messages: group("messages", { accept: write, get: scan, list: scan }),
-    deliveries: group("deliveries", { byEndpoint: scan, byMessage: scan, count: scan }),
-    attempts: group("attempts", { list: scan, expungeResponse: write }),
-    queue: group("queue", { claim: write, settle: write, survey: read }),
-    nodes: group("nodes", { join: write, renew: write, leave: write, reclaim: write }),
-    replays: group("replays", { resend: write, begin: write, step: write }),
-    tasks: group("tasks", { get: read, list: read }),
-    pruning: group("pruning", {
-      messages: write,
-      payloads: write,
-      eventKeys: write,
-      idempotencyKeys: write,
-      tasks: write,
-      deletedOwners: write,
-      deletedEndpoints: write,
-    }),
+    ...assemble({ read, scan, write, hot: (call) => (call[1] === "survey" ? read(call) : write(call)) }),
+    clock: systemClock,
+    callerTransactions: callerTransactionsOn(path),
     ping: async () => void (await write(["store", "ping", []])),
     watch: (changed) => listen("changed", changed),
     onUncertainCommit: (uncertain) => listen("uncertain", uncertain),

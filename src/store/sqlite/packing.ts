@@ -1,7 +1,7 @@
 import type { BodyFormat } from "../../domain/records.js";
 import type { Acceptance, RoutedMessage } from "../accepting.js";
 import type { NewAttempt, NextState, Outcome } from "../queue.js";
-import type { Call } from "./calls.js";
+import type { Call } from "../shared/operations.js";
 
 // Structured cloning spends most of its time on objects and their keys. The two calls that every message makes
 // cross to the writer as plain values in one list, at a quarter of the cost. Each pair below must agree on order.
@@ -10,8 +10,8 @@ const [OTHER, ACCEPT, SETTLE] = [0, 1, 2];
 
 type Next = <T>() => T;
 
-function packAcceptance(out: unknown[], { ownerKey, ownerVersion, node, once, messages }: Acceptance): void {
-  out.push(ACCEPT, ownerKey, ownerVersion, node, once?.key ?? null);
+function packAcceptance(out: unknown[], { ownerKey, ownerVersion, node, outboxKey, once, messages }: Acceptance): void {
+  out.push(ACCEPT, ownerKey, ownerVersion, node, outboxKey, once?.key ?? null);
   if (once) out.push(once.fingerprint, once.now);
   out.push(messages.length);
   for (const { message: m, waiting, leased } of messages) {
@@ -61,14 +61,10 @@ function unpackMessage(next: Next): RoutedMessage {
 }
 
 function unpackAcceptance(next: Next): Acceptance {
-  const [ownerKey, ownerVersion, node, key] = [
-    next<number>(),
-    next<number>(),
-    next<number | null>(),
-    next<string | null>(),
-  ];
+  const [ownerKey, ownerVersion, node] = [next<number>(), next<number>(), next<number | null>()];
+  const [outboxKey, key] = [next<number | null>(), next<string | null>()];
   const once = key === null ? null : { key, fingerprint: next<string>(), now: next<number>() };
-  return { ownerKey, ownerVersion, node, once, messages: list(next, unpackMessage) };
+  return { ownerKey, ownerVersion, node, outboxKey, once, messages: list(next, unpackMessage) };
 }
 
 const DELIVERED: NextState = { kind: "delivered" };
@@ -128,14 +124,4 @@ export function unpack(packed: readonly unknown[]): Call[] {
       ? ["messages", "accept", [unpackAcceptance(next)]]
       : ["queue", "settle", [unpackOutcome(next)]];
   });
-}
-
-/** About how many rows a call writes, with a page of payload counted as one. */
-export function weightOf([, method, args]: Call): number {
-  if (method !== "accept") return 1;
-  let weight = 0;
-  for (const { message, waiting, leased } of (args[0] as Acceptance).messages) {
-    weight += 1 + waiting.length + leased.length + (message.body.length >> 12);
-  }
-  return weight;
 }

@@ -1,6 +1,8 @@
 /** Each entry takes a database from one stored-format version to the next. Released entries never change. */
 export const MIGRATIONS: readonly string[] = [
   `
+  CREATE TABLE hookwright_meta (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
+
   -- AUTOINCREMENT where processes cache by key, so that a deleted row's key never comes back.
   CREATE TABLE hookwright_owners (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -134,6 +136,29 @@ export const MIGRATIONS: readonly string[] = [
   ) STRICT;
   CREATE INDEX hookwright_idempotency_by_owner ON hookwright_idempotency (owner_id, endpoint_id) WHERE owner_id IS NOT NULL;
 
+  -- No constraint, and not STRICT: an insert must never fail the caller's transaction.
+  -- A key is never used again, so that a slow relay cannot remove a newer row in place of the one it read.
+  CREATE TABLE hookwright_outbox (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    app TEXT,
+    type TEXT,
+    event_id TEXT,
+    ordering_key TEXT,
+    api_version TEXT,
+    refused_at INTEGER,
+    refused_reason TEXT,
+    options TEXT,
+    data TEXT
+  );
+  CREATE INDEX hookwright_outbox_waiting ON hookwright_outbox (id) WHERE refused_at IS NULL;
+  CREATE INDEX hookwright_outbox_refused ON hookwright_outbox (refused_at) WHERE refused_at IS NOT NULL;
+
+  CREATE TABLE hookwright_turns (
+    name TEXT PRIMARY KEY,
+    holder TEXT NOT NULL,
+    expires_at INTEGER NOT NULL
+  ) STRICT;
+
   CREATE TABLE hookwright_event_types (
     name TEXT PRIMARY KEY,
     archived INTEGER NOT NULL,
@@ -166,3 +191,8 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX hookwright_tasks_by_status ON hookwright_tasks (status, public_id);
   `,
 ];
+
+export function migrationSql(fromVersion: number): string {
+  const record = `INSERT OR REPLACE INTO hookwright_meta VALUES ('version', '${MIGRATIONS.length}');`;
+  return [...MIGRATIONS.slice(fromVersion), record].join("\n");
+}

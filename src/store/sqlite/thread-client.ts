@@ -2,18 +2,11 @@ import { createRequire } from "node:module";
 import { nextTick } from "node:process";
 import { Worker } from "node:worker_threads";
 import { closedError, HookwrightError } from "../../domain/errors.js";
-import {
-  type Call,
-  type FromThread,
-  isFailed,
-  type Reply,
-  sharedNow,
-  type ThreadData,
-  type ToThread,
-  toError,
-} from "./calls.js";
+import { type Acceptance, weightOf } from "../accepting.js";
+import type { Call } from "../shared/operations.js";
+import { type FromThread, isFailed, type Reply, sharedNow, type ThreadData, type ToThread, toError } from "./calls.js";
 import { LOCK_WAIT_MS } from "./connection.js";
-import { pack, weightOf } from "./packing.js";
+import { pack } from "./packing.js";
 
 // While one batch commits, the next is already with the thread, so that it never idles.
 const MAX_BATCHES_IN_FLIGHT = 2;
@@ -84,7 +77,7 @@ export class ThreadClient {
     while (this.#queued.length > 0 && this.#inFlight.length < MAX_BATCHES_IN_FLIGHT) {
       let [count, weight, since] = [0, 0, Infinity];
       for (let next = this.#queued[0]; next && weight < MAX_BATCH_WEIGHT; next = this.#queued[++count]) {
-        weight += weightOf(next.call);
+        weight += next.call[1] === "accept" ? weightOf(next.call[2][0] as Acceptance) : 1;
         since = Math.min(since, next.since);
       }
       this.#send(this.#queued.splice(0, count), sharedNow() + LOCK_WAIT_MS - (performance.now() - since));

@@ -1,26 +1,18 @@
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import type { Database } from "better-sqlite3";
-import {
-  type Batch,
-  type FromThread,
-  failed,
-  invoke,
-  type Operations,
-  type Reply,
-  type ThreadData,
-  type ToThread,
-} from "./calls.js";
+import { invoke } from "../shared/operations.js";
+import { type Batch, type FromThread, failed, type Reply, type ThreadData, type ToThread } from "./calls.js";
 import { type Commit, createCommitter } from "./committer.js";
 import { asUnavailable, openForReading, openForWriting } from "./connection.js";
+import { reads, writes } from "./operations.js";
 import { unpack } from "./packing.js";
-import { scanningReads, writes } from "./placement.js";
 
 // The entry of a database thread.
 
 const WATCH_INTERVAL_MS = 50;
 
 const port = parentPort as MessagePort;
-const { path, role } = workerData as ThreadData;
+const { path, role, mayMigrate } = workerData as ThreadData;
 const post = (message: FromThread): void => port.postMessage(message);
 
 interface Opened {
@@ -44,7 +36,7 @@ function watchOtherWriters(db: Database): NodeJS.Timeout {
 }
 
 function openWriter(): Opened {
-  const db = openForWriting(path);
+  const db = openForWriting(path, mayMigrate);
   const run = createCommitter(db, writes(db), () => post("uncertain"));
   const watch = watchOtherWriters(db);
   return {
@@ -58,7 +50,7 @@ function openWriter(): Opened {
 
 function openReader(): Opened {
   const db = openForReading(path);
-  const operations: Operations = scanningReads(db);
+  const operations = reads(db);
   return {
     run: (calls) =>
       Promise.all(

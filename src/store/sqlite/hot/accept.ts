@@ -1,12 +1,17 @@
 import type { Database } from "better-sqlite3";
-import { HookwrightError } from "../../../domain/errors.js";
-import type { Acceptance, AcceptResult, Receipt, RoutedMessage } from "../../accepting.js";
+import {
+  type Acceptance,
+  type AcceptResult,
+  alreadyPublished,
+  type Receipt,
+  type RoutedMessage,
+} from "../../accepting.js";
 import { joinLabels } from "../../shared/labels.js";
-import { type Remembered, recall } from "../../shared/once.js";
+import { IDEMPOTENCY_MS, type Remembered, recall } from "../../shared/once.js";
 
 export function acceptOn(db: Database): (acceptance: Acceptance) => AcceptResult {
-  const selectRemembered = db.prepare<[string], Remembered>(
-    "SELECT fingerprint, created_at, result FROM hookwright_idempotency WHERE key = ?",
+  const selectRemembered = db.prepare<[string, number], Remembered>(
+    "SELECT fingerprint, result FROM hookwright_idempotency WHERE key = ? AND created_at > ?",
   );
   const remember = db.prepare(
     "INSERT OR REPLACE INTO hookwright_idempotency (key, fingerprint, created_at, result) VALUES (?, ?, ?, ?)",
@@ -14,6 +19,8 @@ export function acceptOn(db: Database): (acceptance: Acceptance) => AcceptResult
   const selectSequence = db
     .prepare<[number, number], number>("SELECT sequence FROM hookwright_owners WHERE id = ? AND version = ?")
     .pluck();
+  const selectOutboxRow = db.prepare("SELECT 1 FROM hookwright_outbox WHERE id = ?");
+  const deleteOutboxRow = db.prepare("DELETE FROM hookwright_outbox WHERE id = ?");
   const updateSequence = db.prepare("UPDATE hookwright_owners SET sequence = ? WHERE id = ?");
   const selectEventKey = db
     .prepare<[number, string], string>(
@@ -71,17 +78,18 @@ export function acceptOn(db: Database): (acceptance: Acceptance) => AcceptResult
 
   // Every refusal comes before the first write, so this needs no savepoint.
   return (acceptance) => {
-    const { ownerKey, ownerVersion, once, messages } = acceptance;
-    const earlier = once && recall<Receipt[]>(once, selectRemembered.get(once.key));
-    if (earlier) return { kind: "repeated", receipts: earlier.result };
+    const { ownerKey, ownerVersion, once, outboxKey, messages } = acceptance;
+    const earlier = once && selectRemembered.get(once.key, once.now - IDEMPOTENCY_MS);
+    if (earlier) return { kind: "repeated", receipts: recall<Receipt[]>(once, earlier) };
+    if (outboxKey !== null && !selectOutboxRow.get(outboxKey)) return { kind: "relayed" };
     const sequence = selectSequence.get(ownerKey, ownerVersion);
     if (sequence === undefined) return { kind: "stale" };
     for (const { message } of messages) {
       const holder = message.eventId !== null && selectEventKey.get(ownerKey, message.eventId);
-      if (holder)
-        throw new HookwrightError("conflict", `The eventId "${message.eventId}" was already published, as ${holder}.`);
+      if (holder) throw alreadyPublished(message.eventId as string, holder);
     }
 
+    if (outboxKey !== null) deleteOutboxRow.run(outboxKey);
     const firstSequence = sequence + 1;
     const keys = messages.map((routed, index) => insert(acceptance, routed, firstSequence + index));
     updateSequence.run(sequence + messages.length, ownerKey);
@@ -91,6 +99,6 @@ export function acceptOn(db: Database): (acceptance: Acceptance) => AcceptResult
       );
       remember.run(once.key, once.fingerprint, once.now, JSON.stringify(receipts));
     }
-    return { kind: "stored", firstKey: keys[0] as number, firstSequence };
+    return { kind: "stored", keys, firstSequence };
   };
 }

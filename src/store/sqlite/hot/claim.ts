@@ -1,16 +1,13 @@
 import type { Database } from "better-sqlite3";
 import type { MessageContent } from "../../../domain/records.js";
 import { allowance, RECHECK_MS, spend, type Throttle, throttledUntil } from "../../../domain/throttle.js";
-import { nextActionAt } from "../../../domain/waiting.js";
+import { MAX_ENDINGS_PER_CLAIM, nextActionAt, TOO_LARGE_RECHECK_MS } from "../../../domain/waiting.js";
 import type { Claim, Grant, Want } from "../../queue.js";
 import { toEndpoint } from "../../shared/endpoints.js";
 import type { Row } from "../../shared/tables.js";
 import { THE_RUN } from "./endings.js";
 import { type Condition, overdueOn } from "./overdue.js";
 import { dueOn, STANDING, WAITING } from "./waiting.js";
-
-const MAX_ENDINGS_PER_CLAIM = 1000;
-const TOO_LARGE_RECHECK_MS = 250;
 
 interface Limits extends Condition {
   ownerKey: number;

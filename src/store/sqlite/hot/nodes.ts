@@ -1,4 +1,5 @@
 import type { Database } from "better-sqlite3";
+import { LEASE_LOST } from "../../../domain/attempt.js";
 import { createIds } from "../../../domain/ids.js";
 import type { Guarantee } from "../../../domain/records.js";
 import { MAX_INTERRUPTIONS } from "../../../domain/retrying.js";
@@ -12,11 +13,6 @@ type Immediate<Calls> = {
 };
 
 type Orphan = RunKey & { interruptions: number; guarantee: Guarantee; url: string };
-
-const INTERRUPTED = {
-  code: "interrupted",
-  message: "The process that held this delivery stopped before it recorded a result. The request may have been sent.",
-} as const;
 
 export function nodesOn(db: Database): Immediate<Nodes> {
   const endings = endingsOn(db);
@@ -47,7 +43,7 @@ export function nodesOn(db: Database): Immediate<Nodes> {
           id: newId("atmpt", now),
           url: orphan.url,
           startedAt: now,
-          error: INTERRUPTED,
+          error: LEASE_LOST,
           ...nothingKnown,
         });
         if (orphan.guarantee === "at-most-once" || orphan.interruptions + 1 >= MAX_INTERRUPTIONS) {

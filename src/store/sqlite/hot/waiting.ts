@@ -1,4 +1,5 @@
 import type { Database, Statement } from "better-sqlite3";
+import { PROBE_CANDIDATES } from "../../../domain/waiting.js";
 import type { RunKey } from "../../queue.js";
 import { RUN_KEY } from "./endings.js";
 
@@ -6,8 +7,6 @@ import { RUN_KEY } from "./endings.js";
 
 export const STANDING = "e.paused, e.deleted_at IS NOT NULL OR e.disabled_reason IS NOT NULL AS closed";
 export const WAITING = "hookwright_pending INDEXED BY hookwright_pending_waiting WHERE node_id IS NULL";
-
-const PROBE_CANDIDATES = 64;
 
 export type Waiting = RunKey & { retriesMade: number; dueAt: number };
 

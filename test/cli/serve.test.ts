@@ -3,10 +3,9 @@ import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { CLI, launch, ROOT, runCli, serve, serving } from "../support/cli.js";
-import { tempDatabase, tempFolder } from "../support/folder.js";
+import { tempDatabase } from "../support/database.js";
+import { tempFolder } from "../support/folder.js";
 import { caller } from "../support/http.js";
-import { EVENT, openInstance } from "../support/instance.js";
-import { startReceiver } from "../support/receiver.js";
 
 const serveIn = (cwd: string, ...args: string[]) => serving(launch(process.execPath, [CLI, "serve", ...args], { cwd }));
 
@@ -59,24 +58,6 @@ test("the library's example runs", async () => {
   });
 });
 
-test("tokens are created, listed and revoked while a server runs", async () => {
-  const database = tempDatabase();
-  const { url } = await serve(database);
-  const token = (...args: string[]) => runCli(["token", ...args, "--database", database]);
-  const secret = (await token("create", "--name", "ci")).stdout.trim();
-  const status = async () => (await caller(url, secret)("GET", "/app")).status;
-  expect(await status()).toBe(200);
-  const { stdout } = await token("list");
-  expect(stdout).toMatch(/^tok_\w+ +\S+ +active +"ci"\n$/);
-  expect((await token("revoke", stdout.split(" ")[0])).code).toBe(0);
-  await expect.poll(status).toBe(401);
-  expect(await token("revoke", "tok_unknown")).toMatchObject({
-    code: 1,
-    stderr: 'hookwright: There is no token "tok_unknown".\n',
-  });
-  expect((await runCli(["token", "list"], { cwd: tempFolder() })).stderr).toMatch(/there is no database at/);
-});
-
 test.each([
   [["--retention", "30"], {}, /^hookwright: --retention: "30" is not a duration/],
   [["--host", "", "--port", "http"], {}, /^hookwright: --host: must not be empty/],
@@ -103,7 +84,7 @@ test.each([
 });
 
 test("a wrong key and a port in use stop start-up", async () => {
-  const database = tempDatabase();
+  const database = await tempDatabase();
   const args = ["serve", "--database", database, "--port", new URL((await serve(database)).url).port];
   expect(await runCli(args)).toMatchObject({
     code: 1,
@@ -141,16 +122,4 @@ test("a .env file as Windows saves it is read, and a flag beats it", async () =>
   expect((await runCli(["serve", "--env-file", "settings.env"], { cwd })).stderr).toMatch(
     /line for HOOKWRIGHT_EGRESS_PROXY is not/,
   );
-});
-
-test("a host application publishes into the file that a worker delivers from and an API server shows", async () => {
-  const [{ hooks, database }, receiver] = await Promise.all([openInstance(), startReceiver()]);
-  const [api, worker] = await Promise.all([serve(database, ["--role", "api"]), serve(database, ["--role", "worker"])]);
-  await api.call("POST", "/app", { uid: "acme", name: "Acme" });
-  await api.call("POST", "/app/acme/endpoint", { url: receiver.url });
-  const { id } = await hooks.publish("acme", EVENT);
-  await expect
-    .poll(async () => (await api.call("GET", `/app/acme/attempt/msg/${id}`)).json.data)
-    .toMatchObject([{ status: 0 }]);
-  expect([(await worker.call("GET", "/health")).status, (await worker.call("GET", "/app")).status]).toEqual([200, 404]);
 });

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { serve } from "../support/cli.js";
-import { tempDatabase } from "../support/folder.js";
+import { tempDatabase } from "../support/database.js";
 import { hang, startReceiver } from "../support/receiver.js";
 import { connect } from "../support/sqlite.js";
 
@@ -9,7 +9,7 @@ const MESSAGE = { eventType: "a", payload: { text: "x".repeat(10_000) } };
 
 /** Takes the store away while requests are in flight and more wait, and gives it back with no restart. */
 async function rideOut(breakStore: (database: string, pid: number) => () => void) {
-  const database = tempDatabase();
+  const database = await tempDatabase();
   const [{ call, child }, receiver] = await Promise.all([serve(database), startReceiver(hang)]);
   await call("POST", "/app", { uid: "acme", name: "Acme" });
   await call("POST", "/app/acme/endpoint", { uid: "main", url: receiver.url, requestTimeout: "2m" });

@@ -1,0 +1,40 @@
+import { randomBytes } from "node:crypto";
+import { HookwrightError } from "../domain/errors.js";
+import { KEY_BYTES } from "../domain/vault.js";
+import { settingError } from "../settings.js";
+import { openStore } from "../store/open.js";
+import { adoptStagedKey, discardStagedKey, keyFileOf, stageKey } from "../store/sqlite/key-file.js";
+import { existing, givenKey, locate } from "./database.js";
+import type { Given } from "./flags.js";
+
+export async function rekey(given: Given): Promise<void> {
+  const location = existing(locate(given));
+  const [current, wanted] = [givenKey(given, "encryptionKey"), givenKey(given, "newEncryptionKey")];
+  const besidePath = location.kind === "sqlite" && !current ? location.path : undefined;
+  // A key that only this process knew would be lost with it.
+  if (!besidePath && !wanted)
+    throw settingError("HOOKWRIGHT_NEW_ENCRYPTION_KEY", "is required. Make one with: openssl rand -base64 32");
+  const newKey = wanted ?? randomBytes(KEY_BYTES);
+
+  const { store, key: oldKey } = await openStore(location, current, false);
+  try {
+    if (Buffer.compare(oldKey, newKey) === 0)
+      throw settingError("HOOKWRIGHT_NEW_ENCRYPTION_KEY", "is the key that is in use");
+    if (besidePath) {
+      // Opening has adopted a staged key that was committed, so one that is left never was.
+      discardStagedKey(besidePath);
+      stageKey(besidePath, newKey);
+    }
+    const count = await store.keyCheck.rekey({ oldKey, newKey, now: store.clock.now() }).catch((error: unknown) => {
+      if (besidePath && error instanceof HookwrightError && error.code === "database_in_use")
+        discardStagedKey(besidePath);
+      throw error;
+    });
+    const next = besidePath
+      ? `The new key is in ${keyFileOf(besidePath)}. The old one, which earlier backups need, is in ${adoptStagedKey(besidePath)}`
+      : "Set HOOKWRIGHT_ENCRYPTION_KEY to the new key everywhere. Earlier backups need the old one.";
+    console.log(`Encrypted the secrets of ${count} ${count === 1 ? "endpoint" : "endpoints"} again.\n${next}`);
+  } finally {
+    await store.close();
+  }
+}

@@ -1,0 +1,59 @@
+import { invalid, notFound } from "../../domain/errors.js";
+import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
+import { checker } from "../../domain/validation.js";
+import type { Context } from "../../messages/context.js";
+import { PageOptions } from "../../messages/history/deliveries.js";
+import { type CallOptions, onceFor } from "../../messages/idempotency.js";
+
+const checkPageOptions = checker(PageOptions);
+const KEY = /^-?\d{1,15}$/;
+
+/** An outbox row that could not become a message. */
+export interface RefusedRow {
+  /** The row's `id` in the table. */
+  id: string;
+  app: string | null;
+  type: string | null;
+  eventId: string | null;
+  /** The first 1 KiB of its data. */
+  data: string | null;
+  dataBytes: number;
+  reason: string;
+  refusedAt: Date;
+}
+
+export interface Outbox {
+  /** Newest first. */
+  listRefused(options?: PageOptions): Promise<Page<RefusedRow>>;
+  /** Has it relayed again, once its cause has been mended. */
+  retryRefused(id: string, options?: CallOptions): Promise<void>;
+  deleteRefused(id: string): Promise<void>;
+}
+
+function keyOf(id: string): number {
+  if (!KEY.test(id)) throw notFound("refused outbox row", id);
+  return Number(id);
+}
+
+export function createOutbox({ store, clock }: Pick<Context, "store" | "clock">): Outbox {
+  return {
+    async listRefused(options = {}) {
+      const page = pageRequest(checkPageOptions(options), "descending", null);
+      if (page.from !== null && !KEY.test(page.from)) throw invalid(["iterator"], "is not an iterator of this list");
+      return mapPage(await store.outbox.refused(page), ({ key, data, refusedAt, ...row }) => ({
+        id: String(key),
+        ...row,
+        data: data && new TextDecoder().decode(data),
+        refusedAt: new Date(refusedAt),
+      }));
+    },
+
+    retryRefused: async (id, options = {}) =>
+      store.outbox.retryRefused(
+        keyOf(id),
+        onceFor(options, `outbox.retry ${id}`, clock.now(), () => []),
+      ),
+
+    deleteRefused: async (id) => store.outbox.deleteRefused(keyOf(id)),
+  };
+}

@@ -1,0 +1,79 @@
+import { Type } from "typebox";
+import { HookwrightError, invalid, messageOf } from "../../domain/errors.js";
+import { closed } from "../../domain/fields.js";
+import type { NewId } from "../../domain/ids.js";
+import { rawJson } from "../../domain/json-text.js";
+import { formatSize } from "../../domain/quantities.js";
+import { checker, parsing } from "../../domain/validation.js";
+import type { OutboxValues } from "../../store/caller-transactions.js";
+import type { OutboxRow } from "../../store/shared/outbox.js";
+import { checkEvent, type EventInput, type Prepared, toMessage } from "../event.js";
+
+/** The `options` column: what `publish` knows and the plain columns have no place for. */
+const checkOptions = checker(
+  closed({
+    id: Type.String({ pattern: "^msg_[0-9A-Za-z]{27}$" }),
+    createdAt: Type.Integer({ minimum: 0, maximum: 253_402_300_799_999 }),
+    format: Type.Enum(["json", "raw", "envelope"]),
+    extra: Type.Optional(Type.String()),
+    fields: Type.Record(Type.String(), Type.Unknown()),
+  }),
+);
+
+const checkApp = checker(
+  closed({
+    app: Type.String({ pattern: "^[A-Za-z0-9_.-]{1,256}$", "x-expected": "must be an application's id or uid" }),
+  }),
+);
+
+export function toRow(
+  app: string,
+  event: EventInput,
+  { id, createdAt, format, extra, body }: Prepared["message"],
+): OutboxValues {
+  const { type, eventId = null, payload: _payload, data: _data, extra: _extra, ...fields } = event;
+  const options = JSON.stringify({ id, createdAt, format, extra: extra ?? undefined, fields });
+  // Raw text may hold a NUL, which a text column would refuse, so it stays among the fields, escaped.
+  return [checkApp({ app }).app, type, format === "raw" ? null : new TextDecoder().decode(body), eventId, options];
+}
+
+function dataOf({ data, dataBytes }: OutboxRow, maxPayloadBytes: number): unknown {
+  if (dataBytes > maxPayloadBytes) {
+    throw new HookwrightError(
+      "payload_too_large",
+      `data is ${dataBytes} bytes, and the limit is ${formatSize(maxPayloadBytes)}.`,
+    );
+  }
+  if (data === null) throw invalid(["data"], "is required", "missing");
+  const text = parsing(["data"], () => new TextDecoder("utf-8", { fatal: true }).decode(data));
+  try {
+    return rawJson(text);
+  } catch (error) {
+    throw invalid(["data"], `is not valid JSON: ${(error as HookwrightError).issues[0]?.msg ?? messageOf(error)}`);
+  }
+}
+
+/** Checks all of it again, since any program may have written the row. */
+export function fromRow(
+  row: OutboxRow,
+  now: number,
+  newId: NewId,
+  maxPayloadBytes: number,
+): Prepared & { app: string } {
+  const { app } = checkApp({ app: row.app ?? undefined });
+  // Sending it regardless would break a promise that its publisher is counting on.
+  if (row.orderingKey !== null)
+    throw invalid(["ordering_key"], "must be null: this Hookwright does not order messages");
+  if (row.apiVersion !== null) throw invalid(["api_version"], "must be null: event types have no versions");
+  const { options } = row;
+  const given = options === null ? undefined : checkOptions(parsing(["options"], () => JSON.parse(options)));
+  const { id = newId("msg", now), createdAt = now, format = "envelope", extra, fields } = given ?? {};
+  const event = checkEvent({
+    ...fields,
+    type: row.type ?? undefined,
+    eventId: row.eventId,
+    extra: extra === undefined ? undefined : rawJson(extra),
+    ...(format !== "raw" && { [format === "json" ? "payload" : "data"]: dataOf(row, maxPayloadBytes) }),
+  });
+  return { app, message: toMessage(event, id, createdAt, maxPayloadBytes), application: event.application };
+}

@@ -1,0 +1,33 @@
+import { HookwrightError } from "../domain/errors.js";
+
+/** A `pg` client between BEGIN and COMMIT, or what an adapter makes of another library's transaction. */
+export interface Transaction {
+  query(text: string, values: (string | null)[]): Promise<{ rows: unknown[] }>;
+}
+
+/** A `better-sqlite3` database, while it is in a transaction. */
+export interface SqliteTransaction {
+  readonly inTransaction: boolean;
+  prepare(source: string): { run(...values: unknown[]): unknown; get(...values: unknown[]): unknown };
+}
+
+export type OutboxValues = [app: string, type: string, data: string | null, eventId: string | null, options: string];
+
+/** Writes an outbox row on the caller's own connection. It takes none of ours, and no lock that our writers need. */
+export interface CallerTransactions {
+  insert(tx: Transaction, values: OutboxValues): Promise<void>;
+  insertSync(tx: SqliteTransaction, values: OutboxValues): void;
+}
+
+export const OUTBOX_COLUMNS = "app, type, data, event_id, options";
+
+export function notInTransaction(advice: string): HookwrightError {
+  return new HookwrightError(
+    "not_in_transaction",
+    `tx is not an open transaction, so the event would not commit with your writes. ${advice}.`,
+  );
+}
+
+export function wrongDatabase(reason = "tx is on another database than this Hookwright's"): HookwrightError {
+  return new HookwrightError("wrong_database", `${reason}, so nothing would relay the event.`);
+}

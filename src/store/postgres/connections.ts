@@ -1,0 +1,124 @@
+import pg from "pg";
+import { closedError } from "../../domain/errors.js";
+import { brokeTheConnection, classified, lostARace, sqlStateOf } from "./errors.js";
+import { DURABLE } from "./hot/endings.js";
+import type { Pool, PoolClient } from "./pool.js";
+
+const MAX_TRIES = 10;
+const { BOOL, BYTEA, FLOAT8, INT2, INT4, INT8, JSON: JSON_TEXT } = pg.types.builtins;
+
+export type Query = <Row>(text: string, values?: unknown[]) => Promise<Row[] & { count: number }>;
+
+/** Runs a statement that gives one value. */
+export type Ask = <Value>(text: string, values: unknown[]) => Promise<Value>;
+
+// Only settings of the transaction, never of the session, which a pooler would pass on to a stranger.
+// The idle timeout frees the locks of a node that has frozen in mid-transaction.
+const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '5s';
+  SET LOCAL idle_in_transaction_session_timeout = '3s'; SELECT ${DURABLE}`;
+
+const PARSERS = new Map<number, (text: string) => unknown>([
+  ...[INT2, INT4, INT8, FLOAT8].map((oid) => [oid, Number] as const),
+  [BYTEA, pg.types.getTypeParser(BYTEA)],
+  [BOOL, (text) => text === "t"],
+  [JSON_TEXT, JSON.parse],
+]);
+
+// Given with each query, so that a host's parsers on a shared pool change nothing here, nor ours there.
+const types = { getTypeParser: (oid: number): ((text: string) => unknown) => PARSERS.get(oid) ?? String };
+
+const ignore = (): void => {};
+
+/** Statements and transactions on a pool, with our errors, and tried again when they lose a race. */
+export class Connections {
+  readonly #pool: Pool;
+  readonly #timeoutMs: number;
+  readonly #running = new Set<Promise<unknown>>();
+  #closed = false;
+
+  /** `timeoutMs` is how long a server may stay silent before its connection counts as dead. */
+  constructor(pool: Pool, timeoutMs: number) {
+    this.#pool = pool;
+    this.#timeoutMs = timeoutMs;
+  }
+
+  readonly query: Query = <Row>(text: string, values?: unknown[]) =>
+    this.#use((query) => query<Row>(text, values), lostARace);
+
+  /** `uncertain` is called if the connection breaks once the statement may have been sent. */
+  asker(uncertain?: () => void): Ask {
+    return async <Value>(text: string, values: unknown[]) => {
+      const [row] = await this.#use((query) => query<Record<string, Value>>(text, values), lostARace, uncertain);
+      return Object.values(row ?? {})[0] as Value;
+    };
+  }
+
+  /** Two inserts of one unique name are a race too: the second try sees the winner's row. */
+  transaction<Result>(work: (query: Query) => Promise<Result>): Promise<Result> {
+    return this.#use(
+      async (query) => {
+        await query(BEGIN);
+        try {
+          const result = await work(query);
+          await query("COMMIT");
+          return result;
+        } catch (error) {
+          await query("ROLLBACK").catch(ignore);
+          throw error;
+        }
+      },
+      (error) => lostARace(error) || sqlStateOf(error) === "23505",
+    );
+  }
+
+  /** Waits for what is running. It does not end the pool, which may be the host's. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.allSettled(this.#running);
+  }
+
+  async #use<Result>(
+    work: (query: Query) => Promise<Result>,
+    retriable: (error: unknown) => boolean,
+    uncertain?: () => void,
+  ): Promise<Result> {
+    for (let tries = 1; ; tries++) {
+      if (this.#closed) throw closedError();
+      const running = this.#withClient(work, uncertain);
+      this.#running.add(running);
+      try {
+        return await running;
+      } catch (error) {
+        if (!retriable(error) || tries === MAX_TRIES) throw error;
+      } finally {
+        this.#running.delete(running);
+      }
+    }
+  }
+
+  async #withClient<Result>(work: (query: Query) => Promise<Result>, uncertain?: () => void): Promise<Result> {
+    const client: PoolClient = await this.#pool.connect().catch((error: unknown) => Promise.reject(classified(error)));
+    let failure: unknown;
+    // With no listener, a connection that dies between two statements would crash the process.
+    client.on("error", ignore);
+    const query: Query = async <Row>(text: string, values?: unknown[]) => {
+      if (failure) throw failure;
+      try {
+        const { rows = [], rowCount } = await client.query({ text, values, types, query_timeout: this.#timeoutMs });
+        return Object.assign(rows as Row[], { count: rowCount ?? 0 });
+      } catch (error) {
+        if (!brokeTheConnection(error)) throw classified(error);
+        uncertain?.();
+        failure = classified(error);
+        throw failure;
+      }
+    };
+    try {
+      return await work(query);
+    } finally {
+      // A broken client keeps the listener, since it may still report its end.
+      if (!failure) client.off("error", ignore);
+      client.release(!!failure);
+    }
+  }
+}

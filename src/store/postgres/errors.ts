@@ -1,0 +1,38 @@
+import { HookwrightError, messageOf } from "../../domain/errors.js";
+
+// Lost connections, a shutdown, no space, timeouts, a standby, bad credentials or rights, a missing database.
+const UNAVAILABLE = /^(08|28|3D|53|57|58|25006|25P03|42501|55P03|XX)/;
+const LOST_A_RACE = new Set(["40001", "40P01"]);
+
+/** The SQLSTATE, wherever a driver or an ORM has put it. */
+export function sqlStateOf(error: unknown, depth = 4): string | undefined {
+  if (typeof error !== "object" || error === null || depth === 0) return undefined;
+  const { code, originalCode, cause, meta, driverAdapterError } = error as Record<string, unknown>;
+  for (const inner of [cause, meta, driverAdapterError]) {
+    const state = sqlStateOf(inner, depth - 1);
+    if (state) return state;
+  }
+  // Node's own codes, such as EPIPE, have no digit.
+  return [originalCode, code].find(
+    (each): each is string => typeof each === "string" && /^(?=.*\d)[0-9A-Z]{5}$/.test(each),
+  );
+}
+
+export function lostARace(error: unknown): boolean {
+  return LOST_A_RACE.has(sqlStateOf(error) ?? "");
+}
+
+/** An error that ended only its statement means that the statement was rolled back. After any other, nobody knows. */
+export function brokeTheConnection(error: unknown): boolean {
+  const state = sqlStateOf(error);
+  return state === undefined || /^(08|57P|25P03|25006|XX)/.test(state);
+}
+
+/** Tells trouble with the server or the way to it from a fault in one statement. */
+export function classified(error: unknown): unknown {
+  const state = sqlStateOf(error);
+  if (state !== undefined && !UNAVAILABLE.test(state)) return error;
+  const reason = messageOf(error) || (error as NodeJS.ErrnoException).code;
+  // Without its cause, which can carry the client, and its password, into a log.
+  return new HookwrightError("store_unavailable", `The database is unavailable: ${reason}.`);
+}

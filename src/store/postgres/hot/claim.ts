@@ -1,0 +1,219 @@
+import type { MessageContent } from "../../../domain/records.js";
+import { BURST_MS, RECHECK_MS, type Throttle, throttledUntil } from "../../../domain/throttle.js";
+import {
+  MAX_ENDINGS_PER_CLAIM,
+  nextActionAt,
+  PROBE_CANDIDATES,
+  PROBING_LAPSES_MS,
+  type Standing,
+  TOO_LARGE_RECHECK_MS,
+} from "../../../domain/waiting.js";
+import type { Claim, Grant, Want } from "../../queue.js";
+import { toEndpoint } from "../../shared/endpoints.js";
+import type { Row } from "../../shared/tables.js";
+import type { Ask, Query } from "../connections.js";
+import { DURABLE, HOT } from "./endings.js";
+
+const WAITING = "hookwright.pending WHERE node_id IS NULL AND endpoint_id";
+
+// The throttles' arithmetic is that of domain/throttle.ts. The store's tests hold both databases to it.
+export const CLAIM_FUNCTIONS = `
+CREATE OR REPLACE FUNCTION hookwright.end_waiting(the_endpoint bigint, due_by bigint, why text, most integer, now_ms bigint)
+RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+  r record;
+  ended integer := 0;
+BEGIN
+  FOR r IN SELECT message_id, run FROM ${WAITING} = the_endpoint AND due_at <= due_by ORDER BY due_at LIMIT most FOR UPDATE SKIP LOCKED LOOP
+    PERFORM hookwright.give_up(r.message_id, the_endpoint, r.run, why, now_ms);
+    ended := ended + 1;
+  END LOOP;
+  RETURN ended;
+END $$;
+
+CREATE OR REPLACE FUNCTION hookwright.allowance(per_second integer, free_at float8, now_ms bigint) RETURNS integer LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN per_second IS NULL THEN NULL WHEN free_at > now_ms THEN 0
+  ELSE floor((now_ms - greatest(free_at, now_ms - ${BURST_MS})) * per_second / 1000)::integer + 1 END;
+
+CREATE OR REPLACE FUNCTION hookwright.spend(per_second integer, free_at float8, now_ms bigint, count integer) RETURNS float8 LANGUAGE sql IMMUTABLE
+RETURN greatest(free_at, now_ms - ${BURST_MS}) + count * 1000::float8 / per_second;
+
+CREATE OR REPLACE FUNCTION hookwright.claim(the_node bigint, now_ms bigint, retention_ms bigint, disable_after_ms bigint, bytes_left bigint, wants json)
+RETURNS json ${HOT} AS $$
+DECLARE
+  wanted bigint[] := ARRAY(SELECT key FROM json_to_recordset(wants) AS x(key bigint));
+  probed bigint[] := ARRAY(SELECT key FROM json_to_recordset(wants) AS x(key bigint, held_back_before bigint) WHERE held_back_before IS NOT NULL);
+  endings_left integer := ${MAX_ENDINGS_PER_CLAIM};
+  grants json[] := '{}';
+  w record; r record; e hookwright.endpoints; o hookwright.owners;
+  first_due bigint; since bigint; overdue_by bigint; ended integer; places integer; most integer; bytes bigint; size bigint;
+  limited boolean; too_large boolean; runs bigint[]; candidates refcursor;
+BEGIN
+  PERFORM ${DURABLE};
+  -- A node that was given up for dead gets nothing until it has joined again.
+  IF NOT EXISTS (SELECT FROM hookwright.nodes WHERE id = the_node) THEN RETURN '[]'; END IF;
+  -- Only limits that nodes share, and probes, need a lock. Other claims pass each other by skipping locked rows.
+  PERFORM FROM hookwright.owners x WHERE id = ANY (ARRAY(SELECT owner_id FROM hookwright.endpoints WHERE id = ANY (wanted)))
+    AND (throttle_rate IS NOT NULL OR id = ANY (ARRAY(SELECT owner_id FROM hookwright.endpoints WHERE id = ANY (probed))))
+  ORDER BY id FOR NO KEY UPDATE;
+  PERFORM FROM hookwright.endpoints WHERE id = ANY (wanted) AND (coalesce(throttle_rate, max_in_flight) IS NOT NULL OR id = ANY (probed))
+  ORDER BY id FOR NO KEY UPDATE;
+
+  FOR w IN SELECT * FROM json_to_recordset(wants) AS x(key bigint, revision bigint, start integer, prefetch integer, max_bytes bigint,
+    max_delivery_bytes bigint, newest_first boolean, held_back_before bigint)
+  LOOP
+    SELECT * INTO e FROM hookwright.endpoints WHERE id = w.key;
+    IF NOT FOUND THEN grants := grants || 'null'::json; CONTINUE; END IF;
+    SELECT * INTO o FROM hookwright.owners WHERE id = e.owner_id;
+    SELECT min(due_at) INTO first_due FROM ${WAITING} = w.key;
+    limited := e.guarantee = 'at-most-once' OR coalesce(e.max_in_flight, e.throttle_rate, o.throttle_rate) IS NOT NULL;
+    runs := '{}'; too_large := false; places := NULL; overdue_by := now_ms - retention_ms;
+
+    IF e.deleted_at IS NOT NULL OR e.disabled_reason IS NOT NULL THEN
+      endings_left := endings_left - hookwright.end_waiting(w.key, ${Number.MAX_SAFE_INTEGER},
+        CASE WHEN e.deleted_at IS NULL THEN 'endpoint_disabled' ELSE 'endpoint_deleted' END, endings_left, now_ms);
+    ELSE
+      IF w.held_back_before IS NOT NULL AND e.paused = 0 THEN
+        UPDATE hookwright.endpoints SET probed_at = now_ms,
+          probed_since = CASE WHEN probed_at >= now_ms - ${PROBING_LAPSES_MS} THEN probed_since ELSE now_ms END
+        WHERE id = w.key RETURNING CASE WHEN failing_since IS NOT NULL THEN greatest(probed_since, failing_since) END INTO since;
+        IF since <= w.held_back_before THEN
+          overdue_by := greatest(overdue_by, w.held_back_before);
+          ended := hookwright.end_waiting(w.key, w.held_back_before, 'held_back', endings_left, now_ms);
+          endings_left := endings_left - ended;
+          IF ended > 0 THEN
+            PERFORM hookwright.disable(w.key, e.revision, 'failing', now_ms - disable_after_ms, now_ms);
+            SELECT * INTO e FROM hookwright.endpoints WHERE id = w.key;
+          END IF;
+        END IF;
+      END IF;
+      IF first_due <= overdue_by AND e.disabled_reason IS NULL THEN
+        endings_left := endings_left - hookwright.end_waiting(w.key, now_ms - retention_ms, 'expired', endings_left, now_ms);
+        SELECT min(due_at) INTO first_due FROM ${WAITING} = w.key;
+      END IF;
+
+      IF e.disabled_reason IS NULL AND e.paused = 0 AND first_due > overdue_by AND first_due <= now_ms THEN
+        IF e.max_in_flight IS NOT NULL THEN
+          SELECT e.max_in_flight - count(*) INTO places FROM hookwright.pending
+          WHERE node_id = ANY (ARRAY(SELECT id FROM hookwright.nodes)) AND endpoint_id = w.key;
+        END IF;
+        most := greatest(0, least(CASE WHEN limited THEN w.start ELSE w.start + w.prefetch END, places,
+          hookwright.allowance(e.throttle_rate, e.throttle_free_at, now_ms), hookwright.allowance(o.throttle_rate, o.throttle_free_at, now_ms)));
+        IF w.newest_first THEN
+          OPEN candidates FOR SELECT * FROM (
+            SELECT message_id, run, retries, due_at FROM ${WAITING} = w.key AND due_at <= now_ms
+            ORDER BY due_at DESC, message_id DESC LIMIT ${PROBE_CANDIDATES} FOR UPDATE SKIP LOCKED
+          ) newest ORDER BY retries, due_at DESC, message_id DESC LIMIT most;
+        ELSE
+          OPEN candidates FOR SELECT message_id, run, retries, due_at FROM ${WAITING} = w.key AND due_at <= now_ms
+          ORDER BY due_at, message_id LIMIT most FOR UPDATE SKIP LOCKED;
+        END IF;
+        bytes := 0;
+        WHILE bytes < least(w.max_bytes, bytes_left) LOOP
+          FETCH candidates INTO r;
+          EXIT WHEN NOT FOUND;
+          SELECT length(body) + coalesce(octet_length(extra), 0) INTO size FROM hookwright.messages WHERE id = r.message_id;
+          too_large := coalesce(size > w.max_delivery_bytes, false);
+          EXIT WHEN too_large;
+          UPDATE hookwright.pending SET node_id = the_node WHERE message_id = r.message_id AND endpoint_id = w.key AND run = r.run;
+          runs := runs || ARRAY[ARRAY[r.message_id, r.run, r.retries, r.due_at]];
+          bytes := bytes + size;
+        END LOOP;
+        CLOSE candidates;
+        bytes_left := bytes_left - bytes;
+        IF e.throttle_rate IS NOT NULL AND runs <> '{}' THEN
+          UPDATE hookwright.endpoints SET throttle_free_at = hookwright.spend(throttle_rate, throttle_free_at, now_ms, array_length(runs, 1))
+          WHERE id = e.id RETURNING throttle_free_at INTO e.throttle_free_at;
+        END IF;
+        IF o.throttle_rate IS NOT NULL AND runs <> '{}' THEN
+          UPDATE hookwright.owners SET throttle_free_at = hookwright.spend(throttle_rate, throttle_free_at, now_ms, array_length(runs, 1))
+          WHERE id = o.id RETURNING throttle_free_at INTO o.throttle_free_at;
+        END IF;
+      END IF;
+    END IF;
+
+    grants := grants || json_build_object(
+      'endpoint', CASE WHEN e.revision <> w.revision THEN to_json(e) END, 'runs', runs, 'limited', limited,
+      'paused', e.paused, 'closed', (e.deleted_at IS NOT NULL OR e.disabled_reason IS NOT NULL)::integer,
+      'firstDueAt', (SELECT min(due_at) FROM ${WAITING} = w.key), 'full', places <= 0, 'tooLarge', too_large,
+      'throttle', CASE WHEN e.throttle_rate IS NOT NULL THEN json_build_object('perSecond', e.throttle_rate, 'freeAt', e.throttle_free_at) END,
+      'ownerThrottle', CASE WHEN o.throttle_rate IS NOT NULL THEN json_build_object('perSecond', o.throttle_rate, 'freeAt', o.throttle_free_at) END);
+  END LOOP;
+  RETURN array_to_json(grants);
+END $$;
+`;
+
+interface Granted extends Standing {
+  endpoint: Row<"endpoints"> | null;
+  runs: [messageKey: number, run: number, retriesMade: number, dueAt: number][];
+  limited: boolean;
+  firstDueAt: number | null;
+  full: boolean | null;
+  tooLarge: boolean;
+  throttle: Throttle | null;
+  ownerThrottle: Throttle | null;
+}
+
+const SELECT_MESSAGES = `
+  SELECT id AS key, public_id AS id, type, format, content_type AS "contentType", body, extra, occurred_at AS "occurredAt",
+    created_at AS "createdAt", sequence
+  FROM hookwright.messages WHERE id = ANY ($1::bigint[])`;
+
+function toGrant(
+  claim: Claim,
+  { endpointKey }: Want,
+  granted: Granted | null,
+  messages: Map<number, MessageContent>,
+): Grant {
+  const { node, now, retentionMs } = claim;
+  if (!granted)
+    return { endpointKey, endpoint: null, runs: [], limited: false, nextAt: null, notBefore: 0, ownerThrottle: null };
+  const { firstDueAt, limited, throttle, ownerThrottle } = granted;
+  const waits = [throttle, ownerThrottle].map((each) => (each ? throttledUntil(each, now) : 0));
+  return {
+    endpointKey,
+    endpoint: granted.endpoint && toEndpoint(granted.endpoint),
+    runs: granted.runs.flatMap(([messageKey, run, retriesMade, dueAt]) => {
+      // It is missing only if its application has just been deleted, along with this run.
+      const message = messages.get(messageKey);
+      return message ? [{ messageKey, endpointKey, run, node, retriesMade, dueAt, message }] : [];
+    }),
+    limited,
+    nextAt: firstDueAt === null ? null : nextActionAt(granted, firstDueAt, retentionMs),
+    notBefore: Math.max(
+      ...waits,
+      granted.full ? now + RECHECK_MS : 0,
+      granted.tooLarge ? now + TOO_LARGE_RECHECK_MS : 0,
+    ),
+    ownerThrottle,
+  };
+}
+
+export async function claim(ask: Ask, query: Query, request: Claim): Promise<Grant[]> {
+  const wants = request.wants.map((want) => ({
+    key: want.endpointKey,
+    revision: want.revision,
+    start: want.start,
+    prefetch: want.prefetch,
+    max_bytes: want.maxBytes,
+    // Infinity becomes null, which no size is larger than.
+    max_delivery_bytes: want.maxDeliveryBytes,
+    newest_first: want.newestFirst,
+    held_back_before: want.heldBackBefore,
+  }));
+  const values = [
+    request.node,
+    request.now,
+    request.retentionMs,
+    request.disableAfterMs,
+    request.maxBytes,
+    JSON.stringify(wants),
+  ];
+  const granted = await ask<(Granted | null)[]>("SELECT hookwright.claim($1, $2, $3, $4, $5, $6)", values);
+
+  // Bodies are read after the commit. A frozen node that stopped reading a large answer would hold the claim's locks.
+  const keys = granted.flatMap((each) => each?.runs.map(([key]) => key) ?? []);
+  const rows = keys.length === 0 ? [] : await query<MessageContent & { key: number }>(SELECT_MESSAGES, [keys]);
+  const messages = new Map(rows.map((row) => [row.key, row]));
+  return granted.map((each, index) => toGrant(request, request.wants[index] as Want, each, messages));
+}

@@ -1,0 +1,77 @@
+import { LEASE_LOST } from "../../../domain/attempt.js";
+import { createIds } from "../../../domain/ids.js";
+import { MAX_INTERRUPTIONS } from "../../../domain/retrying.js";
+import type { Nodes } from "../../queue.js";
+import type { Ask } from "../connections.js";
+import { DURABLE, HOT } from "./endings.js";
+
+const SUFFIX_DIGITS = 4;
+
+export const NODE_FUNCTIONS = `
+-- Durable, because an id that a crash took back would be given to a second node.
+CREATE OR REPLACE FUNCTION hookwright.join_node(expiry bigint) RETURNS bigint LANGUAGE sql AS $$
+  SELECT ${DURABLE};
+  INSERT INTO hookwright.nodes (expires_at) VALUES (expiry) RETURNING id;
+$$;
+
+-- Orphans are sought in the gaps between living nodes' ids, so that the many rows of the living are never read.
+CREATE OR REPLACE FUNCTION hookwright.reclaim(self bigint, now_ms bigint, most integer, id_prefix text, code text, message text)
+RETURNS integer ${HOT} AS $$
+DECLARE
+  gap record; r record; e hookwright.endpoints;
+  count integer := 0;
+BEGIN
+  PERFORM ${DURABLE};
+  DELETE FROM hookwright.nodes WHERE id = ANY (ARRAY(SELECT id FROM hookwright.nodes WHERE expires_at < now_ms AND id <> self FOR UPDATE SKIP LOCKED));
+  FOR gap IN
+    SELECT id AS low, lead(id, 1, ${Number.MAX_SAFE_INTEGER}::bigint) OVER (ORDER BY id) AS high FROM (SELECT id FROM hookwright.nodes UNION ALL SELECT 0) n
+  LOOP
+    FOR r IN SELECT * FROM hookwright.pending WHERE node_id > gap.low AND node_id < gap.high
+      -- A node may have joined since the gaps were read.
+      AND (SELECT n.id FROM hookwright.nodes n WHERE n.id = node_id) IS NULL LIMIT most - count FOR UPDATE SKIP LOCKED
+    LOOP
+      count := count + 1;
+      SELECT * INTO e FROM hookwright.endpoints WHERE id = r.endpoint_id;
+      INSERT INTO hookwright.attempts (public_id, message_id, endpoint_id, manual, started_at, duration_ms, payload_bytes, status_code,
+        error_code, error_message, url)
+      VALUES (id_prefix || lpad(count::text, ${SUFFIX_DIGITS}, '0'), r.message_id, r.endpoint_id, (r.run > 0)::integer, now_ms, 0, 0, 0, code, message, e.url);
+      IF e.guarantee = 'at-most-once' OR r.interruptions + 1 >= ${MAX_INTERRUPTIONS} THEN
+        PERFORM hookwright.give_up(r.message_id, r.endpoint_id, r.run, 'interrupted', now_ms);
+      ELSE
+        UPDATE hookwright.pending SET node_id = NULL, interruptions = interruptions + 1
+        WHERE message_id = r.message_id AND endpoint_id = r.endpoint_id AND run = r.run;
+      END IF;
+    END LOOP;
+  END LOOP;
+  RETURN count;
+END $$;
+`;
+
+export function nodesOn(ask: Ask, wakeOthers: () => void): Nodes {
+  const newId = createIds();
+  return {
+    join: (expiresAt) => ask("SELECT hookwright.join_node($1)", [expiresAt]),
+
+    renew: async (node, expiresAt) =>
+      !!(await ask("UPDATE hookwright.nodes SET expires_at = $1 WHERE id = $2 RETURNING id", [expiresAt, node])),
+
+    async leave(node) {
+      await ask("DELETE FROM hookwright.nodes WHERE id = $1", [node]);
+      wakeOthers();
+    },
+
+    async reclaim({ self, now, limit }) {
+      const values = [
+        self,
+        now,
+        limit,
+        newId("atmpt", now).slice(0, -SUFFIX_DIGITS),
+        LEASE_LOST.code,
+        LEASE_LOST.message,
+      ];
+      const count = await ask<number>("SELECT hookwright.reclaim($1, $2, $3, $4, $5, $6)", values);
+      if (count > 0) wakeOthers();
+      return count;
+    },
+  };
+}

@@ -1,0 +1,45 @@
+import { nextActionAt } from "../../../domain/waiting.js";
+import type { Backlog, Queue } from "../../queue.js";
+import type { Ask } from "../connections.js";
+import { HOT } from "./endings.js";
+
+// Hops from one endpoint to the next in the index, where DISTINCT would read every waiting row.
+export const SURVEY_FUNCTION = `
+CREATE OR REPLACE FUNCTION hookwright.survey(after_key bigint, most integer) RETURNS json STABLE ${HOT} AS $$
+BEGIN
+  RETURN (
+    WITH RECURSIVE hop AS (
+      SELECT after_key AS endpoint_id, NULL::bigint AS due_at
+      UNION ALL
+      SELECT p.* FROM hop, LATERAL (
+        SELECT endpoint_id, due_at FROM hookwright.pending WHERE node_id IS NULL AND endpoint_id > hop.endpoint_id
+        ORDER BY endpoint_id, due_at LIMIT 1) p
+    )
+    SELECT array_to_json(ARRAY(
+      SELECT ARRAY[e.id, e.owner_id, e.revision, e.paused, (e.deleted_at IS NOT NULL OR e.disabled_reason IS NOT NULL)::integer, hop.due_at]
+      FROM hop, LATERAL (SELECT * FROM hookwright.endpoints WHERE id = hop.endpoint_id OFFSET 0) e WHERE hop.due_at IS NOT NULL LIMIT most))
+  );
+END $$;
+`;
+
+type Surveyed = [
+  endpointKey: number,
+  ownerKey: number,
+  revision: number,
+  paused: number,
+  closed: number,
+  firstDueAt: number,
+];
+
+export async function survey(
+  ask: Ask,
+  ...[{ afterKey, limit, retentionMs }]: Parameters<Queue["survey"]>
+): Promise<Backlog[]> {
+  const rows = await ask<Surveyed[]>("SELECT hookwright.survey($1, $2)", [afterKey, limit]);
+  return rows.map(([endpointKey, ownerKey, revision, paused, closed, firstDueAt]) => ({
+    endpointKey,
+    ownerKey,
+    revision,
+    nextAt: nextActionAt({ paused, closed }, firstDueAt, retentionMs),
+  }));
+}

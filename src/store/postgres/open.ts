@@ -1,0 +1,91 @@
+import { EventEmitter } from "node:events";
+import { sql } from "kysely";
+import { assemble, type Run } from "../shared/assemble.js";
+import { invoke, sharedReads, sharedWrites } from "../shared/operations.js";
+import type { Store } from "../store.js";
+import { callerTransactionsOn, IDENTITY } from "./caller-transactions.js";
+import { databaseClock } from "./clock.js";
+import { Connections } from "./connections.js";
+import { hotOperations } from "./hot/operations.js";
+import { kyselyOn } from "./kysely.js";
+import { migrate } from "./migrate.js";
+import { createPool, type OwnPool, type Pool } from "./pool.js";
+import { Wakeups } from "./wakeups.js";
+
+/** Three pools, so that a slow list cannot hold up publishing, nor either of them a heartbeat. */
+const POOLS = {
+  heartbeat: { size: 1, timeoutMs: 5000 },
+  hot: { size: 4, timeoutMs: 15_000 },
+  general: { size: 5, timeoutMs: 60_000 },
+};
+
+/** After a write to one of these, a node may have something new to deliver, or to stop delivering. */
+const WAKING = new Set(["owners", "endpoints", "replays"]);
+
+function connect(target: string | Pool): Record<keyof typeof POOLS, Connections> & { end(): Promise<void> } {
+  const owned: OwnPool[] = [];
+  function open({ size, timeoutMs }: (typeof POOLS)["hot"]): Connections {
+    if (typeof target !== "string") return new Connections(target, timeoutMs);
+    const pool = createPool(target, size);
+    owned.push(pool);
+    return new Connections(pool, timeoutMs);
+  }
+  const all = {
+    heartbeat: open(POOLS.heartbeat),
+    hot: open(POOLS.hot),
+    general: open(POOLS.general),
+  };
+  return {
+    ...all,
+    async end() {
+      await Promise.all(Object.values(all).map((connections) => connections.close()));
+      await Promise.all(owned.splice(0).map((pool) => pool.end()));
+    },
+  };
+}
+
+export async function openPostgresStore(target: string | Pool, mayMigrate: boolean): Promise<Store> {
+  const { heartbeat, hot, general, end } = connect(target);
+  try {
+    await migrate(general, mayMigrate);
+    const [clock, identity] = await Promise.all([databaseClock(general.query), general.asker()<string>(IDENTITY, [])]);
+    const events = new EventEmitter<{ uncertain: [] }>();
+    const wakeups = new Wakeups(hot.asker());
+    const { operations, idle } = hotOperations(hot, heartbeat, wakeups, () => events.emit("uncertain"));
+    const readsOn = (connections: Connections): Run => {
+      const reads = sharedReads(kyselyOn(connections.query), (column) => sql`convert_to(${column}, 'UTF8')`);
+      return (call) => invoke(reads, call) as Promise<unknown>;
+    };
+    const write: Run = async (call) => {
+      const result = await general.transaction(async (query) => invoke(sharedWrites(kyselyOn(query)), call));
+      if (WAKING.has(call[0])) wakeups.raise();
+      return result;
+    };
+
+    return {
+      ...assemble({
+        read: readsOn(hot),
+        scan: readsOn(general),
+        write,
+        hot: (call) => invoke(operations, call) as Promise<unknown>,
+      }),
+      clock,
+      callerTransactions: callerTransactionsOn(identity),
+      // Taking a transaction id needs a primary that can write, and leaves nothing behind.
+      ping: async () => void (await hot.query("SELECT pg_current_xact_id() FROM hookwright.meta LIMIT 1")),
+      watch: (changed) => wakeups.watch(changed),
+      onUncertainCommit(uncertain) {
+        events.on("uncertain", uncertain);
+        return () => events.off("uncertain", uncertain);
+      },
+      async close() {
+        await Promise.all([idle(), general.close()]);
+        await wakeups.flush();
+        await end();
+      },
+    };
+  } catch (error) {
+    await end();
+    throw error;
+  }
+}

@@ -1,0 +1,69 @@
+import type { Store } from "../store.js";
+import type { Call } from "./operations.js";
+
+export type Run = (call: Call) => Promise<unknown>;
+
+/** How a store runs each kind of operation. */
+export interface Runners {
+  /** A lookup by index, which publishing may be waiting for. */
+  read: Run;
+  /** A read whose filter may walk a million rows. */
+  scan: Run;
+  write: Run;
+  /** What every message goes through, for which each store has SQL of its own. */
+  hot: Run;
+}
+
+type Groups = Omit<Store, "clock" | "callerTransactions" | "ping" | "watch" | "onUncertainCommit" | "close">;
+
+export function assemble({ read, scan, write, hot }: Runners): Groups {
+  /** Typed so that an operation cannot be added to the store without a way to run it. */
+  function group<Name extends keyof Groups>(name: Name, runs: Record<keyof Groups[Name], Run>): Groups[Name] {
+    const methods = Object.entries<Run>(runs).map(([method, run]) => [
+      method,
+      (...args: unknown[]) => run([name, method, args]),
+    ]);
+    return Object.fromEntries(methods) as Groups[Name];
+  }
+
+  return {
+    owners: group("owners", { get: read, list: read, create: write, update: write, remove: write }),
+    endpoints: group("endpoints", {
+      get: read,
+      list: read,
+      enabled: read,
+      create: write,
+      update: write,
+      remove: write,
+    }),
+    eventTypes: group("eventTypes", { get: read, list: read, create: write, update: write, remove: write }),
+    tokens: group("tokens", { idByHash: read, list: read, create: write, revoke: write }),
+    keyCheck: group("keyCheck", { get: read, establish: write, rekey: write }),
+    messages: group("messages", { accept: hot, get: scan, list: scan }),
+    deliveries: group("deliveries", { byEndpoint: scan, byMessage: scan, count: scan }),
+    attempts: group("attempts", { list: scan, expungeResponse: write }),
+    queue: group("queue", { claim: hot, settle: hot, survey: hot }),
+    nodes: group("nodes", { join: hot, renew: hot, leave: hot, reclaim: hot }),
+    replays: group("replays", { resend: write, begin: write, step: write }),
+    tasks: group("tasks", { get: read, list: read }),
+    outbox: group("outbox", {
+      waiting: read,
+      refused: scan,
+      refuse: write,
+      drop: write,
+      retryRefused: write,
+      deleteRefused: write,
+    }),
+    turns: group("turns", { take: write, release: write }),
+    pruning: group("pruning", {
+      messages: write,
+      payloads: write,
+      refusedRows: write,
+      eventKeys: write,
+      idempotencyKeys: write,
+      tasks: write,
+      deletedOwners: write,
+      deletedEndpoints: write,
+    }),
+  };
+}

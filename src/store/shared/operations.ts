@@ -1,0 +1,54 @@
+import { attemptReads, attemptWrites } from "./attempts.js";
+import { deliveryReads } from "./deliveries.js";
+import { endpointReads, endpointWrites } from "./endpoints.js";
+import { eventTypeReads, eventTypeWrites } from "./event-types.js";
+import { keyCheckReads, keyCheckWrites } from "./key-check.js";
+import { messageReads } from "./messages.js";
+import { type BytesOf, outboxReads, outboxWrites } from "./outbox.js";
+import { ownerReads, ownerWrites } from "./owners.js";
+import { pruning } from "./pruning.js";
+import { replayWrites } from "./replays.js";
+import type { Db } from "./tables.js";
+import { taskReads } from "./tasks.js";
+import { tokenReads, tokenWrites } from "./tokens.js";
+import { turns } from "./turns.js";
+
+/** Operations by group and name. Only a `HookwrightError` promises that the operation has written nothing. */
+export type Operations = Record<string, object>;
+
+export type Call = [group: string, method: string, args: unknown[]];
+
+export function invoke(operations: Operations, [group, method, args]: Call): unknown {
+  return Reflect.apply(Reflect.get(operations[group] ?? {}, method), undefined, args);
+}
+
+/** Where one has to lock a row it says so, and SQLite, whose one writer needs no locks, leaves that out. */
+export function sharedWrites(db: Db): Operations {
+  return {
+    owners: ownerWrites(db),
+    endpoints: endpointWrites(db),
+    eventTypes: eventTypeWrites(db),
+    tokens: tokenWrites(db),
+    keyCheck: keyCheckWrites(db),
+    attempts: attemptWrites(db),
+    replays: replayWrites(db),
+    outbox: outboxWrites(db),
+    turns: turns(db),
+    pruning: pruning(db),
+  };
+}
+
+export function sharedReads(db: Db, bytesOf: BytesOf): Operations {
+  return {
+    owners: ownerReads(db),
+    endpoints: endpointReads(db),
+    eventTypes: eventTypeReads(db),
+    tokens: tokenReads(db),
+    keyCheck: keyCheckReads(db),
+    tasks: taskReads(db),
+    messages: messageReads(db),
+    deliveries: deliveryReads(db),
+    attempts: attemptReads(db),
+    outbox: outboxReads(db, bytesOf),
+  };
+}

@@ -1,0 +1,125 @@
+import { expect, test } from "vitest";
+import { count, sql, tempDatabase } from "../support/database.js";
+import { EVENT, openInstance, withEndpoint } from "../support/instance.js";
+import { begin } from "../support/pool.js";
+import { T0, withStore } from "../support/store.js";
+
+test("everything of ours is in the schema hookwright", async () => {
+  const { database } = await openInstance();
+  const outside = (catalog: string, column: string) =>
+    count(database, `${catalog} WHERE ${column} = 'public'::regnamespace`);
+  expect([
+    await outside("pg_class", "relnamespace"),
+    await outside("pg_proc", "pronamespace"),
+    await outside("pg_type", "typnamespace"),
+  ]).toEqual([0, 0, 0]);
+});
+
+test("calls that arrive together share one commit", async () => {
+  const { accept, database } = await withStore();
+  await Promise.all(Array.from({ length: 200 }, () => accept()));
+  expect(await sql(database, "SELECT DISTINCT xmin::text FROM hookwright.messages")).toHaveLength(1);
+});
+
+test("a claim and a survey read about as much with 200,000 waiting as with 1,000, by plans made when there were none", async () => {
+  const { database, join, accept } = await withStore();
+  const [node, connection] = [await join(), await begin(database)];
+  await Promise.all(Array.from({ length: 1000 }, () => accept({ deliverAt: T0 + 1 })));
+  const wants = JSON.stringify([{ key: 1, revision: 1, start: 10, prefetch: 0, max_bytes: 1e9 }]);
+  async function pagesRead() {
+    const work = `SELECT hookwright.claim(${node}, ${T0 + 1}, 1000, 1000, 1000000, '${wants}'), hookwright.survey(0, 10)`;
+    const [{ Plan }] = (await connection.query(`EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${work}`)).rows[0][
+      "QUERY PLAN"
+    ];
+    return Plan["Shared Hit Blocks"] + Plan["Shared Read Blocks"];
+  }
+  await pagesRead();
+  const few = await pagesRead();
+  await connection.query(
+    `INSERT INTO hookwright.pending (message_id, endpoint_id, run, due_at) SELECT n, 1, 0, ${T0 + 1} FROM generate_series(2000, 201000) n`,
+  );
+  expect(await pagesRead()).toBeLessThan(2 * few);
+  expect((await connection.query("SELECT FROM hookwright.pending WHERE node_id IS NOT NULL")).rowCount).toBe(30);
+});
+
+test("nodes that race for one name, key or sequence agree on a winner", async () => {
+  const database = await tempDatabase();
+  const nodes = (await Promise.all(Array.from({ length: 4 }, () => openInstance({ database })))).map(
+    ({ hooks }) => hooks,
+  );
+  const race = async (call: (hooks: (typeof nodes)[0], index: number) => Promise<any>) =>
+    (await Promise.allSettled(nodes.map(call)))
+      .map((result: any) => result.reason?.code ?? result.reason ?? "won")
+      .sort();
+
+  for (let round = 0; round < 5; round++) {
+    const uid = `app-${round}`;
+    expect(await race((hooks) => hooks.apps.create({ uid, name: uid }))).toEqual([
+      "conflict",
+      "conflict",
+      "conflict",
+      "won",
+    ]);
+    expect(await race((hooks) => hooks.eventTypes.create({ name: uid }))).toEqual([
+      ...Array(3).fill("event_type_exists"),
+      "won",
+    ]);
+    expect(await race((hooks) => hooks.publish(uid, { ...EVENT, eventId: "e" }))).toEqual([
+      "conflict",
+      "conflict",
+      "conflict",
+      "won",
+    ]);
+    expect(await race((hooks) => hooks.apps.create({ uid: `${uid}-b`, name: uid }, { idempotencyKey: uid }))).toEqual(
+      Array(4).fill("won"),
+    );
+    await race((hooks, index) =>
+      hooks.apps.update(uid, [{ name: "n" }, { throttleRate: 9 }, { metadata: { a: "b" } }, {}][index]),
+    );
+    expect(await nodes[0].apps.get(uid)).toMatchObject({ name: "n", throttleRate: 9, metadata: { a: "b" } });
+  }
+
+  const published = await Promise.all(
+    Array.from({ length: 400 }, (_, i) => nodes[i % 4].publish(`app-${i % 5}`, EVENT)),
+  );
+  const sequences = published.filter((_, i) => i % 5 === 0).map(({ sequence }) => sequence);
+  expect(sequences.sort((a, b) => a - b)).toEqual(Array.from({ length: 80 }, (_, i) => i + 2));
+});
+
+test("a database with unusual defaults works the same", async () => {
+  const database = await tempDatabase();
+  for (const setting of [
+    "default_transaction_isolation = serializable",
+    "bytea_output = escape",
+    "search_path = ''",
+    "extra_float_digits = 0",
+  ]) {
+    await sql(database, `ALTER DATABASE ${new URL(database).pathname.slice(1)} SET ${setting}`);
+  }
+  const { hooks, receiver, stats } = await withEndpoint({ options: { database }, endpoint: { maxInFlight: 8 } });
+  const other = (await openInstance({ database })).hooks;
+  await other.start();
+  await Promise.all(
+    [hooks, other].map(async (each) => {
+      for (let i = 0; i < 50; i++) await each.publish("acme", { type: "a", rawPayload: "\\x41\0é" });
+    }),
+  );
+  await expect.poll(stats).toMatchObject({ delivered: 100 });
+  expect(receiver.arrivals.map(({ text }) => text)).toEqual(Array(100).fill("\\x41\0é"));
+});
+
+test("when its connections are cut with retries pending, all arrive with no restart", async () => {
+  const { database, publishMany, receiver, stats, hooks } = await withEndpoint({
+    answer: () => 500,
+    options: { retrySchedule: Array(100).fill("100ms") },
+  });
+  await publishMany(30);
+  await receiver.received(10);
+  await sql(
+    database,
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()",
+  );
+  receiver.answer = () => 200;
+  await expect.poll(() => stats().catch(() => ({})), { timeout: 60_000 }).toMatchObject({ delivered: 30 });
+  await expect.poll(hooks.health).toEqual({ ok: true, problems: [] });
+});

@@ -1,0 +1,112 @@
+import { readFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { openForWriting } from "../../src/store/sqlite/connection.js";
+import { claimOn } from "../../src/store/sqlite/hot/claim.js";
+import { surveyOn } from "../../src/store/sqlite/hot/survey.js";
+import { pack, unpack } from "../../src/store/sqlite/packing.js";
+import { sqliteFile } from "../support/database.js";
+import { withStore } from "../support/store.js";
+
+describe("group commit", () => {
+  /** A frame of the write-ahead log ends a commit if it gives the database's size. */
+  function commitsIn(database: string) {
+    const log = readFileSync(`${database}-wal`);
+    let commits = 0;
+    for (let at = 32; at < log.length; at += 24 + log.readUInt32BE(8)) if (log.readUInt32BE(at + 4) !== 0) commits++;
+    return commits;
+  }
+
+  test("calls that arrive together share one commit", async () => {
+    const { accept, database } = await withStore();
+    await new Promise(setImmediate);
+    const before = commitsIn(database);
+    await Promise.all(Array.from({ length: 200 }, () => accept()));
+    expect(commitsIn(database) - before).toBe(1);
+  });
+
+  test("commits are synchronous, in a write-ahead log", () => {
+    const db = openForWriting(sqliteFile());
+    expect([db.pragma("journal_mode", { simple: true }), db.pragma("synchronous", { simple: true })]).toEqual([
+      "wal",
+      2,
+    ]);
+    db.close();
+  });
+
+  test("every field of the packed calls crosses to the writer", () => {
+    const message = {
+      id: "i",
+      type: "t",
+      format: "raw",
+      contentType: "c",
+      body: Uint8Array.of(1),
+      extra: "x",
+      eventId: "e",
+      channels: ["a"],
+      tags: ["b"],
+    };
+    const times = { createdAt: 1, occurredAt: 2, deliverAt: 3, payloadExpiresAt: 4, sequence: 0 };
+    const routed = { message: { ...message, ...times }, waiting: [5, 6], leased: [7] };
+    const attempt = {
+      id: "a",
+      url: "u",
+      startedAt: 1,
+      durationMs: 2,
+      payloadBytes: 3,
+      statusCode: 4,
+      response: Uint8Array.of(2),
+      error: { code: "dns" },
+    };
+    const outcome = {
+      messageKey: 1,
+      endpointKey: 2,
+      run: 3,
+      node: 4,
+      now: 5,
+      revision: 6,
+      disableAfterMs: 7,
+      attempts: [attempt, attempt],
+    };
+    const calls: any = [
+      [
+        "messages",
+        "accept",
+        [
+          {
+            ownerKey: 1,
+            ownerVersion: 2,
+            node: 3,
+            outboxKey: 9,
+            once: { key: "k", fingerprint: "f", now: 4 },
+            messages: [routed, routed],
+          },
+        ],
+      ],
+      ["queue", "settle", [{ ...outcome, next: { kind: "retry", dueAt: 8 } }]],
+      ["nodes", "join", [1]],
+      ["queue", "settle", [{ ...outcome, next: { kind: "delivered" } }]],
+    ];
+    expect(unpack(structuredClone(pack(calls)))).toEqual(calls);
+  });
+});
+
+test("claiming and surveying seek by index, so their cost does not grow with the backlog", () => {
+  const db = openForWriting(sqliteFile());
+  const statements: string[] = [];
+  const recording: any = { prepare: (text: string) => statements.push(text) && db.prepare(text) };
+  claimOn(recording);
+  surveyOn(recording);
+  expect(statements.length).toBeGreaterThan(10);
+  for (const text of statements) {
+    const nulls = Array(text.split("?").length - 1).fill(null);
+    const plan = db
+      .prepare(`EXPLAIN QUERY PLAN ${text}`)
+      .all(...nulls)
+      .map((row: any) => row.detail)
+      .join("\n");
+    expect(plan, text).not.toMatch(/SCAN (?!hop|\(subquery)/);
+    // A probe sorts its few candidates. Nothing else sorts.
+    if (!text.includes("ORDER BY retriesMade")) expect(plan, text).not.toMatch(/TEMP B-TREE/);
+  }
+  db.close();
+});

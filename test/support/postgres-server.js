@@ -1,0 +1,64 @@
+// Plain JavaScript, because the benchmark starts its server with this too.
+import { execFile, execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { chownSync, mkdtempSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { findProgram } from "./programs.js";
+
+/** PostgreSQL and PgBouncer refuse to run as root. */
+export function unprivileged() {
+  if (process.getuid?.() !== 0) return {};
+  const id = (flag) => Number(execFileSync("id", [flag, "postgres"]));
+  return { uid: id("-u"), gid: id("-g") };
+}
+
+export function serverFolder() {
+  const folder = mkdtempSync(join(tmpdir(), "hookwright-pg-"));
+  const { uid, gid } = unprivileged();
+  if (uid !== undefined) chownSync(folder, uid, gid);
+  return folder;
+}
+
+/** Below the range that outgoing connections use, so that none takes it while the server restarts. */
+export async function freePort() {
+  for (let tries = 0; tries < 100; tries++) {
+    const port = 15_000 + Math.floor(Math.random() * 15_000);
+    const server = createServer().listen(port, "127.0.0.1");
+    const free = await once(server, "listening").then(
+      () => true,
+      () => false,
+    );
+    await new Promise((resolve) => server.close(resolve));
+    if (free) return port;
+  }
+  throw new Error("no free port");
+}
+
+/** A throwaway server on loopback, from this machine's own binaries. */
+export async function startPostgres(settings = {}) {
+  const [folder, port] = [serverFolder(), await freePort()];
+  const run = (program, ...args) =>
+    promisify(execFile)(join(dirname(findProgram("initdb")), program), args, { cwd: folder, ...unprivileged() });
+  const options = Object.entries({ port, listen_addresses: "127.0.0.1", unix_socket_directories: folder, ...settings });
+  const control = (...args) => run("pg_ctl", "-D", "data", "-l", "log", "-w", ...args);
+  const start = () => control("start", "-o", options.map(([name, value]) => `-c ${name}=${value}`).join(" "));
+  // As a crash does: what was not on disk is lost.
+  const crash = () => control("stop", "-m", "immediate");
+
+  await run("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync");
+  await start();
+  return {
+    port,
+    folder,
+    url: `postgres://postgres@127.0.0.1:${port}/postgres`,
+    start,
+    crash,
+    async stop() {
+      await crash().catch(() => {});
+      rmSync(folder, { recursive: true, force: true });
+    },
+  };
+}

@@ -1,0 +1,102 @@
+import { onTestFinished } from "vitest";
+import { LEASE_MS } from "../../src/delivery/lease.js";
+import { createIds } from "../../src/domain/ids.js";
+import { pageRequest } from "../../src/domain/paging.js";
+import { DAY } from "../../src/domain/quantities.js";
+import { revise } from "../../src/messages/endpoints/draft.js";
+import { toMessage } from "../../src/sending/event.js";
+import { parseDatabase } from "../../src/settings.js";
+import { openStore } from "../../src/store/open.js";
+import { KEY, tempDatabase } from "./database.js";
+
+const newId = createIds();
+const PAGE = pageRequest({}, "ascending", null);
+export const T0 = Date.parse("2026-01-01T00:00:00Z");
+
+/** A store with one endpoint, and a time that only the test moves. Nothing is sent. */
+export async function withStore(changes = {}, given?: string) {
+  const database = given ?? (await tempDatabase());
+  const { store, vault } = await openStore(parseDatabase(database), Buffer.from(KEY, "base64"));
+  onTestFinished(() => store.close());
+  const time = { now: T0 };
+  const fields = { uid: "acme", name: "Acme", metadata: {}, throttleRate: null };
+  const ownerKey = (
+    await store.owners.create({ id: newId("app", T0), fields, now: T0, ifExists: "conflict", once: null })
+  ).owner.key;
+  const draft = revise(
+    undefined,
+    { url: "https://hooks.example", ...changes },
+    { policy: { allowNetwork: [], allowHttp: false }, signatureScheme: "standard" },
+  );
+  const endpoint = await store.endpoints.create({
+    ownerKey,
+    id: newId("ep", T0),
+    fields: { ...draft.fields, sealed: "" },
+    keyFingerprint: vault.fingerprint,
+    now: T0,
+    once: null,
+  });
+  const ownerVersion = (await store.owners.get("acme")).version;
+
+  const accept = (overrides = {}, acceptance = {}): Promise<any> => {
+    const message = { ...toMessage({ type: "a", payload: {} }, newId("msg", time.now), time.now, 1000), ...overrides };
+    const messages = [{ message, waiting: [endpoint.key], leased: [] }];
+    return store.messages.accept({
+      ownerKey,
+      ownerVersion,
+      node: null,
+      once: null,
+      outboxKey: null,
+      messages,
+      ...acceptance,
+    });
+  };
+  const join = () => store.nodes.join(time.now + LEASE_MS);
+  async function claim(node: number, start = 1, maxBytes = 1e9, maxDeliveryBytes = Infinity) {
+    const want = {
+      endpointKey: endpoint.key,
+      revision: 0,
+      start,
+      prefetch: 0,
+      maxBytes,
+      maxDeliveryBytes,
+      newestFirst: false,
+      heldBackBefore: null,
+    };
+    const grants = await store.queue.claim({
+      node,
+      now: time.now,
+      retentionMs: 30 * DAY,
+      disableAfterMs: DAY,
+      maxBytes: 1e9,
+      wants: [want],
+    });
+    return grants[0]?.runs ?? [];
+  }
+  function settle({ message: _, ...run }: any, next: any, statusCode = 200) {
+    const attempt = {
+      id: newId("atmpt", time.now),
+      url: "",
+      startedAt: time.now,
+      durationMs: 1,
+      payloadBytes: 2,
+      statusCode,
+      response: null,
+      error: null,
+    };
+    return store.queue.settle({ ...run, now: time.now, revision: 1, disableAfterMs: DAY, attempts: [attempt], next });
+  }
+  /** Lets every lease run out, and has a new node take over. */
+  async function takeOver() {
+    time.now += LEASE_MS + 1;
+    const self = await join();
+    await store.nodes.reclaim({ self, now: time.now, limit: 100 });
+    return self;
+  }
+  return {
+    ...{ store, database, time, endpoint, accept, join, claim, settle, takeOver },
+    state: async (messageKey: number) => (await store.deliveries.byMessage(messageKey, PAGE)).data[0],
+    log: async (messageKey: number) =>
+      (await store.attempts.list({ messageKey }, PAGE, false)).data.map((each) => each.error?.code ?? each.statusCode),
+  };
+}
