@@ -19,6 +19,8 @@ export default defineConfig({
     expect: { poll: { timeout: 30_000, interval: 20 } },
     // More than there may be cores, since many tests only wait for a lease to run out.
     maxWorkers: 4,
+    // No module holds state, and loading them all again for each file would take a third of the run.
+    isolate: false,
     projects: [
       project("sqlite", [...ON_EACH_STORE, "test/{domain,signatures,guard,cli,sqlite}/*.test.ts"]),
       ...(parts.postgres

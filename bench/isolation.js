@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Hookwright } from "hookwright";
-import { addEndpoints, expectCount, PAYLOAD, TYPE, withDatabase } from "./workload.js";
+import { addEndpoints, PAYLOAD, TYPE } from "./workload.js";
 
 export const HANGING_ENDPOINTS = 200;
 export const BACKLOG = 50_000;
@@ -20,17 +20,13 @@ async function latencies(hooks, sink, count) {
     published.push(hooks.publish("timed-0", { type: TYPE, payload: { ...PAYLOAD, sentAt: String(sentAt) } }));
   }
   await Promise.all(published);
-  await sleep(1000);
-  const { latenciesMs, hung } = await sink.take();
-  expectCount("requests at the healthy endpoint", latenciesMs.length, count);
-  latenciesMs.sort((a, b) => a - b);
-  return { p50: latenciesMs[Math.floor(count * 0.5)], p99: latenciesMs[Math.floor(count * 0.99)], hung };
+  return sink.latencies(count);
 }
 
 /** A healthy endpoint's time from publish to arrival: alone, and then beside endpoints that never answer. */
-export function isolation(sink) {
-  return withDatabase(async (database) => {
-    const hooks = await Hookwright.open({ database, allowNetwork: ["127.0.0.1"] });
+export function isolation(sink, withStore) {
+  return withStore(async (store) => {
+    const hooks = await Hookwright.open(store.options);
     try {
       await addEndpoints(hooks, "timed", 1, sink.origin);
       await addEndpoints(hooks, "hang", HANGING_ENDPOINTS, sink.origin);

@@ -1,6 +1,9 @@
 import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
+import { findProgram } from "../test/support/programs.js";
 import { BACKLOG, HANGING_ENDPOINTS, isolation } from "./isolation.js";
+import { outboxLatency } from "./outbox.js";
+import { withPostgres, withSqlite } from "./stores.js";
 import { inProcess, limit, throughHttp } from "./throughput.js";
 import { ENDPOINTS, PUBLISHERS, startSink } from "./workload.js";
 
@@ -12,14 +15,19 @@ const { values } = parseArgs({
   },
 });
 const [rounds, events] = [Number(values.rounds), Number(values.events)];
-if (!(rounds >= 1 && events >= 1) || ![undefined, "throughput", "isolation"].includes(values.only)) {
-  throw new Error("Usage: npm run bench -- [--rounds 5] [--events 50000] [--only throughput|isolation]");
+if (!(rounds >= 1 && events >= 1) || ![undefined, "throughput", "isolation", "outbox"].includes(values.only)) {
+  throw new Error("Usage: npm run bench -- [--rounds 5] [--events 50000] [--only throughput|isolation|outbox]");
 }
+
+const STORES = [["SQLite", withSqlite], ...(findProgram("initdb") ? [["PostgreSQL", withPostgres]] : [])];
+if (STORES.length === 1) console.warn("Skipped: PostgreSQL, because initdb was not found.");
 
 const MEASURES = [
   { name: "the limit: sign and POST, nothing stored", run: limit },
-  { name: "in process, SQLite", run: inProcess },
-  { name: "through HTTP with Idempotency-Key, SQLite", run: throughHttp },
+  ...STORES.flatMap(([name, withStore]) => [
+    { name: `in process, ${name}`, run: (...args) => inProcess(...args, withStore) },
+    { name: `HTTP with Idempotency-Key, ${name}`, run: (...args) => throughHttp(...args, withStore) },
+  ]),
 ];
 
 const whole = (rate) => Math.round(rate).toLocaleString("en").padStart(7);
@@ -45,9 +53,9 @@ async function reportThroughput(sink) {
   }
 }
 
-async function reportIsolation(sink) {
-  const { alone, beside } = await isolation(sink);
-  console.log("\nA healthy endpoint at 100 events/s, from publish to arrival:\n");
+async function reportIsolation(sink, [name, withStore]) {
+  const { alone, beside } = await isolation(sink, withStore);
+  console.log(`\nA healthy endpoint at 100 events/s on ${name}, from publish to arrival:\n`);
   console.log(`alone: p50 ${ms(alone.p50)}, p99 ${ms(alone.p99)}`);
   console.log(
     `beside ${HANGING_ENDPOINTS} hanging endpoints and their backlog of ${BACKLOG}: p50 ${ms(beside.p50)}, p99 ${ms(beside.p99)}`,
@@ -55,11 +63,19 @@ async function reportIsolation(sink) {
   console.log(`p99 rises by ${ms(beside.p99 - alone.p99)}`);
 }
 
+async function reportOutbox(sink, [name, withStore]) {
+  const { p50, max } = await outboxLatency(sink, withStore);
+  console.log(`\nAn outbox row on ${name}, from INSERT to arrival: p50 ${ms(p50)}, worst ${ms(max)}`);
+}
+
+const wanted = (part) => (values.only ?? part) === part;
+
 console.log(`Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0]?.model}`);
 const sink = await startSink();
 try {
-  if (values.only !== "isolation") await reportThroughput(sink);
-  if (values.only !== "throughput") await reportIsolation(sink);
+  if (wanted("throughput")) await reportThroughput(sink);
+  if (wanted("isolation")) for (const store of STORES) await reportIsolation(sink, store);
+  if (wanted("outbox")) for (const store of STORES) await reportOutbox(sink, store);
 } finally {
   sink.stop();
 }

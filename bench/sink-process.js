@@ -11,7 +11,8 @@ function handle(socket, head, body) {
     return;
   }
   if (head.startsWith("POST /timed")) {
-    state.latenciesMs.push(Number(process.hrtime.bigint() - BigInt(JSON.parse(body).sentAt)) / 1e6);
+    const { data, sentAt = data.sentAt } = JSON.parse(body);
+    state.latenciesMs.push(Number(process.hrtime.bigint() - BigInt(sentAt)) / 1e6);
   }
   state.count++;
   socket.write(REPLY);

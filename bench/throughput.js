@@ -16,7 +16,6 @@ import {
   post,
   TYPE,
   WARM_UP,
-  withDatabase,
 } from "./workload.js";
 
 const CLI = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
@@ -64,14 +63,14 @@ export function limit(sink, count) {
   });
 }
 
-export function inProcess(sink, count) {
-  return withDatabase(async (database) => {
-    const hooks = await Hookwright.open({ database, allowNetwork: ["127.0.0.1"] });
+export function inProcess(sink, count, withStore) {
+  return withStore(async (store) => {
+    const hooks = await Hookwright.open(store.options);
     try {
       await addEndpoints(hooks, "ok", ENDPOINTS, sink.origin);
       await hooks.start();
       const publish = (i) => hooks.publish(`ok-${i % ENDPOINTS}`, { type: TYPE, payload: PAYLOAD });
-      return await endToEndRate({ database, sink, count, publish });
+      return await endToEndRate({ store, sink, count, publish });
     } finally {
       await hooks.close();
     }
@@ -84,15 +83,25 @@ async function urlOf(server) {
 }
 
 /** The built server in a process of its own, sent what the Svix SDK sends: a token and a new Idempotency-Key. */
-export function throughHttp(sink, count) {
-  return withDatabase(async (database) => {
-    const hooks = await Hookwright.open({ database, allowNetwork: ["127.0.0.1"] });
+export function throughHttp(sink, count, withStore) {
+  return withStore(async (store) => {
+    const hooks = await Hookwright.open(store.options);
     await addEndpoints(hooks, "ok", ENDPOINTS, sink.origin);
     const { token } = await hooks.tokens.create({ name: "bench" });
     await hooks.close();
 
-    const flags = ["--database", database, "--port", "0", "--allow-network", "127.0.0.1", "--log-level", "warn"];
+    const flags = [
+      "--database",
+      store.options.database,
+      "--port",
+      "0",
+      "--allow-network",
+      "127.0.0.1",
+      "--log-level",
+      "warn",
+    ];
     const server = spawn(process.execPath, [...process.execArgv, CLI, "serve", ...flags], {
+      env: { ...process.env, HOOKWRIGHT_ENCRYPTION_KEY: store.options.encryptionKey },
       stdio: ["ignore", "pipe", "inherit"],
     });
     const exited = once(server, "exit");
@@ -110,7 +119,7 @@ export function throughHttp(sink, count) {
           ];
           return send(`/api/v1/app/ok-${i % ENDPOINTS}/msg?with_content=false`, headers, body, 202);
         };
-        return endToEndRate({ database, sink, count, publish });
+        return endToEndRate({ store, sink, count, publish });
       });
     } finally {
       server.kill();

@@ -1,10 +1,6 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import Database from "better-sqlite3";
 
 export const PUBLISHERS = 64;
 export const ENDPOINTS = 100;
@@ -28,24 +24,24 @@ export const PAYLOAD = (() => {
 export async function startSink() {
   const child = fork(new URL("sink-process.js", import.meta.url), { execArgv: [] });
   const [port] = await once(child, "message");
-  return {
-    origin: `http://127.0.0.1:${port}`,
-    /** What has arrived since the last call. */
-    async take() {
-      child.send("take");
-      return (await once(child, "message"))[0];
-    },
-    stop: () => child.disconnect(),
-  };
-}
-
-export async function withDatabase(use) {
-  const folder = mkdtempSync(join(tmpdir(), "hookwright-bench-"));
-  try {
-    return await use(join(folder, "bench.db"));
-  } finally {
-    rmSync(folder, { recursive: true });
+  /** What has arrived since the last call. */
+  async function take() {
+    child.send("take");
+    return (await once(child, "message"))[0];
   }
+  async function latencies(count) {
+    await sleep(1000);
+    const { latenciesMs, hung } = await take();
+    expectCount("timed requests at the sink", latenciesMs.length, count);
+    latenciesMs.sort((a, b) => a - b);
+    return {
+      p50: latenciesMs[Math.floor(count * 0.5)],
+      p99: latenciesMs[Math.floor(count * 0.99)],
+      max: latenciesMs.at(-1),
+      hung,
+    };
+  }
+  return { origin: `http://127.0.0.1:${port}`, take, latencies, stop: () => child.disconnect() };
 }
 
 export async function concurrently(count, send) {
@@ -61,29 +57,23 @@ export function expectCount(what, actual, expected) {
 }
 
 /** Events a second, from the first publish to the last recorded result, after a warm-up. */
-export async function endToEndRate({ database, sink, count, publish }) {
-  const db = new Database(database, { readonly: true });
-  const pending = db.prepare("SELECT 1 FROM hookwright_pending LIMIT 1");
+export async function endToEndRate({ store, sink, count, publish }) {
   async function run(events) {
     const startedAt = performance.now();
     await concurrently(events, publish);
-    while (pending.get()) {
+    while ((await store.sql("SELECT 1 FROM hookwright.pending LIMIT 1")).length > 0) {
       if (performance.now() - startedAt > MAX_DRAIN_MS) throw new Error("the deliveries did not finish");
-      await sleep(2);
+      await sleep(5);
     }
     const seconds = (performance.now() - startedAt) / 1000;
     expectCount("requests at the sink", (await sink.take()).count, events);
     return events / seconds;
   }
-  try {
-    await run(WARM_UP);
-    const rate = await run(count);
-    const logged = db.prepare("SELECT count(*) FROM hookwright_attempts WHERE status_code = 204").pluck().get();
-    expectCount("successful attempts in the log", logged, WARM_UP + count);
-    return rate;
-  } finally {
-    db.close();
-  }
+  await run(WARM_UP);
+  const rate = await run(count);
+  const [{ n }] = await store.sql("SELECT count(*) AS n FROM hookwright.attempts WHERE status_code = 204");
+  expectCount("successful attempts in the log", Number(n), WARM_UP + count);
+  return rate;
 }
 
 export async function addEndpoints(hooks, name, count, origin) {

@@ -103,9 +103,9 @@ describe("closing", () => {
       const { id } = await hooks.endpoints.create("acme", { url: "${receiver.url}" });
       console.log((await hooks.publish("acme", { type: "a", data: {} })).sequence);
       ${rest}
-      await new Promise(setImmediate);
-      console.log(JSON.stringify(process.getActiveResourcesInfo().filter((kind) => !/Pipe|Immediate/.test(kind))));`;
+      // It never fires if the program ends first.
+      setTimeout(() => console.log("still open:", process.getActiveResourcesInfo()), 4000).unref();`;
     const result = await launch(process.execPath, ["--input-type=module", "-e", program], { cwd: ROOT }).exited;
-    expect(result).toEqual({ code: 0, stdout: "1\n[]\n", stderr: "" });
+    expect(result).toEqual({ code: 0, stdout: "1\n", stderr: "" });
   });
 });

@@ -1,4 +1,6 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
+import { array, record } from "../../src/store/postgres/hot/parameters.js";
 import { count, sql, tempDatabase } from "../support/database.js";
 import { EVENT, openInstance, withEndpoint } from "../support/instance.js";
 import { begin } from "../support/pool.js";
@@ -21,26 +23,42 @@ test("calls that arrive together share one commit", async () => {
   expect(await sql(database, "SELECT DISTINCT xmin::text FROM hookwright.messages")).toHaveLength(1);
 });
 
-test("a claim and a survey read about as much with 200,000 waiting as with 1,000, by plans made when there were none", async () => {
-  const { database, join, accept } = await withStore();
-  const [node, connection] = [await join(), await begin(database)];
-  await Promise.all(Array.from({ length: 1000 }, () => accept({ deliverAt: T0 + 1 })));
-  const wants = JSON.stringify([{ key: 1, revision: 1, start: 10, prefetch: 0, max_bytes: 1e9 }]);
-  async function pagesRead() {
-    const work = `SELECT hookwright.claim(${node}, ${T0 + 1}, 1000, 1000, 1000000, '${wants}'), hookwright.survey(0, 10)`;
-    const [{ Plan }] = (await connection.query(`EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${work}`)).rows[0][
-      "QUERY PLAN"
-    ];
-    return Plan["Shared Hit Blocks"] + Plan["Shared Read Blocks"];
-  }
-  await pagesRead();
-  const few = await pagesRead();
-  await connection.query(
-    `INSERT INTO hookwright.pending (message_id, endpoint_id, run, due_at) SELECT n, 1, 0, ${T0 + 1} FROM generate_series(2000, 201000) n`,
-  );
-  expect(await pagesRead()).toBeLessThan(2 * few);
-  expect((await connection.query("SELECT FROM hookwright.pending WHERE node_id IS NOT NULL")).rowCount).toBe(30);
-});
+test.each(["no statistics", "statistics that say it is nearly empty"])(
+  "claiming, surveying and settling read about as much of a queue of 200,000 as of 1,000, by plans made with %s",
+  async (statistics) => {
+    const { database, join, accept } = await withStore();
+    await sql(database, "ALTER TABLE hookwright.pending SET (autovacuum_enabled = false)");
+    await accept();
+    if (statistics !== "no statistics") await sql(database, "VACUUM ANALYZE");
+    const [node, connection] = [await join(), await begin(database)];
+    const wants = JSON.stringify([{ key: 1, revision: 1, start: 1, prefetch: 0, max_bytes: 1e9 }]);
+    let message = 0;
+    async function pagesRead() {
+      const success = array([record(0, ++message, 1, 0, node, T0)]);
+      const work = `SELECT hookwright.claim(${node}, ${T0}, 1000, 1000, 1000000, '${wants}'), hookwright.survey(0, 10),
+        hookwright.settle('{1}', '${success}', '[]', '{}', ''), hookwright.reclaim(${node}, ${T0}, 10, '', '', '')`;
+      const [{ Plan }] = (await connection.query(`EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${work}`)).rows[0][
+        "QUERY PLAN"
+      ];
+      return Plan["Shared Hit Blocks"] + Plan["Shared Read Blocks"];
+    }
+    // One reading may include a reload of the catalogue, which other tests' new databases cause.
+    const usual = async () => Math.min(await pagesRead(), await pagesRead(), await pagesRead(), await pagesRead());
+    async function fillTo(first: number, last: number) {
+      const series = `FROM generate_series(${first}, ${last}) n`;
+      await connection.query(
+        `INSERT INTO hookwright.pending (message_id, endpoint_id, run, due_at) SELECT n, 1, 0, ${T0} ${series}`,
+      );
+      await connection.query(`INSERT INTO hookwright.deliveries SELECT n, 1, 'pending' ${series}`);
+    }
+    await pagesRead();
+    await fillTo(2, 1000);
+    const few = await usual();
+    await fillTo(1001, 200_000);
+    expect(await usual()).toBeLessThan(2 * few);
+    expect((await connection.query("SELECT FROM hookwright.deliveries WHERE status = 'delivered'")).rowCount).toBe(9);
+  },
+);
 
 test("nodes that race for one name, key or sequence agree on a winner", async () => {
   const database = await tempDatabase();
@@ -122,4 +140,19 @@ test("when its connections are cut with retries pending, all arrive with no rest
   receiver.answer = () => 200;
   await expect.poll(() => stats().catch(() => ({})), { timeout: 60_000 }).toMatchObject({ delivered: 30 });
   await expect.poll(hooks.health).toEqual({ ok: true, problems: [] });
+});
+
+test("any text survives the way that a batch is written", async () => {
+  const connection = await begin(await tempDatabase());
+  await connection.query("CREATE TYPE pair AS (a text, b text)");
+  const unit = fc.constantFrom(..."\"\\(){},'$& \n\té🎉a", "NULL");
+  const field = fc.option(fc.string({ unit }));
+  await fc.assert(
+    fc.asyncProperty(fc.array(fc.tuple(field, field)), async (pairs) => {
+      const { rows } = await connection.query("SELECT * FROM unnest($1::pair[])", [
+        array(pairs.map((pair) => record(...pair))),
+      ]);
+      expect(rows.map(Object.values)).toEqual(pairs);
+    }),
+  );
 });

@@ -60,7 +60,9 @@ export function fromRow(
   newId: NewId,
   maxPayloadBytes: number,
 ): Prepared & { app: string } {
-  const { app } = checkApp({ app: row.app ?? undefined });
+  for (const column of ["app", "type"] as const)
+    if (row[column] === null) throw invalid([column], "is required", "missing");
+  const { app } = checkApp({ app: row.app });
   // Sending it regardless would break a promise that its publisher is counting on.
   if (row.orderingKey !== null)
     throw invalid(["ordering_key"], "must be null: this Hookwright does not order messages");
@@ -70,7 +72,7 @@ export function fromRow(
   const { id = newId("msg", now), createdAt = now, format = "envelope", extra, fields } = given ?? {};
   const event = checkEvent({
     ...fields,
-    type: row.type ?? undefined,
+    type: row.type,
     eventId: row.eventId,
     extra: extra === undefined ? undefined : rawJson(extra),
     ...(format !== "raw" && { [format === "json" ? "payload" : "data"]: dataOf(row, maxPayloadBytes) }),

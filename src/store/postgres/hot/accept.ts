@@ -2,28 +2,31 @@ import { type Acceptance, type AcceptResult, alreadyPublished, type Receipt } fr
 import { joinLabels } from "../../shared/labels.js";
 import { IDEMPOTENCY_MS, type Remembered, recall } from "../../shared/once.js";
 import type { Ask } from "../connections.js";
-import { type Blobs, createBlobs } from "./blobs.js";
 import { DURABLE, HOT } from "./endings.js";
+import { array, type Blobs, createBlobs, record } from "./parameters.js";
 
 // A row for each message, with the fields of its call repeated, so that nothing has to be joined.
 export const ACCEPT_FUNCTION = `
-DROP TYPE IF EXISTS hookwright.incoming;
+DROP TYPE IF EXISTS hookwright.incoming CASCADE;
 CREATE TYPE hookwright.incoming AS (
   n integer, call integer, owner bigint, version bigint, node bigint, outbox bigint, key text, fingerprint text, key_at bigint,
   id text, type text, event_id text, channels text, tags text, at bigint, occurred_at bigint, deliver_at bigint,
-  expires_at bigint, format text, content_type text, extra text, start integer, length integer, waiting text, leased text
+  expires_at bigint, format text, content_type text, extra text, start integer, length integer, waiting bigint[], leased bigint[]
 );
 
-CREATE OR REPLACE FUNCTION hookwright.accept(owner_keys bigint[], given json, bodies bytea) RETURNS json ${HOT} AS $$
+CREATE OR REPLACE FUNCTION hookwright.accept(owner_keys bigint[], batch hookwright.incoming[], bodies bytea) RETURNS json ${HOT} AS $$
 DECLARE
-  batch hookwright.incoming[] := ARRAY(SELECT r FROM json_populate_recordset(NULL::hookwright.incoming, given) r);
+  owners bigint[];
+  versions bigint[];
+  sequences bigint[];
   refused integer[];
   refusals json;
   stored json;
 BEGIN
   PERFORM ${DURABLE};
   -- From here on, nobody else can change these owners' routes, sequences or keys.
-  PERFORM FROM hookwright.owners WHERE id = ANY (owner_keys) ORDER BY id FOR NO KEY UPDATE;
+  SELECT array_agg(id), array_agg(version), array_agg(sequence) INTO owners, versions, sequences
+  FROM (SELECT id, version, sequence FROM hookwright.owners WHERE id = ANY (owner_keys) ORDER BY id FOR NO KEY UPDATE) o;
 
   SELECT coalesce(array_agg(c.call), '{}'), coalesce(json_agg(c), '[]') INTO refused, refusals FROM (
     SELECT r.call, r.event_id,
@@ -31,7 +34,7 @@ BEGIN
         SELECT json_build_object('fingerprint', i.fingerprint, 'result', i.result) FROM hookwright.idempotency i
         WHERE i.key = r.key AND i.created_at > r.key_at - ${IDEMPOTENCY_MS}) END AS remembered,
       r.outbox IS NOT NULL AND (SELECT x.id FROM hookwright.outbox x WHERE x.id = r.outbox FOR UPDATE) IS NULL AS relayed,
-      (SELECT o.version FROM hookwright.owners o WHERE o.id = r.owner) IS DISTINCT FROM r.version AS stale,
+      versions[array_position(owners, r.owner)] IS DISTINCT FROM r.version AS stale,
       CASE WHEN r.event_id IS NOT NULL THEN (
         SELECT k.message_public_id FROM hookwright.event_keys k WHERE k.owner_id = r.owner AND k.event_id = r.event_id) END AS holder
     FROM unnest(batch) r OFFSET 0
@@ -39,17 +42,15 @@ BEGIN
 
   WITH raised AS (
     UPDATE hookwright.owners o SET sequence = o.sequence + t.count
-    FROM (SELECT r.owner, count(*) FROM unnest(batch) r WHERE r.call <> ALL (refused) GROUP BY r.owner) t WHERE o.id = t.owner
-    RETURNING o.id, o.sequence - t.count AS base
-  ), bases AS (
-    SELECT array_agg(id) AS owners, array_agg(base) AS sequences FROM raised
+    FROM (SELECT r.owner, count(*) FROM unnest(batch) r WHERE r.call <> ALL (refused) GROUP BY r.owner) t
+    WHERE o.id = t.owner
   ), m AS MATERIALIZED (
     SELECT r.*, nextval('hookwright.messages_id_seq') AS message_key,
-      b.sequences[array_position(b.owners, r.owner)] + row_number() OVER (PARTITION BY r.owner ORDER BY r.n) AS sequence
-    FROM bases b, unnest(batch) r WHERE r.call <> ALL (refused)
+      sequences[array_position(owners, r.owner)] + row_number() OVER (PARTITION BY r.owner ORDER BY r.n) AS sequence
+    FROM unnest(batch) r WHERE r.call <> ALL (refused)
   ), routes AS MATERIALIZED (
-    SELECT message_key, unnest(waiting::bigint[]) AS endpoint, NULL::bigint AS node, greatest(at, deliver_at) AS due_at FROM m
-    UNION ALL SELECT message_key, unnest(leased::bigint[]), node, at FROM m
+    SELECT message_key, unnest(waiting) AS endpoint, NULL::bigint AS node, greatest(at, deliver_at) AS due_at FROM m
+    UNION ALL SELECT message_key, unnest(leased), node, at FROM m
   ), messages AS (
     INSERT INTO hookwright.messages (id, public_id, owner_id, sequence, type, event_id, channels, tags, created_at, occurred_at,
       deliver_at, payload_expires_at, format, content_type, extra, body)
@@ -86,43 +87,17 @@ interface Refusal {
 
 type Stored = [call: number, key: number, sequence: number];
 
-const arrayOf = (keys: number[]): string | undefined => (keys.length === 0 ? undefined : `{${keys.join()}}`);
-
-/** Null becomes undefined, which JSON leaves out, because parsing it is a good part of the database's work. */
-function addRows(
-  rows: object[],
-  blobs: Blobs,
-  call: number,
-  { ownerKey, ownerVersion, node, outboxKey, once, messages }: Acceptance,
-): void {
-  for (const { message, waiting, leased } of messages) {
-    rows.push({
-      n: rows.length,
-      call,
-      owner: ownerKey,
-      version: ownerVersion,
-      node: node ?? undefined,
-      outbox: outboxKey ?? undefined,
-      key: once?.key,
-      fingerprint: once?.fingerprint,
-      key_at: once?.now,
-      id: message.id,
-      type: message.type,
-      event_id: message.eventId ?? undefined,
-      channels: joinLabels(message.channels) ?? undefined,
-      tags: joinLabels(message.tags) ?? undefined,
-      at: message.createdAt,
-      occurred_at: message.occurredAt ?? undefined,
-      deliver_at: message.deliverAt ?? undefined,
-      expires_at: message.payloadExpiresAt ?? undefined,
-      format: message.format,
-      content_type: message.contentType ?? undefined,
-      extra: message.extra ?? undefined,
-      start: blobs.add(message.body),
-      length: message.body.length,
-      waiting: arrayOf(waiting),
-      leased: arrayOf(leased),
-    });
+/** In the order of `hookwright.incoming`. */
+function addRows(rows: string[], blobs: Blobs, call: number, acceptance: Acceptance): void {
+  const { ownerKey, ownerVersion, node, outboxKey, once } = acceptance;
+  for (const { message: m, waiting, leased } of acceptance.messages) {
+    // biome-ignore format: the lines match those of the type
+    rows.push(record(
+      rows.length, call, ownerKey, ownerVersion, node, outboxKey, once?.key, once?.fingerprint, once?.now,
+      m.id, m.type, m.eventId, joinLabels(m.channels), joinLabels(m.tags), m.createdAt, m.occurredAt, m.deliverAt,
+      m.payloadExpiresAt, m.format, m.contentType, m.extra, blobs.add(m.body), m.body.length,
+      waiting.length > 0 ? array(waiting) : null, leased.length > 0 ? array(leased) : null,
+    ));
   }
 }
 
@@ -145,10 +120,10 @@ export function uniqueKeysOf({ ownerKey, once, outboxKey, messages }: Acceptance
 }
 
 export async function acceptAll(ask: Ask, acceptances: Acceptance[]): Promise<(AcceptResult | Error)[]> {
-  const rows: object[] = [];
+  const rows: string[] = [];
   const blobs = createBlobs();
   for (const [call, acceptance] of acceptances.entries()) addRows(rows, blobs, call, acceptance);
-  const values = [arrayOf(acceptances.map(({ ownerKey }) => ownerKey)), JSON.stringify(rows), blobs.join()];
+  const values = [array(acceptances.map(({ ownerKey }) => ownerKey)), array(rows), blobs.join()];
   const [refusals, stored] = await ask<[Refusal[], Stored[]]>("SELECT hookwright.accept($1, $2, $3)", values);
 
   const results = new Array<AcceptResult | Error>(acceptances.length);

@@ -15,6 +15,8 @@ import type { Ask, Query } from "../connections.js";
 import { DURABLE, HOT } from "./endings.js";
 
 const WAITING = "hookwright.pending WHERE node_id IS NULL AND endpoint_id";
+// Not min(), which reads every row when the planner believes that there are few.
+const FIRST_DUE = `(SELECT due_at FROM ${WAITING} = w.key ORDER BY due_at LIMIT 1)`;
 
 // The throttles' arithmetic is that of domain/throttle.ts. The store's tests hold both databases to it.
 export const CLAIM_FUNCTIONS = `
@@ -65,7 +67,7 @@ BEGIN
     SELECT * INTO e FROM hookwright.endpoints WHERE id = w.key;
     IF NOT FOUND THEN grants := grants || 'null'::json; CONTINUE; END IF;
     SELECT * INTO o FROM hookwright.owners WHERE id = e.owner_id;
-    SELECT min(due_at) INTO first_due FROM ${WAITING} = w.key;
+    first_due := ${FIRST_DUE};
     limited := e.guarantee = 'at-most-once' OR coalesce(e.max_in_flight, e.throttle_rate, o.throttle_rate) IS NOT NULL;
     runs := '{}'; too_large := false; places := NULL; overdue_by := now_ms - retention_ms;
 
@@ -89,7 +91,7 @@ BEGIN
       END IF;
       IF first_due <= overdue_by AND e.disabled_reason IS NULL THEN
         endings_left := endings_left - hookwright.end_waiting(w.key, now_ms - retention_ms, 'expired', endings_left, now_ms);
-        SELECT min(due_at) INTO first_due FROM ${WAITING} = w.key;
+        first_due := ${FIRST_DUE};
       END IF;
 
       IF e.disabled_reason IS NULL AND e.paused = 0 AND first_due > overdue_by AND first_due <= now_ms THEN
@@ -135,7 +137,7 @@ BEGIN
     grants := grants || json_build_object(
       'endpoint', CASE WHEN e.revision <> w.revision THEN to_json(e) END, 'runs', runs, 'limited', limited,
       'paused', e.paused, 'closed', (e.deleted_at IS NOT NULL OR e.disabled_reason IS NOT NULL)::integer,
-      'firstDueAt', (SELECT min(due_at) FROM ${WAITING} = w.key), 'full', places <= 0, 'tooLarge', too_large,
+      'firstDueAt', ${FIRST_DUE}, 'full', places <= 0, 'tooLarge', too_large,
       'throttle', CASE WHEN e.throttle_rate IS NOT NULL THEN json_build_object('perSecond', e.throttle_rate, 'freeAt', e.throttle_free_at) END,
       'ownerThrottle', CASE WHEN o.throttle_rate IS NOT NULL THEN json_build_object('perSecond', o.throttle_rate, 'freeAt', o.throttle_free_at) END);
   END LOOP;

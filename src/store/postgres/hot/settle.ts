@@ -1,39 +1,59 @@
 import type { Outcome, Settlement } from "../../queue.js";
 import type { Ask } from "../connections.js";
-import { createBlobs } from "./blobs.js";
 import { DURABLE, HOT } from "./endings.js";
+import { array, createBlobs, record } from "./parameters.js";
 
 // Successes, which are nearly all, are settled as a set, and the rest one by one.
 export const SETTLE_FUNCTION = `
-CREATE OR REPLACE FUNCTION hookwright.settle(endpoint_keys bigint[], successes json, others json, tries json, responses bytea)
+DROP TYPE IF EXISTS hookwright.success, hookwright.try CASCADE;
+CREATE TYPE hookwright.success AS (n integer, message bigint, endpoint bigint, run integer, node bigint, at bigint);
+CREATE TYPE hookwright.try AS (
+  n integer, id text, message bigint, endpoint bigint, manual smallint, at bigint, ms integer, bytes integer,
+  status integer, code text, error text, url text, start integer, length integer
+);
+
+CREATE OR REPLACE FUNCTION hookwright.settle(
+  endpoint_keys bigint[], successes hookwright.success[], others json, tries hookwright.try[], responses bytea)
 RETURNS json ${HOT} AS $$
 DECLARE
   recorded integer[];
   resent bigint[];
+  healthy bigint[];
+  locked bigint[];
   disabled integer[] := '{}';
   troubled bigint[] := ARRAY(SELECT endpoint FROM json_to_recordset(others) AS o(endpoint bigint));
   r record;
 BEGIN
   PERFORM ${DURABLE};
-  PERFORM FROM hookwright.owners WHERE id = ANY (ARRAY(
-    SELECT (SELECT owner_id FROM hookwright.endpoints WHERE id = o.endpoint)
-    FROM json_to_recordset(others) AS o(endpoint bigint, kind text) WHERE o.kind = 'failed')) ORDER BY id FOR NO KEY UPDATE;
-  PERFORM FROM hookwright.endpoints WHERE id = ANY (endpoint_keys) AND (failing_since IS NOT NULL OR id = ANY (troubled))
-  ORDER BY id FOR NO KEY UPDATE;
+  IF troubled <> '{}' THEN
+    PERFORM FROM hookwright.owners WHERE id = ANY (ARRAY(
+      SELECT (SELECT owner_id FROM hookwright.endpoints WHERE id = o.endpoint)
+      FROM json_to_recordset(others) AS o(endpoint bigint, kind text) WHERE o.kind = 'failed')) ORDER BY id FOR NO KEY UPDATE;
+  END IF;
+  locked := ARRAY(SELECT id FROM hookwright.endpoints WHERE id = ANY (endpoint_keys) AND (failing_since IS NOT NULL OR id = ANY (troubled))
+    ORDER BY id FOR NO KEY UPDATE);
 
-  WITH won AS (
-    DELETE FROM hookwright.pending p
-    USING json_to_recordset(successes) AS s(n integer, message bigint, endpoint bigint, run integer, node bigint, at bigint)
-    -- The sum keeps the planner off the index of leases, which is full of dead rows.
-    WHERE p.message_id = s.message AND p.endpoint_id = s.endpoint AND p.run = s.run AND p.node_id + 0 = s.node
-    RETURNING s.*
+  -- No joins: with statistics that say the queue is empty, as they usually do, the planner would read all of it.
+  WITH held AS MATERIALIZED (
+    SELECT s.*, (
+      -- The sum keeps the planner off the index of leases, which is full of dead rows.
+      SELECT ctid FROM hookwright.pending WHERE message_id = s.message AND endpoint_id = s.endpoint AND run = s.run AND node_id + 0 = s.node
+    ) AS place
+    FROM unnest(successes) s
+  ), removed AS (
+    DELETE FROM hookwright.pending WHERE ctid = ANY (ARRAY(SELECT place FROM held WHERE place IS NOT NULL)) RETURNING ctid AS place
+  ), won AS MATERIALIZED (
+    SELECT * FROM held WHERE place = ANY (ARRAY(SELECT place FROM removed))
   ), delivered AS (
-    UPDATE hookwright.deliveries d SET status = 'delivered', reason = NULL, finished_at = won.at
-    FROM won WHERE d.message_id = won.message AND d.endpoint_id = won.endpoint
-  ), healthy AS (
-    UPDATE hookwright.endpoints SET failing_since = NULL WHERE id = ANY (ARRAY(SELECT endpoint FROM won)) AND failing_since IS NOT NULL
+    INSERT INTO hookwright.deliveries (message_id, endpoint_id, status, finished_at)
+    SELECT message, endpoint, 'delivered', max(at) FROM won GROUP BY message, endpoint
+    ON CONFLICT (message_id, endpoint_id) DO UPDATE SET status = 'delivered', reason = NULL, finished_at = excluded.finished_at
   )
-  SELECT coalesce(array_agg(n), '{}'), coalesce(array_agg(message) FILTER (WHERE run > 0), '{}') INTO recorded, resent FROM won;
+  SELECT coalesce(array_agg(n), '{}'), coalesce(array_agg(message) FILTER (WHERE run > 0), '{}'), array_agg(endpoint)
+  INTO recorded, resent, healthy FROM won;
+  IF healthy && locked THEN
+    UPDATE hookwright.endpoints SET failing_since = NULL WHERE id = ANY (locked) AND id = ANY (healthy) AND failing_since IS NOT NULL;
+  END IF;
 
   FOR r IN SELECT * FROM json_to_recordset(others) AS o(n integer, message bigint, endpoint bigint, run integer, node bigint,
     at bigint, revision bigint, failing_by bigint, kind text, due_at bigint, reason text)
@@ -62,69 +82,38 @@ BEGIN
   INSERT INTO hookwright.attempts (public_id, message_id, endpoint_id, manual, started_at, duration_ms, payload_bytes, status_code,
     error_code, error_message, url, response)
   SELECT id, message, endpoint, manual, at, ms, bytes, status, code, error, url, substring(responses FROM start FOR length)
-  FROM json_to_recordset(tries) AS t(n integer, id text, message bigint, endpoint bigint, manual smallint, at bigint, ms integer,
-    bytes integer, status integer, code text, error text, url text, start integer, length integer)
-  WHERE t.n = ANY (recorded);
+  FROM unnest(tries) t WHERE t.n = ANY (recorded);
   RETURN json_build_array(recorded, disabled);
 END $$;
 `;
 
 export async function settleAll(ask: Ask, outcomes: Outcome[]): Promise<Settlement[]> {
-  const [successes, others, tries]: [object[], object[], object[]] = [[], [], []];
+  const [successes, tries, others]: [string[], string[], object[]] = [[], [], []];
   const responses = createBlobs();
-  outcomes.forEach(
-    (
-      { messageKey: message, endpointKey: endpoint, run, node, now: at, revision, disableAfterMs, attempts, next },
-      n,
-    ) => {
-      if (next.kind === "delivered") successes.push({ n, message, endpoint, run, node, at });
-      else {
-        const due_at = next.kind === "retry" ? next.dueAt : null;
-        const reason = next.kind === "failed" ? next.reason : null;
-        others.push({
-          n,
-          message,
-          endpoint,
-          run,
-          node,
-          at,
-          revision,
-          failing_by: at - disableAfterMs,
-          kind: next.kind,
-          due_at,
-          reason,
-        });
-      }
-      for (const { id, url, startedAt, durationMs, payloadBytes, statusCode, response, error } of attempts) {
-        tries.push({
-          n,
-          id,
-          message,
-          endpoint,
-          manual: run > 0 ? 1 : 0,
-          at: startedAt,
-          ms: durationMs,
-          bytes: payloadBytes,
-          status: statusCode,
-          code: error?.code,
-          // It may quote a certificate, and PostgreSQL's text holds neither of these.
-          error: error?.message.toWellFormed().replaceAll("\0", "\ufffd"),
-          url,
-          start: response ? responses.add(response) : undefined,
-          length: response?.length,
-        });
-      }
-    },
-  );
+  for (const [n, outcome] of outcomes.entries()) {
+    const { messageKey: message, endpointKey: endpoint, run, node, now: at, revision, next } = outcome;
+    if (next.kind === "delivered") successes.push(record(n, message, endpoint, run, node, at));
+    else {
+      const details = {
+        failing_by: at - outcome.disableAfterMs,
+        due_at: next.kind === "retry" ? next.dueAt : null,
+        ...next,
+      };
+      others.push({ n, message, endpoint, run, node, at, revision, ...details });
+    }
+    for (const { id, url, startedAt, durationMs, payloadBytes, statusCode, response, error } of outcome.attempts) {
+      // It may quote a certificate, and PostgreSQL's text cannot hold a NUL.
+      const words = error?.message.replaceAll("\0", "\ufffd");
+      // biome-ignore format: the lines match those of the type
+      tries.push(record(
+        n, id, message, endpoint, run > 0 ? 1 : 0, startedAt, durationMs, payloadBytes,
+        statusCode, error?.code, words, url, response && responses.add(response), response?.length,
+      ));
+    }
+  }
 
-  const endpointKeys = `{${outcomes.map(({ endpointKey }) => endpointKey).join()}}`;
-  const values = [
-    endpointKeys,
-    JSON.stringify(successes),
-    JSON.stringify(others),
-    JSON.stringify(tries),
-    responses.join(),
-  ];
+  const endpointKeys = array(outcomes.map(({ endpointKey }) => endpointKey));
+  const values = [endpointKeys, array(successes), JSON.stringify(others), array(tries), responses.join()];
   const [recorded, disabled] = await ask<[number[], number[]]>("SELECT hookwright.settle($1, $2, $3, $4, $5)", values);
   const settlements = outcomes.map((): Settlement => "lost_lease");
   for (const n of recorded) settlements[n] = "recorded";
