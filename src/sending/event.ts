@@ -70,33 +70,36 @@ function isLost(value: unknown): boolean {
   return value instanceof Map || value instanceof Set || value instanceof Promise || value instanceof Error;
 }
 
-function refuseLostValues(value: unknown, key: string | number): void {
-  if (typeof value === "string" || value === null) return;
+/** Says whether the text may nest too deep: the value does, or a part of it writes its own JSON. */
+function checkValue(value: unknown, key: string | number, depth: number): boolean {
+  if (typeof value === "string" || value === null) return false;
+  if (typeof value === "object" && !(value instanceof Date) && (depth === MAX_JSON_DEPTH || "toJSON" in value))
+    return true;
+  let opaque = false;
   if (Array.isArray(value)) {
-    for (let index = 0; index < value.length; index++) refuseLostValues(value[index], index);
-    return;
+    for (let index = 0; index < value.length; index++) opaque = checkValue(value[index], index, depth + 1) || opaque;
+    return opaque;
   }
-  const ownForm = typeof value === "object" && "toJSON" in value;
-  if (ownForm && !(value instanceof Date)) return;
   if (isLost(value)) throw new TypeError(`${JSON.stringify(key)} is ${String(value)}, which JSON would not keep`);
   if (value instanceof RawJson) throw new TypeError("rawJson() must be the whole value, not a part of it");
-  if (typeof value === "object") for (const name in value) refuseLostValues(Reflect.get(value, name), name);
+  if (typeof value === "object")
+    for (const name in value) opaque = checkValue(Reflect.get(value, name), name, depth + 1) || opaque;
+  return opaque;
 }
 
-function serialise(field: string, value: unknown): string {
+function serialise(field: string, value: unknown): [text: string, mayBeDeep: boolean] {
   try {
     const text: string | undefined = JSON.stringify(value);
     if (text === undefined) throw new TypeError(`it is a ${typeof value}`);
-    refuseLostValues(value, field);
-    return text;
+    return [text, checkValue(value, field, 0)];
   } catch (error) {
     throw invalid([field], `cannot be written as JSON: ${messageOf(error)}`);
   }
 }
 
 function jsonOf(field: string, value: unknown): string {
-  const text = value instanceof RawJson ? value.text : serialise(field, value);
-  if (nestsDeeperThan(text, MAX_JSON_DEPTH))
+  const [text, mayBeDeep] = value instanceof RawJson ? [value.text, true] : serialise(field, value);
+  if (mayBeDeep && nestsDeeperThan(text, MAX_JSON_DEPTH))
     throw invalid([field], `nests more than ${MAX_JSON_DEPTH} deep`, "too_deep");
   return text;
 }

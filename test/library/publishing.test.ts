@@ -156,6 +156,7 @@ test("what cannot be sent as it was meant is refused by name, and nothing is sto
     [{ payload: { nested: rawJson("1") } }, /whole value/],
     [{ payload: circular }, /circular/],
     [{ payload: rawJson("[".repeat(257) + "]".repeat(257)) }, /256 deep/],
+    [{ payload: JSON.parse("[".repeat(257) + "]".repeat(257)) }, /256 deep/],
     [{ payload: "é".repeat(1024) }, /2050 bytes, and the limit is 2KiB/],
     [{ rawPayload: "\ud800" }, /surrogate/],
     [{ rawPayload: "", contentType: "text/plain\r\nX: 1" }, /^contentType/],

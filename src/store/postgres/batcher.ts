@@ -1,4 +1,3 @@
-import { nextTick } from "node:process";
 import { hasCode } from "../../domain/errors.js";
 
 // In rows written, roughly. It keeps a commit to some milliseconds, unless one item is heavier by itself.
@@ -10,6 +9,8 @@ export interface Batching<Item, Result> {
   weightOf(item: Item): number;
   /** Items that share one of these go in separate batches. */
   uniqueKeysOf(item: Item): string[];
+  /** Awaited between batches, given the size of the last. */
+  pause(lastBatchSize: number): Promise<unknown>;
 }
 
 interface Waiter<Item, Result> {
@@ -18,7 +19,7 @@ interface Waiter<Item, Result> {
   reject(error: unknown): void;
 }
 
-/** Group commit: all that arrives while one statement runs goes in the next. There is no timer. */
+/** Group commit: all that arrives while one statement runs goes in the next. A lone item goes at once. */
 export class Batcher<Item, Result> {
   readonly #batching: Batching<Item, Result>;
   #queued: Waiter<Item, Result>[] = [];
@@ -48,9 +49,9 @@ export class Batcher<Item, Result> {
   async #drain(): Promise<void> {
     await new Promise(setImmediate);
     while (this.#queued.length > 0) {
-      await this.#run(this.#take());
-      // Callers that were waiting make their next calls now. A tick runs after those, and before any I/O that they began.
-      await new Promise(nextTick);
+      const batch = this.#take();
+      await this.#run(batch);
+      await this.#batching.pause(batch.length);
     }
     this.#draining = undefined;
   }

@@ -105,7 +105,7 @@ CREATE TABLE hookwright.pending (
   PRIMARY KEY (message_id, endpoint_id, run)
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000, autovacuum_vacuum_cost_delay = 0, vacuum_truncate = false);
 CREATE INDEX pending_waiting ON hookwright.pending (endpoint_id, due_at, message_id) WHERE node_id IS NULL;
-CREATE INDEX pending_leased ON hookwright.pending (node_id, endpoint_id) WHERE node_id IS NOT NULL;
+CREATE INDEX pending_leased ON hookwright.pending (node_id, endpoint_id) WITH (deduplicate_items = off) WHERE node_id IS NOT NULL;
 
 CREATE TABLE hookwright.attempts (
   public_id text COLLATE "C" NOT NULL,

@@ -1,3 +1,5 @@
+import { nextTick } from "node:process";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Acceptance, type AcceptResult, weightOf } from "../../accepting.js";
 import type { Claim, Outcome, Queue, Settlement } from "../../queue.js";
 import type { Operations } from "../../shared/operations.js";
@@ -10,6 +12,9 @@ import { nodesOn } from "./nodes.js";
 import { settleAll } from "./settle.js";
 import { survey } from "./survey.js";
 
+const BUSY_BATCH = 32;
+const BUSY_PAUSE_MS = 10;
+
 export function hotOperations(
   hot: Connections,
   heartbeat: Connections,
@@ -17,26 +22,35 @@ export function hotOperations(
   uncertain: () => void,
 ): { operations: Operations; idle(): Promise<unknown> } {
   const ask = hot.asker(uncertain);
+  let accepting: Promise<unknown> | undefined;
   const accepts = new Batcher<Acceptance, AcceptResult>({
     weightOf,
     uniqueKeysOf,
     async run(acceptances) {
-      const results = await acceptAll(ask, acceptances);
+      const running = acceptAll(ask, acceptances);
+      accepting = running.catch(() => {});
+      const results = await running;
       if (acceptances.some(({ messages }) => messages.some(({ waiting }) => waiting.length > 0))) wakeups.raise();
+      // Lets results that were waiting for this commit leave first, to be recorded while publishers make their next calls.
+      if (acceptances.length >= BUSY_BATCH) await new Promise(setImmediate);
       return results;
     },
+    // A tick comes after those next calls, and before any I/O that they began.
+    pause: () => new Promise(nextTick),
   });
   const settlements = new Batcher<Outcome, Settlement>({
     weightOf: () => 2,
     uniqueKeysOf: () => [],
     run: (outcomes) => settleAll(ask, outcomes),
+    // No caller waits for a result, so under load they are recorded in fewer batches, and out of the publishers' way.
+    pause: (size) => (size < BUSY_BATCH ? Promise.resolve() : sleep(BUSY_PAUSE_MS).then(() => accepting)),
   });
   const queue: Queue = {
     settle: (outcome) => settlements.add(outcome),
     survey: (request) => survey(hot.asker(), request),
     async claim(request: Claim) {
-      // Requests that have ended must not count against `maxInFlight`.
-      await settlements.caughtUp();
+      // Requests that have ended must not count against `maxInFlight`, and an endpoint that has one never prefetches.
+      if (request.wants.some(({ prefetch }) => prefetch === 0)) await settlements.caughtUp();
       return claim(
         ask,
         (text, values) =>

@@ -2,15 +2,17 @@
 
 export type Field = string | number | null | undefined;
 
-function encode(field: Field): string | number {
-  if (typeof field !== "string") return field ?? "";
-  // Quoted once for the record, and that once more for the array.
-  return /^[\w.:/-]+$/.test(field) ? field : `\\"${field.replace(/["\\]/g, "\\\\\\$&")}\\"`;
-}
+// Quoted once for the record, and that once more for the array.
+const quoted = (text: string): string => `\\"${text.replace(/["\\]/g, "\\\\\\$&")}\\"`;
 
-/** One element of an array of a composite type. PostgreSQL reads this several times faster than JSON. */
+/** One element of an array of a composite type. PostgreSQL reads this faster than JSON. */
 export function record(...fields: Field[]): string {
-  return `"(${fields.map(encode).join()})"`;
+  for (let index = 0; index < fields.length; index++) {
+    const field = fields[index];
+    if (typeof field === "string" && !/^[\w.:/-]+$/.test(field)) fields[index] = quoted(field);
+  }
+  // Joining writes nothing for null, which is how a record spells it.
+  return `"(${fields.join()})"`;
 }
 
 export function array(elements: readonly (string | number)[]): string {
