@@ -21,9 +21,12 @@ export function existing(location: Location, flag = "--database"): Location {
 /** A URL is shown without its login and its query, either of which may hold a password. */
 export function shown(location: Location): string {
   if (location.kind === "sqlite") return location.path;
-  return String(location.target)
-    .replace(/\/\/.*@/s, "//")
-    .replace(/\?.*/s, "");
+  const text = String(location.target);
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  // With an @ after the host, what was taken for the host may be part of a password.
+  return url && !`${url.pathname}${url.search}${url.hash}`.includes("@")
+    ? `${url.protocol}//${url.host}${url.pathname}`
+    : "PostgreSQL";
 }
 
 export function givenKey(given: Given, name: "encryptionKey" | "newEncryptionKey"): Uint8Array | null {

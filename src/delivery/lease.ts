@@ -1,15 +1,16 @@
 import type { Clock } from "../domain/clock.js";
 import type { Logger } from "../domain/logger.js";
+import { LEASE_MS } from "../domain/waiting.js";
 import type { Nodes } from "../store/queue.js";
 import { Loop } from "./loop.js";
 
-export const LEASE_MS = 10_000;
 const RENEW_EVERY_MS = 3000;
 const RECLAIM_EVERY_MS = 1000;
 const RECLAIM_BATCH = 1000;
 
 export interface LeaseDeps {
   nodes: Nodes;
+  keyFingerprint: string;
   clock: Clock;
   log: Logger;
   /** There is work that could not be claimed before: this node has joined, or put back a dead one's. */
@@ -44,7 +45,7 @@ export class Lease {
     if (!renewed) {
       if (held !== null) log.warn({}, "this process was given up for dead; its deliveries may be sent twice");
       this.#node = null;
-      this.#node = await nodes.join(clock.now() + LEASE_MS);
+      this.#node = await nodes.join(clock.now() + LEASE_MS, this.#deps.keyFingerprint);
     }
     this.#renewedAt = askedAt;
     // Whatever kept this node from the database may have kept the others too. They get one lease to show that they live.

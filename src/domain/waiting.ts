@@ -1,5 +1,7 @@
 import { MINUTE } from "./quantities.js";
 
+export const LEASE_MS = 10_000;
+
 /** Longer than any gap between two probes, a restart included. After it, nobody was probing. */
 export const PROBING_LAPSES_MS = 15 * MINUTE;
 

@@ -5,11 +5,15 @@ import type { Scheduler } from "../delivery/scheduling/scheduler.js";
 import { closedError, HookwrightError } from "../domain/errors.js";
 
 const CHECK_EVERY_MS = 20;
+// For recording the requests that were cut off.
+const OVERRUN_MS = 2000;
 
 export interface Chore {
   loop: Loop;
   /** Lets another process take it up at once. Never rejects. */
   release?(): Promise<void>;
+  /** Whether work is waiting that its loop has left alone. */
+  hasWork?(): Promise<boolean>;
 }
 
 /** All the background work of a process: for as long as it lives, or for one bounded run. */
@@ -46,7 +50,14 @@ export class Worker {
       );
     }
     this.#run ??= this.#runDue(forMs, graceMs).finally(() => (this.#run = undefined));
-    return this.#run;
+    // The host will freeze or kill this call, so a database that has gone silent must not keep it waiting.
+    let timer: NodeJS.Timeout | undefined;
+    const overdue = new Promise<never>((_, reject) => {
+      const error = (): Error =>
+        new HookwrightError("store_unavailable", "The database did not answer before the time was up.");
+      timer = setTimeout(() => reject(error()), forMs + OVERRUN_MS);
+    });
+    return Promise.race([this.#run, overdue]).finally(() => clearTimeout(timer));
   }
 
   /** `accepted` resolves when publishers can hand the scheduler nothing more. */
@@ -109,7 +120,8 @@ export class Worker {
   async #untilIdle(over: AbortSignal): Promise<boolean> {
     while (!over.aborted) {
       await Promise.all(this.#chores.map(({ loop }) => loop.pass()));
-      if (!(await this.#scheduler.hasWork())) return true;
+      const waiting = await Promise.all(this.#chores.map(({ hasWork }) => hasWork?.()));
+      if (!waiting.includes(true) && !(await this.#scheduler.hasWork())) return true;
       await sleep(CHECK_EVERY_MS);
     }
     return false;

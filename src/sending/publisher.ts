@@ -1,10 +1,12 @@
 import { HookwrightError, hasCode, invalid, invalidInput } from "../domain/errors.js";
+import type { Acceptor } from "../messages/acceptor.js";
 import { type Context, checkRef } from "../messages/context.js";
 import { type Message, presentMessage } from "../messages/history/messages.js";
 import { type CallOptions, onceFor } from "../messages/idempotency.js";
 import type { NewMessage } from "../store/accepting.js";
-import type { Admit } from "./admit.js";
+import type { Applications } from "./applications.js";
 import { checkEvent, type Prepared, toMessage } from "./event.js";
+import { withApplication } from "./inline-application.js";
 
 export const MAX_BATCH = 1000;
 
@@ -19,7 +21,8 @@ export interface Publisher {
 }
 
 interface PublisherDeps extends Pick<Context, "clock" | "newId"> {
-  admit: Admit;
+  acceptor: Pick<Acceptor, "accept">;
+  apps: Pick<Applications, "getOrCreate">;
   maxPayloadBytes: number;
 }
 
@@ -68,7 +71,7 @@ export function eachOfBatch<T>(events: readonly unknown[], convert: (event: unkn
   });
 }
 
-export function createPublisher({ admit, clock, newId, maxPayloadBytes }: PublisherDeps): Publisher {
+export function createPublisher({ acceptor, apps, clock, newId, maxPayloadBytes }: PublisherDeps): Publisher {
   function prepare(input: unknown, now: number): Prepared {
     const event = checkEvent(input);
     return { message: toMessage(event, newId("msg", now), now, maxPayloadBytes), application: event.application };
@@ -85,7 +88,7 @@ export function createPublisher({ admit, clock, newId, maxPayloadBytes }: Publis
     const { withContent, ...callOptions } = options;
     const messages = prepared.map(({ message }) => message);
     const once = onceFor(callOptions, `${call} ${app}`, now, () => messages.flatMap(fingerprint));
-    await admit(app, prepared, once);
+    await withApplication(apps, app, prepared, () => acceptor.accept(app, messages, once));
     // The body is copied, because the scheduler may still be holding these bytes.
     return messages.map((message) => presentMessage(message, withContent ? Buffer.from(message.body) : null));
   }

@@ -36,7 +36,7 @@ export type Receipt = [id: string, sequence: number, createdAt: number];
 export type AcceptResult =
   | { kind: "stale" }
   | { kind: "repeated"; receipts: Receipt[] }
-  /** Another process has relayed the outbox row. */
+  /** Another process has relayed the outbox row, or holds it. */
   | { kind: "relayed" }
   /** The messages' sequences run on from the first. */
   | { kind: "stored"; keys: number[]; firstSequence: number };

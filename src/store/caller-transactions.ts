@@ -15,7 +15,7 @@ export type OutboxValues = [app: string, type: string, data: string | null, even
 
 /** Writes an outbox row on the caller's own connection. It takes none of ours, and no lock that our writers need. */
 export interface CallerTransactions {
-  insert(tx: Transaction, values: OutboxValues): Promise<void>;
+  insert(tx: Transaction, rows: OutboxValues[]): Promise<void>;
   insertSync(tx: SqliteTransaction, values: OutboxValues): void;
 }
 

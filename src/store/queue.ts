@@ -115,7 +115,8 @@ export interface Queue {
 
 /** A node is one delivering process. Its one lease covers every delivery that it holds. */
 export interface Nodes {
-  join(expiresAt: number): Promise<number>;
+  /** Rejects if the key has been changed, since a node that cannot sign would only use up attempts. */
+  join(expiresAt: number, keyFingerprint: string): Promise<number>;
   /** False if the node has been given up for dead, and must join again. */
   renew(node: number, expiresAt: number): Promise<boolean>;
   leave(node: number): Promise<void>;

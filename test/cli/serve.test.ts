@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { shown } from "../../src/cli/database.js";
 import { CLI, launch, ROOT, runCli, serve, serving } from "../support/cli.js";
 import { tempDatabase } from "../support/database.js";
 import { tempFolder } from "../support/folder.js";
@@ -122,4 +123,13 @@ test("a .env file as Windows saves it is read, and a flag beats it", async () =>
   expect((await runCli(["serve", "--env-file", "settings.env"], { cwd })).stderr).toMatch(
     /line for HOOKWRIGHT_EGRESS_PROXY is not/,
   );
+});
+
+test.each([
+  ["postgres://user:secret@db.example:5432/app?sslmode=require", "postgres://db.example:5432/app"],
+  ["postgres://db.example/app?password=secret", "postgres://db.example/app"],
+  ["postgres://db.example/app?password=p@secret", "PostgreSQL"],
+  ["postgres://user:12/secret@db.example/app", "PostgreSQL"],
+])("%s is shown without its password", (target, expected) => {
+  expect(shown({ kind: "postgres", target })).toBe(expected);
 });

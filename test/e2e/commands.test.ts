@@ -86,6 +86,7 @@ test("rekey keeps every secret, waits for workers to stop, and fences out a proc
   await expect(straggler.endpoints.create("acme", { url: endpoint.url })).rejects.toMatchObject({
     code: "wrong_encryption_key",
   });
+  await expect(straggler.runDue({ for: "1m" })).rejects.toMatchObject({ code: "wrong_encryption_key" });
   await expect(openInstance({ database, encryptionKey: oldKey })).rejects.toMatchObject({
     code: "wrong_encryption_key",
   });

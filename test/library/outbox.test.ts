@@ -104,6 +104,21 @@ test("with three processes relaying, each row becomes one message, in order", as
   expect((await hooks.outbox.listRefused()).data).toEqual([]);
 });
 
+test("rows keep their order whether they name the application by id or by uid", async () => {
+  const { database, hooks } = await withEndpoint({ start: false });
+  const { id } = await hooks.apps.get("acme");
+  await hooks.publish(id, { type: "a", data: 0 });
+  for (const row of [
+    { data: "1", event_id: "e" },
+    { app: id, data: "2", event_id: "e" },
+    { app: id, data: "3" },
+  ])
+    await insert(database, row);
+  await hooks.runDue({ for: "1m" });
+  const bodies = (await hooks.messages.list("acme")).data.map(({ body }) => JSON.parse(String(body)));
+  expect(bodies.map(({ sequence, data }) => `${sequence}:${data}`)).toEqual(["3:3", "2:1", "1:0"]);
+});
+
 describe("runDue", () => {
   test("relays and delivers what is due, returns when nothing is, and can be called again", async () => {
     const { database, hooks, publishMany, stats, clock } = await withEndpoint({
@@ -124,6 +139,13 @@ describe("runDue", () => {
     expect(await stats()).toMatchObject({ delivered: 51 });
     await hooks.start();
     await expect(hooks.runDue({ for: "1s" })).rejects.toThrow(/in place of start/);
+  });
+
+  test("waits out the turn of a relay that has died", async () => {
+    const { database, hooks, receiver } = await withEndpoint({ start: false });
+    await insert(database, {});
+    await sql(database, "INSERT INTO hookwright.turns VALUES ('relay', 'dead', ?)", [Date.now() + 1000]);
+    expect([await hooks.runDue({ for: "1m" }), receiver.arrivals.length]).toEqual([{ done: true }, 1]);
   });
 
   test("ends on time, and leaves nothing held", async () => {

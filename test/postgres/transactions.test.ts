@@ -62,7 +62,7 @@ test("every field of an event passes through the outbox", async () => {
   };
   const events = [
     { ...fields, data: { n: 1 }, extra: { livemode: true }, eventId: "evt", application: { uid: "new", name: "New" } },
-    { type: "b", rawPayload: "\ufeffa\0b", contentType: "text/plain", application: { uid: "new", name: "New" } },
+    { type: "b", rawPayload: "\ufeffa\0b", contentType: "text/plain" },
   ];
   const tx = await begin(database);
   const ids = (await hooks.publishBatch("new", events, { tx })).map(({ id }) => id);
@@ -93,7 +93,10 @@ test("a bad event is refused before it can abort the caller's transaction", asyn
 
 test("a serverless host needs only its own pool, even of one connection with parsers of its own", async () => {
   const { database, receiver } = await withEndpoint({ start: false });
-  const pool = poolOn(database, { max: 1, types: { getTypeParser: () => () => "mangled" } as any });
+  const pool = poolOn(database, {
+    max: 1,
+    types: { getTypeParser: (oid: number) => (oid === 25 ? String : () => "mangled") } as any,
+  });
   const hooks = await Hookwright.open({ pool, migrate: false, encryptionKey: KEY, allowNetwork: ["127.0.0.1"] });
   onTestFinished(() => hooks.close());
   const tx = await pool.connect();
@@ -112,4 +115,36 @@ test("opening needs a key, and says so before it makes anything", async () => {
   const database = await tempDatabase();
   await expect(Hookwright.open({ database })).rejects.toThrow(/PostgreSQL needs an encryption key/);
   expect(await sql(database, "SELECT FROM pg_namespace WHERE nspname = 'hookwright'")).toEqual([]);
+});
+
+test("a rollback that overtakes a publish leaves no event", async () => {
+  const { hooks, database } = await withEndpoint({ start: false });
+  const tx = await begin(database);
+  const publishing = hooks.publish("acme", EVENT, { tx });
+  const results = await Promise.allSettled([publishing, tx.query("ROLLBACK")]);
+  expect(results[0]).toMatchObject({ reason: { code: "not_in_transaction" } });
+  expect(await count(database, "hookwright.outbox")).toBe(0);
+});
+
+test("an outbox row that someone has locked holds up neither other rows nor publishers", async () => {
+  const { hooks, database, receiver, publish } = await withEndpoint({ start: false });
+  await sql(database, "INSERT INTO hookwright.outbox (app, type, data) VALUES ('acme', 'a', '1'), ('acme', 'a', '2')");
+  const operator = await begin(database);
+  await operator.query("SELECT FROM hookwright.outbox WHERE data = '1' FOR UPDATE");
+  await hooks.start();
+  await receiver.received(1);
+  await publish();
+  await receiver.received(2);
+  await operator.query("COMMIT");
+  expect((await receiver.received(3)).map(({ text }) => JSON.parse(text).data)).toEqual([2, undefined, 1]);
+});
+
+test("runDue gives up on a pool that has no connection to give", async () => {
+  const { database } = await openInstance();
+  const pool = poolOn(database, { max: 1 });
+  const hooks = await Hookwright.open({ pool, encryptionKey: KEY });
+  const hog = await pool.connect();
+  await expect(hooks.runDue({ for: "1s" })).rejects.toMatchObject({ code: "store_unavailable" });
+  hog.release();
+  await hooks.close();
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { LEASE_MS } from "../../src/delivery/lease.js";
 import { allowance, spend } from "../../src/domain/throttle.js";
+import { LEASE_MS } from "../../src/domain/waiting.js";
 import { count, sql } from "../support/database.js";
 import { T0, withStore } from "../support/store.js";
 

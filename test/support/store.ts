@@ -1,8 +1,8 @@
 import { onTestFinished } from "vitest";
-import { LEASE_MS } from "../../src/delivery/lease.js";
 import { createIds } from "../../src/domain/ids.js";
 import { pageRequest } from "../../src/domain/paging.js";
 import { DAY } from "../../src/domain/quantities.js";
+import { LEASE_MS } from "../../src/domain/waiting.js";
 import { revise } from "../../src/messages/endpoints/draft.js";
 import { toMessage } from "../../src/sending/event.js";
 import { parseDatabase } from "../../src/settings.js";
@@ -51,7 +51,7 @@ export async function withStore(changes = {}, given?: string) {
       ...acceptance,
     });
   };
-  const join = () => store.nodes.join(time.now + LEASE_MS);
+  const join = () => store.nodes.join(time.now + LEASE_MS, vault.fingerprint);
   async function claim(node: number, start = 1, maxBytes = 1e9, maxDeliveryBytes = Infinity) {
     const want = {
       endpointKey: endpoint.key,

@@ -24,6 +24,7 @@ const FORGET_LANE_AFTER_MS = 5 * MINUTE;
 export interface SchedulerDeps {
   store: Pick<Store, "queue" | "nodes" | "watch" | "onUncertainCommit">;
   courier: Courier;
+  keyFingerprint: string;
   clock: Clock;
   log: Logger;
   settings: DeliveryDefaults & { retentionMs: number; disableAfterMs: number };
@@ -59,7 +60,7 @@ export class Scheduler {
       this.#claims.wake();
     };
     this.#deps = deps;
-    this.#lease = new Lease({ nodes: store.nodes, clock, log, onWork });
+    this.#lease = new Lease({ nodes: store.nodes, keyFingerprint: deps.keyFingerprint, clock, log, onWork });
     this.#claims = new Loop("scheduler", () => this.#claim(), log);
     this.#tidying = new Loop("tidying", async () => this.#tidy(), log);
     this.#surveyor = new Surveyor({

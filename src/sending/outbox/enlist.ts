@@ -38,13 +38,16 @@ export function createEnlister(
   return {
     async publish(app, event, options) {
       const { id, row } = prepare(app, event);
-      await store.callerTransactions.insert(transactionOf(options), row);
+      await store.callerTransactions.insert(transactionOf(options), [row]);
       return { id };
     },
 
     async publishBatch(app, events, options) {
       const prepared = eachOfBatch(events, (event) => prepare(app, event));
-      for (const { row } of prepared) await store.callerTransactions.insert(transactionOf(options), row);
+      await store.callerTransactions.insert(
+        transactionOf(options),
+        prepared.map(({ row }) => row),
+      );
       return prepared.map(({ id }) => ({ id }));
     },
 

@@ -3,9 +3,12 @@ import { Turn } from "../../delivery/turn.js";
 import { type ErrorCode, HookwrightError, hasCode, messageOf } from "../../domain/errors.js";
 import type { Logger } from "../../domain/logger.js";
 import { MIB, SECOND } from "../../domain/quantities.js";
+import type { Acceptor } from "../../messages/acceptor.js";
 import type { Context } from "../../messages/context.js";
 import type { OutboxRow } from "../../store/shared/outbox.js";
-import type { Admit } from "../admit.js";
+import type { Applications } from "../applications.js";
+import type { Prepared } from "../event.js";
+import { withApplication } from "../inline-application.js";
 import { fromRow } from "./rows.js";
 
 const POLL_MS = 75;
@@ -17,43 +20,84 @@ const MAX_REASON = 1000;
 const PASSING = new Set<ErrorCode>(["store_unavailable", "overloaded", "closed"]);
 
 interface RelayDeps extends Pick<Context, "store" | "clock" | "newId"> {
-  admit: Admit;
+  acceptor: Pick<Acceptor, "accept">;
+  apps: Pick<Applications, "getOrCreate">;
   log: Logger;
   maxPayloadBytes: number;
 }
 
+type Parsed = Prepared & { app: string; key: number };
+
 /** Turns outbox rows into messages. The commit that stores a message removes its row, so each is relayed once. */
-export function createRelay({ store, clock, newId, admit, log, maxPayloadBytes }: RelayDeps): {
-  loop: Loop;
-  release(): Promise<void>;
-} {
+export function createRelay(deps: RelayDeps): { loop: Loop; release(): Promise<void>; hasWork(): Promise<boolean> } {
+  const { store, clock, newId, acceptor, apps, log, maxPayloadBytes } = deps;
   // One process at a time keeps rows in their order.
   const turn = new Turn(store.turns, clock, "relay", SECOND);
+  let lastFirstKey: number | undefined;
 
-  async function relay(row: OutboxRow): Promise<void> {
-    try {
-      const prepared = fromRow(row, clock.now(), newId, maxPayloadBytes);
-      await admit(prepared.app, [prepared], null, row.key);
-    } catch (error) {
-      if (error instanceof HookwrightError && PASSING.has(error.code)) throw error;
-      if (hasCode(error, "conflict")) return store.outbox.drop(row.key);
-      await store.outbox.refuse(
-        row.key,
-        messageOf(error).slice(0, MAX_REASON).toWellFormed().replaceAll("\0", "\ufffd"),
-        clock.now(),
-      );
-      // Without the reason, which may quote the data.
-      log.warn({ row: row.key }, "an outbox row was refused");
+  const hasWork = async (): Promise<boolean> => (await store.outbox.waiting(PEEK)).length > 0;
+
+  async function setAside(key: number, error: unknown): Promise<void> {
+    if (error instanceof HookwrightError && PASSING.has(error.code)) throw error;
+    if (hasCode(error, "conflict")) return store.outbox.drop(key);
+    await store.outbox.refuse(
+      key,
+      messageOf(error).slice(0, MAX_REASON).toWellFormed().replaceAll("\0", "\ufffd"),
+      clock.now(),
+    );
+    // Without the reason, which may quote the data.
+    log.warn({ row: key }, "an outbox row was refused");
+  }
+
+  /** Rows keep their order only if they all go by one name for their application, and none waits to look it up. */
+  async function idsOf(parsed: Parsed[]): Promise<Map<string, PromiseSettledResult<string>>> {
+    const refs = [...new Set(parsed.map(({ app }) => app))];
+    const ids = await Promise.allSettled(
+      refs.map((ref) =>
+        withApplication(
+          apps,
+          ref,
+          parsed.filter(({ app }) => app === ref),
+          async () => (await store.owners.get(ref)).id,
+        ),
+      ),
+    );
+    return new Map(ids.map((id, index) => [refs[index] as string, id]));
+  }
+
+  async function relay(rows: OutboxRow[]): Promise<void> {
+    const parsed: Parsed[] = [];
+    const faults: [key: number, error: unknown][] = [];
+    for (const row of rows) {
+      try {
+        parsed.push({ key: row.key, ...fromRow(row, clock.now(), newId, maxPayloadBytes) });
+      } catch (error) {
+        faults.push([row.key, error]);
+      }
     }
+    const ids = await idsOf(parsed);
+    await Promise.all(
+      parsed.map(async ({ app, key, message }) => {
+        const id = ids.get(app) as PromiseSettledResult<string>;
+        if (id.status === "rejected") faults.push([key, id.reason]);
+        else await acceptor.accept(id.value, [message], null, key).catch((error: unknown) => faults.push([key, error]));
+      }),
+    );
+    const failure = (await Promise.allSettled(faults.map((fault) => setAside(...fault)))).find(
+      ({ status }) => status === "rejected",
+    );
+    if (failure?.status === "rejected") throw failure.reason;
   }
 
   async function step(): Promise<number> {
-    if (!turn.held && ((await store.outbox.waiting(PEEK)).length === 0 || !(await turn.take()))) return POLL_MS;
+    if (!turn.held && !((await hasWork()) && (await turn.take()))) return POLL_MS;
     const rows = await store.outbox.waiting({ ...BATCH, maxDataBytes: maxPayloadBytes });
-    const failure = (await Promise.allSettled(rows.map(relay))).find((result) => result.status === "rejected");
-    if (failure) throw failure.reason;
-    return rows.length === 0 ? POLL_MS : 0;
+    await relay(rows);
+    // A row that someone has locked is passed over, and comes up again.
+    const stuck = rows[0]?.key === lastFirstKey;
+    lastFirstKey = rows[0]?.key;
+    return rows.length === 0 || stuck ? POLL_MS : 0;
   }
 
-  return { loop: new Loop("relay", step, log), release: turn.release };
+  return { loop: new Loop("relay", step, log), release: turn.release, hasWork };
 }

@@ -5,29 +5,30 @@ import { sqlStateOf } from "./errors.js";
 /** With the name too, because a database that was made as a copy of this one has the same installation. */
 export const IDENTITY = "SELECT value || ' ' || current_database() FROM hookwright.meta WHERE name = 'installation'";
 
-// It is the lock that the insert takes anyway. Outside a transaction it is an error, whatever the library.
-const PROVE_TRANSACTION = "LOCK TABLE hookwright.outbox IN ROW EXCLUSIVE MODE";
+const IDENTIFY = `SELECT pg_current_xact_id()::text AS xid, (${IDENTITY}) AS identity`;
 
+// Outside a transaction each statement has an id of its own, whatever the library. So has one that runs after a
+// ROLLBACK which was queued meanwhile, as when a promise beside the publish has rejected.
 const INSERT = `INSERT INTO hookwright.outbox (${OUTBOX_COLUMNS})
-  SELECT $1::text, $2::text, $3::text, $4::text, $5::text WHERE (${IDENTITY}) = $6::text RETURNING 1 AS inserted`;
+  SELECT $1::text, $2::text, $3::text, $4::text, $5::text WHERE pg_current_xact_id()::text = $6::text RETURNING 1 AS inserted`;
 
 const ADVICE =
-  "Give the client on which you ran BEGIN, or the object that your library's transaction callback gets, not the pool";
+  "Give the client on which you ran BEGIN, or the object that your library's transaction callback gets, not the pool, and await the publish before the transaction ends";
 
 export function callerTransactionsOn(identity: string): CallerTransactions {
   return {
-    async insert(tx, values) {
+    async insert(tx, rows) {
       if (typeof tx?.query !== "function") {
         throw invalid(["tx"], "must be a pg client, or another library's transaction wrapped by hookwright/adapters");
       }
-      try {
-        await tx.query(PROVE_TRANSACTION, []);
-      } catch (error) {
-        const state = sqlStateOf(error);
-        if (state === "25P01") throw notInTransaction(ADVICE);
-        throw state === "3F000" || state === "42P01" ? wrongDatabase() : error;
+      const identified = await tx.query(IDENTIFY, []).catch((error: unknown) => {
+        throw sqlStateOf(error) === "42P01" ? wrongDatabase() : error;
+      });
+      const theirs = identified.rows[0] as { xid: string; identity: string | null };
+      if (theirs.identity !== identity) throw wrongDatabase();
+      for (const values of rows) {
+        if ((await tx.query(INSERT, [...values, theirs.xid])).rows.length === 0) throw notInTransaction(ADVICE);
       }
-      if ((await tx.query(INSERT, [...values, identity])).rows.length === 0) throw wrongDatabase();
     },
 
     insertSync() {

@@ -1,6 +1,6 @@
 import pg from "pg";
 import { closedError } from "../../domain/errors.js";
-import { brokeTheConnection, classified, lostARace, sqlStateOf } from "./errors.js";
+import { brokeTheConnection, classified, lostARace, sqlStateOf, unavailable } from "./errors.js";
 import { DURABLE } from "./hot/endings.js";
 import type { Pool, PoolClient } from "./pool.js";
 
@@ -31,13 +31,15 @@ const ignore = (): void => {};
 
 /** Statements and transactions on a pool, with our errors, and tried again when they lose a race. */
 export class Connections {
-  readonly #pool: Pool;
+  readonly #pool: Pick<Pool, "connect">;
   readonly #timeoutMs: number;
   readonly #running = new Set<Promise<unknown>>();
   #closed = false;
+  /** Our functions need READ COMMITTED. Where that is not the default, each needs a transaction around it. */
+  defaultIsolationSuits = true;
 
   /** `timeoutMs` is how long a server may stay silent before its connection counts as dead. */
-  constructor(pool: Pool, timeoutMs: number) {
+  constructor(pool: Pick<Pool, "connect">, timeoutMs: number) {
     this.#pool = pool;
     this.#timeoutMs = timeoutMs;
   }
@@ -48,13 +50,16 @@ export class Connections {
   /** `uncertain` is called if the connection breaks once the statement may have been sent. */
   asker(uncertain?: () => void): Ask {
     return async <Value>(text: string, values: unknown[]) => {
-      const [row] = await this.#use((query) => query<Record<string, Value>>(text, values), lostARace, uncertain);
+      const work = (query: Query): Promise<Record<string, Value>[]> => query(text, values);
+      const [row] = await (this.defaultIsolationSuits
+        ? this.#use(work, lostARace, uncertain)
+        : this.transaction(work, uncertain));
       return Object.values(row ?? {})[0] as Value;
     };
   }
 
   /** Two inserts of one unique name are a race too: the second try sees the winner's row. */
-  transaction<Result>(work: (query: Query) => Promise<Result>): Promise<Result> {
+  transaction<Result>(work: (query: Query) => Promise<Result>, uncertain?: () => void): Promise<Result> {
     return this.#use(
       async (query) => {
         await query(BEGIN);
@@ -68,6 +73,7 @@ export class Connections {
         }
       },
       (error) => lostARace(error) || sqlStateOf(error) === "23505",
+      uncertain,
     );
   }
 
@@ -89,7 +95,8 @@ export class Connections {
       try {
         return await running;
       } catch (error) {
-        if (!retriable(error) || tries === MAX_TRIES) throw error;
+        if (!retriable(error)) throw error;
+        if (tries === MAX_TRIES) throw lostARace(error) ? unavailable(error) : error;
       } finally {
         this.#running.delete(running);
       }

@@ -31,7 +31,10 @@ export function brokeTheConnection(error: unknown): boolean {
 /** Tells trouble with the server or the way to it from a fault in one statement. */
 export function classified(error: unknown): unknown {
   const state = sqlStateOf(error);
-  if (state !== undefined && !UNAVAILABLE.test(state)) return error;
+  return state !== undefined && !UNAVAILABLE.test(state) ? error : unavailable(error);
+}
+
+export function unavailable(error: unknown): HookwrightError {
   const reason = messageOf(error) || (error as NodeJS.ErrnoException).code;
   // Without its cause, which can carry the client, and its password, into a log.
   return new HookwrightError("store_unavailable", `The database is unavailable: ${reason}.`);

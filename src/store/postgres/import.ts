@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { HookwrightError } from "../../domain/errors.js";
 import { MIB } from "../../domain/quantities.js";
 import type { Tables } from "../shared/tables.js";
@@ -39,13 +40,13 @@ function encode(table: string, row: Record<string, unknown>): string {
     if (Buffer.isBuffer(value) && table !== "outbox") row[column] = `\\x${value.toString("hex")}`;
     else if (Buffer.isBuffer(value) || typeof value === "string") {
       row[column] = String(value).replaceAll("\0", "\ufffd");
-      altered ||= String(row[column]).includes("\ufffd");
+      altered ||= value.includes("\0") || (Buffer.isBuffer(value) && !isUtf8(value));
     }
   }
   if (altered && table === "outbox" && row.refused_at === null) {
     Object.assign(row, {
       refused_at: Date.now(),
-      refused_reason: "It may have held bytes that are not text, which were replaced when it was copied.",
+      refused_reason: "It held bytes that are not text, which were replaced when it was copied.",
     });
   }
   return JSON.stringify(row);

@@ -9,7 +9,7 @@ import { Connections } from "./connections.js";
 import { hotOperations } from "./hot/operations.js";
 import { kyselyOn } from "./kysely.js";
 import { migrate } from "./migrate.js";
-import { createPool, type OwnPool, type Pool } from "./pool.js";
+import { borrowPool, createPool, type OwnPool, type Pool } from "./pool.js";
 import { Wakeups } from "./wakeups.js";
 
 /** Three pools, so that a slow list cannot hold up publishing, nor either of them a heartbeat. */
@@ -25,7 +25,7 @@ const WAKING = new Set(["owners", "endpoints", "replays"]);
 function connect(target: string | Pool): Record<keyof typeof POOLS, Connections> & { end(): Promise<void> } {
   const owned: OwnPool[] = [];
   function open({ size, timeoutMs }: (typeof POOLS)["hot"]): Connections {
-    if (typeof target !== "string") return new Connections(target, timeoutMs);
+    if (typeof target !== "string") return new Connections(borrowPool(target), timeoutMs);
     const pool = createPool(target, size);
     owned.push(pool);
     return new Connections(pool, timeoutMs);
@@ -49,6 +49,8 @@ export async function openPostgresStore(target: string | Pool, mayMigrate: boole
   try {
     await migrate(general, mayMigrate);
     const [clock, identity] = await Promise.all([databaseClock(general.query), general.asker()<string>(IDENTITY, [])]);
+    const isolation = await general.asker()<string>("SELECT current_setting('default_transaction_isolation')", []);
+    for (const connections of [hot, heartbeat]) connections.defaultIsolationSuits = isolation === "read committed";
     const events = new EventEmitter<{ uncertain: [] }>();
     const wakeups = new Wakeups(hot.asker());
     const { operations, idle } = hotOperations(hot, heartbeat, wakeups, () => events.emit("uncertain"));

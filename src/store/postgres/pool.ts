@@ -1,5 +1,7 @@
 import pg from "pg";
 
+const CONNECT_TIMEOUT_MS = 5000;
+
 /** The part of a `pg` client that Hookwright uses. It is spelled out so that users need no `@types/pg`. */
 export interface PoolClient {
   query(config: {
@@ -28,7 +30,7 @@ export function createPool(url: string, max: number): OwnPool {
     connectionString: url,
     fallback_application_name: "hookwright",
     max,
-    connectionTimeoutMillis: 5000,
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
     idleTimeoutMillis: 60_000,
     keepAlive: true,
     // A script that only publishes must be able to end.
@@ -36,4 +38,22 @@ export function createPool(url: string, max: number): OwnPool {
   });
   // The pool drops an idle connection that has died, and the next call opens another.
   return pool.on("error", () => {}) as unknown as OwnPool;
+}
+
+/** A host's pool, which by default lets a caller wait for a connection for ever. */
+export function borrowPool(pool: Pool): Pick<Pool, "connect"> {
+  return {
+    connect: () =>
+      new Promise((resolve, reject) => {
+        let late = false;
+        const timer = setTimeout(() => {
+          late = true;
+          reject(new Error("the pool gave no connection in time"));
+        }, CONNECT_TIMEOUT_MS);
+        pool
+          .connect()
+          .then((client) => (late ? client.release(false) : resolve(client)), reject)
+          .finally(() => clearTimeout(timer));
+      }),
+  };
 }

@@ -87,6 +87,8 @@ export function keyCheckWrites(db: Db): KeyCheckWrites {
           const advice = "Stop every process that uses it, and allow ten seconds for one that was killed";
           throw new HookwrightError("database_in_use", `A process is delivering from this database. ${advice}.`);
         }
+        // A frozen node that wakes must join again, which its old key will not let it.
+        await trx.deleteFrom("nodes").execute();
         const reseal: Reseal = (sealed, endpointId) => to.seal(from.open(sealed, endpointId), endpointId);
         await resealAnswers(trx, reseal);
         return resealEndpoints(trx, reseal);

@@ -11,6 +11,9 @@ export interface Export {
   close(): void;
 }
 
+/** An outbox row's data comes as bytes, because reading it as text would hide that it is not UTF-8. */
+const columnsOf = (table: string): string => (table === "outbox" ? "*, cast(data AS blob) AS data" : "*");
+
 export function exportFrom(path: string): Export {
   const db = new Sqlite(path, { fileMustExist: true, timeout: 0 });
   try {
@@ -25,7 +28,8 @@ export function exportFrom(path: string): Export {
   }
   return {
     count: (table) => db.prepare(`SELECT count(*) FROM hookwright_${table}`).pluck().get() as number,
-    rows: (table) => db.prepare<[], Record<string, unknown>>(`SELECT * FROM hookwright_${table}`).iterate(),
+    rows: (table) =>
+      db.prepare<[], Record<string, unknown>>(`SELECT ${columnsOf(table)} FROM hookwright_${table}`).iterate(),
     lastKey: (table) =>
       (db.prepare("SELECT seq FROM sqlite_sequence WHERE name = ?").pluck().get(`hookwright_${table}`) as number) ?? 0,
     close: () => void db.close(),

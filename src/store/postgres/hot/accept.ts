@@ -33,7 +33,7 @@ BEGIN
       CASE WHEN r.key IS NOT NULL THEN (
         SELECT json_build_object('fingerprint', i.fingerprint, 'result', i.result) FROM hookwright.idempotency i
         WHERE i.key = r.key AND i.created_at > r.key_at - ${IDEMPOTENCY_MS}) END AS remembered,
-      r.outbox IS NOT NULL AND (SELECT x.id FROM hookwright.outbox x WHERE x.id = r.outbox FOR UPDATE) IS NULL AS relayed,
+      r.outbox IS NOT NULL AND (SELECT x.id FROM hookwright.outbox x WHERE x.id = r.outbox FOR UPDATE SKIP LOCKED) IS NULL AS relayed,
       versions[array_position(owners, r.owner)] IS DISTINCT FROM r.version AS stale,
       CASE WHEN r.event_id IS NOT NULL THEN (
         SELECT k.message_public_id FROM hookwright.event_keys k WHERE k.owner_id = r.owner AND k.event_id = r.event_id) END AS holder

@@ -1,6 +1,8 @@
 import { LEASE_LOST } from "../../../domain/attempt.js";
 import { createIds } from "../../../domain/ids.js";
 import { MAX_INTERRUPTIONS } from "../../../domain/retrying.js";
+import { wrongKey } from "../../../domain/vault.js";
+import { LEASE_MS } from "../../../domain/waiting.js";
 import type { Nodes } from "../../queue.js";
 import type { Ask } from "../connections.js";
 import { DURABLE, HOT } from "./endings.js";
@@ -9,9 +11,10 @@ const SUFFIX_DIGITS = 4;
 
 export const NODE_FUNCTIONS = `
 -- Durable, because an id that a crash took back would be given to a second node.
-CREATE OR REPLACE FUNCTION hookwright.join_node(expiry bigint) RETURNS bigint LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION hookwright.join_node(expiry bigint, fingerprint text) RETURNS bigint LANGUAGE sql AS $$
   SELECT ${DURABLE};
-  INSERT INTO hookwright.nodes (expires_at) VALUES (expiry) RETURNING id;
+  INSERT INTO hookwright.nodes (expires_at)
+  SELECT expiry FROM (SELECT FROM hookwright.meta WHERE name = 'key_check' AND value = fingerprint FOR SHARE) k RETURNING id;
 $$;
 
 -- Orphans are sought in the gaps between living nodes' ids, so that the many rows of the living are never read.
@@ -22,7 +25,11 @@ DECLARE
   count integer := 0;
 BEGIN
   PERFORM ${DURABLE};
-  DELETE FROM hookwright.nodes WHERE id = ANY (ARRAY(SELECT id FROM hookwright.nodes WHERE expires_at < now_ms AND id <> self FOR UPDATE SKIP LOCKED));
+  -- Nobody could renew while the server was down, which a node that has just started does not know.
+  IF now_ms - extract(epoch FROM pg_postmaster_start_time()) * 1000 NOT BETWEEN 0 AND ${LEASE_MS} THEN
+    DELETE FROM hookwright.nodes
+    WHERE id = ANY (ARRAY(SELECT id FROM hookwright.nodes WHERE expires_at < now_ms AND id <> self FOR UPDATE SKIP LOCKED));
+  END IF;
   FOR gap IN
     SELECT id AS low, lead(id, 1, ${Number.MAX_SAFE_INTEGER}::bigint) OVER (ORDER BY id) AS high FROM (SELECT id FROM hookwright.nodes UNION ALL SELECT 0) n
   LOOP
@@ -50,7 +57,11 @@ END $$;
 export function nodesOn(ask: Ask, wakeOthers: () => void): Nodes {
   const newId = createIds();
   return {
-    join: (expiresAt) => ask("SELECT hookwright.join_node($1)", [expiresAt]),
+    async join(expiresAt, keyFingerprint) {
+      const node = await ask<number | null>("SELECT hookwright.join_node($1, $2)", [expiresAt, keyFingerprint]);
+      if (node === null) throw wrongKey();
+      return node;
+    },
 
     renew: async (node, expiresAt) =>
       !!(await ask("UPDATE hookwright.nodes SET expires_at = $1 WHERE id = $2 RETURNING id", [expiresAt, node])),

@@ -3,6 +3,7 @@ import { LEASE_LOST } from "../../../domain/attempt.js";
 import { createIds } from "../../../domain/ids.js";
 import type { Guarantee } from "../../../domain/records.js";
 import { MAX_INTERRUPTIONS } from "../../../domain/retrying.js";
+import { wrongKey } from "../../../domain/vault.js";
 import type { Nodes, RunKey } from "../../queue.js";
 import { endingsOn, RUN_KEY, THE_RUN } from "./endings.js";
 
@@ -17,7 +18,9 @@ type Orphan = RunKey & { interruptions: number; guarantee: Guarantee; url: strin
 export function nodesOn(db: Database): Immediate<Nodes> {
   const endings = endingsOn(db);
   const newId = createIds();
-  const insertNode = db.prepare("INSERT INTO hookwright_nodes (expires_at) VALUES (?)");
+  const insertNode = db.prepare(
+    "INSERT INTO hookwright_nodes (expires_at) SELECT ? FROM hookwright_meta WHERE name = 'key_check' AND value = ?",
+  );
   const updateNode = db.prepare("UPDATE hookwright_nodes SET expires_at = ? WHERE id = ?");
   const deleteNode = db.prepare("DELETE FROM hookwright_nodes WHERE id = ?");
   const deleteExpired = db.prepare("DELETE FROM hookwright_nodes WHERE expires_at < ? AND id <> ?");
@@ -30,7 +33,11 @@ export function nodesOn(db: Database): Immediate<Nodes> {
   );
 
   return {
-    join: (expiresAt) => insertNode.run(expiresAt).lastInsertRowid as number,
+    join(expiresAt, keyFingerprint) {
+      const { changes, lastInsertRowid } = insertNode.run(expiresAt, keyFingerprint);
+      if (changes === 0) throw wrongKey();
+      return lastInsertRowid as number;
+    },
     renew: (node, expiresAt) => updateNode.run(expiresAt, node).changes === 1,
     leave: (node) => void deleteNode.run(node),
 
