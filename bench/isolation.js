@@ -9,7 +9,7 @@ export const BACKLOG = 50_000;
 const SAMPLES = 2000;
 const SAMPLE_EVERY_MS = 10;
 
-async function latencies(hooks, sink, count) {
+export async function latencies(hooks, sink, count) {
   const startedAt = performance.now();
   const published = [];
   for (let i = 0; i < count; i++) {

@@ -3,6 +3,7 @@ import { parseArgs } from "node:util";
 import { findProgram } from "../test/support/programs.js";
 import { BACKLOG, HANGING_ENDPOINTS, isolation } from "./isolation.js";
 import { outboxLatency } from "./outbox.js";
+import { besideOpenTransaction, ceiling, NODES } from "./primary.js";
 import { withPostgres, withSqlite } from "./stores.js";
 import { inProcess, limit, throughHttp } from "./throughput.js";
 import { ENDPOINTS, PUBLISHERS, startSink } from "./workload.js";
@@ -15,8 +16,11 @@ const { values } = parseArgs({
   },
 });
 const [rounds, events] = [Number(values.rounds), Number(values.events)];
-if (!(rounds >= 1 && events >= 1) || ![undefined, "throughput", "isolation", "outbox"].includes(values.only)) {
-  throw new Error("Usage: npm run bench -- [--rounds 5] [--events 50000] [--only throughput|isolation|outbox]");
+if (
+  !(rounds >= 1 && events >= 1) ||
+  ![undefined, "throughput", "isolation", "outbox", "primary"].includes(values.only)
+) {
+  throw new Error("Usage: npm run bench -- [--rounds 5] [--events 50000] [--only throughput|isolation|outbox|primary]");
 }
 
 const STORES = [["SQLite", withSqlite], ...(findProgram("initdb") ? [["PostgreSQL", withPostgres]] : [])];
@@ -48,7 +52,7 @@ async function reportThroughput(sink) {
     const sorted = rates[index].toSorted((a, b) => a - b);
     const median = sorted[(rounds - 1) >> 1];
     console.log(
-      `${name.padEnd(44)}${whole(median)} ${whole(sorted[0])} ${whole(sorted.at(-1))}  ${((100 * median) / best).toFixed(0)}%`,
+      `${name.padEnd(44)}${whole(median)} ${whole(sorted[0])} ${whole(sorted.at(-1))}  ${((100 * median) / best).toFixed(1)}%`,
     );
   }
 }
@@ -68,6 +72,14 @@ async function reportOutbox(sink, [name, withStore]) {
   console.log(`\nAn outbox row on ${name}, from INSERT to arrival: p50 ${ms(p50)}, worst ${ms(max)}`);
 }
 
+async function reportPrimary(sink) {
+  console.log(
+    `\nOne PostgreSQL primary, fed by ${NODES} nodes that send nothing: ${whole(await ceiling(sink)).trim()} events/s`,
+  );
+  const { p50, p99 } = await besideOpenTransaction(sink);
+  console.log(`At 100 events/s, beside a transaction that stays open for a minute: p50 ${ms(p50)}, p99 ${ms(p99)}`);
+}
+
 const wanted = (part) => (values.only ?? part) === part;
 
 console.log(`Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0]?.model}`);
@@ -76,6 +88,7 @@ try {
   if (wanted("throughput")) await reportThroughput(sink);
   if (wanted("isolation")) for (const store of STORES) await reportIsolation(sink, store);
   if (wanted("outbox")) for (const store of STORES) await reportOutbox(sink, store);
+  if (wanted("primary") && STORES.length > 1) await reportPrimary(sink);
 } finally {
   sink.stop();
 }

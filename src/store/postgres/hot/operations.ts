@@ -13,7 +13,7 @@ import { settleAll } from "./settle.js";
 import { survey } from "./survey.js";
 
 const BUSY_BATCH = 32;
-const BUSY_PAUSE_MS = 10;
+const BUSY_PAUSE_MS = 20;
 
 export function hotOperations(
   hot: Connections,

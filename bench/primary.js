@@ -1,0 +1,105 @@
+import { Hookwright } from "hookwright";
+import pg from "pg";
+import { createIds } from "../dist/domain/ids.js";
+import { toMessage } from "../dist/sending/event.js";
+import { openStore } from "../dist/store/open.js";
+import { latencies } from "./isolation.js";
+import { withPostgres } from "./stores.js";
+import { addEndpoints, ENDPOINTS, expectCount, PAYLOAD, TYPE } from "./workload.js";
+
+export const NODES = 2;
+const CALLERS_PER_NODE = 500;
+const EVENTS_PER_CALLER = 200;
+
+/** What the primary takes when nodes cost almost nothing: each event is stored and its result recorded, and none is sent. */
+export function ceiling(sink) {
+  return withPostgres(async ({ options, sql }) => {
+    const hooks = await Hookwright.open(options);
+    await addEndpoints(hooks, "ok", ENDPOINTS, sink.origin).finally(() => hooks.close());
+    const routes = await sql(
+      "SELECT o.id::integer AS owner, version::integer, e.id::integer AS endpoint, url FROM hookwright.owners o JOIN hookwright.endpoints e ON owner_id = o.id",
+    );
+    const newId = createIds();
+    const template = toMessage({ type: TYPE, payload: PAYLOAD }, "", Date.now(), Infinity);
+
+    async function caller(store, node, { owner, version, endpoint, url }) {
+      for (let i = 0; i < EVENTS_PER_CALLER; i++) {
+        const now = Date.now();
+        const messages = [{ message: { ...template, id: newId("msg", now) }, waiting: [], leased: [endpoint] }];
+        const { keys } = await store.messages.accept({
+          ownerKey: owner,
+          ownerVersion: version,
+          node,
+          once: null,
+          outboxKey: null,
+          messages,
+        });
+        const attempts = [
+          {
+            id: newId("atmpt", now),
+            url,
+            startedAt: now,
+            durationMs: 1,
+            payloadBytes: 1024,
+            statusCode: 204,
+            response: null,
+            error: null,
+          },
+        ];
+        await store.queue.settle({
+          messageKey: keys[0],
+          endpointKey: endpoint,
+          run: 0,
+          node,
+          now,
+          revision: 1,
+          disableAfterMs: 0,
+          attempts,
+          next: { kind: "delivered" },
+        });
+      }
+    }
+    // Every node publishes to every application, as behind a load balancer.
+    async function runNode() {
+      const { store, vault } = await openStore(
+        { kind: "postgres", target: options.database },
+        Buffer.from(options.encryptionKey, "base64"),
+      );
+      try {
+        const node = await store.nodes.join(Number.MAX_SAFE_INTEGER, vault.fingerprint);
+        await Promise.all(
+          Array.from({ length: CALLERS_PER_NODE }, (_, i) => caller(store, node, routes[i % ENDPOINTS])),
+        );
+      } finally {
+        await store.close();
+      }
+    }
+
+    const startedAt = performance.now();
+    await Promise.all(Array.from({ length: NODES }, runNode));
+    const seconds = (performance.now() - startedAt) / 1000;
+    const events = NODES * CALLERS_PER_NODE * EVENTS_PER_CALLER;
+    expectCount(
+      "delivered",
+      Number((await sql("SELECT count(*) FROM hookwright.deliveries WHERE status = 'delivered'"))[0].count),
+      events,
+    );
+    return events / seconds;
+  });
+}
+
+/** Latency at 100 events/s to one application, over a minute in which a transaction that has published to it stays open. */
+export function besideOpenTransaction(sink) {
+  return withPostgres(async ({ options }) => {
+    const [hooks, tx] = [await Hookwright.open(options), new pg.Client(options.database)];
+    try {
+      await Promise.all([addEndpoints(hooks, "timed", 1, sink.origin), tx.connect(), hooks.start()]);
+      await tx.query("BEGIN");
+      await hooks.publish("timed-0", { type: TYPE, data: {} }, { tx });
+      await latencies(hooks, sink, 100);
+      return await latencies(hooks, sink, 6000);
+    } finally {
+      await Promise.all([tx.end(), hooks.close()]);
+    }
+  });
+}
