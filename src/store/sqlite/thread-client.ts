@@ -13,6 +13,10 @@ const MAX_BATCHES_IN_FLIGHT = 2;
 // In rows written, roughly. It keeps a commit to some milliseconds, unless one call is heavier by itself.
 const MAX_BATCH_WEIGHT = 2000;
 
+// No caller waits for a result, so under load they are gathered. Many then share each page that they change.
+const BUSY_BATCH = 32;
+const GATHER_RESULTS_MS = 20;
+
 interface Waiter {
   call: Call;
   since: number;
@@ -26,6 +30,8 @@ export class ThreadClient {
   readonly #notify: (event: "changed" | "uncertain") => void;
   readonly #queued: Waiter[] = [];
   readonly #inFlight: Waiter[][] = [];
+  readonly #gathered: Waiter[] = [];
+  #gathering: NodeJS.Timeout | undefined;
   #worker: Worker | undefined;
   #flushing = false;
   #closed: Promise<void> | undefined;
@@ -40,6 +46,9 @@ export class ThreadClient {
     if (this.#closed) return Promise.reject(closedError());
     return new Promise((resolve, reject) => {
       const waiter = { call, since: performance.now(), resolve, reject };
+      if (call[1] === "settle" && this.#gathering) return void this.#gathered.push(waiter);
+      // Requests that have ended must not count against `maxInFlight`.
+      if (call[1] === "claim") this.#stopGathering();
       // A heartbeat must not run out behind a flood of publishes.
       if (call[1] === "renew") this.#queued.unshift(waiter);
       else this.#queued.push(waiter);
@@ -49,6 +58,7 @@ export class ThreadClient {
 
   close(): Promise<void> {
     this.#closed ??= (async (): Promise<void> => {
+      this.#stopGathering();
       if (!this.#idle) await new Promise<void>((resolve) => (this.#onIdle = resolve));
       const worker = this.#worker;
       if (!worker) return;
@@ -61,6 +71,14 @@ export class ThreadClient {
 
   get #idle(): boolean {
     return this.#queued.length === 0 && this.#inFlight.length === 0;
+  }
+
+  #stopGathering(): void {
+    clearTimeout(this.#gathering);
+    this.#gathering = undefined;
+    if (this.#gathered.length === 0) return;
+    for (const waiter of this.#gathered.splice(0)) this.#queued.push(waiter);
+    this.#flushSoon();
   }
 
   // No timer: a lone call leaves at the end of this turn of the event loop, with whatever else the turn brought.
@@ -80,6 +98,8 @@ export class ThreadClient {
         weight += next.call[1] === "accept" ? weightOf(next.call[2][0] as Acceptance) : 1;
         since = Math.min(since, next.since);
       }
+      if (count >= BUSY_BATCH && !this.#closed)
+        this.#gathering ??= setTimeout(() => this.#stopGathering(), GATHER_RESULTS_MS);
       this.#send(this.#queued.splice(0, count), sharedNow() + LOCK_WAIT_MS - (performance.now() - since));
     }
   }
