@@ -1,0 +1,8 @@
+import { expect, test } from "vitest";
+import { launch, ROOT } from "../support/cli.js";
+
+test("the built declarations accept the real libraries' pools and transactions", async () => {
+  const flags = ["--ignoreConfig", "--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext", "--types", "node"];
+  const compiler = launch(`${ROOT}node_modules/.bin/tsc`, [...flags, "test/types/program.ts"], { cwd: ROOT });
+  expect(await compiler.exited).toEqual({ code: 0, stdout: "", stderr: "" });
+});
