@@ -56,9 +56,15 @@ Every route is described at ${url}/api/v1/openapi.json
 ${loopbackHint ? "Endpoints must be public and use HTTPS. To deliver to this machine, add --allow-network 127.0.0.1\n" : ""}`;
 }
 
-/** The listeners stay, because a terminal and npm each pass on the same Ctrl-C. */
-function stopSignal(): Promise<NodeJS.Signals> {
-  return new Promise((stop) => process.on("SIGTERM", stop).on("SIGINT", stop));
+function stopSignal(): Promise<string> {
+  return new Promise((stop) => {
+    // The listeners stay, because a terminal and npm each pass on the same Ctrl-C.
+    process.on("SIGTERM", stop).on("SIGINT", stop);
+    if (process.env.npm_lifecycle_event !== "start") return;
+    // npm passes a signal only to the shell between us, which on Debian dies without passing it on.
+    const shell = process.ppid;
+    setInterval(() => process.ppid !== shell && stop("npm has stopped"), 250).unref();
+  });
 }
 
 export async function serve(given: Given): Promise<void> {

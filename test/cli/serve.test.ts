@@ -133,3 +133,11 @@ test.each([
 ])("%s is shown without its password", (target, expected) => {
   expect(shown({ kind: "postgres", target })).toBe(expected);
 });
+
+test("stopping npm start stops the server", async () => {
+  const flags = ["--database", await tempDatabase(), "--port", "0"];
+  const server = await serving(launch("npm", ["start", "--", ...flags], { cwd: ROOT }));
+  server.child.kill("SIGTERM");
+  // Its output closes only when the server has gone too.
+  expect((await server.exited).stderr).toContain("finishing the work in flight");
+});
