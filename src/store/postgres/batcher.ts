@@ -1,7 +1,5 @@
 import { hasCode } from "../../domain/errors.js";
-
-// In rows written, roughly. It keeps a commit to some milliseconds, unless one item is heavier by itself.
-const MAX_BATCH_WEIGHT = 2000;
+import { MAX_BATCH_WEIGHT } from "../batching.js";
 
 export interface Batching<Item, Result> {
   /** One statement. An error in the list is the refusal of that one item. */

@@ -3,6 +3,7 @@ import { nextTick } from "node:process";
 import { Worker } from "node:worker_threads";
 import { closedError, HookwrightError } from "../../domain/errors.js";
 import { type Acceptance, weightOf } from "../accepting.js";
+import { BUSY_BATCH, GATHER_RESULTS_MS, MAX_BATCH_WEIGHT } from "../batching.js";
 import type { Call } from "../shared/operations.js";
 import { type FromThread, isFailed, type Reply, sharedNow, type ThreadData, type ToThread, toError } from "./calls.js";
 import { LOCK_WAIT_MS } from "./connection.js";
@@ -10,12 +11,6 @@ import { pack } from "./packing.js";
 
 // While one batch commits, the next is already with the thread, so that it never idles.
 const MAX_BATCHES_IN_FLIGHT = 2;
-// In rows written, roughly. It keeps a commit to some milliseconds, unless one call is heavier by itself.
-const MAX_BATCH_WEIGHT = 2000;
-
-// No caller waits for a result, so under load they are gathered. Many then share each page that they change.
-const BUSY_BATCH = 32;
-const GATHER_RESULTS_MS = 20;
 
 interface Waiter {
   call: Call;

@@ -1,6 +1,7 @@
 import { nextTick } from "node:process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Acceptance, type AcceptResult, weightOf } from "../../accepting.js";
+import { BUSY_BATCH, GATHER_RESULTS_MS } from "../../batching.js";
 import type { Claim, Outcome, Queue, Settlement } from "../../queue.js";
 import type { Operations } from "../../shared/operations.js";
 import { Batcher } from "../batcher.js";
@@ -11,9 +12,6 @@ import { claim } from "./claim.js";
 import { nodesOn } from "./nodes.js";
 import { settleAll } from "./settle.js";
 import { survey } from "./survey.js";
-
-const BUSY_BATCH = 32;
-const BUSY_PAUSE_MS = 20;
 
 export function hotOperations(
   hot: Connections,
@@ -42,8 +40,8 @@ export function hotOperations(
     weightOf: () => 2,
     uniqueKeysOf: () => [],
     run: (outcomes) => settleAll(ask, outcomes),
-    // No caller waits for a result, so under load they are recorded in fewer batches, and out of the publishers' way.
-    pause: (size) => (size < BUSY_BATCH ? Promise.resolve() : sleep(BUSY_PAUSE_MS).then(() => accepting)),
+    // Waiting for the accept in flight keeps results out of the publishers' way.
+    pause: (size) => (size < BUSY_BATCH ? Promise.resolve() : sleep(GATHER_RESULTS_MS).then(() => accepting)),
   });
   const queue: Queue = {
     settle: (outcome) => settlements.add(outcome),
