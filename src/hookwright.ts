@@ -1,42 +1,42 @@
-import { createEngine, type Engine } from "./delivery/engine.js";
+import { type BrandingCalls, createBranding } from "./access/branding.js";
+import { createPortal, type Portal } from "./access/portal.js";
+import { createTokens, type Tokens } from "./access/tokens.js";
 import { createIds } from "./domain/ids.js";
 import { HOUR, parseDuration, SECOND } from "./domain/quantities.js";
-import { Tally } from "./domain/reporting/tally.js";
-import { steadyClock } from "./domain/runtime/leaps.js";
-import { parsing } from "./domain/validation.js";
+import { checkRef, parsing } from "./domain/validation.js";
 import type { Vault } from "./domain/vault.js";
-import { Acceptor } from "./messages/accepting/acceptor.js";
-import { Catalogue } from "./messages/accepting/catalogue.js";
-import { BodyBudget } from "./messages/bodies/budget.js";
-import { type Context, checkRef } from "./messages/context.js";
-import type { HandlerOptions } from "./messages/handlers/handlers.js";
-import type { Message } from "./messages/history/messages.js";
-import { FeedWatcher } from "./messages/polling/watcher.js";
-import type { OwnedResources } from "./messages/resources.js";
-import { createTaskRunner } from "./messages/tasks/task-runner.js";
-import { createTasks, type Tasks } from "./messages/tasks/tasks.js";
-import { type BrandingCalls, createBranding } from "./operations/branding.js";
-import { createOperations, type Operations } from "./operations/events/operations.js";
-import { createMetrics } from "./operations/figures/metrics.js";
-import { createOverview, type OverviewCalls } from "./operations/figures/overview.js";
-import { Recorder } from "./operations/figures/recorder.js";
+import type { HandlerOptions } from "./endpoints/handlers/handlers.js";
+import { Acceptor } from "./engine/accepting/acceptor.js";
+import { ContractCache } from "./engine/accepting/contract-cache.js";
+import type { Context } from "./engine/context.js";
+import { createEngine, type Engine } from "./engine/engine.js";
+import { FeedWatcher } from "./engine/feed-watcher.js";
+import { Timekeeper } from "./engine/timekeeper.js";
+import { Worker } from "./engine/worker.js";
+import type { Message } from "./history/messages.js";
+import type { OwnedResources } from "./history/resources.js";
+import { createTaskRunner } from "./history/tasks/task-runner.js";
+import { createTasks, type Tasks } from "./history/tasks/tasks.js";
+import { createOperations, type Operations } from "./operations/alerts/operational-webhooks.js";
 import { createHealthCheck, type Health } from "./operations/health.js";
-import { createLog, discreet } from "./operations/log.js";
-import { createPortal, type Portal } from "./operations/portal.js";
-import { createPruner } from "./operations/pruner.js";
-import { Timekeeper } from "./operations/timekeeper.js";
-import { createTokens, type Tokens } from "./operations/tokens.js";
-import { Worker } from "./operations/worker.js";
+import { Counters } from "./operations/metrics/counters.js";
+import { createMetrics } from "./operations/metrics/metrics.js";
+import { createOverview, type OverviewCalls } from "./operations/metrics/overview.js";
+import { Recorder } from "./operations/metrics/recorder.js";
+import { createPruner } from "./operations/retention.js";
 import type { ReceivedEvent } from "./receiving/handlers/event.js";
 import type { Ingest } from "./receiving/ingest/ingest.js";
 import { createReceiver, type Receiver } from "./receiving/ingest/receiver.js";
 import { createReceiving, type Receiving, type Sources } from "./receiving/receiving.js";
 import type { ReconcileJob } from "./receiving/reconciling/job.js";
 import type { ReconcileOptions } from "./receiving/reconciling/schedule.js";
+import { BodyBudget } from "./runtime/bodies/budget.js";
+import { Diagnostics } from "./runtime/diagnostics.js";
+import { steadyClock } from "./runtime/leaps.js";
+import { createLog, withSafeErrors } from "./runtime/log.js";
 import type { Applications } from "./sending/applications.js";
 import type { Event } from "./sending/event.js";
 import type { EventTypes } from "./sending/event-types.js";
-import type { ImportTarget } from "./sending/importing/target.js";
 import type { Enlisted, TxOptions } from "./sending/outbox/enlist.js";
 import type { Outbox } from "./sending/outbox/refused.js";
 import type { PublishOptions } from "./sending/publisher.js";
@@ -45,6 +45,7 @@ import { type Options, parseSettings, type Settings } from "./settings.js";
 import type { SqliteTransaction, Transaction } from "./store/caller-transactions.js";
 import { openStore } from "./store/open.js";
 import type { Store } from "./store/store.js";
+import type { ImportTarget } from "./svix-import/target.js";
 
 /** Sends and receives webhooks, with one database. `Events` maps each event type to the type of its data. */
 export class Hookwright<Events = Record<string, unknown>> {
@@ -88,10 +89,8 @@ export class Hookwright<Events = Record<string, unknown>> {
   readonly egressIps: readonly string[];
   /** @internal */
   readonly maxPayloadBytes: number;
-  /** @internal What a portal token writes through. */
-  readonly customerEndpoints: Sending["customerEndpoints"];
   /** @internal */
-  readonly tally: Tally;
+  readonly diagnostics: Diagnostics = new Diagnostics();
   /** @internal */
   readonly ingest: Ingest;
   /** @internal */
@@ -115,7 +114,7 @@ export class Hookwright<Events = Record<string, unknown>> {
   static async open<Events = Record<string, unknown>>(options: Options = {}): Promise<Hookwright<Events>> {
     const settings = parseSettings(options);
     const { store, vault } = await openStore(settings.location, settings.encryptionKey, settings.mayMigrate);
-    const catalogue = new Catalogue(store);
+    const catalogue = new ContractCache(store);
     // A publish inside a transaction cannot wait for it.
     await catalogue.fresh().catch(async (error: unknown) => {
       await store.close();
@@ -124,10 +123,11 @@ export class Hookwright<Events = Record<string, unknown>> {
     return new Hookwright(options, settings, store, vault, catalogue);
   }
 
-  private constructor(options: Options, settings: Settings, store: Store, vault: Vault, catalogue: Catalogue) {
+  private constructor(options: Options, settings: Settings, store: Store, vault: Vault, catalogue: ContractCache) {
     const { clock = steadyClock(store.clock), resolver } = options;
-    const log = discreet(options.logger ?? createLog("warn"));
-    const basics = { store, vault, clock, newId: createIds(), tally: new Tally(clock) };
+    const log = withSafeErrors(options.logger ?? createLog("warn"));
+    const basics = { store, vault, clock, newId: createIds(), diagnostics: this.diagnostics };
+    const counters = new Counters(clock);
     const timekeeper = new Timekeeper({
       timekeeping: store.timekeeping,
       clock,
@@ -158,7 +158,7 @@ export class Hookwright<Events = Record<string, unknown>> {
       shaper,
       feeds: new FeedWatcher(store, clock),
     };
-    const acceptor = new Acceptor(store, scheduler, catalogue, context.feeds.stir, basics.tally);
+    const acceptor = new Acceptor(store, scheduler, catalogue, context.feeds.notify, this.diagnostics);
     const taskLoop = createTaskRunner(context, log);
     const pruner = createPruner({ ...context, log, trustedTime, retentionMs: settings.retentionMs });
     const deps = { acceptor, catalogue, runner, taskLoop, pruner, log, settings };
@@ -167,7 +167,7 @@ export class Hookwright<Events = Record<string, unknown>> {
       { ...context, kind: "src" },
       { ...deps, bodies: this.bodies, sender: engine.operatorSender, publicUrl: () => this.publicUrl },
     );
-    const { operations, chores } = createOperations(
+    const { operations, jobs } = createOperations(
       { ...context, kind: "ops" },
       { ...deps, signatureScheme: settings.signatureScheme },
     );
@@ -175,7 +175,7 @@ export class Hookwright<Events = Record<string, unknown>> {
     this.#context = context;
     this.#engine = engine;
     this.#acceptor = acceptor;
-    this.#recorder = new Recorder(store, basics.tally, log);
+    this.#recorder = new Recorder(store, counters, this.diagnostics, log);
     this.#sending = sending;
     this.#receiving = receiving;
     this.#worker = new Worker(scheduler, engine.carriers, [
@@ -186,12 +186,11 @@ export class Hookwright<Events = Record<string, unknown>> {
       receiving.handlers,
       receiving.reconciler,
       this.#recorder,
-      ...chores,
+      ...jobs,
     ]);
     this.#requestTimeoutMs = settings.requestTimeoutMs;
     this.apps = sending.apps;
     this.endpoints = sending.endpoints;
-    this.customerEndpoints = sending.customerEndpoints;
     this.eventTypes = sending.eventTypes;
     this.messages = sending.messages;
     this.deliveries = sending.deliveries;
@@ -207,8 +206,7 @@ export class Hookwright<Events = Record<string, unknown>> {
     this.portal = createPortal(context, () => this.publicUrl);
     this.branding = createBranding(context);
     this.health = createHealthCheck(store, this.#worker.loops);
-    this.metrics = createMetrics(context, this.#worker.loops, log);
-    this.tally = basics.tally;
+    this.metrics = createMetrics(context, counters, this.#worker.loops, log);
     this.egressIps = settings.egressIps;
     this.maxPayloadBytes = settings.maxPayloadBytes;
     this.ingest = receiving.ingest;

@@ -1,38 +1,37 @@
+export type { Branding, BrandingInput } from "./access/branding.js";
+export type { Capability, PortalExpiry, PortalInput, PortalLink, PortalSession } from "./access/portal.js";
+export type { Token } from "./access/tokens.js";
 export type { AttemptErrorCode } from "./domain/attempts/attempt.js";
 export type { EndReason } from "./domain/attempts/retrying.js";
 export { type ErrorCode, HookwrightError, type Issue, PermanentError } from "./domain/errors.js";
+export type { CallOptions } from "./domain/idempotency.js";
 export { type RawJson, rawJson } from "./domain/json/json-text.js";
 export type { Page } from "./domain/paging.js";
 export type { OperationalEvents } from "./domain/reporting/operational-events.js";
-export type { Logger } from "./domain/runtime/logger.js";
-export { Hookwright } from "./hookwright.js";
-export type { Endpoint } from "./messages/endpoints/endpoint.js";
-export type { Filter } from "./messages/endpoints/filter-input.js";
-export type { EndpointHeaders } from "./messages/endpoints/headers.js";
-export type { EndpointChanges, EndpointInput } from "./messages/endpoints/inputs.js";
+export type { Endpoint } from "./endpoints/endpoint.js";
+export type { Filter } from "./endpoints/filter-input.js";
+export type { HandlerOptions } from "./endpoints/handlers/handlers.js";
+export type { EndpointHeaders } from "./endpoints/headers.js";
+export type { EndpointChanges, EndpointInput } from "./endpoints/inputs.js";
 export type {
   EndpointTransformation,
   TransformationChanges,
   TransformationDraft,
   TransformationTrial,
-} from "./messages/endpoints/transformations.js";
-export type { HandlerOptions } from "./messages/handlers/handlers.js";
-export type { Attempt } from "./messages/history/attempts.js";
-export type { Delivery } from "./messages/history/deliveries.js";
-export type { Explanation } from "./messages/history/explaining.js";
-export type { Message, StoredMessage } from "./messages/history/messages.js";
-export type { Series } from "./messages/history/series.js";
-export type { CallOptions } from "./messages/idempotency.js";
-export type { BlockedKey } from "./messages/ordering.js";
-export type { PolledMessage } from "./messages/polling/page.js";
-export type { ConsumerPollOptions, PolledPage, PollOptions } from "./messages/polling/pollers.js";
-export type { Task } from "./messages/tasks/tasks.js";
-export type { Branding, BrandingInput } from "./operations/branding.js";
-export type { OperationalEvent } from "./operations/events/operations.js";
-export type { FoundMessage, Overview } from "./operations/figures/overview.js";
+} from "./endpoints/transformations.js";
+export type { Attempt } from "./history/attempts.js";
+export type { Delivery } from "./history/deliveries.js";
+export type { Explanation } from "./history/explaining.js";
+export type { Message, StoredMessage } from "./history/messages.js";
+export type { BlockedKey } from "./history/ordering.js";
+export type { PolledMessage } from "./history/polling/page.js";
+export type { ConsumerPollOptions, PolledPage, PollOptions } from "./history/polling/pollers.js";
+export type { Series } from "./history/series.js";
+export type { Task } from "./history/tasks/tasks.js";
+export { Hookwright } from "./hookwright.js";
+export type { OperationalEvent } from "./operations/alerts/operational-webhooks.js";
 export type { Health } from "./operations/health.js";
-export type { Capability, PortalExpiry, PortalInput, PortalLink, PortalSession } from "./operations/portal.js";
-export type { Token } from "./operations/tokens.js";
+export type { FoundMessage, Overview } from "./operations/metrics/overview.js";
 export type { ReceivedEvent } from "./receiving/handlers/event.js";
 export type { Receiver } from "./receiving/ingest/receiver.js";
 export type { Rejection } from "./receiving/ingest/rejections.js";
@@ -46,6 +45,7 @@ export type { ReconcileOptions } from "./receiving/reconciling/schedule.js";
 export type { SourceChanges, SourceInput } from "./receiving/sources/inputs.js";
 export type { SourceMessage } from "./receiving/sources/source-message.js";
 export type { Source } from "./receiving/sources/sources.js";
+export type { Logger } from "./runtime/logger.js";
 export type { Application, ApplicationChanges, ApplicationInput } from "./sending/applications.js";
 export type { ExampleInput } from "./sending/contracts/examples.js";
 export type { ImportedTypes, OpenApiImport } from "./sending/contracts/openapi-import.js";

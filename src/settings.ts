@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
-import { type AddressPolicy, type Network, parseNetwork } from "./delivery/http/address-guard.js";
-import type { Resolve } from "./delivery/http/resolver.js";
-import type { DeliveryDefaults } from "./delivery/scheduling/lane.js";
+import { type AddressPolicy, type Network, parseNetwork } from "./destinations/address-guard.js";
+import type { Resolve } from "./destinations/resolver.js";
 import {
   CLIENT_ERRORS,
   type ClientErrors,
@@ -10,9 +9,10 @@ import {
 } from "./domain/attempts/retrying.js";
 import { invalidInput, messageOf } from "./domain/errors.js";
 import { DAY, KIB, MIB, parseDuration, parseSize, SECOND } from "./domain/quantities.js";
-import type { Clock } from "./domain/runtime/clock.js";
-import type { Logger } from "./domain/runtime/logger.js";
 import { parseEncryptionKey } from "./domain/vault.js";
+import type { DeliveryDefaults } from "./engine/scheduling/lane.js";
+import type { Clock } from "./runtime/clock.js";
+import type { Logger } from "./runtime/logger.js";
 import { NAMED_SCHEMES, type NamedScheme } from "./signatures/schemes/by-name.js";
 import type { Location } from "./store/open.js";
 import type { Pool } from "./store/postgres/pool.js";

@@ -1,4 +1,4 @@
-import { COUNT_COLUMNS, TIERS } from "../../dist/domain/reporting/figures.js";
+import { COUNT_COLUMNS, TIERS } from "../../dist/domain/reporting/rollups.js";
 import { withSql } from "./sql.js";
 import { PAYLOAD, TYPE } from "./workload.js";
 

@@ -1,9 +1,9 @@
 import type { FastifyReply, FastifyRequest } from "fastify";
+import { PORTAL_TOKEN_PREFIX, type PortalSession } from "../access/portal.js";
+import { hashToken } from "../access/tokens.js";
 import { invalid } from "../domain/errors.js";
+import type { CallOptions } from "../domain/idempotency.js";
 import type { Hookwright } from "../hookwright.js";
-import type { CallOptions } from "../messages/idempotency.js";
-import { PORTAL_TOKEN_PREFIX, type PortalSession } from "../operations/portal.js";
-import { hashToken } from "../operations/tokens.js";
 import { HttpError } from "./errors.js";
 
 export const MAX_IDEMPOTENCY_KEY = 1024;
@@ -37,6 +37,7 @@ export function authenticator(
       gate(request, reply, session);
       request.portal = session;
       request.tokenId = session.id;
+      request.principal = { kind: "customer", id: session.id };
       return;
     }
     let id = adminHash !== undefined && hashToken(token) === adminHash ? adminHash : await tokens.authenticate(token);
@@ -50,6 +51,7 @@ export function authenticator(
         "The token is unknown, has expired or been revoked, or is not for this route.",
       );
     request.tokenId = id;
+    request.principal = { kind: request.admin ? "operator" : "poller", id };
   };
 }
 
@@ -59,8 +61,9 @@ export function authenticator(
  */
 export function callOptions(request: FastifyRequest, prefix = ""): CallOptions {
   const key = request.headers["idempotency-key"];
-  if (!key) return {};
+  const { principal } = request;
+  if (!key) return { principal };
   if (key.length > MAX_IDEMPOTENCY_KEY)
     throw invalid(["idempotencyKey"], `must have at most ${MAX_IDEMPOTENCY_KEY} characters`);
-  return { idempotencyKey: `${prefix}${request.tokenId} ${key}` };
+  return { principal, idempotencyKey: `${prefix}${request.tokenId} ${key}` };
 }

@@ -3,9 +3,9 @@ import { inUtf8 } from "../domain/body-text.js";
 import { invalid, messageOf } from "../domain/errors.js";
 import { MAX_JSON_DEPTH, nestsDeeperThan } from "../domain/json/json-text.js";
 import { formatSize, KIB } from "../domain/quantities.js";
-import { readRequest } from "../domain/runtime/streams.js";
-import type { BodyBudget } from "../messages/bodies/budget.js";
-import { HeldBody } from "../messages/bodies/held-body.js";
+import type { BodyBudget } from "../runtime/bodies/budget.js";
+import { HeldBody } from "../runtime/bodies/held-body.js";
+import { readRequest } from "../runtime/streams.js";
 import type { Api } from "./api.js";
 import { HttpError } from "./errors.js";
 

@@ -2,7 +2,7 @@ import { STATUS_CODES } from "node:http";
 import swagger from "@fastify/swagger";
 import type { FastifySchema } from "fastify";
 import { type TObject, type TSchema, Type } from "typebox";
-import { closed } from "../domain/fields.js";
+import { closed } from "../domain/schemas.js";
 import { VERSION } from "../domain/version.js";
 import type { Api } from "./api.js";
 import { MAX_IDEMPOTENCY_KEY } from "./auth.js";

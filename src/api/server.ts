@@ -1,6 +1,6 @@
 import Fastify, { type FastifyBaseLogger, LogController } from "fastify";
-import { closed } from "../domain/fields.js";
 import { MIB, MINUTE } from "../domain/quantities.js";
+import { closed } from "../domain/schemas.js";
 import type { Hookwright } from "../hookwright.js";
 import type { Api } from "./api.js";
 import { authenticator } from "./auth.js";
@@ -10,7 +10,7 @@ import { registerOpenApi } from "./openapi.js";
 import { applyRule, createGate } from "./portal/scope.js";
 import { identityRoutes } from "./routes/instance/identity.js";
 import { metricsRoute } from "./routes/instance/metrics.js";
-import { operationalRoutes } from "./routes/instance/operations.js";
+import { operationalRoutes } from "./routes/instance/operational-webhooks.js";
 import { overviewRoutes } from "./routes/instance/overview.js";
 import { portalRoutes, sourcePortalRoutes } from "./routes/instance/portal.js";
 import { healthRoute, publicRoutes } from "./routes/instance/public.js";
@@ -101,7 +101,7 @@ export async function createServer(hooks: Hookwright, options: ServerOptions): P
   }).withTypeProvider();
 
   api.decorateRequest("bodyText", "").decorateRequest("tokenId", "").decorateRequest("portal", null);
-  api.decorateRequest("admin", false);
+  api.decorateRequest("admin", false).decorateRequest("principal");
   registerJsonBodies(api, hooks.bodies);
   api.setValidatorCompiler(compileValidator);
   api.setSerializerCompiler(() => serialise);

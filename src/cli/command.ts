@@ -3,14 +3,14 @@ import type { Given } from "./flags.js";
 import type { Exit, Terminal } from "./terminal.js";
 
 /** One run of a command. */
-export interface Call<Flags = object> {
+export interface CommandInput<Flags = object> {
   given: Given;
   terminal: Terminal;
   flags: Flags;
   args: string[];
 }
 
-export type Action<Flags> = (call: Call<Flags>) => Promise<Exit>;
+export type Action<Flags> = (call: CommandInput<Flags>) => Promise<Exit>;
 
 export interface Help {
   /** Without the program's name, unless it is in the middle. */

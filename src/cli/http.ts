@@ -2,8 +2,8 @@ import { request as plainRequest } from "node:http";
 import { request as tlsRequest } from "node:https";
 import { messageOf } from "../domain/errors.js";
 import { formatDuration } from "../domain/quantities.js";
-import { isLoopback } from "../domain/runtime/api-calls.js";
 import { VERSION } from "../domain/version.js";
+import { isLoopback } from "../runtime/api-calls.js";
 import { CommandError } from "./terminal.js";
 
 export interface Outgoing {

@@ -2,9 +2,9 @@ import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
 import { messageOf } from "../domain/errors.js";
 import { formatSize, KIB } from "../domain/quantities.js";
-import { readAll } from "../domain/runtime/streams.js";
+import { readAll } from "../runtime/streams.js";
 import { settingError } from "../settings.js";
-import type { Call } from "./command.js";
+import type { CommandInput } from "./command.js";
 import type { Terminal } from "./terminal.js";
 
 const MAX_SECRET_BYTES = 16 * KIB;
@@ -36,7 +36,7 @@ export interface SecretFlags {
   secretFile?: string;
 }
 
-export async function readSecret({ given, terminal, flags }: Call<SecretFlags>): Promise<string | undefined> {
+export async function readSecret({ given, terminal, flags }: CommandInput<SecretFlags>): Promise<string | undefined> {
   if (flags.secretFile === undefined) return given.text("secret");
   if (flags.secret !== undefined) throw settingError("--secret", "cannot be given with --secret-file");
   return (await readText(terminal, flags.secretFile, MAX_SECRET_BYTES)).trim();

@@ -80,8 +80,22 @@ export interface EndpointSettings {
   operatorValues?: Partial<Limits>;
 }
 
-/** A `handler` endpoint stands for all of a source's handlers in process. */
+/** What an endpoint's messages go to. A `handler` endpoint stands for all of its owner's handlers in process. */
 export type EndpointKind = "http" | "handler" | "poller";
+
+/**
+ * How messages leave an endpoint, which is all that the stores and the scheduler know of its kind. Any process sends
+ * those of a `pushed` one, a reader fetches those of a `pulled` one, and only a process that has the matching handler
+ * takes those of a `handled` one.
+ */
+export type EndpointMode = "pushed" | "pulled" | "handled";
+
+/** Every kind that is not named here is pushed. */
+export const KIND_OF_MODE = { pulled: "poller", handled: "handler" } as const;
+
+export function modeOf({ kind }: { kind: string }): EndpointMode {
+  return kind === KIND_OF_MODE.pulled ? "pulled" : kind === KIND_OF_MODE.handled ? "handled" : "pushed";
+}
 
 export interface EndpointFields {
   kind: EndpointKind;
@@ -166,4 +180,8 @@ export interface MessageRecord extends Omit<MessageContent, "body"> {
   /** Null when it was not asked for, or has expired. */
   body: Uint8Array | null;
   expired: boolean;
+}
+
+export function dateOf(ms: number | null): Date | null {
+  return ms === null ? null : new Date(ms);
 }

@@ -1,7 +1,7 @@
 import type { Static, TSchema } from "typebox";
 import type { TLocalizedValidationError } from "typebox/error";
 import { Compile, type Validator } from "typebox/schema";
-import { type Issue, invalid, invalidInput } from "./errors.js";
+import { type Issue, invalid, invalidInput, notFound } from "./errors.js";
 import { pointerSegments } from "./json/json-pointer.js";
 
 const MAX_NAME_IN_ERROR = 100;
@@ -108,4 +108,12 @@ export function parsing<T>(loc: string[], parse: () => T): T {
 /** Without the fields that are `undefined`, so that spreading it keeps what it omits. */
 export function defined<T extends object>(fields: T): { [Name in keyof T]?: Exclude<T[Name], undefined> } {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as never;
+}
+
+/** Checks an id or a uid, since an `undefined` from a caller without types would otherwise fail far from its cause. */
+export function checkRef(name: string, ref: string): string {
+  if (typeof ref !== "string" || ref === "") throw invalid([name], "must be an id or a uid");
+  // No stored name has one, and PostgreSQL would refuse the query.
+  if (ref.includes("\0")) throw notFound(name, ref);
+  return ref;
 }

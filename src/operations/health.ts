@@ -1,6 +1,6 @@
-import type { Loop } from "../delivery/loop.js";
 import { messageOf } from "../domain/errors.js";
-import { within } from "../domain/runtime/deadline.js";
+import { within } from "../runtime/deadline.js";
+import type { Loop } from "../runtime/loop.js";
 import type { Store } from "../store/store.js";
 
 const DATABASE_TIMEOUT_MS = 2000;

@@ -1,16 +1,16 @@
-import type { HandlerRunner } from "../delivery/handler-runner.js";
-import { type Network, OPERATOR_POLICY } from "../delivery/http/address-guard.js";
-import type { Sender } from "../delivery/http/sender.js";
-import type { Loop } from "../delivery/loop.js";
+import { type Network, OPERATOR_POLICY } from "../destinations/address-guard.js";
+import type { HandlerRunner } from "../destinations/handler.js";
+import type { Sender } from "../destinations/http/sender.js";
 import type { Page } from "../domain/paging.js";
-import type { Logger } from "../domain/runtime/logger.js";
-import type { Acceptor } from "../messages/accepting/acceptor.js";
-import type { BodyBudget } from "../messages/bodies/budget.js";
-import type { Context } from "../messages/context.js";
-import type { EndpointRules } from "../messages/endpoints/draft.js";
-import { Handlers } from "../messages/handlers/handlers.js";
-import type { PageOptions } from "../messages/history/deliveries.js";
-import { createOwnedResources, type OwnedResources } from "../messages/resources.js";
+import type { EndpointRules } from "../endpoints/draft.js";
+import { Handlers } from "../endpoints/handlers/handlers.js";
+import type { Acceptor } from "../engine/accepting/acceptor.js";
+import type { Context } from "../engine/context.js";
+import type { PageOptions } from "../history/deliveries.js";
+import { createOwnedResources, type OwnedResources } from "../history/resources.js";
+import type { BodyBudget } from "../runtime/bodies/budget.js";
+import type { Logger } from "../runtime/logger.js";
+import type { Loop } from "../runtime/loop.js";
 import { eventOf } from "./handlers/event.js";
 import { Inboxes } from "./ingest/inboxes.js";
 import { createIngest, type Ingest } from "./ingest/ingest.js";
@@ -68,7 +68,7 @@ export function createReceiving(context: Context, deps: ReceivingDeps): Receivin
       inboxes,
       rejections,
       clock: context.clock,
-      tally: context.tally,
+      diagnostics: context.diagnostics,
       log,
       publicUrl,
     }),

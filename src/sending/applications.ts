@@ -1,11 +1,11 @@
 import { type Static, Type } from "typebox";
-import type { Loop } from "../delivery/loop.js";
-import { closed, Metadata, maybe, ORDERED_PAGE_FIELDS, OwnerSearch, Rate, text, uid } from "../domain/fields.js";
+import { type CallOptions, idempotencyFor } from "../domain/idempotency.js";
 import { mapPage, type Page, pageRequest } from "../domain/paging.js";
 import type { OwnerRecord } from "../domain/records.js";
-import { checker, defined } from "../domain/validation.js";
-import { type Context, checkRef } from "../messages/context.js";
-import { type CallOptions, onceFor } from "../messages/idempotency.js";
+import { closed, Metadata, maybe, ORDERED_PAGE_FIELDS, OwnerSearch, Rate, text, uid } from "../domain/schemas.js";
+import { checker, checkRef, defined } from "../domain/validation.js";
+import type { Context } from "../engine/context.js";
+import type { Loop } from "../runtime/loop.js";
 
 /** One of your customers. It owns endpoints and messages. */
 export interface Application {
@@ -71,14 +71,14 @@ export function createApplications(
     const { name, uid = null, metadata, throttleRate = null } = checkInput(input);
     const fields = { name, uid, metadata: metadata ?? {}, throttleRate };
     const now = clock.now();
-    const once = onceFor(options, "apps.create", now, () => [JSON.stringify([fields, ifExists])]);
+    const idempotency = idempotencyFor(options, "apps.create", now, () => [JSON.stringify([fields, ifExists])]);
     const { owner, created } = await store.owners.create({
       kind: "app",
       id: newId("app", now),
       fields,
       now,
       ifExists,
-      once,
+      idempotency,
     });
     return { ...present(owner), created };
   }

@@ -1,12 +1,12 @@
 import { type Static, Type } from "typebox";
 import { hasCode, ifFound } from "../domain/errors.js";
-import { closed, maybe, Name, ORDERED_PAGE_FIELDS, stringMap, text } from "../domain/fields.js";
+import { type CallOptions, idempotencyFor } from "../domain/idempotency.js";
 import { mapPage, type Page, pageRequest } from "../domain/paging.js";
 import { newlyRetired, outdated, type Version } from "../domain/routing/versions.js";
-import { checker, defined } from "../domain/validation.js";
-import type { Catalogue } from "../messages/accepting/catalogue.js";
-import { type Context, checkRef } from "../messages/context.js";
-import { type CallOptions, onceFor } from "../messages/idempotency.js";
+import { closed, maybe, Name, ORDERED_PAGE_FIELDS, stringMap, text } from "../domain/schemas.js";
+import { checker, checkRef, defined } from "../domain/validation.js";
+import type { ContractCache } from "../engine/accepting/contract-cache.js";
+import type { Context } from "../engine/context.js";
 import type { EventTypeFields, EventTypeRecord, VersionsWrite } from "../store/shared/event-types/event-types.js";
 import { type ImportedTypes, OpenApiImport, readOpenApi } from "./contracts/openapi-import.js";
 import { checkSchemas, checkVersions, VersionsInput } from "./contracts/version-input.js";
@@ -64,7 +64,7 @@ export interface EventTypes extends VersionUsage {
 }
 
 interface EventTypeDeps extends Pick<Context, "store" | "clock"> {
-  catalogue: Pick<Catalogue, "refresh">;
+  catalogue: Pick<ContractCache, "refresh">;
   scripts: Context["scripts"];
 }
 
@@ -109,8 +109,8 @@ export function createEventTypes({ store, clock, catalogue, scripts }: EventType
       const fields = { ...DEFAULTS, ...(await checkedFields(name, changes)) };
       const versions = await versionsOf(name, changes);
       const now = clock.now();
-      const once = onceFor(options, "eventTypes.create", now, () => [JSON.stringify(input)]);
-      const eventType = await store.eventTypes.create({ name, fields, versions, now, once });
+      const idempotency = idempotencyFor(options, "eventTypes.create", now, () => [JSON.stringify(input)]);
+      const eventType = await store.eventTypes.create({ name, fields, versions, now, idempotency });
       if (versions) await catalogue.refresh();
       return present(eventType);
     },
@@ -156,9 +156,9 @@ export function createEventTypes({ store, clock, catalogue, scripts }: EventType
       const { versions } = await store.eventTypes.get(checkRef("name", name));
       const { version, retired } = findVersion(name, versions, ref);
       const now = clock.now();
-      const once = onceFor(options, `eventTypes.retireVersion ${name} ${version}`, now, () => []);
+      const idempotency = idempotencyFor(options, `eventTypes.retireVersion ${name} ${version}`, now, () => []);
       const clearance = await clear(store, name, retired ? [] : [version]);
-      await store.eventTypes.retire({ name, version, clearance, now, once });
+      await store.eventTypes.retire({ name, version, clearance, now, idempotency });
       await catalogue.refresh();
     },
 
@@ -166,11 +166,18 @@ export function createEventTypes({ store, clock, catalogue, scripts }: EventType
       const checked = checkImport(input);
       const found = await readOpenApi(checked);
       const [dryRun, archiveOthers, now] = [checked.dryRun ?? false, checked.replaceAll ?? false, clock.now()];
-      const once = onceFor(options, "eventTypes.importOpenapi", now, () => [
+      const idempotency = idempotencyFor(options, "eventTypes.importOpenapi", now, () => [
         JSON.stringify([found, dryRun, archiveOthers]),
       ]);
       const types = found.map(({ name, ...fields }) => ({ name, changes: { ...defined(fields), archived: false } }));
-      const archived = await store.eventTypes.merge({ types, defaults: DEFAULTS, archiveOthers, dryRun, now, once });
+      const archived = await store.eventTypes.merge({
+        types,
+        defaults: DEFAULTS,
+        archiveOthers,
+        dryRun,
+        now,
+        idempotency,
+      });
       return { modified: found.map(({ name }) => name), archived, toModify: dryRun ? found : null };
     },
   };

@@ -1,6 +1,10 @@
 import { type Static, Type } from "typebox";
 import { ENVELOPE_FIELDS } from "../domain/envelope.js";
 import { HookwrightError, invalid } from "../domain/errors.js";
+import { membersOf, type RawJson } from "../domain/json/json-text.js";
+import { DAY, formatSize, HOUR } from "../domain/quantities.js";
+import type { BodyFormat } from "../domain/records.js";
+import { EXAMPLE_TAG, isExample } from "../domain/routing/routing.js";
 import {
   ApiVersion,
   Channel,
@@ -12,11 +16,7 @@ import {
   maybe,
   Name,
   Tag,
-} from "../domain/fields.js";
-import { membersOf, type RawJson } from "../domain/json/json-text.js";
-import { DAY, formatSize, HOUR } from "../domain/quantities.js";
-import type { BodyFormat } from "../domain/records.js";
-import { EXAMPLE_TAG, isExample } from "../domain/routing/routing.js";
+} from "../domain/schemas.js";
 import { type Trace, withTrace } from "../domain/trace.js";
 import { checker } from "../domain/validation.js";
 import type { NewMessage } from "../store/accepting.js";

@@ -1,9 +1,8 @@
 import type { Static } from "typebox";
-import { closed, Name } from "../domain/fields.js";
 import { subscribes } from "../domain/routing/routing.js";
-import { checker } from "../domain/validation.js";
-import type { Acceptor } from "../messages/accepting/acceptor.js";
-import { checkRef } from "../messages/context.js";
+import { closed, Name } from "../domain/schemas.js";
+import { checker, checkRef } from "../domain/validation.js";
+import type { Acceptor } from "../engine/accepting/acceptor.js";
 import { EVENT_FIELDS } from "./event.js";
 
 const PrecheckInput = closed({ type: Name, channels: EVENT_FIELDS.channels });

@@ -1,10 +1,11 @@
 import { HookwrightError, hasCode, invalid, invalidInput } from "../domain/errors.js";
+import { type CallOptions, idempotencyFor } from "../domain/idempotency.js";
 import { parseTrace, type Trace, type TraceOptions, withoutTrace } from "../domain/trace.js";
-import type { Acceptor } from "../messages/accepting/acceptor.js";
-import { Breach } from "../messages/accepting/contracts.js";
-import { type Context, checkRef } from "../messages/context.js";
-import { type Message, presentMessage } from "../messages/history/messages.js";
-import { type CallOptions, onceFor } from "../messages/idempotency.js";
+import { checkRef } from "../domain/validation.js";
+import type { Acceptor } from "../engine/accepting/acceptor.js";
+import { SchemaViolation } from "../engine/accepting/contracts.js";
+import type { Context } from "../engine/context.js";
+import { type Message, presentMessage } from "../history/messages.js";
 import type { NewMessage } from "../store/accepting.js";
 import type { Applications } from "./applications.js";
 import { checkEvent, type Prepared, toMessage } from "./event.js";
@@ -23,7 +24,7 @@ export interface Publisher {
   publishBatch(app: string, events: readonly unknown[], options?: PublishOptions): Promise<Message[]>;
 }
 
-interface PublisherDeps extends Pick<Context, "clock" | "newId" | "tally"> {
+interface PublisherDeps extends Pick<Context, "clock" | "newId" | "diagnostics"> {
   acceptor: Pick<Acceptor, "accept">;
   apps: Pick<Applications, "getOrCreate">;
   maxPayloadBytes: number;
@@ -77,7 +78,14 @@ export function eachOfBatch<T>(events: readonly unknown[], convert: (event: unkn
   });
 }
 
-export function createPublisher({ acceptor, apps, clock, newId, tally, maxPayloadBytes }: PublisherDeps): Publisher {
+export function createPublisher({
+  acceptor,
+  apps,
+  clock,
+  newId,
+  diagnostics,
+  maxPayloadBytes,
+}: PublisherDeps): Publisher {
   function prepare(input: unknown, now: number, trace: Trace | null): Prepared {
     const event = checkEvent(input);
     return {
@@ -87,7 +95,7 @@ export function createPublisher({ acceptor, apps, clock, newId, tally, maxPayloa
   }
 
   function counted(refusal: unknown): unknown {
-    tally.refused("app", refusal);
+    diagnostics.announceError("app", refusal);
     return refusal;
   }
 
@@ -101,8 +109,8 @@ export function createPublisher({ acceptor, apps, clock, newId, tally, maxPayloa
     checkRef("app", app);
     const { withContent, traceparent: _parent, tracestate: _state, ...callOptions } = options;
     const messages = prepared.map(({ message }) => message);
-    const once = onceFor(callOptions, `${call} ${app}`, now, () => messages.flatMap(fingerprint));
-    await withApplication(apps, app, prepared, () => acceptor.accept(app, messages, once));
+    const idempotency = idempotencyFor(callOptions, `${call} ${app}`, now, () => messages.flatMap(fingerprint));
+    await withApplication(apps, app, prepared, () => acceptor.accept(app, messages, idempotency));
     // The body is copied, because the scheduler may still be holding these bytes.
     return messages.map((message) => presentMessage(message, withContent ? Buffer.from(message.body) : null));
   }
@@ -133,7 +141,7 @@ export function createPublisher({ acceptor, apps, clock, newId, tally, maxPayloa
       try {
         return await store("publishBatch", app, eachOfBatch(events, distinct), now, options);
       } catch (error) {
-        throw counted(error instanceof Breach ? withinBatch(error.index, error) : error);
+        throw counted(error instanceof SchemaViolation ? withinBatch(error.index, error) : error);
       }
     },
   };

@@ -1,14 +1,14 @@
-import type { Loop } from "../delivery/loop.js";
-import type { DeliveryDefaults } from "../delivery/scheduling/lane.js";
 import { MAX_CAP_WHILE_SLOW } from "../domain/attempts/endpoint-health.js";
-import type { Logger } from "../domain/runtime/logger.js";
-import type { Acceptor } from "../messages/accepting/acceptor.js";
-import type { Catalogue } from "../messages/accepting/catalogue.js";
-import type { Context } from "../messages/context.js";
-import type { EndpointRules } from "../messages/endpoints/draft.js";
-import { createEndpoints, type Endpoints } from "../messages/endpoints/endpoints.js";
-import { presentStored, type StoredMessage } from "../messages/history/messages.js";
-import { createOwnedResources, type OwnedResources } from "../messages/resources.js";
+import type { EndpointRules } from "../endpoints/draft.js";
+import type { Endpoints } from "../endpoints/endpoints.js";
+import type { Acceptor } from "../engine/accepting/acceptor.js";
+import type { ContractCache } from "../engine/accepting/contract-cache.js";
+import type { Context } from "../engine/context.js";
+import type { DeliveryDefaults } from "../engine/scheduling/lane.js";
+import { presentStored, type StoredMessage } from "../history/messages.js";
+import { createOwnedResources, type OwnedResources } from "../history/resources.js";
+import type { Logger } from "../runtime/logger.js";
+import type { Loop } from "../runtime/loop.js";
 import { type Applications, createApplications } from "./applications.js";
 import { createExamples, type Examples } from "./contracts/examples.js";
 import { createEventTypes, type EventTypes } from "./event-types.js";
@@ -25,8 +25,6 @@ export interface Sending extends OwnedResources<StoredMessage> {
   apps: Applications;
   endpoints: AppEndpoints;
   messages: AppMessages;
-  /** The same endpoints, as a customer may change them. */
-  customerEndpoints: Endpoints;
   eventTypes: EventTypes;
   outbox: Outbox;
   publisher: Publisher;
@@ -36,7 +34,7 @@ export interface Sending extends OwnedResources<StoredMessage> {
 
 interface SendingDeps {
   acceptor: Acceptor;
-  catalogue: Catalogue;
+  catalogue: ContractCache;
   taskLoop: Pick<Loop, "wake">;
   pruner: Pick<Loop, "wake">;
   log: Logger;
@@ -50,7 +48,6 @@ export function createSending(context: Context, deps: SendingDeps): Sending {
   const shared = { ...context, acceptor, catalogue, apps, log, maxPayloadBytes };
   const relay = createRelay(shared);
   acceptor.relayEarlier = relay.catchUp;
-  const owned = createOwnedResources(context, { ...settings, kind: "app" }, taskLoop, presentStored);
   const customerLimits = {
     // A fixed number does not fall when the endpoint is slow.
     maxInFlight: MAX_CAP_WHILE_SLOW,
@@ -58,11 +55,11 @@ export function createSending(context: Context, deps: SendingDeps): Sending {
     requestTimeout: settings.requestTimeoutMs,
     clientErrors: settings.clientErrors,
   };
+  const owned = createOwnedResources(context, { ...settings, kind: "app", customerLimits }, taskLoop, presentStored);
   return {
     ...owned,
     apps,
     endpoints: { ...owned.endpoints, ...createExamples(shared) },
-    customerEndpoints: createEndpoints(context, { ...settings, kind: "app", customerLimits }),
     messages: { ...owned.messages, ...createPrecheck(acceptor) },
     eventTypes: createEventTypes(shared),
     outbox: createOutbox(context),

@@ -1,7 +1,7 @@
 import { HookwrightError } from "../domain/errors.js";
+import type { IdempotencyKey } from "../domain/idempotency.js";
 import type { MessageContent } from "../domain/records.js";
 import type { Placement } from "../domain/routing/routing.js";
-import type { Once } from "./shared/once.js";
 
 /** Its `sequence` is 0 until the commit has decided it. */
 export interface NewMessage extends MessageContent {
@@ -32,7 +32,7 @@ export interface Acceptance {
   /** The stamp of the event types that they were checked against, or null if they needed none. */
   catalogue: number | null;
   node: number | null;
-  once: Once | null;
+  idempotency: IdempotencyKey | null;
   /** The outbox rows that this commit removes, one for each message. */
   outboxKeys: number[] | null;
   messages: RoutedMessage[];

@@ -1,4 +1,4 @@
-import { detached } from "../domain/runtime/detached.js";
+import { detached } from "../runtime/detached.js";
 
 const EAGER_MS = 50;
 // It keeps an outbox row within a quarter of a second, and an idle process under a hundredth of a core.

@@ -1,7 +1,7 @@
 import type { AttemptError } from "../domain/attempts/attempt.js";
 import { ABOUT_THE_MESSAGE, BLAMELESS, type EndReason } from "../domain/attempts/retrying.js";
 import type { Throttle } from "../domain/attempts/throttle.js";
-import { nextActionAt, type Standing } from "../domain/attempts/waiting.js";
+import { type EndpointFlags, nextActionAt } from "../domain/attempts/waiting.js";
 import type { EndpointRecord, MessageContent } from "../domain/records.js";
 
 /** Names a pending row. Run 0 is the first, and each resend or replay is a later one. */
@@ -55,12 +55,12 @@ export interface Want {
 }
 
 /** How long a delivery may wait, and an endpoint fail. */
-export interface Patience {
+export interface ExpiryLimits {
   retentionMs: number;
   disableAfterMs: number;
 }
 
-export interface Claim extends Patience {
+export interface Claim extends ExpiryLimits {
   node: number;
   now: number;
   maxBytes: number;
@@ -155,9 +155,9 @@ export interface Queue {
    * Closes the lease to its handler's transactions, and says whether one has marked the run done. `locked` means that
    * one is still open, so nothing was changed.
    */
-  seal(fence: Fence): Promise<"done" | "undone" | "locked">;
+  closeHandlerRun(fence: Fence): Promise<"done" | "undone" | "locked">;
   /** Costs one index seek an endpoint, however deep its backlog is. In key order. */
-  survey(request: { afterKey: number; limit: number; retentionMs: number }): Promise<Backlog[]>;
+  listBacklogs(request: { afterKey: number; limit: number; retentionMs: number }): Promise<Backlog[]>;
 }
 
 /** A node is one delivering process. Its one lease covers every delivery that it holds. */
@@ -171,10 +171,10 @@ export interface Nodes {
   reclaim(request: { self: number; now: number; limit: number }): Promise<number>;
 }
 
-export type Surveyed = Pick<Backlog, "endpointKey" | "ownerKey" | "revision"> &
-  Standing & { forHandlers: number; polled: number; firstDueAt: number };
+export type BacklogRow = Pick<Backlog, "endpointKey" | "ownerKey" | "revision"> &
+  EndpointFlags & { forHandlers: number; polled: number; firstDueAt: number };
 
-export function toBacklog(row: Surveyed, retentionMs: number): Backlog {
+export function toBacklog(row: BacklogRow, retentionMs: number): Backlog {
   const { endpointKey, ownerKey, revision, paused, closed, forHandlers, polled, firstDueAt } = row;
   return {
     endpointKey,

@@ -1,4 +1,5 @@
-import type { Clock } from "../domain/runtime/clock.js";
+import type { Clock } from "../runtime/clock.js";
+import type { LeaderLeases } from "../runtime/leader-lease.js";
 import type { Accepting } from "./accepting.js";
 import type { CallerTransactions } from "./caller-transactions.js";
 import type { Nodes, Queue } from "./queue.js";
@@ -9,18 +10,18 @@ import type { AlertReads, AlertWrites } from "./shared/alerts/alerts.js";
 import type { EndpointAlertReads, EndpointAlertWrites } from "./shared/alerts/endpoint-alerts.js";
 import type { NoticeReads, NoticeWrites } from "./shared/alerts/notices.js";
 import type { BlockReads, BlockWrites } from "./shared/blocks.js";
-import type { CatalogueReads, CatalogueWrites } from "./shared/event-types/catalogue.js";
 import type { EventTypeReads, EventTypeWrites } from "./shared/event-types/event-types.js";
+import type { CatalogueReads, CatalogueWrites } from "./shared/event-types/versions.js";
 import type { FeedReads } from "./shared/feeds/feed-reads.js";
 import type { FeedWrites } from "./shared/feeds/feed-writes.js";
-import type { AttentionReads } from "./shared/figures/attention.js";
-import type { BacklogReads } from "./shared/figures/backlog.js";
-import type { RollupReads, RollupWrites } from "./shared/figures/rollups.js";
 import type { AttemptReads, AttemptWrites } from "./shared/history/attempts.js";
 import type { DeliveryReads } from "./shared/history/deliveries.js";
 import type { MessageSearchReads } from "./shared/history/message-search.js";
 import type { MessageReads } from "./shared/history/messages.js";
 import type { RoutingReads } from "./shared/history/routing-facts.js";
+import type { AttentionReads } from "./shared/metrics/attention.js";
+import type { BacklogReads } from "./shared/metrics/backlog.js";
+import type { RollupReads, RollupWrites } from "./shared/metrics/rollups.js";
 import type { OutboxReads, OutboxWrites } from "./shared/outbox/outbox.js";
 import type { EndpointWrites } from "./shared/owners/endpoint-writes.js";
 import type { EndpointReads } from "./shared/owners/endpoints.js";
@@ -34,7 +35,6 @@ import type { Pruning } from "./shared/retention/pruning.js";
 import type { ReplayWrites } from "./shared/tasks/replays.js";
 import type { TaskReads } from "./shared/tasks/tasks.js";
 import type { Timekeeping } from "./shared/timekeeping.js";
-import type { Turns } from "./shared/turns.js";
 
 export type Watched = "deliveries" | "outbox";
 
@@ -69,7 +69,7 @@ export interface Store {
   backlog: BacklogReads;
   attention: AttentionReads;
   messageSearch: MessageSearchReads;
-  turns: Turns;
+  leaderLeases: LeaderLeases;
   timekeeping: Timekeeping;
   pruning: Pruning;
   callerTransactions: CallerTransactions;

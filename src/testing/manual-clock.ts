@@ -1,5 +1,5 @@
 import { DAY, parseDuration } from "../domain/quantities.js";
-import type { Clock } from "../domain/runtime/clock.js";
+import type { Clock } from "../runtime/clock.js";
 
 /** A time that only the test moves. */
 export interface ManualClock extends Clock {

@@ -2,8 +2,8 @@ import pg from "pg";
 import * as v1 from "svix";
 import * as v2 from "svix-v2";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { Scripts } from "../../src/delivery/scripts/scripts.js";
-import { Catalogue } from "../../src/messages/accepting/catalogue.js";
+import { ContractCache } from "../../src/engine/accepting/contract-cache.js";
+import { Scripts } from "../../src/scripts/scripts.js";
 import { createEventTypes } from "../../src/sending/event-types.js";
 import { parseDatabase } from "../../src/settings.js";
 import { connectStore } from "../../src/store/open.js";
@@ -22,7 +22,7 @@ const other = share(async (atEnd) => {
   atEnd(() => scripts.close());
   return {
     store,
-    types: createEventTypes({ store, clock: server.clock, catalogue: new Catalogue(store), scripts }),
+    types: createEventTypes({ store, clock: server.clock, catalogue: new ContractCache(store), scripts }),
   };
 });
 
@@ -170,7 +170,13 @@ test("an endpoint that moves to a version while the others are being checked sto
   const { endpoint } = await setUp("raced", [V1, V2]);
   const clearance = { stamp: await other.store.catalogue.raise(), versions: [V1.version] };
   await endpoint("late", { apiVersion: V1.version });
-  const retiring = other.store.eventTypes.retire({ name: "raced", version: V1.version, clearance, now: 0, once: null });
+  const retiring = other.store.eventTypes.retire({
+    name: "raced",
+    version: V1.version,
+    clearance,
+    now: 0,
+    idempotency: null,
+  });
   await expect(retiring).rejects.toMatchObject({ code: "conflict" });
 });
 
@@ -194,7 +200,7 @@ test("the count and the list go on past one step of the walk", async () => {
 test("downgrades are never stale for a new version or endpoint, and for a corrected script only for a second", async () => {
   const { endpoint } = await setUp("stepped", [V1]);
   let nowMs = 0;
-  const catalogue = new Catalogue(other.store, () => nowMs);
+  const catalogue = new ContractCache(other.store, () => nowMs);
   const made = async (uid: string) => {
     const { id } = await endpoint(uid);
     return other.store.endpoints.get((await other.store.owners.get("app", "stepped")).key, id);

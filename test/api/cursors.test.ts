@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
-import { writeIterator } from "../../src/messages/polling/iterator.js";
+import { writeIterator } from "../../src/history/polling/iterator.js";
 import { fewer, isInvalid, mutated } from "../support/mutation.js";
 import { addPoller } from "../support/pollers.js";
 import { shareServer } from "../support/shared.js";

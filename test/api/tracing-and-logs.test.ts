@@ -1,7 +1,7 @@
 import Database from "better-sqlite3";
 import pg from "pg";
 import { expect, test } from "vitest";
-import { createLog } from "../../src/operations/log.js";
+import { createLog } from "../../src/runtime/log.js";
 import { sampleRequest, sampleSecret } from "../../src/testing/index.js";
 import { isPostgres, sql } from "../support/database.js";
 import { startReceiver } from "../support/receiver.js";

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { Loop } from "../../src/delivery/loop.js";
-import { Agenda } from "../../src/delivery/scheduling/agenda.js";
-import { Capacity, type Holder, slotsFor, TOTAL_SLOTS } from "../../src/delivery/scheduling/capacity.js";
-import { Lane } from "../../src/delivery/scheduling/lane.js";
 import { DAY, HOUR, MIB, MINUTE } from "../../src/domain/quantities.js";
+import { Capacity, type Holder, slotsFor, TOTAL_SLOTS } from "../../src/engine/scheduling/capacity.js";
+import { Lane } from "../../src/engine/scheduling/lane.js";
+import { LaneQueue } from "../../src/engine/scheduling/lane-queue.js";
 import { createHealthCheck } from "../../src/operations/health.js";
+import { Loop } from "../../src/runtime/loop.js";
 import { breakUpdates } from "../support/database.js";
 import { EVENT, openInstance, withEndpoint } from "../support/instance.js";
 import { hang, startReceiver } from "../support/receiver.js";
@@ -62,19 +62,19 @@ describe("isolation", () => {
   );
 
   test("of a throttled application's lanes, only a burst's worth is asked at a time", () => {
-    const agenda = new Agenda();
+    const laneQueue = new LaneQueue();
     const defaults = { retryScheduleMs: [], requestTimeoutMs: 1, clientErrors: "brief" } as const;
-    for (let key = 0; key < 100; key++) agenda.put(Object.assign(new Lane(key, 1, defaults), { nextAt: 0 }), 0);
+    for (let key = 0; key < 100; key++) laneQueue.put(Object.assign(new Lane(key, 1, defaults), { nextAt: 0 }), 0);
     const asked = (now: number) =>
-      Array.from({ length: 100 }, () => agenda.next(now)).flatMap((lane) => lane?.key ?? []);
-    agenda.throttle(1, { perSecond: 20, freeAt: 1050 }, 1000);
-    expect([asked(1000), agenda.wakeAt, asked(1050), asked(1100)]).toEqual([[], 1050, [0, 1, 2], [3, 4, 5]]);
-    agenda.throttle(1, null, 1100);
+      Array.from({ length: 100 }, () => laneQueue.next(now)).flatMap((lane) => lane?.key ?? []);
+    laneQueue.throttle(1, { perSecond: 20, freeAt: 1050 }, 1000);
+    expect([asked(1000), laneQueue.wakeAt, asked(1050), asked(1100)]).toEqual([[], 1050, [0, 1, 2], [3, 4, 5]]);
+    laneQueue.throttle(1, null, 1100);
     expect(asked(1100)).toHaveLength(94);
   });
 
   test("applications take turns, and within one the endpoint served longest ago goes first", () => {
-    const agenda = new Agenda();
+    const laneQueue = new LaneQueue();
     const defaults = { retryScheduleMs: [], requestTimeoutMs: 1, clientErrors: "brief" } as const;
     for (const [key, ownerKey, servedAt] of [
       [1, 1, 3],
@@ -83,10 +83,10 @@ describe("isolation", () => {
       [4, 2, 9],
       [5, 3, 9],
     ]) {
-      agenda.put(Object.assign(new Lane(key, ownerKey, defaults), { nextAt: 100, servedAt }), 0);
+      laneQueue.put(Object.assign(new Lane(key, ownerKey, defaults), { nextAt: 100, servedAt }), 0);
     }
-    expect([agenda.next(99), agenda.wakeAt]).toEqual([undefined, 100]);
-    expect(Array.from({ length: 6 }, () => agenda.next(100)?.key)).toEqual([2, 4, 5, 3, 1, undefined]);
+    expect([laneQueue.next(99), laneQueue.wakeAt]).toEqual([undefined, 100]);
+    expect(Array.from({ length: 6 }, () => laneQueue.next(100)?.key)).toEqual([2, 4, 5, 3, 1, undefined]);
   });
 });
 

@@ -1,12 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { afterAll, describe, expect, test } from "vitest";
-import { createHttpCourier } from "../../src/delivery/courier.js";
-import { OPERATOR_POLICY } from "../../src/delivery/http/address-guard.js";
-import { FairQueue } from "../../src/delivery/scripts/fair-queue.js";
-import { Scripts } from "../../src/delivery/scripts/scripts.js";
-import { createShaper, type DowngradesFor } from "../../src/delivery/shaping.js";
-import { ShapingStage } from "../../src/delivery/shaping-stage.js";
+import { OPERATOR_POLICY } from "../../src/destinations/address-guard.js";
+import { createHttpCourier } from "../../src/destinations/http/destination.js";
+import { ShapingStage } from "../../src/engine/shaping-stage.js";
 import { HookwrightError } from "../../src/index.js";
+import { FairQueue } from "../../src/scripts/fair-queue.js";
+import { Scripts } from "../../src/scripts/scripts.js";
+import { createShaper, type DowngradesFor } from "../../src/scripts/shaping.js";
 import { ON_SQLITE } from "../support/shared.js";
 
 const scripts = new Scripts();

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
 import { KIB, MIB } from "../../src/domain/quantities.js";
-import { BodyBudget } from "../../src/messages/bodies/budget.js";
-import { HeldBody } from "../../src/messages/bodies/held-body.js";
-import { parsedWeight } from "../../src/messages/bodies/weight.js";
+import { BodyBudget } from "../../src/runtime/bodies/budget.js";
+import { HeldBody } from "../../src/runtime/bodies/held-body.js";
+import { parsedWeight } from "../../src/runtime/bodies/weight.js";
 import { fewer } from "../support/mutation.js";
 
 // Room for 4 MiB of large bodies, and 1 MiB of small ones.

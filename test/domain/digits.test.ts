@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { keepDigits } from "../../src/delivery/scripts/digits.js";
+import { keepDigits } from "../../src/scripts/digits.js";
 
 function through(json: string, script: (value: any) => unknown) {
   const digits = keepDigits(json);

@@ -1,10 +1,10 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as nextTick } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Capacity } from "../../src/delivery/scheduling/capacity.js";
-import { Lane } from "../../src/delivery/scheduling/lane.js";
-import { Runner } from "../../src/delivery/scheduling/runner.js";
-import { Starter } from "../../src/delivery/scheduling/starter.js";
-import { Tally } from "../../src/domain/reporting/tally.js";
+import { Capacity } from "../../src/engine/scheduling/capacity.js";
+import { Lane } from "../../src/engine/scheduling/lane.js";
+import { Runner } from "../../src/engine/scheduling/runner.js";
+import { Starter } from "../../src/engine/scheduling/starter.js";
+import { Diagnostics } from "../../src/runtime/diagnostics.js";
 import { keepLooking } from "../../src/store/looking.js";
 
 function lanes(count: number, proven: boolean) {
@@ -20,7 +20,7 @@ test("a healthy endpoint starts in the next turn, however many doubtful ones are
   const starter = new Starter((lane) => started.push(lane));
   const [healthy] = lanes(1, true);
   for (const lane of [...lanes(1000, false), healthy]) starter.add(lane);
-  await nextTurn();
+  await nextTick();
   expect(started).toContain(healthy);
   expect(started.length).toBeLessThan(20);
   await expect.poll(() => started.length).toBe(1001);
@@ -36,10 +36,10 @@ test("endpoints that always have more to start take turns, and hold a publisher 
   onTestFinished(() => {
     over = true;
   });
-  expect(starter.eased()).toBeUndefined();
+  expect(starter.backpressure()).toBeUndefined();
   for (const lane of lanes(500, true)) starter.add(lane);
-  void starter.eased()!.then(() => (over = true));
-  for (; !over && turns < 100; turns++) await nextTurn();
+  void starter.backpressure()!.then(() => (over = true));
+  for (; !over && turns < 100; turns++) await nextTick();
   expect(turns).toBeGreaterThan(1);
   expect(turns).toBeLessThan(20);
   expect(started.size).toBe(500);
@@ -52,9 +52,9 @@ test("results that the store has yet to record take up room, so sending cannot o
     queue: { settle: () => new Promise((resolve) => unrecorded.push(resolve)) },
     courier: async () => ({ attempts: [], result: { statusCode: 204, durationMs: 1, error: null } }),
     lease: { node: 1 },
-    tally: new Tally(clock),
+    diagnostics: new Diagnostics(),
     review() {},
-    patience: () => ({}),
+    expiryLimits: () => ({}),
     capacity,
     clock,
   });

@@ -1,9 +1,8 @@
 import { BlockList, isIP } from "node:net";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { isWithin, OPERATOR_POLICY, parseNetwork, refuseAddress } from "../../src/delivery/http/address-guard.js";
+import { isWithin, OPERATOR_POLICY, parseNetwork, refuseAddress } from "../../src/destinations/address-guard.js";
 import { retryAfterMs } from "../../src/domain/attempts/retrying.js";
-import { ApiVersion, closed, Instant, instantOf, TypePattern, text as textField } from "../../src/domain/fields.js";
 import { createIds, firstIdAt, timeOfId } from "../../src/domain/ids.js";
 import { compareDecimals, parseDecimal } from "../../src/domain/json/decimal.js";
 import { type JsonNode, jsonNodeOf } from "../../src/domain/json/json-node.js";
@@ -15,11 +14,12 @@ import { DAY, formatDuration, formatSize, parseDuration, parseSize } from "../..
 import { firstUnmet, parseFilter } from "../../src/domain/routing/filter.js";
 import { matchesType } from "../../src/domain/routing/routing.js";
 import { dayOf } from "../../src/domain/routing/versions.js";
+import { ApiVersion, closed, Instant, instantOf, TypePattern, text as textField } from "../../src/domain/schemas.js";
 import { addTraceHeaders, parseTrace, withoutTrace, withTrace } from "../../src/domain/trace.js";
 import { checker } from "../../src/domain/validation.js";
 import { parseEncryptionKey } from "../../src/domain/vault.js";
-import { readIterator, writeIterator } from "../../src/messages/polling/iterator.js";
-import { calledUrl, clientAddress } from "../../src/receiving/ingest/call.js";
+import { readIterator, writeIterator } from "../../src/history/polling/iterator.js";
+import { calledUrl, clientAddress } from "../../src/receiving/ingest/request.js";
 import { nextCursor } from "../../src/receiving/reconciling/providers/github-api.js";
 import { ProviderError } from "../../src/receiving/reconciling/providers/provider-api.js";
 import { sampleOf } from "../../src/sending/contracts/sample.js";

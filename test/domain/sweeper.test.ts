@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { Sweeper } from "../../src/domain/runtime/sweeper.js";
+import { Sweeper } from "../../src/runtime/sweeper.js";
 
 test("collections that free nothing come ever further apart", () => {
   const collect = vi.fn();

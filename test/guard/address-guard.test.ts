@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { parseNetwork, refuseAddress, refuseUrl } from "../../src/delivery/http/address-guard.js";
-import { permittedAddresses } from "../../src/delivery/http/connector.js";
+import { parseNetwork, refuseAddress, refuseUrl } from "../../src/destinations/address-guard.js";
+import { permittedAddresses } from "../../src/destinations/http/connector.js";
 
 // Nothing in this file opens a socket.
 

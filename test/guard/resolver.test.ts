@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { createResolver } from "../../src/delivery/http/resolver.js";
+import { createResolver } from "../../src/destinations/resolver.js";
 import { tempFolder } from "../support/folder.js";
 
 /** A loopback DNS server that knows `quick.test`, denies `unknown.test`, and ignores the rest and all AAAA queries. */

@@ -37,8 +37,8 @@ test("copy moves a stopped SQLite installation whole, and it carries on where it
   await hooks.endpoints.create("acme", { uid: "feed", kind: "poller", eventTypes: ["invoice.paid"] });
   await ended(await publish({ payload: undefined, rawPayload: "a\0é", eventId: "evt", tags: ["t"] }));
   await hooks.eventTypes.update("invoice.paid", { versions: [{ version: "2026-01", schema: {} }] });
-  const once = await hooks.publish("acme", EVENT, { idempotencyKey: "k" });
-  await ended(once.id);
+  const idempotency = await hooks.publish("acme", EVENT, { idempotencyKey: "k" });
+  await ended(idempotency.id);
   const retrying = await publish({ payload: "retry" });
   await attempted(retrying, 1);
   const { iterator } = await hooks.pollers.poll("acme", "feed", { limit: 1 });
@@ -67,7 +67,7 @@ test("copy moves a stopped SQLite installation whole, and it carries on where it
   expect(await everythingIn(moved.hooks)).toEqual(before);
   expect(await moved.hooks.tokens.authenticate(token)).toBeDefined();
   await expect(moved.hooks.publish("acme", { ...EVENT, eventId: "evt" })).rejects.toMatchObject({ code: "conflict" });
-  expect(await moved.hooks.publish("acme", EVENT, { idempotencyKey: "k" })).toEqual(once);
+  expect(await moved.hooks.publish("acme", EVENT, { idempotencyKey: "k" })).toEqual(idempotency);
   expect(await moved.hooks.publish("acme", EVENT)).toMatchObject({ sequence: 3004, apiVersion: "2026-01" });
   await moved.hooks.apps.create({ name: "A new key" });
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { array, record } from "../../src/store/postgres/hot/parameters.js";
+import { array, record } from "../../src/store/postgres/queue/parameters.js";
 import { count, sql, tempDatabase } from "../support/database.js";
 import { EVENT, openInstance, withEndpoint } from "../support/instance.js";
 import { begin } from "../support/pool.js";

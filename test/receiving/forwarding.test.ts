@@ -1,6 +1,6 @@
 import { Webhook } from "svix";
 import { expect, test } from "vitest";
-import { OPERATOR_POLICY, refuseUrl } from "../../src/delivery/http/address-guard.js";
+import { OPERATOR_POLICY, refuseUrl } from "../../src/destinations/address-guard.js";
 import { HOUR } from "../../src/domain/quantities.js";
 import type { EndpointChanges, SourceType } from "../../src/index.js";
 import { sign, verify } from "../../src/signatures/index.js";

@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { describe, expect, inject, test } from "vitest";
-import { parseNetwork } from "../../src/delivery/http/address-guard.js";
+import { parseNetwork } from "../../src/destinations/address-guard.js";
 import { createIds } from "../../src/domain/ids.js";
 import { HOUR, KIB } from "../../src/domain/quantities.js";
 import type { SourceType } from "../../src/index.js";
-import { clientAddress } from "../../src/receiving/ingest/call.js";
+import { clientAddress } from "../../src/receiving/ingest/request.js";
 import { count, sql, tablesHolding } from "../support/database.js";
 import { ON_SQLITE, shareServer } from "../support/shared.js";
 import { addSource, post } from "../support/sources.js";

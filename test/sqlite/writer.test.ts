@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { openForWriting } from "../../src/store/sqlite/connection.js";
-import { claimOn } from "../../src/store/sqlite/hot/claim.js";
-import { surveyOn } from "../../src/store/sqlite/hot/survey.js";
+import { listBacklogsOn } from "../../src/store/sqlite/queue/backlogs.js";
+import { claimOn } from "../../src/store/sqlite/queue/claim.js";
 import { pack, unpack } from "../../src/store/sqlite/threads/packing.js";
 import { sqliteFile } from "../support/database.js";
 import { withStore } from "../support/store.js";
@@ -87,7 +87,7 @@ describe("group commit", () => {
             catalogue: 8,
             node: 3,
             outboxKeys: [9, 10],
-            once: { key: "k", fingerprint: "f", now: 4 },
+            idempotency: { key: "k", fingerprint: "f", now: 4 },
             messages: [routed, routed],
           },
         ],
@@ -105,7 +105,7 @@ test("claiming and surveying seek by index, so their cost does not grow with the
   const statements: string[] = [];
   const recording: any = { prepare: (text: string) => statements.push(text) && db.prepare(text) };
   claimOn(recording);
-  surveyOn(recording);
+  listBacklogsOn(recording);
   expect(statements.length).toBeGreaterThan(10);
   for (const text of statements) {
     const nulls = Array(text.split("?").length - 1).fill(null);

@@ -24,7 +24,7 @@ test("what waits behind a busy line is parked once, so that claims reach other l
   const node = await join();
   const runs = [...(await claim(node, 50)), ...(await claim(node, 50))];
   expect(names(runs)).toEqual(["a0", "b0"]);
-  expect(await store.queue.survey({ afterKey: 0, limit: 1, retentionMs: DAY })).toMatchObject([
+  expect(await store.queue.listBacklogs({ afterKey: 0, limit: 1, retentionMs: DAY })).toMatchObject([
     { nextAt: time.now + MINUTE },
   ]);
   await settle(runs[0], DELIVERED);
@@ -68,7 +68,7 @@ test("a dead process's run is delivered if its transaction committed, and can no
   expect(names(runs)).toEqual(["b1", "a4"]);
   expect(runs[1].freshness).toBe("stale");
 
-  expect(await store.queue.seal(runs[1])).toBe("undone");
+  expect(await store.queue.closeHandlerRun(runs[1])).toBe("undone");
   const late = await userTransaction(database);
   for (const run of [undone, runs[1]])
     await expect(late.complete(eventOf(run))).rejects.toMatchObject({ code: "lease_lost" });

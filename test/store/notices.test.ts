@@ -2,11 +2,11 @@ import { expect, onTestFinished, test } from "vitest";
 import { createIds } from "../../src/domain/ids.js";
 import { pageRequest } from "../../src/domain/paging.js";
 import { MINUTE } from "../../src/domain/quantities.js";
-import { Tally } from "../../src/domain/reporting/tally.js";
-import { Acceptor } from "../../src/messages/accepting/acceptor.js";
-import { Catalogue } from "../../src/messages/accepting/catalogue.js";
-import { findOwner } from "../../src/messages/context.js";
-import { createAnnouncer } from "../../src/operations/events/announcer.js";
+import { findOwner } from "../../src/endpoints/lookup.js";
+import { Acceptor } from "../../src/engine/accepting/acceptor.js";
+import { ContractCache } from "../../src/engine/accepting/contract-cache.js";
+import { createAnnouncer } from "../../src/operations/alerts/announcer.js";
+import { Diagnostics } from "../../src/runtime/diagnostics.js";
 import { sql } from "../support/database.js";
 import { withStore } from "../support/store.js";
 
@@ -20,25 +20,25 @@ test("each notice is told once and counted once, by processes that race and die 
   const eventTypes = ["alert.delivery.failed", "message.*"];
   const fields = { ...endpoint, settings: { ...endpoint.settings, eventTypes } };
   const keyFingerprint = (await store.keyCheck.get()) as string;
-  await store.endpoints.create({ owner, id: "ep_ops", fields, keyFingerprint, now: time.now, once: null });
+  await store.endpoints.create({ owner, id: "ep_ops", fields, keyFingerprint, now: time.now, idempotency: null });
   async function loseDeliveries(count: number) {
     for (let n = 0; n < count; n++) await accept();
     await claim(await join(), count);
     await takeOver();
   }
 
-  /** It takes no notice of turns, and `dies` has it stop after a message is stored and before its origin is removed. */
+  /** It takes no notice of leader leases, and `dies` has it stop after a message is stored and before its origin is removed. */
   async function announce(dies?: "consume" | "markSent") {
     const die = () => Promise.reject(new Error("died"));
     const parts = {
       ...store,
-      turns: { ...store.turns, take: async () => true },
+      leaderLeases: { ...store.leaderLeases, take: async () => true },
       notices: { ...store.notices, ...(dies === "consume" && { consume: die }) },
       alerts: { ...store.alerts, ...(dies === "markSent" && { markSent: die }) },
     };
     const context: any = { kind: "ops", store: parts, clock: { now: () => time.now }, newId: createIds() };
     const scheduler = { node: null, reserve: () => undefined, expect() {} };
-    const acceptor = new Acceptor(store, scheduler, new Catalogue(store), () => {}, new Tally(context.clock));
+    const acceptor = new Acceptor(store, scheduler, new ContractCache(store), () => {}, new Diagnostics());
     const { loop } = createAnnouncer(context, acceptor, quiet);
     onTestFinished(() => loop.stop());
     loop.start();

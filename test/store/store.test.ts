@@ -101,7 +101,7 @@ describe("a resend beside a scheduled attempt", () => {
   async function bothInFlight() {
     const context = await withStore();
     const [messageKey] = (await context.accept()).keys;
-    await context.store.replays.resend({ messageKey, endpointKey: context.endpoint.key, now: T0, once: null });
+    await context.store.replays.resend({ messageKey, endpointKey: context.endpoint.key, now: T0, idempotency: null });
     const node = await context.join();
     const [scheduled, manual] = await context.claim(node, 2);
     return { ...context, scheduled, manual, messageKey };
@@ -175,7 +175,7 @@ test.each([1, 7, 40])("a throttle of %i grants exactly what the pure rule allows
 
 test("a survey finds each endpoint's earliest waiting delivery, and none that is leased", async () => {
   const { store, accept, join, claim, endpoint } = await withStore();
-  const survey = () => store.queue.survey({ afterKey: 0, limit: 10, retentionMs: 1000 });
+  const survey = () => store.queue.listBacklogs({ afterKey: 0, limit: 10, retentionMs: 1000 });
   expect(await survey()).toEqual([]);
   await Promise.all([accept({ deliverAt: T0 + 500 }), accept(), accept({ deliverAt: T0 + 900 })]);
   expect(await survey()).toEqual([
@@ -188,7 +188,7 @@ test("a survey finds each endpoint's earliest waiting delivery, and none that is
 test("two runs of one delivery that fail at once leave it failed", async () => {
   const { store, accept, join, claim, settle, state, endpoint } = await withStore();
   const [messageKey] = (await accept()).keys;
-  await store.replays.resend({ messageKey, endpointKey: endpoint.key, now: T0, once: null });
+  await store.replays.resend({ messageKey, endpointKey: endpoint.key, now: T0, idempotency: null });
   await Promise.all(
     (await claim(await join(), 2)).map((run) => settle(run, { kind: "failed", reason: "rejected" }, 422)),
   );
@@ -196,8 +196,8 @@ test("two runs of one delivery that fail at once leave it failed", async () => {
 });
 
 test("a turn has one holder until it lapses or is released", async () => {
-  const { turns } = (await withStore()).store;
-  const take = (holder: string, now: number) => turns.take({ name: "chore", holder, now, forMs: 100 });
+  const { leaderLeases } = (await withStore()).store;
+  const take = (holder: string, now: number) => leaderLeases.take({ name: "chore", holder, now, forMs: 100 });
   const [a, b] = await Promise.all([take("a", 0), take("b", 0)]);
   const [first, second] = a ? ["a", "b"] : ["b", "a"];
   expect([a !== b, await take(first, 50), await take(second, 149), await take(second, 150)]).toEqual([
@@ -206,6 +206,6 @@ test("a turn has one holder until it lapses or is released", async () => {
     false,
     true,
   ]);
-  await turns.release("chore", second);
+  await leaderLeases.release("chore", second);
   expect(await take(first, 151)).toBe(true);
 });

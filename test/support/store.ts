@@ -3,7 +3,7 @@ import { LEASE_MS } from "../../src/domain/attempts/waiting.js";
 import { createIds } from "../../src/domain/ids.js";
 import { pageRequest } from "../../src/domain/paging.js";
 import { DAY } from "../../src/domain/quantities.js";
-import { revise } from "../../src/messages/endpoints/draft.js";
+import { revise } from "../../src/endpoints/draft.js";
 import { toMessage } from "../../src/sending/event.js";
 import { parseDatabase } from "../../src/settings.js";
 import { openStore } from "../../src/store/open.js";
@@ -21,7 +21,14 @@ export async function withStore(changes = {}, given?: string) {
   const time = { now: T0 };
   const fields = { uid: "acme", name: "Acme", metadata: {}, throttleRate: null };
   const ownerKey = (
-    await store.owners.create({ kind: "app", id: newId("app", T0), fields, now: T0, ifExists: "conflict", once: null })
+    await store.owners.create({
+      kind: "app",
+      id: newId("app", T0),
+      fields,
+      now: T0,
+      ifExists: "conflict",
+      idempotency: null,
+    })
   ).owner.key;
   const draft = revise(
     undefined,
@@ -34,7 +41,7 @@ export async function withStore(changes = {}, given?: string) {
     fields: { ...draft.fields, sealed: "" },
     keyFingerprint: vault.fingerprint,
     now: T0,
-    once: null,
+    idempotency: null,
   });
   const ownerVersion = (await store.owners.get("app", "acme")).version;
 
@@ -46,7 +53,7 @@ export async function withStore(changes = {}, given?: string) {
       ownerVersion,
       catalogue: null,
       node: null,
-      once: null,
+      idempotency: null,
       outboxKeys: null,
       messages,
       ...acceptance,

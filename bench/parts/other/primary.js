@@ -33,7 +33,7 @@ export function ceiling({ sink, database }) {
           ownerKey: owner,
           ownerVersion: version,
           node,
-          once: null,
+          idempotency: null,
           outboxKey: null,
           messages,
         });

@@ -1,7 +1,7 @@
-import { basicAuthorization } from "../../delivery/http/connector.js";
+import type { Portal, PortalSession } from "../../access/portal.js";
+import { basicAuthorization } from "../../destinations/http/connector.js";
 import { type Credentials, customerVariables } from "../../domain/credentials.js";
 import { isSensitive, MASK, masker, secretsInHeader } from "../../domain/masking.js";
-import type { Portal, PortalSession } from "../../operations/portal.js";
 
 // This also finds a credential that has since been replaced, or whose endpoint has been deleted.
 const AUTHORIZATION = /\b(Bearer|Basic) (?=[\w.~+/=-]*\d|[\w.~+/=-]{16})[\w.~+/=-]{6,}/g;

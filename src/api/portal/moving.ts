@@ -1,7 +1,7 @@
 import type { FastifyRequest } from "fastify";
+import type { PortalSession } from "../../access/portal.js";
 import { HookwrightError, ifFound } from "../../domain/errors.js";
 import type { Hookwright } from "../../hookwright.js";
-import type { PortalSession } from "../../operations/portal.js";
 
 /** A script can put a key from its code anywhere in a request, so a link that may not read the code may not take it elsewhere. */
 export async function requireScriptStays(

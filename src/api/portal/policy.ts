@@ -1,7 +1,6 @@
 import type { FastifyRequest } from "fastify";
+import type { Capability, PortalSession } from "../../access/portal.js";
 import type { Hookwright } from "../../hookwright.js";
-import type { Capability, PortalSession } from "../../operations/portal.js";
-import { listCatalogue, requireVisibleType, shownEventType } from "./catalogue.js";
 import type { CredentialsOf } from "./echoes.js";
 import { requireScriptStays } from "./moving.js";
 import { onlyOwnTasks, requireOwnReplay, requireOwnTask } from "./tasks.js";
@@ -13,6 +12,7 @@ import {
   shownMessage,
   shownTransformation,
 } from "./views.js";
+import { listCatalogue, requireVisibleType, shownEventType } from "./visible-types.js";
 
 /** What a portal token needs for a route, and how the route differs for it. */
 export interface Rule {

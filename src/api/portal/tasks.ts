@@ -1,9 +1,9 @@
 import type { FastifyRequest } from "fastify";
+import type { PortalSession } from "../../access/portal.js";
 import { HookwrightError, notFound } from "../../domain/errors.js";
 import { OWNER_WORDS } from "../../domain/records.js";
+import type { Task } from "../../history/tasks/tasks.js";
 import type { Hookwright } from "../../hookwright.js";
-import type { Task } from "../../messages/tasks/tasks.js";
-import type { PortalSession } from "../../operations/portal.js";
 
 /** Another owner is answered for as one that does not exist, and without a look at whether it does. */
 export function requireOwn({ owner }: PortalSession, kind: "app" | "src", ref: string): void {

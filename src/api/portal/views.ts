@@ -1,8 +1,8 @@
 import type { Static } from "typebox";
+import type { PortalSession } from "../../access/portal.js";
 import { maskUrl, secretsInUrl } from "../../domain/masking.js";
-import type { EndpointHeaders } from "../../messages/endpoints/headers.js";
-import type { EndpointTransformation } from "../../messages/endpoints/transformations.js";
-import type { PortalSession } from "../../operations/portal.js";
+import type { EndpointHeaders } from "../../endpoints/headers.js";
+import type { EndpointTransformation } from "../../endpoints/transformations.js";
 import type { EndpointOut } from "../wire/endpoint.js";
 import { type CredentialsOf, echoMasker } from "./echoes.js";
 

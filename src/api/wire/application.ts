@@ -1,5 +1,5 @@
 import type { Static } from "typebox";
-import { closed } from "../../domain/fields.js";
+import { closed } from "../../domain/schemas.js";
 import { type Application, ApplicationChanges, ApplicationInput } from "../../sending/applications.js";
 import { RATE_LIMIT, RESOURCE_OUT, Text } from "./shapes.js";
 

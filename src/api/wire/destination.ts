@@ -1,10 +1,10 @@
 import { type Static, Type } from "typebox";
 import { invalid } from "../../domain/errors.js";
-import { Channel, closed, Instant, MAX_CHANNELS, Metadata, maybe, text } from "../../domain/fields.js";
+import { Channel, closed, Instant, MAX_CHANNELS, Metadata, maybe, text } from "../../domain/schemas.js";
 import { defined } from "../../domain/validation.js";
-import type { Endpoint } from "../../messages/endpoints/endpoint.js";
-import { EndpointInput } from "../../messages/endpoints/inputs.js";
-import { DEFAULT_POLL_LIMIT } from "../../messages/polling/pollers.js";
+import type { Endpoint } from "../../endpoints/endpoint.js";
+import { EndpointInput } from "../../endpoints/inputs.js";
+import { DEFAULT_POLL_LIMIT } from "../../history/polling/pollers.js";
 import { HttpError } from "../errors.js";
 import { NullableText, NullableTexts, Text } from "./shapes.js";
 

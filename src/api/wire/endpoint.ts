@@ -1,9 +1,9 @@
 import { type Static, Type } from "typebox";
 import { invalid } from "../../domain/errors.js";
-import { closed, Instant, nullable } from "../../domain/fields.js";
 import { membersOf, RawJson } from "../../domain/json/json-text.js";
-import type { Endpoint } from "../../messages/endpoints/endpoint.js";
-import { EndpointChanges, EndpointInput } from "../../messages/endpoints/inputs.js";
+import { closed, Instant, nullable } from "../../domain/schemas.js";
+import type { Endpoint } from "../../endpoints/endpoint.js";
+import { EndpointChanges, EndpointInput } from "../../endpoints/inputs.js";
 import { NullableText, NullableTexts, RATE_LIMIT, RESOURCE_OUT, Text, withThrottleRate } from "./shapes.js";
 
 const { eventTypes, customScheme, filter } = EndpointInput.properties;

@@ -1,6 +1,6 @@
 import { type Static, Type } from "typebox";
 import { invalid } from "../../domain/errors.js";
-import { closed, Instant, maybe, Name, nullable } from "../../domain/fields.js";
+import { closed, Instant, maybe, Name, nullable } from "../../domain/schemas.js";
 import { JsonSchema } from "../../sending/contracts/version-input.js";
 import { DEFAULTS, type EventType, EventTypeChanges, type EventTypeInput } from "../../sending/event-types.js";
 import { NullableText, NullableTexts, Text } from "./shapes.js";

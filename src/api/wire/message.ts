@@ -3,10 +3,10 @@ import type { FastifyRequest } from "fastify";
 import { type Static, Type } from "typebox";
 import { inUtf8 } from "../../domain/body-text.js";
 import { invalid } from "../../domain/errors.js";
-import { closed, Instant, maybe, Name, nullable } from "../../domain/fields.js";
 import { membersOf, objectOf, RawJson } from "../../domain/json/json-text.js";
 import { MESSAGE_STATES } from "../../domain/records.js";
-import { type Message, MessageListOptions, type StoredMessage } from "../../messages/history/messages.js";
+import { closed, Instant, maybe, Name, nullable } from "../../domain/schemas.js";
+import { type Message, MessageListOptions, type StoredMessage } from "../../history/messages.js";
 import { ContentType, EVENT_FIELDS, type Event } from "../../sending/event.js";
 import { ApplicationIn } from "./application.js";
 import {

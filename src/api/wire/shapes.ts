@@ -9,8 +9,8 @@ import {
   type TUnsafe,
   Type,
 } from "typebox";
-import { closed, Instant, Metadata, maybe, Name, nullable, Rate } from "../../domain/fields.js";
-import { HISTORY_FIELDS } from "../../messages/history/filters.js";
+import { closed, Instant, Metadata, maybe, Name, nullable, Rate } from "../../domain/schemas.js";
+import { HISTORY_FIELDS } from "../../history/filters.js";
 
 // The pieces of Svix's wire format that several resources share.
 

@@ -1,7 +1,7 @@
 import { type Static, Type } from "typebox";
 import { invalid } from "../../domain/errors.js";
-import { closed, Instant, Metadata, maybe, nullable, Rate } from "../../domain/fields.js";
 import { MESSAGE_STATES } from "../../domain/records.js";
+import { closed, Instant, Metadata, maybe, nullable, Rate } from "../../domain/schemas.js";
 import { SDK_SOURCE_TYPES, type SourceType } from "../../receiving/reading/source-types.js";
 import { SETTINGS, SourceChanges, SourceInput, TypeName } from "../../receiving/sources/inputs.js";
 import type { SourceMessage } from "../../receiving/sources/source-message.js";

@@ -1,7 +1,7 @@
 import { type Static, type TObject, Type } from "typebox";
 import { END_REASONS } from "../../domain/attempts/retrying.js";
-import { Instant, nullable } from "../../domain/fields.js";
-import type { Delivery } from "../../messages/history/deliveries.js";
+import { Instant, nullable } from "../../domain/schemas.js";
+import type { Delivery } from "../../history/deliveries.js";
 import type { DeliveryStatus } from "../../store/shared/history/deliveries.js";
 
 /** Svix numbers a status by its place here. */

@@ -1,6 +1,6 @@
 import { type Static, Type } from "typebox";
-import { closed, Instant, nullable } from "../../domain/fields.js";
-import type { Task } from "../../messages/tasks/tasks.js";
+import { closed, Instant, nullable } from "../../domain/schemas.js";
+import type { Task } from "../../history/tasks/tasks.js";
 import { Count, NullableText, Text } from "./shapes.js";
 
 /** What Svix lacks is inside `data`, which its SDKs pass on whole. */

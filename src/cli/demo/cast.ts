@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
+import type { EndpointInput } from "../../endpoints/inputs.js";
 import type { Hookwright } from "../../hookwright.js";
-import type { EndpointInput } from "../../messages/endpoints/inputs.js";
 import { sampleSecret } from "../../testing/sample-keys.js";
 import type { Receivers, Temper } from "./receivers.js";
 

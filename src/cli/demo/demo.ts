@@ -1,10 +1,10 @@
 import { once } from "node:events";
-import type { Call } from "../command.js";
+import type { CommandInput } from "../command.js";
 import { parsePort } from "../parsers.js";
 import { EXIT, type Exit } from "../terminal.js";
 import { startDemo } from "./instance.js";
 
-export async function demo({ given, terminal, flags }: Call<{ history: boolean }>): Promise<Exit> {
+export async function demo({ given, terminal, flags }: CommandInput<{ history: boolean }>): Promise<Exit> {
   const port = given.read("port", parsePort);
   const signal = terminal.host.trapStop();
   const stopped = once(signal, "abort");

@@ -6,10 +6,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createServer } from "../../api/server.js";
 import { DAY, HOUR, MINUTE, SECOND } from "../../domain/quantities.js";
 import { Hookwright } from "../../hookwright.js";
-import { createLog } from "../../operations/log.js";
+import { createLog } from "../../runtime/log.js";
 import { listen } from "../server/serve.js";
 import { BRANDING, createApplications, createSources } from "./cast.js";
-import { createEventTypes } from "./catalogue.js";
+import { createEventTypes } from "./event-types.js";
 import { resolveExample, startReceivers } from "./receivers.js";
 import { Traffic } from "./traffic.js";
 

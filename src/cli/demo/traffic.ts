@@ -1,9 +1,9 @@
 import { randomInt, randomUUID } from "node:crypto";
-import type { Clock } from "../../domain/runtime/clock.js";
 import type { Hookwright } from "../../hookwright.js";
+import type { Clock } from "../../runtime/clock.js";
 import { openForWriting } from "../../store/sqlite/connection.js";
 import { type SampleOptions, sampleRequest } from "../../testing/samples.js";
-import { makeEvent, pick } from "./catalogue.js";
+import { makeEvent, pick } from "./event-types.js";
 import { REFUSED_CUSTOMER } from "./receivers.js";
 
 const BUSY_APPS = ["acme", "acme", "acme", "contoso", "contoso", "northwind", "northwind", "fabrikam"];

@@ -3,11 +3,11 @@ import { dirname, resolve } from "node:path";
 import { settingError } from "../../settings.js";
 import { keyFileOf } from "../../store/sqlite/key-file.js";
 import { backUp } from "../../store/sqlite/maintenance/backup.js";
-import type { Call } from "../command.js";
+import type { CommandInput } from "../command.js";
 import { existing, locate } from "../database.js";
 import { EXIT, type Exit } from "../terminal.js";
 
-export async function backup({ given, terminal, args: [file = ""] }: Call): Promise<Exit> {
+export async function backup({ given, terminal, args: [file = ""] }: CommandInput): Promise<Exit> {
   const [location, destination] = [existing(locate(given)), resolve(file)];
   if (location.kind !== "sqlite")
     throw settingError(

@@ -3,13 +3,13 @@ import { openStore } from "../../store/open.js";
 import { importInto } from "../../store/postgres/import.js";
 import { keyFileOf } from "../../store/sqlite/key-file.js";
 import { exportFrom } from "../../store/sqlite/maintenance/export.js";
-import type { Call } from "../command.js";
+import type { CommandInput } from "../command.js";
 import { existing, givenKey, shown } from "../database.js";
 import { parseFlag } from "../parsers.js";
 import { progressBar } from "../progress.js";
 import { EXIT, type Exit } from "../terminal.js";
 
-export async function copy({ given, terminal, flags }: Call<{ from: string; to: string }>): Promise<Exit> {
+export async function copy({ given, terminal, flags }: CommandInput<{ from: string; to: string }>): Promise<Exit> {
   const from = existing(
     parseFlag("--from", () => parseDatabase(flags.from)),
     "--from",

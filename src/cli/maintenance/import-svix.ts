@@ -2,11 +2,11 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Hookwright } from "../../hookwright.js";
-import { importSvix } from "../../sending/importing/import-svix.js";
-import type { ImportReport, Level } from "../../sending/importing/report.js";
-import { hostedUrl } from "../../sending/importing/svix-client.js";
 import { settingError } from "../../settings.js";
-import type { Call } from "../command.js";
+import { importSvix } from "../../svix-import/import-svix.js";
+import type { ImportReport, Level } from "../../svix-import/report.js";
+import { hostedUrl } from "../../svix-import/svix-client.js";
+import type { CommandInput } from "../command.js";
 import { isMissing, locate, shown } from "../database.js";
 import { isExposed } from "../http.js";
 import { parseApiUrl, parseHeaderWord, parseOptional } from "../parsers.js";
@@ -38,7 +38,11 @@ function describe(report: ImportReport): string[] {
   return lines;
 }
 
-export async function importFromSvix({ given, terminal, flags }: Call<{ url?: string; dryRun?: true }>): Promise<Exit> {
+export async function importFromSvix({
+  given,
+  terminal,
+  flags,
+}: CommandInput<{ url?: string; dryRun?: true }>): Promise<Exit> {
   const token = given.optional("svixToken", parseHeaderWord);
   if (token === undefined) throw settingError("HOOKWRIGHT_SVIX_TOKEN", "must be set to an API token of Svix's");
   const url = parseOptional("--url", flags.url ?? hostedUrl(token), parseApiUrl);

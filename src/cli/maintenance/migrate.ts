@@ -1,11 +1,11 @@
 import { settingError } from "../../settings.js";
 import { FORMAT } from "../../store/formats.js";
 import { connectStore } from "../../store/open.js";
-import type { Call } from "../command.js";
+import type { CommandInput } from "../command.js";
 import { locate, shown } from "../database.js";
 import { EXIT, type Exit } from "../terminal.js";
 
-type MigrateCall = Call<{ print?: true; fromFormat: string }>;
+type MigrateCall = CommandInput<{ print?: true; fromFormat: string }>;
 
 export async function migrate(call: MigrateCall): Promise<Exit> {
   if (call.flags.print) return printMigration(call);

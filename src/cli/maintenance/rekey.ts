@@ -4,11 +4,11 @@ import { KEY_BYTES } from "../../domain/vault.js";
 import { settingError } from "../../settings.js";
 import { openStore } from "../../store/open.js";
 import { adoptStagedKey, discardStagedKey, keyFileOf, stageKey } from "../../store/sqlite/key-file.js";
-import type { Call } from "../command.js";
+import type { CommandInput } from "../command.js";
 import { existing, givenKey, locate } from "../database.js";
 import { EXIT, type Exit, some } from "../terminal.js";
 
-export async function rekey({ given, terminal }: Call): Promise<Exit> {
+export async function rekey({ given, terminal }: CommandInput): Promise<Exit> {
   const location = existing(locate(given));
   const [current, wanted] = [givenKey(given, "encryptionKey"), givenKey(given, "newEncryptionKey")];
   const besidePath = location.kind === "sqlite" && !current ? location.path : undefined;

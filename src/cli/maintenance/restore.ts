@@ -4,11 +4,11 @@ import { settingError } from "../../settings.js";
 import { connectStore } from "../../store/open.js";
 import { keyBeside } from "../../store/sqlite/key-file.js";
 import { restoreTo } from "../../store/sqlite/restore.js";
-import type { Call } from "../command.js";
+import type { CommandInput } from "../command.js";
 import { existing, givenKey, locate } from "../database.js";
 import { EXIT, type Exit } from "../terminal.js";
 
-export async function restore({ given, terminal, args: [file = ""] }: Call): Promise<Exit> {
+export async function restore({ given, terminal, args: [file = ""] }: CommandInput): Promise<Exit> {
   const [location, backup, key] = [locate(given), resolve(file), givenKey(given, "encryptionKey")];
   if (location.kind !== "sqlite")
     throw settingError("--database", "restore is for SQLite. For PostgreSQL, use pg_restore");

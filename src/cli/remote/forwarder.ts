@@ -1,7 +1,7 @@
 import { createHmac } from "node:crypto";
-import { addForwardedHeaders } from "../../delivery/forwarding.js";
+import { addForwardedHeaders } from "../../destinations/http/forwarding.js";
 import { KIB, MINUTE } from "../../domain/quantities.js";
-import { shownSecret } from "../../messages/endpoints/secrets.js";
+import { shownSecret } from "../../endpoints/secrets.js";
 import type { NamedScheme } from "../../signatures/schemes/by-name.js";
 import { sign } from "../../signatures/sign.js";
 import { exchange, type Reply } from "../http.js";

@@ -4,7 +4,7 @@ import { SECOND } from "../../domain/quantities.js";
 import { settingError } from "../../settings.js";
 import { checkPasted } from "../../signatures/keys.js";
 import { type NamedScheme, schemeFor } from "../../signatures/schemes/by-name.js";
-import type { Call } from "../command.js";
+import type { CommandInput } from "../command.js";
 import { isSuccess, type Reply } from "../http.js";
 import { readSecret, type SecretFlags } from "../input.js";
 import { parseFlag, parseHttpUrl, parseList, parseOptional, parseTime } from "../parsers.js";
@@ -100,7 +100,7 @@ async function follow(
   return left === 0 && refused ? EXIT.no : EXIT.ok;
 }
 
-export async function listen(call: Call<ListenFlags>): Promise<Exit> {
+export async function listen(call: CommandInput<ListenFlags>): Promise<Exit> {
   const { terminal, flags } = call;
   const { events, forwardTo, scheme, since, consumer = hostname() } = flags;
   const owner = requiredOwner(flags);

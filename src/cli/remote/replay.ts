@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MINUTE, SECOND } from "../../domain/quantities.js";
 import { settingError } from "../../settings.js";
-import type { Call } from "../command.js";
+import type { CommandInput } from "../command.js";
 import { parseFlag, parseList, parseOptional, parseTime } from "../parsers.js";
 import { progressBar } from "../progress.js";
 import { CommandError, EXIT, type Exit, some } from "../terminal.js";
@@ -48,7 +48,7 @@ const pause = (round: number): Promise<void> => sleep(Math.min(20 * 2 ** round, 
 
 /** Nothing can be sent to an endpoint while it is disabled, and only the user can say that it should not be. */
 async function enableIfAsked(
-  { terminal, flags }: Call<ReplayFlags>,
+  { terminal, flags }: CommandInput<ReplayFlags>,
   server: Server,
   owner: Owner,
   endpoint: Endpoint,
@@ -68,7 +68,7 @@ async function theMessage(server: Server, ref: string, flags: OwnerFlags): Promi
   throw new CommandError("ambiguous", `Several messages have that event id. Name one: ${choices}.`);
 }
 
-async function replayOne(call: Call<ReplayFlags>, ref: string): Promise<Exit> {
+async function replayOne(call: CommandInput<ReplayFlags>, ref: string): Promise<Exit> {
   const { terminal, flags } = call;
   const stray = (["since", "until", "events", "which"] as const).find((name) => flags[name] !== undefined);
   if (stray) throw settingError(`--${stray}`, "is for a period, and cannot be given with a message");
@@ -122,7 +122,7 @@ async function replayOne(call: Call<ReplayFlags>, ref: string): Promise<Exit> {
   return results.every(({ outcome }) => outcome === "delivered" || outcome === "queued") ? EXIT.ok : EXIT.no;
 }
 
-async function replayPeriod(call: Call<ReplayFlags>): Promise<Exit> {
+async function replayPeriod(call: CommandInput<ReplayFlags>): Promise<Exit> {
   const { terminal, flags } = call;
   const { endpoint, since, until, events, which = "failed" } = flags;
   if (since === undefined) throw settingError("--since", "is required, unless a message is named");
@@ -155,7 +155,7 @@ async function replayPeriod(call: Call<ReplayFlags>): Promise<Exit> {
   return task.status === "failed" ? EXIT.no : EXIT.ok;
 }
 
-export function replay(call: Call<ReplayFlags>): Promise<Exit> {
+export function replay(call: CommandInput<ReplayFlags>): Promise<Exit> {
   const [ref] = call.args;
   return ref === undefined ? replayPeriod(call) : replayOne(call, ref);
 }

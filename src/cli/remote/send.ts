@@ -6,7 +6,7 @@ import { checker } from "../../domain/validation.js";
 import { checkEvent, toMessage } from "../../sending/event.js";
 import { MAX_BATCH } from "../../sending/publisher.js";
 import { settingError } from "../../settings.js";
-import type { Call } from "../command.js";
+import type { CommandInput } from "../command.js";
 import { nameOfInput, readText } from "../input.js";
 import { parseFlag } from "../parsers.js";
 import { progressBar } from "../progress.js";
@@ -40,7 +40,7 @@ interface SendFlags {
 
 const checkMessage = checker(MessageIn);
 
-async function readItems({ terminal, flags, args: [file] }: Call<SendFlags>): Promise<Item[]> {
+async function readItems({ terminal, flags, args: [file] }: CommandInput<SendFlags>): Promise<Item[]> {
   if (flags.payload !== undefined) {
     if (file !== undefined) throw settingError("--payload", "cannot be given with a file");
     return [checkedItem(flags.payload, "--payload")];
@@ -93,7 +93,7 @@ function located(error: unknown, batch: Item[]): string {
   return index === undefined ? reason : `${batch[Number(index)]?.place}: ${reason.slice(whole.length)}`;
 }
 
-export async function send(call: Call<SendFlags>): Promise<Exit> {
+export async function send(call: CommandInput<SendFlags>): Promise<Exit> {
   const { terminal, flags } = call;
   const { app, idempotencyKey = randomUUID() } = flags;
   for (const [name, flag] of Object.entries(NEED_TYPE))

@@ -4,9 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Issue } from "../../domain/errors.js";
 import type { Page } from "../../domain/paging.js";
 import { MIB, MINUTE } from "../../domain/quantities.js";
-import { isLoopback } from "../../domain/runtime/api-calls.js";
+import { isLoopback } from "../../runtime/api-calls.js";
 import { settingError } from "../../settings.js";
-import type { Call } from "../command.js";
+import type { CommandInput } from "../command.js";
 import { locate, tokenFileOf } from "../database.js";
 import type { Given } from "../flags.js";
 import { exchange, isExposed, isSuccess, type Reply } from "../http.js";
@@ -67,7 +67,7 @@ export class Server {
   // A wrong address fails at once. Only a server that has been seen is waited for.
   #seen = false;
 
-  constructor({ given, terminal }: Pick<Call, "given" | "terminal">) {
+  constructor({ given, terminal }: Pick<CommandInput, "given" | "terminal">) {
     this.url = given.optional("url", parseApiUrl) ?? `http://127.0.0.1:${given.read("port", parsePort)}`;
     const [token, from] = findToken(given, this.url);
     this.#token = parseFlag(from, () => parseHeaderWord(token));

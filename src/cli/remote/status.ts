@@ -1,5 +1,5 @@
 import { settingError } from "../../settings.js";
-import type { Call } from "../command.js";
+import type { CommandInput } from "../command.js";
 import { EXIT, type Exit, excerpt, some } from "../terminal.js";
 import { endpointPathOf, findMessages, flagOf, labelOf, namedOwner, type Owner, type OwnerFlags } from "./owner.js";
 import { Refusal, Server } from "./server.js";
@@ -69,7 +69,7 @@ async function overviewLines(server: Server, { backlog, counts, attention, trunc
   ];
 }
 
-async function serverStatus(server: Server, { terminal }: Call): Promise<Exit> {
+async function serverStatus(server: Server, { terminal }: CommandInput): Promise<Exit> {
   const problem = await server.get("/api/v1/health").then(
     () => null,
     (error: unknown) =>
@@ -86,7 +86,7 @@ async function serverStatus(server: Server, { terminal }: Call): Promise<Exit> {
   return problem || overview?.attention.length ? EXIT.no : EXIT.ok;
 }
 
-export async function status(call: Call<OwnerFlags>): Promise<Exit> {
+export async function status(call: CommandInput<OwnerFlags>): Promise<Exit> {
   const { terminal, flags } = call;
   const [ref] = call.args;
   const owner = namedOwner(flags);

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { newToken, type Tokens } from "../../operations/tokens.js";
+import { newToken, type Tokens } from "../../access/tokens.js";
 import type { Location } from "../../store/open.js";
 import { tokenFileOf } from "../database.js";
 

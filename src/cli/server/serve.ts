@@ -5,12 +5,12 @@ import { setEnvironmentData } from "node:worker_threads";
 import type { Api } from "../../api/api.js";
 import { createServer } from "../../api/server.js";
 import { messageOf } from "../../domain/errors.js";
-import { MAY_COLLECT } from "../../domain/runtime/sweeper.js";
 import { VERSION } from "../../domain/version.js";
 import { Hookwright } from "../../hookwright.js";
-import { createLog } from "../../operations/log.js";
+import { createLog } from "../../runtime/log.js";
+import { MAY_COLLECT } from "../../runtime/sweeper.js";
 import { oneOf, settingError } from "../../settings.js";
-import type { Call } from "../command.js";
+import type { CommandInput } from "../command.js";
 import { locate, shown } from "../database.js";
 import { parseHeaderWord, parsePort } from "../parsers.js";
 import { EXIT, type Exit } from "../terminal.js";
@@ -63,7 +63,7 @@ Every route is described at ${url}/api/v1/openapi.json
 ${loopbackHint ? "Endpoints must be public and use HTTPS. To deliver to this machine, add --allow-network 127.0.0.1\n" : ""}`;
 }
 
-export async function serve({ given, terminal, flags }: Call<{ database?: string }>): Promise<Exit> {
+export async function serve({ given, terminal, flags }: CommandInput<{ database?: string }>): Promise<Exit> {
   // A server carries on if nobody reads its output.
   const say = (text: string): Promise<void> => terminal.print(terminal.json ? [] : text.split("\n")).catch(() => {});
   const host = given.read("host", parseHost);

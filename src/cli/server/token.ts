@@ -1,7 +1,7 @@
+import type { Tokens } from "../../access/tokens.js";
 import { Hookwright } from "../../hookwright.js";
-import type { Tokens } from "../../operations/tokens.js";
 import { DEFAULTS, settingError } from "../../settings.js";
-import type { Call } from "../command.js";
+import type { CommandInput } from "../command.js";
 import { existing, isMissing, locate, shown } from "../database.js";
 import type { Given } from "../flags.js";
 import { EXIT, type Exit } from "../terminal.js";
@@ -17,7 +17,7 @@ async function withTokens(given: Given, use: (tokens: Tokens) => Promise<void>):
   }
 }
 
-export function createToken({ given, terminal, flags: { name } }: Call<{ name: string }>): Promise<Exit> {
+export function createToken({ given, terminal, flags: { name } }: CommandInput<{ name: string }>): Promise<Exit> {
   if (isMissing(locate(given)))
     terminal.note(`There is no database at ${shown(locate(given))}, so a new one is made. Check --database.`);
   return withTokens(given, async (tokens) => {
@@ -28,7 +28,7 @@ export function createToken({ given, terminal, flags: { name } }: Call<{ name: s
   });
 }
 
-export function listTokens({ given, terminal }: Call): Promise<Exit> {
+export function listTokens({ given, terminal }: CommandInput): Promise<Exit> {
   existing(locate(given));
   return withTokens(given, async (tokens) => {
     const all = await tokens.all();
@@ -40,7 +40,7 @@ export function listTokens({ given, terminal }: Call): Promise<Exit> {
   });
 }
 
-export function revokeToken({ given, terminal, args: [id = ""] }: Call): Promise<Exit> {
+export function revokeToken({ given, terminal, args: [id = ""] }: CommandInput): Promise<Exit> {
   existing(locate(given));
   return withTokens(given, async (tokens) => {
     // The error would repeat it, and errors end up in logs.

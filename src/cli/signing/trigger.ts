@@ -7,7 +7,7 @@ import { providerFor } from "../../signatures/schemes/providers.js";
 import { sign } from "../../signatures/sign.js";
 import { isAsymmetric, sampleSecret } from "../../testing/sample-keys.js";
 import { type SampleOptions, type SampleRequest, sampleRequest } from "../../testing/samples.js";
-import type { Call } from "../command.js";
+import type { CommandInput } from "../command.js";
 import { exchange, isSuccess } from "../http.js";
 import { readSecret, readText, type SecretFlags } from "../input.js";
 import { parseFlag, parseHeaderWord, parseHttpUrl, parseOptional, parseTime } from "../parsers.js";
@@ -28,7 +28,7 @@ interface TriggerFlags extends SchemeFlags, SecretFlags {
   print?: true;
 }
 
-async function payloadOf({ terminal, flags }: Call<TriggerFlags>, type: SourceType): Promise<unknown> {
+async function payloadOf({ terminal, flags }: CommandInput<TriggerFlags>, type: SourceType): Promise<unknown> {
   if (flags.file !== undefined && flags.payload !== undefined)
     throw settingError("--file", "cannot be given with --payload");
   const text = flags.file === undefined ? flags.payload : await readText(terminal, flags.file, MAX_BODY_BYTES);
@@ -61,7 +61,7 @@ function captureOf({ method, url, headers, body }: SampleRequest): string {
   return [`${method} ${url} HTTP/1.1`, ...lines, "", body].join("\n");
 }
 
-export async function trigger(call: Call<TriggerFlags>): Promise<Exit> {
+export async function trigger(call: CommandInput<TriggerFlags>): Promise<Exit> {
   const { terminal, flags } = call;
   const target = parseFlag("url", () => parseHttpUrl(call.args[0] ?? ""));
   const { scheme: type = "standard", customScheme } = chosenScheme(flags, SOURCE_TYPES);

@@ -1,7 +1,7 @@
 import { DAY, MIB, parseDuration, SECOND } from "../../domain/quantities.js";
 import { settingError } from "../../settings.js";
 import { PROVIDER_NAMES } from "../../signatures/schemes/providers.js";
-import type { Call } from "../command.js";
+import type { CommandInput } from "../command.js";
 import { nameOfInput, readInput, readSecret, readText, type SecretFlags } from "../input.js";
 import { parseFlag, parseHttpUrl, parseOptional, parseTime } from "../parsers.js";
 import { EXIT, type Exit } from "../terminal.js";
@@ -20,7 +20,7 @@ interface VerifyFlags extends SchemeFlags, SecretFlags {
   tolerance: string;
 }
 
-async function readCapture({ terminal, flags, args: [file] }: Call<VerifyFlags>): Promise<Capture> {
+async function readCapture({ terminal, flags, args: [file] }: CommandInput<VerifyFlags>): Promise<Capture> {
   if (flags.body !== undefined) {
     if (file !== undefined) throw settingError("--body", "cannot be given with a capture, which has its own");
     const text = flags.headers === undefined ? "" : await readText(terminal, flags.headers, MIB);
@@ -53,7 +53,7 @@ function explain({ verified, scheme, error, slips }: Diagnosis, { headers, body 
   ];
 }
 
-export async function verifyCapture(call: Call<VerifyFlags>): Promise<Exit> {
+export async function verifyCapture(call: CommandInput<VerifyFlags>): Promise<Exit> {
   const { terminal, flags } = call;
   const { at, signedUrl, header = [] } = flags;
   const scheme = chosenScheme(flags, PROVIDER_NAMES);

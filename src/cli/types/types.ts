@@ -1,8 +1,8 @@
-import { ApiVersion } from "../../domain/fields.js";
 import { MAX_PAGE_SIZE, type Page, pageRequest } from "../../domain/paging.js";
+import { ApiVersion } from "../../domain/schemas.js";
 import { settingError } from "../../settings.js";
 import { connectStore } from "../../store/open.js";
-import type { Call } from "../command.js";
+import type { CommandInput } from "../command.js";
 import { existing, locate } from "../database.js";
 import type { Given } from "../flags.js";
 import { Server } from "../remote/server.js";
@@ -45,7 +45,9 @@ function fromServer(server: Server): Promise<Described[]> {
   });
 }
 
-export async function printTypes(call: Call<{ url?: string; database?: string; apiVersion?: string }>): Promise<Exit> {
+export async function printTypes(
+  call: CommandInput<{ url?: string; database?: string; apiVersion?: string }>,
+): Promise<Exit> {
   const { given, terminal } = call;
   const { url, database, apiVersion } = call.flags;
   if (url !== undefined && database !== undefined) throw settingError("--url", "cannot be given with --database");

@@ -21,13 +21,13 @@ export const DEDUPLICATION_MS = 35 * DAY;
 export const TOO_LARGE_RECHECK_MS = 250;
 
 /** Flags as the database gives them. `closed` means disabled or deleted. */
-export interface Standing {
+export interface EndpointFlags {
   paused: number;
   closed: number;
 }
 
 /** When an endpoint's waiting deliveries next need attention: to be sent, to expire, or to be given up at once. */
-export function nextActionAt({ paused, closed }: Standing, firstDueAt: number, retentionMs: number): number {
+export function nextActionAt({ paused, closed }: EndpointFlags, firstDueAt: number, retentionMs: number): number {
   if (closed) return 0;
   return paused ? firstDueAt + retentionMs : firstDueAt;
 }

@@ -36,7 +36,7 @@ export function ownerFields({ kind, id, uid }: Pick<OwnerRecord, "kind" | "id" |
   return kind === "src" ? { sourceId: id, sourceUid: uid } : { appId: id, appUid: uid };
 }
 
-export function tallied(before: Gathered | null, incidents: readonly Incident[]): Gathered {
+export function gatherIncidents(before: Gathered | null, incidents: readonly Incident[]): Gathered {
   let { count = 0, since = Infinity, until = 0, truncated = false } = before ?? {};
   const reasons = { ...before?.reasons };
   const items = new Map(before?.items.map((item) => [item.subject, item]));
@@ -53,13 +53,13 @@ export function tallied(before: Gathered | null, incidents: readonly Incident[])
 }
 
 /** Names only the owners that are `live`. Null if nothing is left to tell. */
-export function alertOf(tally: Gathered, live: ReadonlySet<number>): Alert | null {
-  const items = tally.items.filter(({ ownerKey }) => ownerKey === null || live.has(ownerKey));
-  if (items.length === 0 && !tally.truncated) return null;
+export function alertOf(gathered: Gathered, live: ReadonlySet<number>): Alert | null {
+  const items = gathered.items.filter(({ ownerKey }) => ownerKey === null || live.has(ownerKey));
+  if (items.length === 0 && !gathered.truncated) return null;
   return {
-    ...tally,
-    since: new Date(tally.since).toISOString(),
-    until: new Date(tally.until).toISOString(),
+    ...gathered,
+    since: new Date(gathered.since).toISOString(),
+    until: new Date(gathered.until).toISOString(),
     items: items.map(({ fields, count }) => ({ ...fields, count })),
   };
 }

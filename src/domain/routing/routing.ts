@@ -1,4 +1,5 @@
 import type { EndpointRecord, EndpointSettings, MessageContent, MessageRecord } from "../records.js";
+import { modeOf } from "../records.js";
 import { DEFERRED } from "./feed.js";
 
 export interface Routable {
@@ -59,12 +60,13 @@ export function placementOf(
   message: Pick<MessageContent, "type" | "orderKey" | "inbound"> &
     Partial<Pick<MessageRecord, "createdAt" | "deliverAt" | "tags">>,
 ): Placement | undefined {
-  if (kind === "poller") {
+  const mode = modeOf({ kind });
+  if (mode === "pulled") {
     const fed = (message.deliverAt ?? 0) <= (message.createdAt ?? 0);
     return { endpointKey, topic: fed ? null : DEFERRED, line: null, rank: 0, fed };
   }
   const { type, orderKey, inbound } = message;
-  const topic = kind === "handler" ? type : null;
+  const topic = mode === "handled" ? type : null;
   // A receiver may well reject an example, and that must not block real messages.
   const line = settings.ordered && !isExample(message.tags) ? WHOLE_ENDPOINT : orderKey;
   if (topic === null && line === null) return undefined;

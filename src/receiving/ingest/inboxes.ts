@@ -1,12 +1,12 @@
 import { HookwrightError, hasCode, ifFound, storable } from "../../domain/errors.js";
+import type { IdempotencyKey } from "../../domain/idempotency.js";
 import { timeOfId } from "../../domain/ids.js";
 import type { OwnerRecord, Provenance } from "../../domain/records.js";
-import { type Acceptor, MAX_REROUTES } from "../../messages/accepting/acceptor.js";
-import { RouteCache, type Routes } from "../../messages/accepting/routes.js";
-import type { Context } from "../../messages/context.js";
+import { type Acceptor, MAX_REROUTES } from "../../engine/accepting/acceptor.js";
+import { RouteCache, type Routes } from "../../engine/accepting/route-cache.js";
+import type { Context } from "../../engine/context.js";
 import type { NewMessage } from "../../store/accepting.js";
-import type { Once } from "../../store/shared/once.js";
-import { breachKey, keyOf } from "../reading/events.js";
+import { keyOf, violationKey } from "../reading/events.js";
 import type { InboundEvent } from "../reading/reading.js";
 import { type Inbox, openDefinition, prepareInbox } from "../sources/definition.js";
 
@@ -62,7 +62,7 @@ export class Inboxes {
     snapshot: Snapshot,
     event: InboundEvent,
     provenance: Provenance,
-    once: Once | null,
+    idempotency: IdempotencyKey | null,
   ): Promise<"new" | "duplicate" | typeof STALE> {
     const { routes, inbox } = snapshot;
     const now = this.#context.clock.now();
@@ -73,7 +73,7 @@ export class Inboxes {
       id,
       type: event.type,
       eventId: event.id,
-      dedupeKey: breaksSchema && event.dedupeKey !== null ? breachKey(event.dedupeKey) : event.dedupeKey,
+      dedupeKey: breaksSchema && event.dedupeKey !== null ? violationKey(event.dedupeKey) : event.dedupeKey,
       orderKey: event.resourceKey,
       apiVersion: null,
       inbound: { provenance, headers: JSON.stringify(event.headers), version: event.version },
@@ -91,7 +91,7 @@ export class Inboxes {
       payloadExpiresAt: null,
     };
     try {
-      if (!(await this.#acceptor.acceptAlong(routes, message, once))) return STALE;
+      if (!(await this.#acceptor.acceptAlong(routes, message, idempotency))) return STALE;
       return message.id === id ? "new" : "duplicate";
     } catch (error) {
       if (!hasCode(error, "conflict")) throw error;
@@ -107,10 +107,10 @@ export class Inboxes {
           snapshot,
           { ...event, dedupeKey: keyOf([dedupeKey, variant]), variant: null },
           provenance,
-          once,
+          idempotency,
         );
       // A refusal stores nothing, which would leave the nonce free for a forged event.
-      if (once) await this.#context.store.sourceLogs.noteNonce(once);
+      if (idempotency) await this.#context.store.sourceLogs.noteNonce(idempotency);
       return "duplicate";
     }
   }
@@ -118,7 +118,7 @@ export class Inboxes {
   /** Whether the message that holds the key is another event than this one. */
   async #differs({ routes: { owner }, inbox }: Snapshot, key: string, event: InboundEvent): Promise<boolean> {
     const { messages } = this.#context.store;
-    const holder = await messages.holderOf(owner.key, key);
+    const holder = await messages.findByDedupeKey(owner.key, key);
     if (holder === null) return true;
     const first = await ifFound(messages.get(owner.key, holder, true));
     // With nothing left to compare, only what happened after the first had come is sure to be new.

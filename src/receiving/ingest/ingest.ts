@@ -1,23 +1,23 @@
-import { isWithin, type Network } from "../../delivery/http/address-guard.js";
+import { isWithin, type Network } from "../../destinations/address-guard.js";
 import { HookwrightError, hasCode } from "../../domain/errors.js";
-import type { Tally } from "../../domain/reporting/tally.js";
-import type { Clock } from "../../domain/runtime/clock.js";
-import type { Logger } from "../../domain/runtime/logger.js";
-import type { BodyBudget } from "../../messages/bodies/budget.js";
-import { checkRef } from "../../messages/context.js";
-import { onceFor } from "../../messages/idempotency.js";
+import { idempotencyFor } from "../../domain/idempotency.js";
+import { checkRef } from "../../domain/validation.js";
+import type { BodyBudget } from "../../runtime/bodies/budget.js";
+import type { Clock } from "../../runtime/clock.js";
+import type { Diagnostics } from "../../runtime/diagnostics.js";
+import type { Logger } from "../../runtime/logger.js";
 import { sameDigest } from "../../signatures/bytes.js";
 import type { Answer } from "../../signatures/provider.js";
 import { VerificationError } from "../../signatures/verification-error.js";
 import type { Inbox } from "../sources/definition.js";
-import { type Call, calledUrl, clientAddress } from "./call.js";
 import { type Inboxes, type Snapshot, STALE } from "./inboxes.js";
 import { Refusal, type RejectionLog } from "./rejections.js";
 import { acknowledgement, failureReply, refusalReply } from "./replies.js";
+import { calledUrl, clientAddress, type IngestRequest } from "./request.js";
 import { type RequestBody, requestBody } from "./request-body.js";
 
 /** Answers a request. Never rejects, and says 2xx only for what is on disk. */
-export type Ingest = (source: string, call: Call) => Promise<Answer>;
+export type Ingest = (source: string, call: IngestRequest) => Promise<Answer>;
 
 interface IngestDeps {
   bodies: BodyBudget;
@@ -25,14 +25,14 @@ interface IngestDeps {
   rejections: Pick<RejectionLog, "note">;
   clock: Clock;
   log: Logger;
-  tally: Tally;
+  diagnostics: Diagnostics;
   publicUrl(): string | null;
   trustProxy: readonly Network[];
   maxInboundBytes: number;
 }
 
 /** With no signature, the token is all that keeps strangers out, so a receiver in the user's server needs it too. */
-function checkToken({ ingest, target }: Call, { settings, secrets }: Inbox): void {
+function checkToken({ ingest, target }: IngestRequest, { settings, secrets }: Inbox): void {
   if (!ingest && settings.type !== "generic-webhook") return;
   const given = ingest ? [ingest.token] : target.split(/[/?&=]/);
   if (!given.some((part) => sameDigest(secrets.token, part)))
@@ -57,12 +57,12 @@ function asRefusal(error: unknown): unknown {
 }
 
 export function createIngest(deps: IngestDeps): Ingest {
-  const { inboxes, rejections, clock, log, tally, trustProxy, maxInboundBytes: maxBytes } = deps;
+  const { inboxes, rejections, clock, log, diagnostics, trustProxy, maxInboundBytes: maxBytes } = deps;
 
   /** `stored` has what earlier tries stored, by its place in the batch, so that an event with no id is not stored twice. */
   async function admit(
     snapshot: Snapshot,
-    call: Call,
+    call: IngestRequest,
     body: RequestBody,
     stored: ("new" | "duplicate")[],
   ): Promise<Answer | typeof STALE> {
@@ -85,11 +85,13 @@ export function createIngest(deps: IngestDeps): Ingest {
     // Each by itself, since one may be a repeat and the next not. They share a commit all the same.
     const results = await Promise.all(
       events.map(async (event, index) => {
-        const once =
+        const idempotency =
           nonce === null
             ? null
-            : onceFor({ idempotencyKey: nonce }, `nonce ${routes.owner.id} ${index}`, clock.now(), () => [event.body]);
-        const result = stored[index] ?? (await inboxes.store(snapshot, event, provenance, once));
+            : idempotencyFor({ idempotencyKey: nonce }, `nonce ${routes.owner.id} ${index}`, clock.now(), () => [
+                event.body,
+              ]);
+        const result = stored[index] ?? (await inboxes.store(snapshot, event, provenance, idempotency));
         if (result !== STALE) stored[index] = result;
         return result;
       }),
@@ -98,13 +100,13 @@ export function createIngest(deps: IngestDeps): Ingest {
     return reply ?? acknowledgement(events[0]?.id ?? null, !results.includes("new"));
   }
 
-  async function refuse(snapshot: Snapshot, call: Call, error: unknown): Promise<Answer | typeof STALE> {
+  async function refuse(snapshot: Snapshot, call: IngestRequest, error: unknown): Promise<Answer | typeof STALE> {
     const refusal = asRefusal(error);
     if (!(refusal instanceof Refusal || refusal instanceof VerificationError)) throw error;
     if (await inboxes.isStale(snapshot)) return STALE;
     const { owner } = snapshot.routes;
     if (refusal.code === "body_consumed") log.error({ sourceId: owner.id }, refusal.message);
-    tally.rejected(owner, refusal.code);
+    diagnostics.announce("reject", { owner, reason: refusal.code });
     await rejections.note(owner.key, clientAddress(call, trustProxy), refusal);
     return refusalReply(refusal, snapshot.inbox.reader.methods);
   }
@@ -120,7 +122,7 @@ export function createIngest(deps: IngestDeps): Ingest {
       // On an ingest URL the name is a stranger's. In a receiver it is the programmer's own.
       if (hasCode(err, "not_found") && !call.ingest) log.error({ source }, "a receiver's source does not exist");
       else if (!(err instanceof HookwrightError)) log.error({ err }, "a webhook could not be received");
-      tally.refused("src", err);
+      diagnostics.announceError("src", err);
       return failureReply(err);
     } finally {
       body.release();

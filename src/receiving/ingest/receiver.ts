@@ -1,10 +1,10 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { HookwrightError } from "../../domain/errors.js";
 import { MIB } from "../../domain/quantities.js";
-import { readRequest } from "../../domain/runtime/streams.js";
-import type { Call } from "./call.js";
+import { readRequest } from "../../runtime/streams.js";
 import type { Ingest } from "./ingest.js";
 import { Refusal } from "./rejections.js";
+import type { IngestRequest } from "./request.js";
 
 /** A source's webhook route, in the shape that each kind of server takes. */
 export interface Receiver {
@@ -73,7 +73,7 @@ export async function serveNode(
   source: string,
   request: NodeRequest,
   response: ServerResponse,
-  onIngestUrl?: Call["ingest"],
+  onIngestUrl?: IngestRequest["ingest"],
 ): Promise<void> {
   const { status, headers, body } = await ingest(source, {
     method: request.method ?? "",

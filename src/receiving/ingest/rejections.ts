@@ -1,9 +1,10 @@
 import { storable } from "../../domain/errors.js";
 import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
-import type { Logger } from "../../domain/runtime/logger.js";
 import { checker } from "../../domain/validation.js";
-import { type Context, findOwner } from "../../messages/context.js";
-import { PageOptions } from "../../messages/history/deliveries.js";
+import { findOwner } from "../../endpoints/lookup.js";
+import type { Context } from "../../engine/context.js";
+import { PageOptions } from "../../history/deliveries.js";
+import type { Logger } from "../../runtime/logger.js";
 import type { VerificationErrorCode } from "../../signatures/verification-error.js";
 
 const MAX_REASON = 500;

@@ -1,12 +1,12 @@
 import { formatSize } from "../../domain/quantities.js";
-import type { BodyBudget } from "../../messages/bodies/budget.js";
-import { HeldBody } from "../../messages/bodies/held-body.js";
+import type { BodyBudget } from "../../runtime/bodies/budget.js";
+import { HeldBody } from "../../runtime/bodies/held-body.js";
 import { isForm } from "../../signatures/forms.js";
 import { headerValue } from "../reading/event-headers.js";
 import type { InboundRequest } from "../reading/reading.js";
-import type { Call } from "./call.js";
 import { codingsOf, NotPacked, unpack } from "./codings.js";
 import { Refusal } from "./rejections.js";
+import type { IngestRequest } from "./request.js";
 
 export interface RequestBody {
   /** Reads it at the first call. The limit holds for its bytes as they came, and again after each coding is undone. */
@@ -14,11 +14,11 @@ export interface RequestBody {
   release(): void;
 }
 
-export function requestBody({ headers, readBody }: Call, budget: BodyBudget, maxBytes: number): RequestBody {
+export function requestBody({ headers, readBody }: IngestRequest, budget: BodyBudget, maxBytes: number): RequestBody {
   const held: HeldBody[] = [];
   let reading: ReturnType<RequestBody["read"]> | undefined;
 
-  function hold(declared: unknown, source: Call["readBody"]): Promise<Buffer> {
+  function hold(declared: unknown, source: IngestRequest["readBody"]): Promise<Buffer> {
     // Otherwise the plain body could wait for the memory that the packed one has been given for parsing.
     held.at(-1)?.endWork();
     const body = new HeldBody(budget);

@@ -58,7 +58,7 @@ function dedupeKeyOf({ id, identity }: Facts, { parsed, body }: Content): string
 }
 
 /** For an event that breaks its source's schema, which must not shut out the same one put right. */
-export const breachKey = (dedupeKey: string): string => keyOf(["breach", dedupeKey]);
+export const violationKey = (dedupeKey: string): string => keyOf(["breach", dedupeKey]);
 
 function eventOf(facts: Facts, content: Content): InboundEvent {
   const { body, contentType, headers, parsed, root } = content;

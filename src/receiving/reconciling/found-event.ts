@@ -1,8 +1,8 @@
 import { Type } from "typebox";
 import { invalid } from "../../domain/errors.js";
-import { closed, Instant, instantOf, stringMap, Tag } from "../../domain/fields.js";
 import { RawJson } from "../../domain/json/json-text.js";
 import { SECOND } from "../../domain/quantities.js";
+import { closed, Instant, instantOf, stringMap, Tag } from "../../domain/schemas.js";
 import { checker, defined } from "../../domain/validation.js";
 import { keyOf } from "../reading/events.js";
 import type { InboundEvent } from "../reading/reading.js";

@@ -1,7 +1,8 @@
 import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
 import { checker } from "../../domain/validation.js";
-import { type Context, findOwner } from "../../messages/context.js";
-import { PageOptions } from "../../messages/history/deliveries.js";
+import { findOwner } from "../../endpoints/lookup.js";
+import type { Context } from "../../engine/context.js";
+import { PageOptions } from "../../history/deliveries.js";
 
 const checkPageOptions = checker(PageOptions);
 

@@ -1,14 +1,16 @@
-import { Loop } from "../../delivery/loop.js";
-import { Turn } from "../../delivery/turn.js";
 import { LEASE_MS } from "../../domain/attempts/waiting.js";
 import { HookwrightError, hasCode, invalid, messageOf, storable } from "../../domain/errors.js";
 import { MAX_PAGE_SIZE, pageRequest } from "../../domain/paging.js";
 import { HOUR, SECOND } from "../../domain/quantities.js";
 import type { OwnerRecord } from "../../domain/records.js";
-import { detached } from "../../domain/runtime/detached.js";
-import { outlineOf } from "../../domain/runtime/loggable.js";
-import type { Logger } from "../../domain/runtime/logger.js";
-import { type Context, checkRef, findOwner } from "../../messages/context.js";
+import { checkRef } from "../../domain/validation.js";
+import { findOwner } from "../../endpoints/lookup.js";
+import type { Context } from "../../engine/context.js";
+import { detached } from "../../runtime/detached.js";
+import { LeaderLease } from "../../runtime/leader-lease.js";
+import { outlineOf } from "../../runtime/loggable.js";
+import type { Logger } from "../../runtime/logger.js";
+import { Loop } from "../../runtime/loop.js";
 import type { ReconcilerState } from "../../store/shared/owners/source-logs.js";
 import { openDefinition } from "../sources/definition.js";
 import type { ReconcileJob } from "./job.js";
@@ -157,15 +159,15 @@ export class Reconciler {
       ({ source, schedule }) => schedule.name === entry.schedule.name && (source === owner.id || source === owner.uid),
     );
     if (first && first !== entry) throw twice(entry);
-    const turn = new Turn(store.turns, clock, `reconcile ${owner.key} ${entry.schedule.name}`, LEASE_MS);
-    if (!(await this.#stateIfDue(entry, owner)) || !(await turn.take())) return;
+    const lease = new LeaderLease(store.leaderLeases, clock, `reconcile ${owner.key} ${entry.schedule.name}`, LEASE_MS);
+    if (!(await this.#stateIfDue(entry, owner)) || !(await lease.take())) return;
     // Again, since another process may have ended a run just before the turn was taken.
     const state = await this.#stateIfDue(entry, owner);
-    if (!state) return turn.release();
+    if (!state) return lease.release();
 
     const controller = new AbortController();
     const lose = (): void => controller.abort(new Error("The process lost its turn before the run ended."));
-    const renewal = setInterval(() => turn.take().then((held) => held || lose(), lose), SECOND);
+    const renewal = setInterval(() => lease.take().then((held) => held || lose(), lose), SECOND);
     const limit = setTimeout(() => controller.abort(new Error("The run took over an hour.")), MAX_RUN_MS);
     const ended = detached(() => this.#run(entry, owner, state, controller.signal))
       .catch((err: unknown) =>
@@ -174,7 +176,7 @@ export class Reconciler {
       .then(async () => {
         clearInterval(renewal);
         clearTimeout(limit);
-        await turn.release();
+        await lease.release();
         this.#running.delete(nameOf(entry));
         this.#runsEnded++;
         this.loop.wake();
@@ -201,7 +203,7 @@ export class Reconciler {
       cause = thrown instanceof ProviderError ? { error } : { thrown: outlineOf(thrown) };
       cutOff = signal.aborted || hasCode(thrown, "closed");
     });
-    this.#context.tally.totals.src.gaps += found;
+    this.#context.diagnostics.announce("reconcile", { owner, found });
     if (found > 0) this.#deps.log.warn({ sourceId: owner.id, job: name, found }, "reconciliation found missed events");
     if (error !== null && !cutOff)
       this.#deps.log.error({ sourceId: owner.id, job: name, ...cause }, "a reconciliation failed");

@@ -1,8 +1,8 @@
-import type { Sender } from "../../delivery/http/sender.js";
+import type { Sender } from "../../destinations/http/sender.js";
 import { invalid } from "../../domain/errors.js";
 import { MINUTE } from "../../domain/quantities.js";
 import type { OwnerRecord } from "../../domain/records.js";
-import type { Context } from "../../messages/context.js";
+import type { Context } from "../../engine/context.js";
 import { type Inboxes, STALE } from "../ingest/inboxes.js";
 import { keyOf } from "../reading/events.js";
 import { readFound } from "./found-event.js";
@@ -41,7 +41,7 @@ export async function runJob(
       signal,
       countGap,
       memo,
-      has: async (id) => (await store.messages.holderOf(owner.key, keyOf([id]))) !== null,
+      has: async (id) => (await store.messages.findByDedupeKey(owner.key, keyOf([id]))) !== null,
       async fetch(url, init) {
         // Held by the timer, because Node 20 lets the collector take a timeout signal that only `any` refers to.
         const timeout = new AbortController();

@@ -1,9 +1,9 @@
 import { type Static, Type } from "typebox";
 import { DEDUPLICATION_MS } from "../../domain/attempts/waiting.js";
-import { closed, Instant, instantOf, Name } from "../../domain/fields.js";
 import { DAY, MINUTE, parseDuration, SECOND } from "../../domain/quantities.js";
+import { closed, Instant, instantOf, Name } from "../../domain/schemas.js";
 import { checker, parsing } from "../../domain/validation.js";
-import { Duration } from "../../messages/endpoints/inputs.js";
+import { Duration } from "../../endpoints/inputs.js";
 import type { ReconcilerState } from "../../store/shared/owners/source-logs.js";
 
 // A day short of the window, so that a key cannot be pruned while a run that needs it goes on.

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { type Network, parseNetwork } from "../../delivery/http/address-guard.js";
+import { type Network, parseNetwork } from "../../destinations/address-guard.js";
 import { invalid } from "../../domain/errors.js";
 import { compileSchema, type SchemaCheck } from "../../domain/json/json-schema.js";
 import { requireJsonSchema } from "../../domain/json/schema-form.js";

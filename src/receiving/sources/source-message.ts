@@ -1,5 +1,5 @@
 import type { MessageRecord, MessageState, Provenance } from "../../domain/records.js";
-import { type Message, presentMessage } from "../../messages/history/messages.js";
+import { type Message, presentMessage } from "../../history/messages.js";
 
 /** An event that a source has received. `eventId` and `type` are the provider's. */
 export interface SourceMessage extends Message {

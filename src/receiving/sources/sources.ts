@@ -1,13 +1,14 @@
 import type { Static } from "typebox";
-import type { Loop } from "../../delivery/loop.js";
 import { hasCode, ifFound, invalid } from "../../domain/errors.js";
-import { closed, ORDERED_PAGE_FIELDS, OwnerSearch } from "../../domain/fields.js";
+import type { IdempotencyKey } from "../../domain/idempotency.js";
+import { type CallOptions, idempotencyFor } from "../../domain/idempotency.js";
 import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
 import type { OwnerRecord } from "../../domain/records.js";
-import { checker, defined } from "../../domain/validation.js";
-import { type Context, checkRef, findOwner } from "../../messages/context.js";
-import { type CallOptions, onceFor } from "../../messages/idempotency.js";
-import type { Once } from "../../store/shared/once.js";
+import { closed, ORDERED_PAGE_FIELDS, OwnerSearch } from "../../domain/schemas.js";
+import { checker, checkRef, defined } from "../../domain/validation.js";
+import { findOwner } from "../../endpoints/lookup.js";
+import type { Context } from "../../engine/context.js";
+import type { Loop } from "../../runtime/loop.js";
 import type { OwnerFields } from "../../store/shared/owners/owners.js";
 import { storedJob } from "../reconciling/stored-job.js";
 import {
@@ -97,7 +98,12 @@ export function createSources(
     return { ...base, ...own, ...sealDefinition(vault, id, definition) };
   }
 
-  async function edit(ref: string, changes: SourceChanges, once: Once | null, token?: string): Promise<Source> {
+  async function edit(
+    ref: string,
+    changes: SourceChanges,
+    idempotency: IdempotencyKey | null,
+    token?: string,
+  ): Promise<Source> {
     for (let tries = 1; ; tries++) {
       const owner = await findOwner(context, ref);
       const definition = reviseDefinition(openDefinition(vault, owner), changes);
@@ -109,7 +115,7 @@ export function createSources(
           fields,
           keyFingerprint: vault.fingerprint,
           now: clock.now(),
-          once,
+          idempotency,
         });
         scheduler.ownerChanged(owner.key);
         deps.changed();
@@ -126,7 +132,7 @@ export function createSources(
       const id = newId("src", now);
       const blank = { name: checkInput(input).uid ?? input.type, uid: null, metadata: {}, throttleRate: null };
       const fields = await fieldsOf(id, blank, input, reviseDefinition(undefined, input));
-      const once = onceFor(options, "sources.create", now, () => [JSON.stringify(input)]);
+      const idempotency = idempotencyFor(options, "sources.create", now, () => [JSON.stringify(input)]);
       const keyFingerprint = vault.fingerprint;
       const { owner } = await store.owners.create({
         kind: "src",
@@ -135,7 +141,7 @@ export function createSources(
         keyFingerprint,
         now,
         ifExists: "conflict",
-        once,
+        idempotency,
       });
       deps.changed();
       return present(owner);
@@ -178,7 +184,7 @@ export function createSources(
       edit(
         ref,
         {},
-        onceFor(options, `sources.rotateToken ${ref}`, clock.now(), () => []),
+        idempotencyFor(options, `sources.rotateToken ${ref}`, clock.now(), () => []),
         newIngestToken(),
       ),
   };

@@ -1,16 +1,17 @@
 import { type Static, Type } from "typebox";
 import { HookwrightError, invalid } from "../../domain/errors.js";
-import { closed, maybe, Name } from "../../domain/fields.js";
+import { type CallOptions, idempotencyFor } from "../../domain/idempotency.js";
 import { RawJson } from "../../domain/json/json-text.js";
 import { newestSchema } from "../../domain/json/schema-parts.js";
 import type { EndpointRecord } from "../../domain/records.js";
 import { EXAMPLE_TAG } from "../../domain/routing/routing.js";
 import { pinnedIndex } from "../../domain/routing/versions.js";
-import { checker } from "../../domain/validation.js";
-import { type Acceptor, MAX_REROUTES } from "../../messages/accepting/acceptor.js";
-import { type Context, checkRef, findOwner } from "../../messages/context.js";
-import { type Message, presentMessage } from "../../messages/history/messages.js";
-import { type CallOptions, onceFor } from "../../messages/idempotency.js";
+import { closed, maybe, Name } from "../../domain/schemas.js";
+import { checker, checkRef } from "../../domain/validation.js";
+import { findOwner } from "../../endpoints/lookup.js";
+import { type Acceptor, MAX_REROUTES } from "../../engine/accepting/acceptor.js";
+import type { Context } from "../../engine/context.js";
+import { type Message, presentMessage } from "../../history/messages.js";
 import { toMessage } from "../event.js";
 import { examplesIn, sampleOf } from "./sample.js";
 
@@ -58,7 +59,9 @@ export function createExamples(deps: ExampleDeps): Examples {
     async sendExample(app, ref, input, options = {}) {
       const example = checkInput(input);
       const now = clock.now();
-      const once = onceFor(options, `endpoints.sendExample ${app} ${ref}`, now, () => [JSON.stringify(example)]);
+      const idempotency = idempotencyFor(options, `endpoints.sendExample ${app} ${ref}`, now, () => [
+        JSON.stringify(example),
+      ]);
       for (let tries = 0; tries < MAX_REROUTES; tries++) {
         const owner = await findOwner(deps, app);
         const endpoint = await store.endpoints.get(owner.key, checkRef("endpoint", ref));
@@ -71,7 +74,7 @@ export function createExamples(deps: ExampleDeps): Examples {
         const body = { [example.envelope ? "data" : "payload"]: new RawJson(JSON.stringify(value)) };
         const message = toMessage({ type: example.type, apiVersion, ...body }, newId("msg", now), now, maxPayloadBytes);
         message.tags = [EXAMPLE_TAG];
-        if (await acceptor.acceptAlong({ owner, endpoints: [endpoint] }, message, once))
+        if (await acceptor.acceptAlong({ owner, endpoints: [endpoint] }, message, idempotency))
           return presentMessage(message, Buffer.from(message.body));
       }
       throw new HookwrightError("overloaded", "The application's endpoints keep changing. Try again.");

@@ -1,12 +1,12 @@
 import { getHeapStatistics } from "node:v8";
 import { type Static, Type } from "typebox";
 import { invalid, messageOf } from "../../domain/errors.js";
-import { closed, maybe, Name, text } from "../../domain/fields.js";
 import { MAX_JSON_DEPTH, nestsDeeperThan } from "../../domain/json/json-text.js";
 import { type Fields, fieldsIn, isFields } from "../../domain/json/schema-parts.js";
 import { formatSize, MIB } from "../../domain/quantities.js";
+import { closed, maybe, Name, text } from "../../domain/schemas.js";
 import { checker, parsing } from "../../domain/validation.js";
-import { parsedWeight } from "../../messages/bodies/weight.js";
+import { parsedWeight } from "../../runtime/bodies/weight.js";
 import { followed, standalone } from "./openapi-schema.js";
 
 export const MAX_SPEC_LENGTH = 16 * MIB;

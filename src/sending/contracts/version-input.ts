@@ -1,12 +1,12 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as nextTick } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { type Static, Type } from "typebox";
 import { hasCode, invalid, messageOf } from "../../domain/errors.js";
-import { ApiVersion, closed, maybe, text } from "../../domain/fields.js";
 import { compileSchema } from "../../domain/json/json-schema.js";
 import { requireJsonSchema, requireValidForm } from "../../domain/json/schema-form.js";
 import { formatSize, KIB, MIB } from "../../domain/quantities.js";
 import type { Version, VersionChange } from "../../domain/routing/versions.js";
+import { ApiVersion, closed, maybe, text } from "../../domain/schemas.js";
 import { parsing } from "../../domain/validation.js";
 
 const MAX_VERSIONS = 100;
@@ -62,7 +62,7 @@ export async function checkVersions(
     const schema = JSON.parse(json) as Record<string, unknown>;
     if (json !== JSON.stringify(current[index]?.schema)) {
       // Compiling takes tens of milliseconds, and deliveries share this thread.
-      await nextTurn();
+      await nextTick();
       // One trial finds a schema that refers to itself without end.
       await blaming(at("schema"), () => compileSchema(schema)({}));
     }
@@ -77,7 +77,7 @@ export async function checkVersions(
 export async function checkSchemas(given: Record<string, unknown>, current: Record<string, unknown>): Promise<void> {
   for (const [name, schema] of Object.entries(given)) {
     if (isDeepStrictEqual(schema, current[name])) continue;
-    await nextTurn();
+    await nextTick();
     await blaming(["schemas", name], () => {
       requireJsonSchema(schema);
       requireValidForm(schema as Record<string, unknown>);

@@ -1,16 +1,15 @@
 import { invalid, notFound } from "../../domain/errors.js";
 import { mapPage, type Page, pageOf, pageRequest, scanOrder } from "../../domain/paging.js";
 import { indexOfVersion, type VersionMark } from "../../domain/routing/versions.js";
-import { checker } from "../../domain/validation.js";
-import { checkRef } from "../../messages/context.js";
-import { PageOptions } from "../../messages/history/deliveries.js";
+import { checker, checkRef } from "../../domain/validation.js";
+import { PageOptions } from "../../history/deliveries.js";
 import {
-  type CensusRequest,
-  type CensusStep,
   type Clearance,
   type Subscriber,
+  type SubscriberPage,
+  type SubscriberScan,
   stillInUse,
-} from "../../store/shared/event-types/catalogue.js";
+} from "../../store/shared/event-types/versions.js";
 import type { Store } from "../../store/store.js";
 
 const checkPageOptions = checker(PageOptions);
@@ -34,16 +33,16 @@ export interface VersionUsage {
 }
 
 type UsageStore = Pick<Store, "catalogue" | "eventTypes">;
-type Walk = Pick<CensusRequest, "type" | "versions"> & Partial<CensusRequest>;
+type Walk = Pick<SubscriberScan, "type" | "versions"> & Partial<SubscriberScan>;
 
 /** Ends once it has listed `limit` endpoints. Each step is a read of its own, so nothing waits long behind it. */
-async function walk(store: UsageStore, given: Walk): Promise<Omit<CensusStep, "next">> {
+async function walk(store: UsageStore, given: Walk): Promise<Omit<SubscriberPage, "next">> {
   const versions = given.versions.map(({ version, stamp, retired }) => ({ version, stamp, retired }));
-  const request: CensusRequest = { listed: [], limit: 1, from: null, descending: false, ...given, versions };
+  const request: SubscriberScan = { listed: [], limit: 1, from: null, descending: false, ...given, versions };
   let counts = versions.map(() => 0);
-  const subscribers: CensusStep["subscribers"] = [];
+  const subscribers: SubscriberPage["subscribers"] = [];
   do {
-    const step = await store.catalogue.census({ ...request, limit: request.limit - subscribers.length });
+    const step = await store.catalogue.scanSubscribers({ ...request, limit: request.limit - subscribers.length });
     counts = counts.map((count, index) => count + (step.counts[index] as number));
     subscribers.push(...step.subscribers);
     request.from = step.next;

@@ -1,9 +1,9 @@
 import { invalid } from "../../domain/errors.js";
-import { within } from "../../domain/runtime/deadline.js";
 import { parseTrace, type TraceOptions } from "../../domain/trace.js";
-import type { Catalogue } from "../../messages/accepting/catalogue.js";
-import type { Breach, Contracts } from "../../messages/accepting/contracts.js";
-import type { Context } from "../../messages/context.js";
+import type { ContractCache } from "../../engine/accepting/contract-cache.js";
+import type { Contracts, SchemaViolation } from "../../engine/accepting/contracts.js";
+import type { Context } from "../../engine/context.js";
+import { within } from "../../runtime/deadline.js";
 import type { NewMessage } from "../../store/accepting.js";
 import type { OutboxValues, SqliteTransaction, Transaction } from "../../store/caller-transactions.js";
 import { checkEvent, toMessage } from "../event.js";
@@ -31,7 +31,7 @@ export interface Enlister {
 
 type Entry = Enlisted & { row: OutboxValues; message: NewMessage; named: string | null };
 
-function judge(contracts: Contracts, entries: Entry[]): Breach | undefined {
+function judge(contracts: Contracts, entries: Entry[]): SchemaViolation | undefined {
   return contracts.judge(
     entries.map(({ message }) => message),
     entries.map(({ named }) => named),
@@ -49,7 +49,7 @@ function transactionOf<Tx>(options: { tx: Tx }): Tx {
 export function createEnlister(
   { store, clock, newId }: Pick<Context, "store" | "clock" | "newId">,
   maxPayloadBytes: number,
-  catalogue: Catalogue,
+  catalogue: ContractCache,
 ): Enlister {
   function prepare(app: string, input: unknown, options: TraceOptions | undefined): Entry {
     const [event, now] = [checkEvent(input), clock.now()];
@@ -62,13 +62,13 @@ export function createEnlister(
     };
   }
 
-  function suspected(entries: Entry[]): Breach | undefined {
+  function suspected(entries: Entry[]): SchemaViolation | undefined {
     catalogue.refreshIfOld();
     return judge(catalogue.cached, entries);
   }
 
   /** Only a refusal that fresh versions confirm. Whatever passes here is judged again when it is relayed. */
-  async function confirmed(entries: Entry[]): Promise<Breach | undefined> {
+  async function confirmed(entries: Entry[]): Promise<SchemaViolation | undefined> {
     const fresh = await within(MAX_CONFIRM_MS, catalogue.fresh(), () => undefined).catch(() => undefined);
     return fresh && judge(fresh, entries);
   }
@@ -76,16 +76,16 @@ export function createEnlister(
   return {
     async publish(app, event, options) {
       const entry = prepare(app, event, options);
-      const breach = suspected([entry]) && (await confirmed([entry]));
-      if (breach) throw breach;
+      const violation = suspected([entry]) && (await confirmed([entry]));
+      if (violation) throw violation;
       await store.callerTransactions.insert(transactionOf(options), [entry.row]);
       return { id: entry.id };
     },
 
     async publishBatch(app, events, options) {
       const prepared = eachOfBatch(events, (event) => prepare(app, event, options));
-      const breach = suspected(prepared) && (await confirmed(prepared));
-      if (breach) throw withinBatch(breach.index, breach);
+      const violation = suspected(prepared) && (await confirmed(prepared));
+      if (violation) throw withinBatch(violation.index, violation);
       await store.callerTransactions.insert(
         transactionOf(options),
         prepared.map(({ row }) => row),
@@ -95,8 +95,8 @@ export function createEnlister(
 
     publishSync(app, event, options) {
       const entry = prepare(app, event, options);
-      const breach = suspected([entry]);
-      if (breach && catalogue.cached.stamp === store.callerTransactions.catalogueStampSync?.()) throw breach;
+      const violation = suspected([entry]);
+      if (violation && catalogue.cached.stamp === store.callerTransactions.catalogueStampSync?.()) throw violation;
       store.callerTransactions.insertSync(transactionOf(options), entry.row);
       return { id: entry.id };
     },

@@ -1,9 +1,9 @@
 import { invalid, notFound } from "../../domain/errors.js";
+import { type CallOptions, idempotencyFor } from "../../domain/idempotency.js";
 import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
 import { checker } from "../../domain/validation.js";
-import type { Context } from "../../messages/context.js";
-import { PageOptions } from "../../messages/history/deliveries.js";
-import { type CallOptions, onceFor } from "../../messages/idempotency.js";
+import type { Context } from "../../engine/context.js";
+import { PageOptions } from "../../history/deliveries.js";
 
 const checkPageOptions = checker(PageOptions);
 const KEY = /^-?\d{1,15}$/;
@@ -51,7 +51,7 @@ export function createOutbox({ store, clock }: Pick<Context, "store" | "clock">)
     retryRefused: async (id, options = {}) =>
       store.outbox.retryRefused(
         keyOf(id),
-        onceFor(options, `outbox.retry ${id}`, clock.now(), () => []),
+        idempotencyFor(options, `outbox.retry ${id}`, clock.now(), () => []),
       ),
 
     deleteRefused: async (id) => store.outbox.deleteRefused(keyOf(id)),

@@ -1,9 +1,9 @@
 import { nextTick } from "node:process";
-import { Loop } from "../../delivery/loop.js";
-import { Turn } from "../../delivery/turn.js";
 import { MIB, SECOND } from "../../domain/quantities.js";
 import type { OwnerRecord } from "../../domain/records.js";
-import { within } from "../../domain/runtime/deadline.js";
+import { within } from "../../runtime/deadline.js";
+import { LeaderLease } from "../../runtime/leader-lease.js";
+import { Loop } from "../../runtime/loop.js";
 import { createRelayer, type RelayDeps } from "./relaying.js";
 
 // The store says when a row may have come. Looking anyway means that a lost hint only delays it.
@@ -29,7 +29,7 @@ export function createRelay(deps: RelayDeps): Relay {
   const { store, clock, log, maxPayloadBytes } = deps;
   const relay = createRelayer(deps);
   const batch = { ...BATCH, maxDataBytes: maxPayloadBytes };
-  const turn = new Turn(store.turns, clock, "relay", SECOND);
+  const lease = new LeaderLease(store.leaderLeases, clock, "relay", SECOND);
   const underWay = new Map<OwnerRecord, Promise<void>>();
   const catchingUp = new Map<number, Promise<void>>();
   let asking: { apps: Set<string>; answer: Promise<Map<string | null, number>> } | undefined;
@@ -40,8 +40,8 @@ export function createRelay(deps: RelayDeps): Relay {
 
   async function step(): Promise<number> {
     unwatch ??= store.watch("outbox", () => loop.wake());
-    if (!turn.held && !(await hasWork())) return POLL_MS;
-    if (!(await turn.take())) return BLOCKED_MS;
+    if (!lease.held && !(await hasWork())) return POLL_MS;
+    if (!(await lease.take())) return BLOCKED_MS;
     const rows = await store.outbox.waiting({ ...batch, exceptApps: [...underWay.keys()].flatMap(namesOf) });
     const parts = await relay(rows);
     for (const { owner, done } of parts) {
@@ -100,7 +100,7 @@ export function createRelay(deps: RelayDeps): Relay {
     unwatch?.();
     unwatch = undefined;
     await Promise.all(underWay.values());
-    await turn.release();
+    await lease.release();
   }
 
   const loop: Loop = new Loop("relay", step, log);

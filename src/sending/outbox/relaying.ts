@@ -1,9 +1,9 @@
 import { type ErrorCode, HookwrightError, hasCode, messageOf, storable } from "../../domain/errors.js";
 import type { OwnerRecord } from "../../domain/records.js";
-import type { Logger } from "../../domain/runtime/logger.js";
-import type { Acceptor } from "../../messages/accepting/acceptor.js";
-import type { Catalogue } from "../../messages/accepting/catalogue.js";
-import type { Context } from "../../messages/context.js";
+import type { Acceptor } from "../../engine/accepting/acceptor.js";
+import type { ContractCache } from "../../engine/accepting/contract-cache.js";
+import type { Context } from "../../engine/context.js";
+import type { Logger } from "../../runtime/logger.js";
 import type { OutboxRow } from "../../store/shared/outbox/outbox.js";
 import type { Applications } from "../applications.js";
 import type { Prepared } from "../event.js";
@@ -16,9 +16,9 @@ const MAX_REASON = 1000;
 /** These say nothing about the row, which stays to be tried again. */
 const PASSING = new Set<ErrorCode>(["store_unavailable", "overloaded", "closed"]);
 
-export interface RelayDeps extends Pick<Context, "store" | "clock" | "newId" | "tally"> {
+export interface RelayDeps extends Pick<Context, "store" | "clock" | "newId" | "diagnostics"> {
   acceptor: Pick<Acceptor, "accept">;
-  catalogue: Pick<Catalogue, "fresh">;
+  catalogue: Pick<ContractCache, "fresh">;
   apps: Pick<Applications, "getOrCreate">;
   log: Logger;
   maxPayloadBytes: number;
@@ -46,7 +46,7 @@ export function createRelayer(deps: RelayDeps): (rows: OutboxRow[]) => Promise<R
   async function setAside(key: number, error: unknown): Promise<void> {
     if (passes(error)) throw error;
     await store.outbox.refuse(key, storable(messageOf(error), MAX_REASON), clock.now());
-    deps.tally.refused("app", error);
+    deps.diagnostics.announceError("app", error);
     // Without the reason, which may quote the data.
     log.warn({ row: key }, "an outbox row was refused");
   }

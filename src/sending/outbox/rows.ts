@@ -1,9 +1,9 @@
 import { Type } from "typebox";
 import { HookwrightError, invalid, messageOf } from "../../domain/errors.js";
-import { closed } from "../../domain/fields.js";
 import type { NewId } from "../../domain/ids.js";
 import { rawJson } from "../../domain/json/json-text.js";
 import { formatSize } from "../../domain/quantities.js";
+import { closed } from "../../domain/schemas.js";
 import { parseTrace, type Trace } from "../../domain/trace.js";
 import { checker, parsing } from "../../domain/validation.js";
 import type { OutboxValues } from "../../store/caller-transactions.js";

@@ -1,4 +1,4 @@
-import type { Clock } from "../../domain/runtime/clock.js";
+import type { Clock } from "../../runtime/clock.js";
 import type { Query } from "./connections.js";
 
 const SYNC_EVERY_MS = 10_000;

@@ -1,8 +1,8 @@
 import pg from "pg";
 import { closedError } from "../../domain/errors.js";
 import { brokeTheConnection, classified, lostARace, sqlStateOf, unavailable } from "./errors.js";
-import { DURABLE } from "./hot/endings.js";
 import { type Clients, ignoreError, type PoolClient } from "./pool.js";
+import { DURABLE } from "./queue/endings.js";
 
 const MAX_TRIES = 10;
 const { BOOL, BYTEA, FLOAT8, INT2, INT4, INT8, JSON: JSON_TEXT } = pg.types.builtins;

@@ -7,10 +7,10 @@ import type { Store } from "../store.js";
 import { callerTransactionsOn, IDENTITY } from "./caller-transactions.js";
 import { databaseClock } from "./clock.js";
 import { Connections } from "./connections.js";
-import { hotOperations } from "./hot/operations.js";
 import { kyselyOn } from "./kysely.js";
 import { isUsable, migrate } from "./migrate.js";
 import { borrowPool, createPool, type OwnPool, type Pool } from "./pool.js";
+import { hotOperations } from "./queue/operations.js";
 import { CHECK_FORMAT } from "./versioning.js";
 import { Wakeups } from "./wakeups.js";
 

@@ -1,15 +1,15 @@
 import { type Migration, stepsSql } from "../formats.js";
-import { ACCEPT_FUNCTION } from "./hot/accept.js";
-import { CLAIM_FUNCTIONS } from "./hot/claim.js";
-import { ENDING_FUNCTIONS } from "./hot/endings.js";
-import { LINE_FUNCTIONS } from "./hot/lines.js";
-import { LOCK_FUNCTIONS } from "./hot/locks.js";
-import { NODE_FUNCTIONS } from "./hot/nodes.js";
-import { SETTLE_FUNCTION } from "./hot/settle.js";
-import { SURVEY_FUNCTION } from "./hot/survey.js";
-import { TAKE_FUNCTIONS } from "./hot/take.js";
 import { FORMAT_1 } from "./migrations/001-first-tables.js";
 import { FORMAT_2 } from "./migrations/002-safe-defaults.js";
+import { ACCEPT_FUNCTION } from "./queue/accept.js";
+import { LIST_BACKLOGS_FUNCTION } from "./queue/backlogs.js";
+import { CLAIM_FUNCTIONS } from "./queue/claim.js";
+import { ENDING_FUNCTIONS } from "./queue/endings.js";
+import { LINE_FUNCTIONS } from "./queue/lines.js";
+import { LOCK_FUNCTIONS } from "./queue/locks.js";
+import { NODE_FUNCTIONS } from "./queue/nodes.js";
+import { SETTLE_FUNCTION } from "./queue/settle.js";
+import { TAKE_FUNCTIONS } from "./queue/take.js";
 import { FORMAT_FUNCTION } from "./versioning.js";
 
 const MIGRATIONS: readonly Migration[] = [FORMAT_1, FORMAT_2];
@@ -24,7 +24,7 @@ const FUNCTIONS = [
   ACCEPT_FUNCTION,
   SETTLE_FUNCTION,
   CLAIM_FUNCTIONS,
-  SURVEY_FUNCTION,
+  LIST_BACKLOGS_FUNCTION,
   NODE_FUNCTIONS,
 ];
 

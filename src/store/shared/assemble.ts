@@ -1,7 +1,7 @@
 import type { Store } from "../store.js";
-import type { Call } from "./operations.js";
+import type { StoreRequest } from "./operations.js";
 
-export type Run = (call: Call) => Promise<unknown>;
+export type Run = (call: StoreRequest) => Promise<unknown>;
 
 /** How a store runs each kind of operation. */
 export interface Runners {
@@ -56,12 +56,12 @@ export function assemble({ read, scan, browse, write, hot }: Runners): Groups {
       merge: write,
       remove: write,
     }),
-    catalogue: group("catalogue", { stamp: read, versioned: read, census: scan, raise: write }),
+    catalogue: group("catalogue", { stamp: read, versioned: read, scanSubscribers: scan, raise: write }),
     tokens: group("tokens", { idByHash: read, list: read, page: read, create: write, revoke: write }),
     portalTokens: group("portalTokens", { byHash: read, create: write, remove: write, expire: write }),
     preferences: group("preferences", { get: read, set: write }),
     keyCheck: group("keyCheck", { get: read, establish: write, rekey: write }),
-    messages: group("messages", { accept: hot, holderOf: read, get: scan, list: browse }),
+    messages: group("messages", { accept: hot, findByDedupeKey: read, get: scan, list: browse }),
     deliveries: group("deliveries", { byEndpoint: browse, byMessage: scan, count: scan }),
     feeds: group("feeds", {
       states: read,
@@ -74,7 +74,7 @@ export function assemble({ read, scan, browse, write, hot }: Runners): Groups {
       release: write,
     }),
     attempts: group("attempts", { list: browse, expungeResponse: write }),
-    queue: group("queue", { claim: hot, settle: hot, seal: hot, survey: hot }),
+    queue: group("queue", { claim: hot, settle: hot, closeHandlerRun: hot, listBacklogs: hot }),
     nodes: group("nodes", { join: hot, renew: hot, leave: hot, reclaim: hot }),
     replays: group("replays", { resend: write, begin: write, step: write, cancel: write }),
     erasure: group("erasure", { expunge: write, begin: write, step: write, sweep: write, needsSweep: read }),
@@ -99,14 +99,14 @@ export function assemble({ read, scan, browse, write, hot }: Runners): Groups {
       noteReconciliation: write,
     }),
     notices: group("notices", { peek: read, waiting: scan, consume: write }),
-    alerts: group("alerts", { due: read, seal: write, markSent: write }),
-    endpointAlerts: group("endpointAlerts", { shifts: scan, mark: write }),
+    alerts: group("alerts", { due: read, freeze: write, markSent: write }),
+    endpointAlerts: group("endpointAlerts", { listChanges: scan, mark: write }),
     rollups: group("rollups", { series: browse, hasFailures: read, add: write }),
     backlog: group("backlog", { get: browse, gauges: browse, sizes: scan }),
     attention: group("attention", { list: browse }),
     messageSearch: group("messageSearch", { list: browse }),
     timekeeping: group("timekeeping", { note: write, rewindLimits: write, rewindDeliveries: write }),
-    turns: group("turns", { take: write, release: write }),
+    leaderLeases: group("leaderLeases", { take: write, release: write }),
     pruning: group("pruning", {
       messages: write,
       payloads: write,

@@ -1,10 +1,11 @@
 import { type Expression, expressionBuilder, type SqlBool, sql } from "kysely";
 import type { EndReason } from "../../domain/attempts/retrying.js";
 import { HookwrightError } from "../../domain/errors.js";
+import type { IdempotencyKey } from "../../domain/idempotency.js";
 import { type Page, type PageRequest, pageOf } from "../../domain/paging.js";
 import { countUpTo } from "./hops.js";
+import { transactIdempotently } from "./idempotency.js";
 import { paged } from "./keyset.js";
-import { type Once, transactOnce } from "./once.js";
 import type { Db, Row, Tables } from "./tables.js";
 
 /** Counting stops here, so that a long line costs no more than a short one. */
@@ -31,7 +32,7 @@ export interface BlockWrites {
     endpointKey: number;
     wholeLine: boolean;
     now: number;
-    once: Once | null;
+    idempotency: IdempotencyKey | null;
   }): Promise<void>;
 }
 
@@ -126,8 +127,8 @@ export function blockReads(db: Db): BlockReads {
 
 export function blockWrites(db: Db): BlockWrites {
   return {
-    cancel: ({ messageKey, endpointKey, wholeLine, now, once }) =>
-      transactOnce(db, once, async (trx) => {
+    cancel: ({ messageKey, endpointKey, wholeLine, now, idempotency }) =>
+      transactIdempotently(db, idempotency, async (trx) => {
         await lockEndpoint(trx, endpointKey);
         const it = sql<SqlBool>`message_id = ${messageKey} and endpoint_id = ${endpointKey}`;
         // Leased rows are left alone, since a handler's transaction may have locked one.

@@ -5,18 +5,19 @@ import { alertReads, alertWrites } from "./alerts/alerts.js";
 import { endpointAlertReads, endpointAlertWrites } from "./alerts/endpoint-alerts.js";
 import { noticeReads, noticeWrites } from "./alerts/notices.js";
 import { blockReads, blockWrites } from "./blocks.js";
-import { catalogueReads, catalogueWrites } from "./event-types/catalogue.js";
 import { eventTypeReads, eventTypeWrites } from "./event-types/event-types.js";
+import { catalogueReads, catalogueWrites } from "./event-types/versions.js";
 import { feedReads } from "./feeds/feed-reads.js";
 import { feedWrites } from "./feeds/feed-writes.js";
-import { attentionReads } from "./figures/attention.js";
-import { backlogReads } from "./figures/backlog.js";
-import { rollupReads, rollupWrites } from "./figures/rollups.js";
 import { attemptReads, attemptWrites } from "./history/attempts.js";
 import { deliveryReads } from "./history/deliveries.js";
 import { messageSearchReads } from "./history/message-search.js";
 import { messageReads } from "./history/messages.js";
 import { routingReads } from "./history/routing-facts.js";
+import { leaderLeases } from "./leader-leases.js";
+import { attentionReads } from "./metrics/attention.js";
+import { backlogReads } from "./metrics/backlog.js";
+import { rollupReads, rollupWrites } from "./metrics/rollups.js";
 import { type BytesOf, outboxReads, outboxWrites } from "./outbox/outbox.js";
 import { endpointWrites } from "./owners/endpoint-writes.js";
 import { endpointReads } from "./owners/endpoints.js";
@@ -31,14 +32,13 @@ import type { Db } from "./tables.js";
 import { replayWrites } from "./tasks/replays.js";
 import { taskReads } from "./tasks/tasks.js";
 import { timekeeping } from "./timekeeping.js";
-import { turns } from "./turns.js";
 
 /** Operations by group and name. Only a `HookwrightError` promises that the operation has written nothing. */
 export type Operations = Record<string, object>;
 
-export type Call = [group: string, method: string, args: unknown[]];
+export type StoreRequest = [group: string, method: string, args: unknown[]];
 
-export function invoke(operations: Operations, [group, method, args]: Call): unknown {
+export function invoke(operations: Operations, [group, method, args]: StoreRequest): unknown {
   return Reflect.apply(Reflect.get(operations[group] ?? {}, method), undefined, args);
 }
 
@@ -65,7 +65,7 @@ export function sharedWrites(db: Db): Operations {
     alerts: alertWrites(db),
     endpointAlerts: endpointAlertWrites(db),
     rollups: rollupWrites(db),
-    turns: turns(db),
+    leaderLeases: leaderLeases(db),
     timekeeping: timekeeping(db),
     pruning: pruning(db),
   };

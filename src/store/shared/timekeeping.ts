@@ -1,6 +1,6 @@
 import { type RawBuilder, type SqlBool, sql } from "kysely";
 import { LEASE_MS } from "../../domain/attempts/waiting.js";
-import { addReading, type Readings } from "../../domain/runtime/leaps.js";
+import { addReading, type Readings } from "../../runtime/leaps.js";
 import type { Db } from "./tables.js";
 
 const BATCH = 2000;

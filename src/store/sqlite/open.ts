@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
 import { closedError, HookwrightError, hasCode } from "../../domain/errors.js";
-import { systemClock } from "../../domain/runtime/clock.js";
+import { systemClock } from "../../runtime/clock.js";
 import { assemble, type Run } from "../shared/assemble.js";
 import { guardFormat } from "../shared/format-guard.js";
 import { invoke } from "../shared/operations.js";
@@ -33,7 +33,7 @@ export async function openSqliteStore(path: string, mayMigrate: boolean): Promis
   const write: Run = (call) => writer.call(call);
   const scan: Run = (call) => reader.call(call);
   const read: Run = (call) => locally(() => invoke(localReads, call));
-  const hot: Run = (call) => (call[1] === "survey" ? read(call) : write(call));
+  const hot: Run = (call) => (call[1] === "listBacklogs" ? read(call) : write(call));
   const isUsable = usableCheck(local);
 
   async function locally<Result>(work: () => Result): Promise<Result> {

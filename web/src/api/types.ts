@@ -2,7 +2,7 @@ import type * as library from "hookwright";
 import type { Static, TSchema } from "typebox";
 import type { WhoamiOut } from "../../../dist/api/routes/instance/identity";
 import type { TaskOut } from "../../../dist/api/wire/task";
-import type { OwnerName } from "../../../dist/operations/figures/attention";
+import type { OwnerName } from "../../../dist/operations/metrics/attention";
 
 // The server's own types, as last built, so that a change there fails the type check here. No code comes with them.
 
@@ -23,5 +23,5 @@ export type Named = Omit<Owner, "kind">;
 export type Branding = library.Branding;
 export type Whoami = Reply<typeof WhoamiOut>;
 export type Series = Wire<library.Series>;
-export type Figures = Series["totals"];
+export type SeriesValues = Series["totals"];
 export type Task = Reply<typeof TaskOut>;

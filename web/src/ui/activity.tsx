@@ -1,7 +1,7 @@
 import { type ReactNode, useMemo } from "react";
 import type { Query } from "../api/client";
 import { useApi } from "../api/queries";
-import type { Figures, Series } from "../api/types";
+import type { Series, SeriesValues } from "../api/types";
 import { useParam } from "./address";
 import { Segmented } from "./button";
 import { Chart, type Line } from "./chart";
@@ -21,7 +21,7 @@ export function RangeSwitch() {
   );
 }
 
-export const failureRate = ({ failed, succeeded }: Figures): number | null =>
+export const failureRate = ({ failed, succeeded }: SeriesValues): number | null =>
   failed + succeeded === 0 ? null : (100 * failed) / (failed + succeeded);
 
 const THROUGHPUT = {

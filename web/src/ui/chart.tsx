@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from "react";
 import uPlot from "uplot";
 import "uplot/dist/uPlot.min.css";
-import type { Figures, Series } from "../api/types";
+import type { Series, SeriesValues } from "../api/types";
 import { useTheme } from "./theme";
 
 export interface Line {
@@ -9,7 +9,7 @@ export interface Line {
   tone: "accent" | "good" | "bad" | "warn" | "neutral";
   /** Bars are stacked, so they must count different things. */
   bar?: boolean;
-  value(figures: Figures): number | null;
+  value(values: SeriesValues): number | null;
 }
 
 interface ChartProps {
@@ -35,7 +35,7 @@ function layersOf(lines: Line[]): Line[] {
   const bars = lines.filter(({ bar }) => bar);
   const stacked = bars.map((line, index) => ({
     ...line,
-    value: (figures: Figures) => bars.slice(0, index + 1).reduce((sum, { value }) => sum + (value(figures) ?? 0), 0),
+    value: (values: SeriesValues) => bars.slice(0, index + 1).reduce((sum, { value }) => sum + (value(values) ?? 0), 0),
   }));
   return [...stacked.reverse(), ...lines.filter(({ bar }) => !bar)];
 }

@@ -1,9 +1,9 @@
 import { Type } from "typebox";
-import { closed, Instant, nullable } from "../../../domain/fields.js";
+import { BrandingInput } from "../../../access/branding.js";
+import { CAPABILITIES } from "../../../access/portal.js";
+import { closed, Instant, nullable } from "../../../domain/schemas.js";
 import { VERSION } from "../../../domain/version.js";
 import type { Hookwright } from "../../../hookwright.js";
-import { BrandingInput } from "../../../operations/branding.js";
-import { CAPABILITIES } from "../../../operations/portal.js";
 import type { Api } from "../../api.js";
 import { NullableText, Text } from "../../wire/shapes.js";
 

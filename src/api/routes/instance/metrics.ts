@@ -1,7 +1,7 @@
 import type { FastifyReply, FastifyRequest } from "fastify";
-import { closed } from "../../../domain/fields.js";
+import { closed } from "../../../domain/schemas.js";
 import type { Hookwright } from "../../../hookwright.js";
-import { METRICS_CONTENT_TYPE } from "../../../operations/figures/metrics.js";
+import { METRICS_CONTENT_TYPE } from "../../../operations/metrics/metrics.js";
 import type { Api } from "../../api.js";
 
 export function metricsRoute(

@@ -1,8 +1,8 @@
 import { Type } from "typebox";
-import { closed, Instant, nullable } from "../../../domain/fields.js";
 import { mapPage } from "../../../domain/paging.js";
+import { closed, Instant, nullable } from "../../../domain/schemas.js";
 import type { Hookwright } from "../../../hookwright.js";
-import { SearchOptions, TrafficOptions } from "../../../operations/figures/overview.js";
+import { SearchOptions, TrafficOptions } from "../../../operations/metrics/overview.js";
 import type { Api } from "../../api.js";
 import { StoredMessageOut, storedMessageOut } from "../../wire/message.js";
 import { Count, historyPageOut, NullableText, Text } from "../../wire/shapes.js";

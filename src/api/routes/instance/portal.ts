@@ -1,8 +1,8 @@
 import type { FastifyReply } from "fastify";
+import { PortalExpiry, PortalInput, type PortalLink, SourcePortalInput } from "../../../access/portal.js";
 import { hasCode, invalid } from "../../../domain/errors.js";
-import { closed, Instant, maybe } from "../../../domain/fields.js";
+import { closed, Instant, maybe } from "../../../domain/schemas.js";
 import type { Hookwright } from "../../../hookwright.js";
-import { PortalExpiry, PortalInput, type PortalLink, SourcePortalInput } from "../../../operations/portal.js";
 import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";
 import { HttpError } from "../../errors.js";

@@ -1,5 +1,5 @@
 import { Type } from "typebox";
-import { closed } from "../../../domain/fields.js";
+import { closed } from "../../../domain/schemas.js";
 import type { Hookwright } from "../../../hookwright.js";
 import type { Api } from "../../api.js";
 import { HttpError } from "../../errors.js";

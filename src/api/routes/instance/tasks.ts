@@ -1,8 +1,8 @@
 import { Type } from "typebox";
-import { closed } from "../../../domain/fields.js";
 import { mapPage } from "../../../domain/paging.js";
+import { closed } from "../../../domain/schemas.js";
+import { TaskListOptions } from "../../../history/tasks/tasks.js";
 import type { Hookwright } from "../../../hookwright.js";
-import { TaskListOptions } from "../../../messages/tasks/tasks.js";
 import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";
 import { pageOut, Text } from "../../wire/shapes.js";

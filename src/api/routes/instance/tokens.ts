@@ -1,7 +1,7 @@
 import { Type } from "typebox";
-import { closed, Instant, nullable, ORDERED_PAGE_FIELDS } from "../../../domain/fields.js";
+import { TokenInput } from "../../../access/tokens.js";
+import { closed, Instant, nullable, ORDERED_PAGE_FIELDS } from "../../../domain/schemas.js";
 import type { Hookwright } from "../../../hookwright.js";
-import { TokenInput } from "../../../operations/tokens.js";
 import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";
 import { NoContent, pageOut, Text } from "../../wire/shapes.js";

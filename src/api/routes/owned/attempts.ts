@@ -1,8 +1,8 @@
 import { type Static, Type } from "typebox";
-import { closed, Instant, Name, nullable } from "../../../domain/fields.js";
 import { mapPage, type Page } from "../../../domain/paging.js";
-import { type Attempt, type AttemptListOptions, StatusCodeClass } from "../../../messages/history/attempts.js";
-import type { OwnedResources } from "../../../messages/resources.js";
+import { closed, Instant, Name, nullable } from "../../../domain/schemas.js";
+import { type Attempt, type AttemptListOptions, StatusCodeClass } from "../../../history/attempts.js";
+import type { OwnedResources } from "../../../history/resources.js";
 import type { Api } from "../../api.js";
 import { MessageOut, messageOut } from "../../wire/message.js";
 import {

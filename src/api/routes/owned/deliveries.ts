@@ -1,9 +1,9 @@
 import { Type } from "typebox";
-import { closed } from "../../../domain/fields.js";
 import { mapPage } from "../../../domain/paging.js";
-import { PageOptions, StatsOptions } from "../../../messages/history/deliveries.js";
-import type { OwnedResources } from "../../../messages/resources.js";
-import { RecoverOptions, ReplayRange } from "../../../messages/tasks/replays.js";
+import { closed } from "../../../domain/schemas.js";
+import { PageOptions, StatsOptions } from "../../../history/deliveries.js";
+import type { OwnedResources } from "../../../history/resources.js";
+import { RecoverOptions, ReplayRange } from "../../../history/tasks/replays.js";
 import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";
 import { EndpointOut, endpointOut } from "../../wire/endpoint.js";

@@ -1,10 +1,10 @@
 import { Type } from "typebox";
-import { closed, maybe, stringMap } from "../../../domain/fields.js";
-import { HeaderChanges, HeadersInput, SecretRotation } from "../../../messages/endpoints/inputs.js";
+import { closed, maybe, stringMap } from "../../../domain/schemas.js";
+import { HeaderChanges, HeadersInput, SecretRotation } from "../../../endpoints/inputs.js";
+import type { OwnedResources } from "../../../history/resources.js";
 import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";
 import { EndpointPath, NoContent, Text } from "../../wire/shapes.js";
-import { type EndpointCalls, endpointsFor } from "./acting.js";
 import type { OwnerRoutes } from "./owner.js";
 
 const HeadersOut = closed({ headers: stringMap(Text, 100), sensitive: Type.Array(Text) }, "HeadersOut");
@@ -16,8 +16,11 @@ const HeadersPatch = closed(
   "HeadersPatch",
 );
 
-export function endpointCredentialRoutes(api: Api, calls: EndpointCalls, owner: OwnerRoutes): void {
-  const { endpoints } = calls;
+export function endpointCredentialRoutes(
+  api: Api,
+  { endpoints }: Pick<OwnedResources, "endpoints">,
+  owner: OwnerRoutes,
+): void {
   api.get(
     `${owner.path}/endpoint/:endpoint_id/secret`,
     {
@@ -79,7 +82,7 @@ export function endpointCredentialRoutes(api: Api, calls: EndpointCalls, owner: 
     },
     async (request, reply) => {
       const { params, body } = request;
-      await endpointsFor(request, calls).setHeaders(params.owner_id, params.endpoint_id, body.headers);
+      await endpoints.setHeaders(params.owner_id, params.endpoint_id, body.headers, request.principal);
       reply.code(204);
     },
   );
@@ -98,10 +101,15 @@ export function endpointCredentialRoutes(api: Api, calls: EndpointCalls, owner: 
     async (request, reply) => {
       const { params, body } = request;
       const removals = Object.fromEntries((body.deleteHeaders ?? []).map((name) => [name, null]));
-      await endpointsFor(request, calls).patchHeaders(params.owner_id, params.endpoint_id, {
-        ...removals,
-        ...body.headers,
-      });
+      await endpoints.patchHeaders(
+        params.owner_id,
+        params.endpoint_id,
+        {
+          ...removals,
+          ...body.headers,
+        },
+        request.principal,
+      );
       reply.code(204);
     },
   );

@@ -1,17 +1,15 @@
 import { ifFound } from "../../../domain/errors.js";
 import { mapPage } from "../../../domain/paging.js";
-import { EndpointListOptions } from "../../../messages/endpoints/endpoints.js";
-import { replacement } from "../../../messages/endpoints/inputs.js";
+import { EndpointListOptions } from "../../../endpoints/endpoints.js";
+import { replacement } from "../../../endpoints/inputs.js";
+import type { OwnedResources } from "../../../history/resources.js";
 import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";
 import { EndpointIn, EndpointOut, EndpointPatch, endpointIn, endpointOut } from "../../wire/endpoint.js";
 import { EndpointPath, NoContent, OwnerPath, pageOut } from "../../wire/shapes.js";
-import { type EndpointCalls, endpointsFor } from "./acting.js";
 import type { OwnerRoutes } from "./owner.js";
 
-export function endpointRoutes(api: Api, calls: EndpointCalls, owner: OwnerRoutes): void {
-  const { endpoints } = calls;
-
+export function endpointRoutes(api: Api, { endpoints }: Pick<OwnedResources, "endpoints">, owner: OwnerRoutes): void {
   api.get(
     `${owner.path}/endpoint`,
     {
@@ -38,7 +36,7 @@ export function endpointRoutes(api: Api, calls: EndpointCalls, owner: OwnerRoute
       },
     },
     async (request, reply) => {
-      const { secret: _, ...endpoint } = await endpointsFor(request, calls).create(
+      const { secret: _, ...endpoint } = await endpoints.create(
         request.params.owner_id,
         endpointIn(request.body, request.bodyText),
         callOptions(request),
@@ -76,10 +74,11 @@ export function endpointRoutes(api: Api, calls: EndpointCalls, owner: OwnerRoute
       const input = endpointIn(body, bodyText);
       if (!owner.sdkSendsEventTypes && input.eventTypes === undefined)
         input.eventTypes = (await ifFound(endpoints.get(params.owner_id, params.endpoint_id)))?.eventTypes ?? null;
-      const { created, ...endpoint } = await endpointsFor(request, calls).upsert(
+      const { created, ...endpoint } = await endpoints.upsert(
         params.owner_id,
         params.endpoint_id,
         replacement(input),
+        request.principal,
       );
       return reply.code(created ? 201 : 200).send(endpointOut(endpoint));
     },
@@ -99,7 +98,7 @@ export function endpointRoutes(api: Api, calls: EndpointCalls, owner: OwnerRoute
     async (request) => {
       const { params, body, bodyText } = request;
       return endpointOut(
-        await endpointsFor(request, calls).update(params.owner_id, params.endpoint_id, endpointIn(body, bodyText)),
+        await endpoints.update(params.owner_id, params.endpoint_id, endpointIn(body, bodyText), request.principal),
       );
     },
   );
@@ -115,7 +114,7 @@ export function endpointRoutes(api: Api, calls: EndpointCalls, owner: OwnerRoute
       },
     },
     async (request, reply) => {
-      await endpointsFor(request, calls).delete(request.params.owner_id, request.params.endpoint_id);
+      await endpoints.delete(request.params.owner_id, request.params.endpoint_id, request.principal);
       reply.code(204);
     },
   );

@@ -1,7 +1,7 @@
 import { Type } from "typebox";
-import { closed, maybe } from "../../../domain/fields.js";
-import type { OwnedResources } from "../../../messages/resources.js";
-import { MessageRefs } from "../../../messages/tasks/expunging.js";
+import { closed, maybe } from "../../../domain/schemas.js";
+import type { OwnedResources } from "../../../history/resources.js";
+import { MessageRefs } from "../../../history/tasks/expunging.js";
 import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";
 import { MessagePath, NoContent, OwnerPath } from "../../wire/shapes.js";

@@ -1,9 +1,9 @@
 import { Type } from "typebox";
-import { closed, Instant } from "../../../domain/fields.js";
 import { mapPage } from "../../../domain/paging.js";
-import { PageOptions } from "../../../messages/history/deliveries.js";
-import { SkipOptions } from "../../../messages/ordering.js";
-import type { OwnedResources } from "../../../messages/resources.js";
+import { closed, Instant } from "../../../domain/schemas.js";
+import { PageOptions } from "../../../history/deliveries.js";
+import { SkipOptions } from "../../../history/ordering.js";
+import type { OwnedResources } from "../../../history/resources.js";
 import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";
 import { DeliveryPath, EndpointPath, NoContent, NullableText, pageOut, Text } from "../../wire/shapes.js";

@@ -1,9 +1,9 @@
 import type { FastifyReply } from "fastify";
 import { type Static, Type } from "typebox";
-import { closed, nullable } from "../../../domain/fields.js";
-import type { PolledMessage } from "../../../messages/polling/page.js";
-import { ConsumerPollOptions, type PolledPage, PollOptions, SeekInput } from "../../../messages/polling/pollers.js";
-import type { OwnedResources } from "../../../messages/resources.js";
+import { closed, nullable } from "../../../domain/schemas.js";
+import type { PolledMessage } from "../../../history/polling/page.js";
+import { ConsumerPollOptions, type PolledPage, PollOptions, SeekInput } from "../../../history/polling/pollers.js";
+import type { OwnedResources } from "../../../history/resources.js";
 import type { Api } from "../../api.js";
 import { callOptions, type TokenCheck } from "../../auth.js";
 import { MessageOut, messageOut } from "../../wire/message.js";

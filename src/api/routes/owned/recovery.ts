@@ -1,8 +1,8 @@
 import { Type } from "typebox";
-import { closed, Instant, maybe, nullable } from "../../../domain/fields.js";
-import { CAUSES } from "../../../messages/history/explaining.js";
-import type { OwnedResources } from "../../../messages/resources.js";
-import { BulkReplayOptions } from "../../../messages/tasks/replays.js";
+import { closed, Instant, maybe, nullable } from "../../../domain/schemas.js";
+import { CAUSES } from "../../../history/explaining.js";
+import type { OwnedResources } from "../../../history/resources.js";
+import { BulkReplayOptions } from "../../../history/tasks/replays.js";
 import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";
 import { DeliveryPath, EndpointPath, Text } from "../../wire/shapes.js";

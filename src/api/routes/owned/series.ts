@@ -1,12 +1,12 @@
 import { Type } from "typebox";
-import { closed, Instant, nullable } from "../../../domain/fields.js";
-import { SeriesOptions } from "../../../messages/history/series.js";
-import type { OwnedResources } from "../../../messages/resources.js";
+import { closed, Instant, nullable } from "../../../domain/schemas.js";
+import type { OwnedResources } from "../../../history/resources.js";
+import { SeriesOptions } from "../../../history/series.js";
 import type { Api } from "../../api.js";
 import { Count, EndpointPath, OwnerPath } from "../../wire/shapes.js";
 import type { OwnerRoutes } from "./owner.js";
 
-const FIGURES = {
+const SERIES_VALUES = {
   accepted: Count,
   duplicates: Count,
   rejected: Count,
@@ -19,8 +19,8 @@ const FIGURES = {
 export const SeriesOut = closed(
   {
     step: Type.Integer({ description: "In seconds." }),
-    points: Type.Array(closed({ at: Instant, ...FIGURES })),
-    totals: closed(FIGURES),
+    points: Type.Array(closed({ at: Instant, ...SERIES_VALUES })),
+    totals: closed(SERIES_VALUES),
   },
   "SeriesOut",
 );

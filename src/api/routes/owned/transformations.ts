@@ -1,9 +1,9 @@
 import { Type } from "typebox";
-import { closed, Instant, nullable, stringMap, text } from "../../../domain/fields.js";
-import { TransformationChanges, TransformationDraft } from "../../../messages/endpoints/transformations.js";
+import { closed, Instant, nullable, stringMap, text } from "../../../domain/schemas.js";
+import { TransformationChanges, TransformationDraft } from "../../../endpoints/transformations.js";
+import type { OwnedResources } from "../../../history/resources.js";
 import type { Api } from "../../api.js";
 import { EndpointPath, NoContent, NullableText, Text } from "../../wire/shapes.js";
-import { type EndpointCalls, endpointsFor } from "./acting.js";
 import type { OwnerRoutes } from "./owner.js";
 
 const TransformationOut = closed(
@@ -27,7 +27,11 @@ const TrialOut = closed(
   "TransformationTrialOut",
 );
 
-export function transformationRoutes(api: Api, calls: EndpointCalls, owner: OwnerRoutes): void {
+export function transformationRoutes(
+  api: Api,
+  { endpoints }: Pick<OwnedResources, "endpoints">,
+  owner: OwnerRoutes,
+): void {
   const path = `${owner.path}/endpoint/:endpoint_id/transformation`;
 
   api.get(
@@ -40,7 +44,7 @@ export function transformationRoutes(api: Api, calls: EndpointCalls, owner: Owne
         response: { 200: TransformationOut },
       },
     },
-    (request) => endpointsFor(request, calls).getTransformation(request.params.owner_id, request.params.endpoint_id),
+    (request) => endpoints.getTransformation(request.params.owner_id, request.params.endpoint_id, request.principal),
   );
 
   api.patch(
@@ -56,7 +60,7 @@ export function transformationRoutes(api: Api, calls: EndpointCalls, owner: Owne
     },
     async (request, reply) => {
       const { params, body } = request;
-      await endpointsFor(request, calls).patchTransformation(params.owner_id, params.endpoint_id, body);
+      await endpoints.patchTransformation(params.owner_id, params.endpoint_id, body, request.principal);
       reply.code(204);
     },
   );
@@ -78,11 +82,12 @@ export function transformationRoutes(api: Api, calls: EndpointCalls, owner: Owne
         params,
         body: { msgId, ...draft },
       } = request;
-      const trial = await endpointsFor(request, calls).tryTransformation(
+      const trial = await endpoints.tryTransformation(
         params.owner_id,
         params.endpoint_id,
         msgId,
         draft,
+        request.principal,
       );
       return trial.outcome === "send" ? { ...trial, body: trial.body.toString() } : trial;
     },

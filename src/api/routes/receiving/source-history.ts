@@ -1,8 +1,8 @@
 import { Type } from "typebox";
-import { closed, Instant } from "../../../domain/fields.js";
 import { mapPage } from "../../../domain/paging.js";
+import { closed, Instant } from "../../../domain/schemas.js";
+import { PageOptions } from "../../../history/deliveries.js";
 import type { Hookwright } from "../../../hookwright.js";
-import { PageOptions } from "../../../messages/history/deliveries.js";
 import type { Api } from "../../api.js";
 import { MessageListQuery, messageListOptions } from "../../wire/message.js";
 import {

@@ -1,8 +1,8 @@
 import type { Static } from "typebox";
 import { hasCode } from "../../../domain/errors.js";
-import { closed } from "../../../domain/fields.js";
 import { isId } from "../../../domain/ids.js";
 import { mapPage } from "../../../domain/paging.js";
+import { closed } from "../../../domain/schemas.js";
 import type { Hookwright } from "../../../hookwright.js";
 import { type Source, SourceListOptions } from "../../../receiving/sources/sources.js";
 import type { Api } from "../../api.js";

@@ -1,7 +1,7 @@
 import { hasCode } from "../../../domain/errors.js";
-import { closed, ORDERED_PAGE_FIELDS, OwnerSearch } from "../../../domain/fields.js";
 import { isId } from "../../../domain/ids.js";
 import { mapPage } from "../../../domain/paging.js";
+import { closed, ORDERED_PAGE_FIELDS, OwnerSearch } from "../../../domain/schemas.js";
 import type { Hookwright } from "../../../hookwright.js";
 import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";

@@ -1,8 +1,8 @@
 import { Type } from "typebox";
-import { closed, Name } from "../../../domain/fields.js";
 import { formatSize } from "../../../domain/quantities.js";
+import { closed, Name } from "../../../domain/schemas.js";
+import { PageOptions } from "../../../history/deliveries.js";
 import type { Hookwright } from "../../../hookwright.js";
-import { PageOptions } from "../../../messages/history/deliveries.js";
 import { ExampleInput } from "../../../sending/contracts/examples.js";
 import { ImportedType, MAX_SPEC_LENGTH, OpenApiImport } from "../../../sending/contracts/openapi-import.js";
 import { EVENT_FIELDS } from "../../../sending/event.js";

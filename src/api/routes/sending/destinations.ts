@@ -1,10 +1,10 @@
 import { type Static, Type } from "typebox";
 import { notFound } from "../../../domain/errors.js";
-import { closed, ORDERED_PAGE_FIELDS } from "../../../domain/fields.js";
 import { mapPage } from "../../../domain/paging.js";
+import { closed, ORDERED_PAGE_FIELDS } from "../../../domain/schemas.js";
+import type { Endpoint } from "../../../endpoints/endpoint.js";
+import { replacement } from "../../../endpoints/inputs.js";
 import type { Hookwright } from "../../../hookwright.js";
-import type { Endpoint } from "../../../messages/endpoints/endpoint.js";
-import { replacement } from "../../../messages/endpoints/inputs.js";
 import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";
 import { DestinationIn, DestinationOut, destinationIn, destinationOut } from "../../wire/destination.js";

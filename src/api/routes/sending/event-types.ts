@@ -1,5 +1,5 @@
-import { closed, ORDERED_PAGE_FIELDS } from "../../../domain/fields.js";
 import { mapPage } from "../../../domain/paging.js";
+import { closed, ORDERED_PAGE_FIELDS } from "../../../domain/schemas.js";
 import type { Hookwright } from "../../../hookwright.js";
 import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";

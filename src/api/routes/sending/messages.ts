@@ -1,9 +1,9 @@
 import type { FastifyRequest } from "fastify";
 import { type Static, Type } from "typebox";
-import { closed } from "../../../domain/fields.js";
 import { itemsUnder } from "../../../domain/json/json-text.js";
 import { mapPage } from "../../../domain/paging.js";
 import { KIB, MIB } from "../../../domain/quantities.js";
+import { closed } from "../../../domain/schemas.js";
 import type { TraceOptions } from "../../../domain/trace.js";
 import type { Hookwright } from "../../../hookwright.js";
 import { MAX_BATCH, type PublishOptions } from "../../../sending/publisher.js";
@@ -38,7 +38,7 @@ export function messageRoutes(api: Api, hooks: Hookwright): void {
   const bodyLimit = 3 * hooks.maxPayloadBytes + 64 * KIB;
   // For what is refused before it reaches the library. A stranger's request is not a publish.
   const onError = async ({ tokenId }: FastifyRequest, _: unknown, error: Error): Promise<void> => {
-    if (tokenId) hooks.tally.refused("app", error, "bad_request");
+    if (tokenId) hooks.diagnostics.announceError("app", error, "bad_request");
   };
 
   api.post(

@@ -1,7 +1,7 @@
 import { Type } from "typebox";
-import { closed, Instant } from "../../../domain/fields.js";
+import { closed, Instant } from "../../../domain/schemas.js";
+import { PageOptions } from "../../../history/deliveries.js";
 import type { Hookwright } from "../../../hookwright.js";
-import { PageOptions } from "../../../messages/history/deliveries.js";
 import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";
 import { NoContent, NullableText, pageOut, Text } from "../../wire/shapes.js";

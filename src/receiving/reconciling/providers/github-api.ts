@@ -2,8 +2,8 @@ import { Type } from "typebox";
 import { retryAfterMs } from "../../../domain/attempts/retrying.js";
 import { membersOf } from "../../../domain/json/json-text.js";
 import { MIB, MINUTE, SECOND } from "../../../domain/quantities.js";
-import type { Wait } from "../../../domain/runtime/api-calls.js";
 import { checker } from "../../../domain/validation.js";
+import type { Wait } from "../../../runtime/api-calls.js";
 import type { ReconcileRun } from "../job.js";
 import { ask, type ProviderApi, ProviderError, parseReply, type Reply } from "./provider-api.js";
 

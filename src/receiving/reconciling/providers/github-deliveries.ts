@@ -1,9 +1,9 @@
 import { type Static, type TUnsafe, Type } from "typebox";
 import { invalid } from "../../../domain/errors.js";
-import { closed } from "../../../domain/fields.js";
 import { DAY, SECOND } from "../../../domain/quantities.js";
-import { sleep, type Wait } from "../../../domain/runtime/api-calls.js";
+import { closed } from "../../../domain/schemas.js";
 import { checker } from "../../../domain/validation.js";
+import { sleep, type Wait } from "../../../runtime/api-calls.js";
 import type { ReconcileJob, ReconcileRun } from "../job.js";
 import { deliveryPages, type GithubDelivery, githubApi, redeliver } from "./github-api.js";
 import { githubAppToken, readAppKey } from "./github-app-token.js";

@@ -1,11 +1,11 @@
 import { hash } from "node:crypto";
 import { type Static, Type } from "typebox";
-import { closed, Instant, Name, nullable } from "../../../domain/fields.js";
 import { itemsUnder, membersOf } from "../../../domain/json/json-text.js";
 import { MAX_PAGE_SIZE } from "../../../domain/paging.js";
 import { HOUR, MIB } from "../../../domain/quantities.js";
-import { sleep } from "../../../domain/runtime/api-calls.js";
+import { closed, Instant, Name, nullable } from "../../../domain/schemas.js";
 import { checker } from "../../../domain/validation.js";
+import { sleep } from "../../../runtime/api-calls.js";
 import type { ReconciledEvent, ReconcileJob, ReconcileRun } from "../job.js";
 import { ask, BaseUrl, checkBaseUrl, type ProviderApi, ProviderError, parseReply } from "./provider-api.js";
 

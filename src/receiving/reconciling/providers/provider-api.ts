@@ -1,9 +1,9 @@
 import { Type } from "typebox";
 import { invalid } from "../../../domain/errors.js";
 import { formatSize, SECOND } from "../../../domain/quantities.js";
-import { isLoopback, type Wait, whyFetchFailed, withRetries } from "../../../domain/runtime/api-calls.js";
-import { readAll } from "../../../domain/runtime/streams.js";
 import { VERSION } from "../../../domain/version.js";
+import { isLoopback, type Wait, whyFetchFailed, withRetries } from "../../../runtime/api-calls.js";
+import { readAll } from "../../../runtime/streams.js";
 import type { ReconcileRun } from "../job.js";
 
 const MAX_TRIES = 5;

@@ -1,10 +1,10 @@
 import { type Static, Type } from "typebox";
-import { closed, TypePattern } from "../../../domain/fields.js";
 import { membersOf, objectOf, RawJson } from "../../../domain/json/json-text.js";
 import { DAY, SECOND } from "../../../domain/quantities.js";
 import { matchesType } from "../../../domain/routing/routing.js";
-import { sleep, type Wait } from "../../../domain/runtime/api-calls.js";
+import { closed, TypePattern } from "../../../domain/schemas.js";
 import { checker } from "../../../domain/validation.js";
+import { sleep, type Wait } from "../../../runtime/api-calls.js";
 import type { ReconciledEvent, ReconcileJob, ReconcileRun } from "../job.js";
 import { BaseUrl, checkBaseUrl, type ProviderApi, ProviderError } from "./provider-api.js";
 import { AccountRota } from "./stripe-accounts.js";

@@ -1,5 +1,6 @@
+import type { IdempotencyKey } from "../../../domain/idempotency.js";
 import type { OwnerKind } from "../../../domain/records.js";
-import { type Once, transactOnce } from "../once.js";
+import { transactIdempotently } from "../idempotency.js";
 import type { Db } from "../tables.js";
 import { requireKey } from "./key-check.js";
 import type { Issued } from "./tokens.js";
@@ -25,11 +26,16 @@ export interface PortalTokenWrites {
     sessionId: string | null;
     scope: string;
     keyFingerprint: string;
-    once: Once | null;
+    idempotency: IdempotencyKey | null;
   }): Promise<Issued & { expiresAt: number }>;
   remove(id: string): Promise<void>;
   /** Brings forward the end of an owner's tokens: all of them, if no session is named. */
-  expire(request: { ownerKey: number; sessionIds: string[]; at: number; once: Once | null }): Promise<void>;
+  expire(request: {
+    ownerKey: number;
+    sessionIds: string[];
+    at: number;
+    idempotency: IdempotencyKey | null;
+  }): Promise<void>;
 }
 
 export function portalTokenReads(db: Db): PortalTokenReads {
@@ -52,12 +58,12 @@ export function portalTokenReads(db: Db): PortalTokenReads {
 
 export function portalTokenWrites(db: Db): PortalTokenWrites {
   return {
-    create: ({ issued, hash, ownerKey, sessionId, scope, keyFingerprint, once }) =>
-      transactOnce(
+    create: ({ issued, hash, ownerKey, sessionId, scope, keyFingerprint, idempotency }) =>
+      transactIdempotently(
         db,
-        once,
+        idempotency,
         async (trx) => {
-          if (once) await requireKey(trx, keyFingerprint);
+          if (idempotency) await requireKey(trx, keyFingerprint);
           const row = { hash, scope, owner_id: ownerKey, session_id: sessionId, expires_at: issued.expiresAt };
           await trx
             .insertInto("portal_tokens")
@@ -70,8 +76,8 @@ export function portalTokenWrites(db: Db): PortalTokenWrites {
 
     remove: async (id) => void (await db.deleteFrom("portal_tokens").where("public_id", "=", id).execute()),
 
-    expire: ({ ownerKey, sessionIds, at, once }) =>
-      transactOnce(db, once, async (trx) => {
+    expire: ({ ownerKey, sessionIds, at, idempotency }) =>
+      transactIdempotently(db, idempotency, async (trx) => {
         await trx
           .updateTable("portal_tokens")
           .set({ expires_at: at })

@@ -1,7 +1,8 @@
 import { notFound } from "../../../domain/errors.js";
+import type { IdempotencyKey } from "../../../domain/idempotency.js";
 import type { Page, PageRequest } from "../../../domain/paging.js";
+import { transactIdempotently } from "../idempotency.js";
 import { readPage } from "../keyset.js";
-import { type Once, transactOnce } from "../once.js";
 import type { Db, Row } from "../tables.js";
 import { requireKey } from "./key-check.js";
 
@@ -38,7 +39,7 @@ export interface TokenWrites {
     hash: string;
     onlyIfFirst: boolean;
     keyFingerprint: string;
-    once: Once | null;
+    idempotency: IdempotencyKey | null;
   }): Promise<Issued | null>;
   revoke(id: string, now: number): Promise<void>;
 }
@@ -62,12 +63,12 @@ export function tokenReads(db: Db): TokenReads {
 
 export function tokenWrites(db: Db): TokenWrites {
   return {
-    create: ({ issued, name, hash, onlyIfFirst, keyFingerprint, once }) =>
-      transactOnce(
+    create: ({ issued, name, hash, onlyIfFirst, keyFingerprint, idempotency }) =>
+      transactIdempotently(
         db,
-        once,
+        idempotency,
         async (trx) => {
-          if (once) await requireKey(trx, keyFingerprint);
+          if (idempotency) await requireKey(trx, keyFingerprint);
           if (onlyIfFirst && (await trx.selectFrom("tokens").select("public_id").limit(1).executeTakeFirst()))
             return null;
           await trx

@@ -1,4 +1,10 @@
-import { ALERT_GAP_MS, alertOf, type Gathered, type Incident, tallied } from "../../../domain/reporting/alerts.js";
+import {
+  ALERT_GAP_MS,
+  alertOf,
+  type Gathered,
+  gatherIncidents,
+  type Incident,
+} from "../../../domain/reporting/alerts.js";
 import type { AlertType } from "../../../domain/reporting/operational-events.js";
 import type { Db, Row } from "../tables.js";
 
@@ -18,7 +24,7 @@ export interface AlertReads {
 
 export interface AlertWrites {
   /** Null if the type has nothing to send after all. */
-  seal(type: AlertType, now: number): Promise<OutgoingAlert | null>;
+  freeze(type: AlertType, now: number): Promise<OutgoingAlert | null>;
   markSent(type: AlertType, serial: number): Promise<void>;
 }
 
@@ -35,7 +41,7 @@ export function lockAlert(trx: Db, type: AlertType): Promise<Row<"alerts">> {
 export async function gather(trx: Db, incidents: Incident[]): Promise<void> {
   for (const type of [...new Set(incidents.map((incident) => incident.type))].sort()) {
     const { gathered } = await lockAlert(trx, type);
-    const tally = tallied(
+    const tally = gatherIncidents(
       JSON.parse(gathered ?? "null") as Gathered | null,
       incidents.filter((incident) => incident.type === type),
     );
@@ -74,7 +80,7 @@ export function alertReads(db: Db): AlertReads {
 
 export function alertWrites(db: Db): AlertWrites {
   return {
-    seal: (type, now) =>
+    freeze: (type, now) =>
       db.transaction().execute(async (trx) => {
         const row = await lockAlert(trx, type);
         if (row.outgoing !== null) return { serial: row.serial, data: row.outgoing };

@@ -10,41 +10,41 @@ import { findEchoes, MARKED_HEADERS } from "./echoes.js";
 
 const FAILING = "alert.endpoint.failing";
 const RECOVERED = "alert.endpoint.recovered";
-type Shift = typeof FAILING | typeof RECOVERED;
+type HealthAlert = typeof FAILING | typeof RECOVERED;
 
 const RECENT_ATTEMPTS = 100;
 
 const IN_USE = sql`disabled_reason is null and ${sql.ref("endpoints.deleted_at")} is null`;
 // Each repeats the condition of a partial index, in literals, so that the planner can use it.
-const UNTOLD: Record<Shift, RawBuilder<SqlBool>> = {
+const UNTOLD: Record<HealthAlert, RawBuilder<SqlBool>> = {
   [FAILING]: sql`alerted = 0 and failing_since is not null and owner_kind <> 'ops' and ${IN_USE}`,
   [RECOVERED]: sql`alerted = 1 and failing_since is null and ${IN_USE}`,
 };
 const OPPOSITE = { [FAILING]: RECOVERED, [RECOVERED]: FAILING } as const;
 
-function untold(type: Shift): RawBuilder<SqlBool> {
+function untold(type: HealthAlert): RawBuilder<SqlBool> {
   const lastSent = sql`select case when outgoing is null then serial else serial - 1 end
     from ${sql.table("alerts")} where type = ${OPPOSITE[type]}`;
   return sql`${UNTOLD[type]} and alert_serial <= coalesce((${lastSent}), 0)`;
 }
 
 /** Endpoints, by key, whose state is not the one that was last told. */
-export interface Shifts {
+export interface HealthChanges {
   failing: number[];
   recovered: number[];
 }
 
 export interface EndpointAlertReads {
-  shifts(now: number, limit: number): Promise<Shifts>;
+  listChanges(now: number, limit: number): Promise<HealthChanges>;
 }
 
 export interface EndpointAlertWrites {
   /** Adds those that are still untold to the next alerts. */
-  mark(shifts: Shifts, now: number): Promise<void>;
+  mark(listChanges: HealthChanges, now: number): Promise<void>;
 }
 
 /** `times` has when each was found so. A run of failures that began later is another one. */
-async function mark(trx: Db, type: Shift, times: Map<number, number>): Promise<void> {
+async function mark(trx: Db, type: HealthAlert, times: Map<number, number>): Promise<void> {
   if (times.size === 0) return;
   const { serial } = await lockAlert(trx, type);
   const found = await trx
@@ -109,7 +109,7 @@ async function failsOnlyOnEchoes(db: Db, endpointKey: number): Promise<boolean> 
 
 export function endpointAlertReads(db: Db): EndpointAlertReads {
   return {
-    async shifts(now, limit) {
+    async listChanges(now, limit) {
       const endpoints = db.selectFrom("endpoints").select(["id", "owner_kind"]).limit(limit);
       const candidates = await endpoints
         .where(untold(FAILING))

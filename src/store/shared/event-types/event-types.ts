@@ -1,4 +1,5 @@
 import { HookwrightError, invalid, notFound } from "../../../domain/errors.js";
+import type { IdempotencyKey } from "../../../domain/idempotency.js";
 import type { Page, PageRequest } from "../../../domain/paging.js";
 import {
   newlyRetired,
@@ -7,10 +8,10 @@ import {
   type StampedVersion,
   type VersionChange,
 } from "../../../domain/routing/versions.js";
+import { transactIdempotently } from "../idempotency.js";
 import { readPage } from "../keyset.js";
-import { type Once, transactOnce } from "../once.js";
 import type { Db, Row } from "../tables.js";
-import { type Clearance, lockCatalogue, requireVacant, writeStamp } from "./catalogue.js";
+import { type Clearance, lockCatalogue, requireVacant, writeStamp } from "./versions.js";
 
 const MAX_VERSIONED_TYPES = 10_000;
 
@@ -50,7 +51,7 @@ export interface EventTypeWrites {
     fields: EventTypeFields;
     versions: VersionsWrite | null;
     now: number;
-    once: Once | null;
+    idempotency: IdempotencyKey | null;
   }): Promise<EventTypeRecord>;
   update(
     name: string,
@@ -63,7 +64,7 @@ export interface EventTypeWrites {
     version: string;
     clearance: Clearance | null;
     now: number;
-    once: Once | null;
+    idempotency: IdempotencyKey | null;
   }): Promise<void>;
   /** Changes these types, or makes them over `defaults`, all or none. Resolves to the names of the others that it archived. */
   merge(request: {
@@ -72,7 +73,7 @@ export interface EventTypeWrites {
     archiveOthers: boolean;
     dryRun: boolean;
     now: number;
-    once: Once | null;
+    idempotency: IdempotencyKey | null;
   }): Promise<string[]>;
   /** `clearance` is for its outdated versions. */
   remove(name: string, clearance: Clearance | null): Promise<void>;
@@ -152,8 +153,8 @@ export function eventTypeReads(db: Db): EventTypeReads {
 
 export function eventTypeWrites(db: Db): EventTypeWrites {
   return {
-    create: ({ name, fields, versions, now, once }) =>
-      transactOnce(db, once, async (trx) => {
+    create: ({ name, fields, versions, now, idempotency }) =>
+      transactIdempotently(db, idempotency, async (trx) => {
         const stamp = versions ? await lockCatalogue(trx) : 0;
         const existing = await find(trx, name, true);
         if (existing && !existing.archived) {
@@ -170,16 +171,16 @@ export function eventTypeWrites(db: Db): EventTypeWrites {
         return versions ? saveVersions(trx, whole, true, versions, stamp) : save(trx, whole, true);
       }),
 
-    retire: ({ name, version, clearance, now, once }) =>
-      transactOnce(db, once, async (trx) => {
+    retire: ({ name, version, clearance, now, idempotency }) =>
+      transactIdempotently(db, idempotency, async (trx) => {
         const stamp = await lockCatalogue(trx);
         const existing = await get(trx, name, true);
         const changes = existing.versions.map((each) => (each.version === version ? { ...each, retired: true } : each));
         await saveVersions(trx, { ...existing, updatedAt: now }, true, { changes, clearance }, stamp);
       }),
 
-    merge: ({ types, defaults, archiveOthers, dryRun, now, once }) =>
-      transactOnce(db, once, async (trx) => {
+    merge: ({ types, defaults, archiveOthers, dryRun, now, idempotency }) =>
+      transactIdempotently(db, idempotency, async (trx) => {
         // One at a time, since two could lock the same types in different orders.
         await lockCatalogue(trx);
         const kept = new Set(types.map(({ name }) => name));

@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import type { EndpointKeys } from "../../../domain/records.js";
+import { KIND_OF_MODE } from "../../../domain/records.js";
 import { DEFERRED } from "../../../domain/routing/feed.js";
 import { lockEndpoint } from "../blocks.js";
 import type { Db, Row } from "../tables.js";
@@ -11,7 +12,7 @@ export async function lockFeed(trx: Db, endpointKey: number): Promise<void> {
   const poller = trx
     .selectFrom("endpoints")
     .where("endpoints.id", "=", endpointKey)
-    .where("endpoints.kind", "=", "poller");
+    .where("endpoints.kind", "=", KIND_OF_MODE.pulled);
   await trx.selectFrom("owners").select("id").where("id", "=", poller.select("owner_id")).forNoKeyUpdate().execute();
 }
 

@@ -1,10 +1,11 @@
 import { CANCELLING, type EndReason } from "../../../domain/attempts/retrying.js";
 import { invalid, storable } from "../../../domain/errors.js";
+import type { IdempotencyKey } from "../../../domain/idempotency.js";
 import { MAX_PAGE_SIZE } from "../../../domain/paging.js";
 import { DAY } from "../../../domain/quantities.js";
 import type { EndpointKeys } from "../../../domain/records.js";
 import { checkWithin, isBefore, type Place, type Span } from "../../../domain/routing/feed.js";
-import { type Once, transactOnce } from "../once.js";
+import { transactIdempotently } from "../idempotency.js";
 import type { Db } from "../tables.js";
 import { HAS_PAYLOAD } from "../tasks/task-steps.js";
 import { releaseDue } from "./feed-appends.js";
@@ -30,7 +31,7 @@ export interface FeedWrites {
   /** Marks what the span showed as delivered, and moves the consumer, together. */
   acknowledge(poller: EndpointKeys, span: Span, consumer: Consumer | null, now: number): Promise<void>;
   /** Resolves to the iterator, which for a repeated key is the first call's. */
-  seek(endpointKey: number, consumer: Consumer, now: number, once: Once | null): Promise<string>;
+  seek(endpointKey: number, consumer: Consumer, now: number, idempotency: IdempotencyKey | null): Promise<string>;
   /** Ends deliveries that cannot be shown. One that has been replayed meanwhile has left its place, and is spared. */
   leaveOut(endpointKey: number, entries: LeftOut[], now: number): Promise<void>;
   release(poller: EndpointKeys, now: number): Promise<void>;
@@ -129,8 +130,8 @@ export function feedWrites(db: Db): FeedWrites {
         if (isBefore(span.from, span.to)) await markDelivered(trx, endpointKey, span, now);
       }),
 
-    seek: (endpointKey, consumer, now, once) =>
-      transactOnce(db, once, async (trx) => {
+    seek: (endpointKey, consumer, now, idempotency) =>
+      transactIdempotently(db, idempotency, async (trx) => {
         if (await lockPoller(trx, endpointKey)) await move(trx, endpointKey, consumer, now);
         return consumer.iterator;
       }),

@@ -29,7 +29,7 @@ export interface MessageReads {
   /** By id or `eventId`. Rejects with `not_found`. */
   get(ownerKey: number, ref: string, withContent: boolean): Promise<MessageRecord>;
   /** The id of the message that has taken the deduplication key, which stays for a time after the message has gone. */
-  holderOf(ownerKey: number, dedupeKey: string): Promise<string | null>;
+  findByDedupeKey(ownerKey: number, dedupeKey: string): Promise<string | null>;
   list(ownerKey: number, filter: MessageFilter, page: PageRequest, withContent: boolean): Promise<Page<MessageRecord>>;
 }
 
@@ -162,7 +162,7 @@ export async function ownedStretch(
 }
 
 export function messageReads(db: Db): MessageReads {
-  const holderOf = (
+  const findByDedupeKey = (
     ownerKey: number,
     key: string,
   ): SelectQueryBuilder<Tables, "event_keys", { message_public_id: string }> =>
@@ -173,15 +173,15 @@ export function messageReads(db: Db): MessageReads {
       .where("event_keys.event_id", "=", key);
 
   return {
-    holderOf: async (ownerKey, dedupeKey) =>
-      (await holderOf(ownerKey, dedupeKey).executeTakeFirst())?.message_public_id ?? null,
+    findByDedupeKey: async (ownerKey, dedupeKey) =>
+      (await findByDedupeKey(ownerKey, dedupeKey).executeTakeFirst())?.message_public_id ?? null,
 
     async get(ownerKey, ref, withContent) {
       const owned = db.selectFrom("messages").select(MESSAGE_COLUMNS).where("owner_id", "=", ownerKey);
       const named = (id: string | Expression<string>): Promise<MessageRow | undefined> =>
         owned.where("public_id", "=", id).executeTakeFirst();
       // A provider's ids may start as ours do.
-      const row = (isId("msg", ref) && (await named(ref))) || (await named(holderOf(ownerKey, ref).$asScalar()));
+      const row = (isId("msg", ref) && (await named(ref))) || (await named(findByDedupeKey(ownerKey, ref).$asScalar()));
       if (!row) throw notFound("message", ref);
       const message = toMessage(row);
       if (withContent) await loadContent(db, [message]);

@@ -1,9 +1,10 @@
 import { type RawBuilder, sql } from "kysely";
 import { notFound } from "../../../domain/errors.js";
+import type { IdempotencyKey } from "../../../domain/idempotency.js";
 import { type Page, type PageRequest, pageOf } from "../../../domain/paging.js";
 import { note } from "../alerts/noting.js";
+import { transactIdempotently } from "../idempotency.js";
 import { paged } from "../keyset.js";
-import { type Once, transactOnce } from "../once.js";
 import type { Db } from "../tables.js";
 import { payloadExpiryOf } from "./outbox-copies.js";
 
@@ -52,7 +53,7 @@ export interface OutboxWrites {
   refuse(key: number, reason: string, now: number): Promise<void>;
   /** Removes a waiting row that repeats an event. */
   drop(key: number): Promise<void>;
-  retryRefused(key: number, once: Once | null): Promise<void>;
+  retryRefused(key: number, idempotency: IdempotencyKey | null): Promise<void>;
   deleteRefused(key: number): Promise<void>;
 }
 
@@ -143,8 +144,8 @@ export function outboxWrites(db: Db): OutboxWrites {
       await db.deleteFrom("outbox").where("id", "=", key).execute();
     },
 
-    retryRefused: (key, once) =>
-      transactOnce(db, once, async (trx) => {
+    retryRefused: (key, idempotency) =>
+      transactIdempotently(db, idempotency, async (trx) => {
         const waitingAgain = trx.updateTable("outbox").set({ refused_at: null, refused_reason: null });
         const { numUpdatedRows } = await waitingAgain
           .where("id", "=", key)

@@ -1,12 +1,13 @@
 import type { Insertable } from "kysely";
 import { HookwrightError, invalid } from "../../../domain/errors.js";
+import type { IdempotencyKey } from "../../../domain/idempotency.js";
 import { HOUR } from "../../../domain/quantities.js";
 import type { EndpointFields, EndpointRecord, EndpointSettings, OwnerRecord } from "../../../domain/records.js";
 import { requireKey } from "../access/key-check.js";
 import { noteEndpoint } from "../alerts/noting.js";
 import { liftBlocks } from "../blocks.js";
-import { readStamp } from "../event-types/catalogue.js";
-import { type Once, transactOnce } from "../once.js";
+import { readStamp } from "../event-types/versions.js";
+import { transactIdempotently } from "../idempotency.js";
 import type { Db, Tables } from "../tables.js";
 import { startTask } from "../tasks/tasks.js";
 import { ownedBy, toEndpoint } from "./endpoints.js";
@@ -24,7 +25,7 @@ export interface EndpointWrites {
     max?: number | undefined;
     keyFingerprint: string;
     now: number;
-    once: Once | null;
+    idempotency: IdempotencyKey | null;
   }): Promise<EndpointRecord>;
   /** Rejects with `stale_revision` if the endpoint has changed since `endpoint` was read. */
   update(request: {
@@ -36,7 +37,7 @@ export interface EndpointWrites {
     /** Starts, in the same commit, a replay of what the endpoint was never sent. */
     catchUp?: { id: string; since: number };
     now: number;
-    once: Once | null;
+    idempotency: IdempotencyKey | null;
   }): Promise<EndpointRecord>;
   remove(endpoint: EndpointRecord, now: number): Promise<void>;
 }
@@ -83,11 +84,11 @@ export function endpointWrites(db: Db): EndpointWrites {
       max = MAX_ENDPOINTS_PER_OWNER,
       keyFingerprint,
       now,
-      once,
+      idempotency,
     }) =>
-      transactOnce(
+      transactIdempotently(
         db,
-        once,
+        idempotency,
         async (trx) => {
           await requireKey(trx, keyFingerprint);
           const seen = await readStamp(trx, true);
@@ -118,10 +119,10 @@ export function endpointWrites(db: Db): EndpointWrites {
         keysOf,
       ),
 
-    update: ({ endpoint, fields, keyFingerprint, freshStart, catchUp, now, once }) =>
-      transactOnce(
+    update: ({ endpoint, fields, keyFingerprint, freshStart, catchUp, now, idempotency }) =>
+      transactIdempotently(
         db,
-        once,
+        idempotency,
         async (trx) => {
           await requireKey(trx, keyFingerprint);
           const seen = await readStamp(trx, true);

@@ -1,7 +1,8 @@
 import { HookwrightError } from "../../../domain/errors.js";
+import type { IdempotencyKey } from "../../../domain/idempotency.js";
 import { OWNER_WORDS, type OwnerKind, type OwnerRecord } from "../../../domain/records.js";
 import { requireKey } from "../access/key-check.js";
-import { type Once, transactOnce } from "../once.js";
+import { transactIdempotently } from "../idempotency.js";
 import { deleteRowsOf } from "../outbox/outbox-copies.js";
 import type { Db, Row } from "../tables.js";
 import { findOwner, getOwner, type OwnerFields, toOwner } from "./owners.js";
@@ -16,7 +17,7 @@ export interface OwnerWrites {
     now: number;
     /** What to do when the uid is taken. */
     ifExists: "conflict" | "get";
-    once: Once | null;
+    idempotency: IdempotencyKey | null;
   }): Promise<{ owner: OwnerRecord; created: boolean }>;
   update(kind: OwnerKind, ref: string, changes: Partial<OwnerFields>, now: number): Promise<OwnerRecord>;
   /** For fields that were worked out from `owner`. Rejects with `stale_revision` if that has changed since. */
@@ -25,7 +26,7 @@ export interface OwnerWrites {
     fields: OwnerFields;
     keyFingerprint: string;
     now: number;
-    once: Once | null;
+    idempotency: IdempotencyKey | null;
   }): Promise<{ owner: OwnerRecord }>;
   /** Hides the owner and forgets its secrets at once. The pruner removes the rest. Resolves to its key. */
   remove(kind: OwnerKind, ref: string, now: number): Promise<number>;
@@ -93,10 +94,10 @@ export function erasedEndpoint(now: number): Pick<Row<"endpoints">, "uid" | "sea
 
 export function ownerWrites(db: Db): OwnerWrites {
   return {
-    create: ({ kind, id, fields, keyFingerprint, now, ifExists, once }) =>
-      transactOnce(
+    create: ({ kind, id, fields, keyFingerprint, now, ifExists, idempotency }) =>
+      transactIdempotently(
         db,
-        once,
+        idempotency,
         async (trx) => {
           if (keyFingerprint) await requireKey(trx, keyFingerprint);
           const existing = fields.uid === null ? undefined : await findOwner(trx, kind, fields.uid);
@@ -114,10 +115,10 @@ export function ownerWrites(db: Db): OwnerWrites {
         keyOf,
       ),
 
-    revise: ({ owner, fields, keyFingerprint, now, once }) =>
-      transactOnce(
+    revise: ({ owner, fields, keyFingerprint, now, idempotency }) =>
+      transactIdempotently(
         db,
-        once,
+        idempotency,
         async (trx) => {
           await requireKey(trx, keyFingerprint);
           if ((await getOwner(trx, owner.kind, owner.id, true)).version !== owner.version)

@@ -1,8 +1,9 @@
+import type { IdempotencyKey } from "../../../domain/idempotency.js";
 import { type Page, type PageRequest, pageOf } from "../../../domain/paging.js";
 import type { Receipt } from "../../accepting.js";
 import { noteRun } from "../alerts/noting.js";
+import { transactIdempotently } from "../idempotency.js";
 import { paged } from "../keyset.js";
-import { type Once, transactOnce } from "../once.js";
 import type { Db, Row } from "../tables.js";
 
 /** For each source, of each log. The oldest make room, so no flood can fill the disk. */
@@ -20,7 +21,7 @@ export interface SourceLogReads {
 
 export interface SourceLogWrites {
   /** For a nonce that came with a repeat, and so stored no message. */
-  noteNonce(once: Once): Promise<unknown>;
+  noteNonce(idempotency: IdempotencyKey): Promise<unknown>;
   noteRejection(entry: Row<"rejections">): Promise<void>;
   /** A job's next state and the record of its run commit together. Its cursor never moves back. */
   noteReconciliation(entry: Row<"reconciliations">, state: ReconcilerState): Promise<void>;
@@ -64,7 +65,8 @@ export function sourceLogReads(db: Db): SourceLogReads {
 
 export function sourceLogWrites(db: Db): SourceLogWrites {
   return {
-    noteNonce: (once) => transactOnce(db, once, async (): Promise<Receipt[]> => [["", 0, once.now]]),
+    noteNonce: (idempotency) =>
+      transactIdempotently(db, idempotency, async (): Promise<Receipt[]> => [["", 0, idempotency.now]]),
 
     noteRejection: (entry) =>
       db.transaction().execute(async (trx) => {

@@ -1,5 +1,5 @@
 import { type Expression, type SqlBool, sql } from "kysely";
-import { eraseRollups } from "../figures/rollups.js";
+import { eraseRollups } from "../metrics/rollups.js";
 import type { Db } from "../tables.js";
 import { erasePayloads, lockMessages, withinBytes } from "./erasing.js";
 

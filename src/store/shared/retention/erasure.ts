@@ -1,6 +1,7 @@
 import type { SelectQueryBuilder } from "kysely";
+import type { IdempotencyKey } from "../../../domain/idempotency.js";
 import type { EndpointKeys, OwnerRecord } from "../../../domain/records.js";
-import { type Once, transactOnce } from "../once.js";
+import { transactIdempotently } from "../idempotency.js";
 import { deleteRefused, deleteRowsOf } from "../outbox/outbox-copies.js";
 import type { Db, Tables } from "../tables.js";
 import { type Choose, HAS_PAYLOAD, nextItems, pass, scan, stepTask } from "../tasks/task-steps.js";
@@ -21,10 +22,10 @@ export interface ErasureWrites {
     owner: Owner;
     refs: string[];
     now: number;
-    once: Once | null;
+    idempotency: IdempotencyKey | null;
   }): Promise<{ found: boolean[]; touched: EndpointKeys[] }>;
   /** Starts a task that expunges every message that the owner has now. */
-  begin(request: { id: string; owner: Owner; now: number; once: Once | null }): Promise<TaskRecord>;
+  begin(request: { id: string; owner: Owner; now: number; idempotency: IdempotencyKey | null }): Promise<TaskRecord>;
   step(id: string, now: number): Promise<EndpointKeys[]>;
   /** Erases what was left by attempts that were in flight when their messages were expunged. */
   sweep(now: number): Promise<EndpointKeys[]>;
@@ -73,16 +74,16 @@ export function erasureReads(db: Db): ErasureReads {
 
 export function erasureWrites(db: Db): ErasureWrites {
   return {
-    expunge: ({ owner, refs, now, once }) =>
-      transactOnce(db, once, async (trx) => {
+    expunge: ({ owner, refs, now, idempotency }) =>
+      transactIdempotently(db, idempotency, async (trx) => {
         const keys = await keysOf(trx, owner.key, refs);
         const touched = await expungeMessages(trx, [...new Set(keys.filter((key) => key !== undefined))], now);
         const refused = new Set(owner.kind === "app" ? await deleteRefused(trx, owner, refs) : []);
         return { found: refs.map((ref, index) => keys[index] !== undefined || refused.has(ref)), touched };
       }),
 
-    begin: ({ id, owner, now, once }) =>
-      transactOnce(db, once, async (trx) => {
+    begin: ({ id, owner, now, idempotency }) =>
+      transactIdempotently(db, idempotency, async (trx) => {
         const type = "application.purge_content" as const;
         const task = { id, type, endpoint: { ownerKey: owner.key }, since: 0, until: Number.MAX_SAFE_INTEGER, now };
         await requireRoom(trx, task);

@@ -1,6 +1,6 @@
 import { type Expression, expressionBuilder, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import { DEDUPLICATION_MS } from "../../../domain/attempts/waiting.js";
-import { IDEMPOTENCY_MS } from "../once.js";
+import { IDEMPOTENCY_MS } from "../idempotency.js";
 import type { Db, Tables } from "../tables.js";
 import { deleteMessages, type Prune, type PruneStep } from "./deleting.js";
 import { erasePayloads, lockMessages, withinBytes } from "./erasing.js";

@@ -2,7 +2,7 @@ import { expressionBuilder, type SqlBool, sql } from "kysely";
 import { DEDUPLICATION_MS } from "../../../domain/attempts/waiting.js";
 import { firstIdAt } from "../../../domain/ids.js";
 import { HOUR } from "../../../domain/quantities.js";
-import { pruneRollups } from "../figures/rollups.js";
+import { pruneRollups } from "../metrics/rollups.js";
 import type { Db, Tables } from "../tables.js";
 import { deleteItems, deleteResources, type Prune, pruneDeletedOwner } from "./deleting.js";
 import { type MessagePruning, messagePruning } from "./message-pruning.js";

@@ -1,3 +1,4 @@
+import { modeOf } from "../../../domain/records.js";
 import type { Db, Row } from "../tables.js";
 
 /** Replays that may be due at one endpoint, and so stand before a message that is published now. */
@@ -27,7 +28,7 @@ export async function roomFor(db: Db, task: Row<"tasks">, now: number): Promise<
     .where("disabled_reason", "is", null)
     .executeTakeFirst();
   // Without its endpoint, the next step is the one that fails the task.
-  if (!endpoint || endpoint.kind === "poller") return UNPACED_BATCH;
+  if (!endpoint || modeOf(endpoint) === "pulled") return UNPACED_BATCH;
   // Only what has been queued holds its key, so the rest would be overtaken as soon as the endpoint is unpaused.
   if (endpoint.paused && task.keyed) return UNPACED_BATCH;
 

@@ -1,12 +1,14 @@
 import { expressionBuilder, sql } from "kysely";
 import { HookwrightError } from "../../../domain/errors.js";
+import type { IdempotencyKey } from "../../../domain/idempotency.js";
 import type { EndpointRecord } from "../../../domain/records.js";
+import { modeOf } from "../../../domain/records.js";
 import { isExample, matchesType, subscribes } from "../../../domain/routing/routing.js";
 import { lockFeed } from "../feeds/feed-appends.js";
 import { STATE_COLUMNS } from "../history/deliveries.js";
 import { labelled } from "../history/messages.js";
+import { transactIdempotently } from "../idempotency.js";
 import { splitLabels } from "../labels.js";
-import { type Once, transactOnce } from "../once.js";
 import { toEndpoint } from "../owners/endpoints.js";
 import type { Db, Row, Tables } from "../tables.js";
 import { admittedByFilter } from "./filtered.js";
@@ -18,12 +20,17 @@ import { type NewTask, type ReplayFilter, requireRoom, startTask, type TaskRecor
 
 export interface ReplayWrites {
   /** Queues one manual attempt, beside whatever the schedule still holds. */
-  resend(request: { messageKey: number; endpointKey: number; now: number; once: Once | null }): Promise<void>;
-  begin(task: NewTask & { endpoint: { key: number } }, once: Once | null): Promise<TaskRecord>;
+  resend(request: {
+    messageKey: number;
+    endpointKey: number;
+    now: number;
+    idempotency: IdempotencyKey | null;
+  }): Promise<void>;
+  begin(task: NewTask & { endpoint: { key: number } }, idempotency: IdempotencyKey | null): Promise<TaskRecord>;
   /** Queues the task's next deliveries and moves its cursor together, so any process may run a step, at any time. */
   step(id: string, now: number): Promise<TaskRecord | undefined>;
   /** Stops a task of any type. It is still running if it has more to take back than one step can. */
-  cancel(id: string, now: number, once: Once | null): Promise<TaskRecord>;
+  cancel(id: string, now: number, idempotency: IdempotencyKey | null): Promise<TaskRecord>;
 }
 
 /** Locks it, so that two replays do not queue the same delivery. */
@@ -108,7 +115,7 @@ async function advance(trx: Db, task: Row<"tasks">, now: number): Promise<void> 
     chosen.filter((row) => (row.next_attempt_at === null) === isFresh).map((row) => row.id),
   ) as [number[], number[]];
   // A poller is not paced, and may have read a replay already, so nothing of its is marked for taking back.
-  const marks = new Map(endpoint.kind === "poller" ? [] : chosen.map((row) => [row.id, markOf(task, row)]));
+  const marks = new Map(modeOf(endpoint) === "pulled" ? [] : chosen.map((row) => [row.id, markOf(task, row)]));
   task.queued += await enqueue(trx, endpoint, fresh, now, task.type !== "endpoint.replay", marks);
   task.queued += await hastenAll(trx, task.public_id, endpoint.key, begun, now);
   await pass(
@@ -120,10 +127,10 @@ async function advance(trx: Db, task: Row<"tasks">, now: number): Promise<void> 
 
 export function replayWrites(db: Db): ReplayWrites {
   return {
-    resend: ({ messageKey, endpointKey, now, once }) =>
-      transactOnce(db, once, async (trx) => {
+    resend: ({ messageKey, endpointKey, now, idempotency }) =>
+      transactIdempotently(db, idempotency, async (trx) => {
         const endpoint = await requireEnabled(trx, endpointKey);
-        if (endpoint.kind === "handler" && (await hasten(trx, messageKey, endpointKey, now))) return;
+        if (modeOf(endpoint) === "handled" && (await hasten(trx, messageKey, endpointKey, now))) return;
         if ((await enqueue(trx, endpoint, [messageKey], now, true)) === 0) {
           throw new HookwrightError(
             "missing_payload",
@@ -132,8 +139,8 @@ export function replayWrites(db: Db): ReplayWrites {
         }
       }),
 
-    begin: (task, once) =>
-      transactOnce(db, once, async (trx) => {
+    begin: (task, idempotency) =>
+      transactIdempotently(db, idempotency, async (trx) => {
         await requireEnabled(trx, task.endpoint.key);
         await requireRoom(trx, task);
         return startTask(trx, task);
@@ -141,6 +148,6 @@ export function replayWrites(db: Db): ReplayWrites {
 
     step: (id, now) => stepTask(db, id, now, (trx, task) => (task.cancelled ? takeBack : advance)(trx, task, now)),
 
-    cancel: (id, now, once) => transactOnce(db, once, (trx) => cancelTask(trx, id, now)),
+    cancel: (id, now, idempotency) => transactIdempotently(db, idempotency, (trx) => cancelTask(trx, id, now)),
   };
 }

@@ -1,5 +1,6 @@
 import { expressionBuilder, type SqlBool, sql } from "kysely";
 import type { EndpointRecord } from "../../../domain/records.js";
+import { modeOf } from "../../../domain/records.js";
 import { placementOf } from "../../../domain/routing/routing.js";
 import { placesHeld } from "../blocks.js";
 import { toInbound } from "../content.js";
@@ -39,7 +40,7 @@ export async function enqueue(
         .where("deliveries.status", "<>", "delivered"),
     )
     .execute();
-  if (endpoint.kind === "poller") return requeueInFeed(trx, endpoint, due, now, manual);
+  if (modeOf(endpoint) === "pulled") return requeueInFeed(trx, endpoint, due, now, manual);
   const places = await placesHeld(trx, endpointKey, keys);
   const nextRun = trx
     .selectFrom("pending")

@@ -1,6 +1,6 @@
 import { hrtime } from "node:process";
 import { type ErrorCode, HookwrightError, type Issue, messageOf } from "../../../domain/errors.js";
-import type { Call } from "../../shared/operations.js";
+import type { StoreRequest } from "../../shared/operations.js";
 
 // What passes between the host's thread and a database thread.
 
@@ -48,7 +48,7 @@ export type Signal = "changed" | "uncertain";
 /** A thread's connection, for writing or for reading. */
 export interface Role {
   /** Never rejects. */
-  run(calls: Call[], deadline: number): Promise<Reply[]>;
+  run(calls: StoreRequest[], deadline: number): Promise<Reply[]>;
   close(): void;
 }
 

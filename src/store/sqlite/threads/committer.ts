@@ -1,7 +1,7 @@
 import type { Database } from "better-sqlite3";
 import { HookwrightError } from "../../../domain/errors.js";
 import { outdated } from "../../formats.js";
-import { type Call, invoke, type Operations } from "../../shared/operations.js";
+import { invoke, type Operations, type StoreRequest } from "../../shared/operations.js";
 import { asUnavailable, isBusy, sqliteCode } from "../connection.js";
 import { usableCheck } from "../migrate.js";
 import { sleepSync } from "../sleep.js";
@@ -42,7 +42,7 @@ export function createCommitter(db: Database, operations: Operations, uncertain:
     }
   }
 
-  async function transact(calls: Call[], deadline: number): Promise<Reply[]> {
+  async function transact(calls: StoreRequest[], deadline: number): Promise<Reply[]> {
     leaveGap();
     lock(Math.max(deadline, sharedNow() + MIN_LOCK_WAIT_MS));
     const lockedAt = performance.now();
@@ -66,7 +66,7 @@ export function createCommitter(db: Database, operations: Operations, uncertain:
     }
   }
 
-  async function run(calls: Call[], deadline: number): Promise<Reply[]> {
+  async function run(calls: StoreRequest[], deadline: number): Promise<Reply[]> {
     try {
       return await transact(calls, deadline);
     } catch (error) {

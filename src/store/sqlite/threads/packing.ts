@@ -2,7 +2,7 @@ import type { BodyFormat, Inbound, Provenance } from "../../../domain/records.js
 import type { Placement } from "../../../domain/routing/routing.js";
 import type { Acceptance, RoutedMessage } from "../../accepting.js";
 import type { NewAttempt, NextState, Outcome } from "../../queue.js";
-import type { Call } from "../../shared/operations.js";
+import type { StoreRequest } from "../../shared/operations.js";
 
 // Structured cloning spends most of its time on objects and their keys. The two calls that every message makes
 // cross to the writer as plain values in one list, at a quarter of the cost. Each pair below must agree on order.
@@ -13,10 +13,10 @@ type Next = <T>() => T;
 
 function packAcceptance(
   out: unknown[],
-  { ownerKey, ownerVersion, catalogue, node, outboxKeys, once, messages }: Acceptance,
+  { ownerKey, ownerVersion, catalogue, node, outboxKeys, idempotency, messages }: Acceptance,
 ): void {
-  out.push(ACCEPT, ownerKey, ownerVersion, node, catalogue, outboxKeys, once?.key ?? null);
-  if (once) out.push(once.fingerprint, once.now);
+  out.push(ACCEPT, ownerKey, ownerVersion, node, catalogue, outboxKeys, idempotency?.key ?? null);
+  if (idempotency) out.push(idempotency.fingerprint, idempotency.now);
   out.push(messages.length);
   for (const { message: m, waiting, leased, placed } of messages) {
     out.push(m.id, m.type, m.format, m.contentType, m.body, m.extra, m.params, m.eventId, m.channels, m.tags);
@@ -92,8 +92,8 @@ function unpackMessage(next: Next): RoutedMessage {
 function unpackAcceptance(next: Next): Acceptance {
   const [ownerKey, ownerVersion, node] = [next<number>(), next<number>(), next<number | null>()];
   const [catalogue, outboxKeys, key] = [next<number | null>(), next<number[] | null>(), next<string | null>()];
-  const once = key === null ? null : { key, fingerprint: next<string>(), now: next<number>() };
-  return { ownerKey, ownerVersion, catalogue, node, outboxKeys, once, messages: list(next, unpackMessage) };
+  const idempotency = key === null ? null : { key, fingerprint: next<string>(), now: next<number>() };
+  return { ownerKey, ownerVersion, catalogue, node, outboxKeys, idempotency, messages: list(next, unpackMessage) };
 }
 
 const DELIVERED: NextState = { kind: "delivered" };
@@ -134,7 +134,7 @@ function unpackOutcome(next: Next): Outcome {
   };
 }
 
-export function pack(calls: readonly Call[]): unknown[] {
+export function pack(calls: readonly StoreRequest[]): unknown[] {
   const out: unknown[] = [calls.length];
   for (const call of calls) {
     const [, method, args] = call;
@@ -145,10 +145,10 @@ export function pack(calls: readonly Call[]): unknown[] {
   return out;
 }
 
-export function unpack(packed: readonly unknown[]): Call[] {
+export function unpack(packed: readonly unknown[]): StoreRequest[] {
   let at = 0;
   const next = <T>(): T => packed[at++] as T;
-  return list(next, (): Call => {
+  return list(next, (): StoreRequest => {
     const kind = next<number>();
     if (kind === OTHER) return next();
     return kind === ACCEPT

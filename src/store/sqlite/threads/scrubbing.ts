@@ -1,5 +1,5 @@
 import type { Database } from "better-sqlite3";
-import type { Call } from "../../shared/operations.js";
+import type { StoreRequest } from "../../shared/operations.js";
 
 const EVERY_MS = 2000;
 const WAIT_FOR_READERS_MS = 20;
@@ -8,7 +8,7 @@ const WAIT_FOR_READERS_MS = 20;
 const ERASING = new Set(["erasure", "pruning", "attempts"]);
 
 export interface Scrubber {
-  note(calls: Call[]): void;
+  note(calls: StoreRequest[]): void;
   stop(): void;
 }
 

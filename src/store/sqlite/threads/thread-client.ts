@@ -5,7 +5,7 @@ import { closedError, HookwrightError } from "../../../domain/errors.js";
 import { type Acceptance, weightOf } from "../../accepting.js";
 import { GATHER_RESULTS_MS, MAX_BATCH_WEIGHT } from "../../batching.js";
 import type { Outcome } from "../../queue.js";
-import type { Call } from "../../shared/operations.js";
+import type { StoreRequest } from "../../shared/operations.js";
 import { LOCK_WAIT_MS } from "../connection.js";
 import {
   type FromThread,
@@ -23,13 +23,13 @@ import { pack } from "./packing.js";
 const MAX_BATCHES_IN_FLIGHT = 2;
 
 interface Waiter {
-  call: Call;
+  call: StoreRequest;
   since: number;
   resolve(value: unknown): void;
   reject(error: Error): void;
 }
 
-const canWait = ([, method, [outcome]]: Call): boolean => method === "settle" && !(outcome as Outcome).inLine;
+const canWait = ([, method, [outcome]]: StoreRequest): boolean => method === "settle" && !(outcome as Outcome).inLine;
 
 /** Sends calls to a database thread. All that arrive while it is busy travel, and commit, together. */
 export class ThreadClient {
@@ -49,7 +49,7 @@ export class ThreadClient {
     this.#notify = notify;
   }
 
-  call(call: Call): Promise<unknown> {
+  call(call: StoreRequest): Promise<unknown> {
     if (this.#closed) return Promise.reject(closedError());
     return new Promise((resolve, reject) => {
       const waiter = { call, since: performance.now(), resolve, reject };

@@ -1,8 +1,8 @@
 import type { Database } from "better-sqlite3";
-import { Sweeper } from "../../../domain/runtime/sweeper.js";
+import { Sweeper } from "../../../runtime/sweeper.js";
 import type { Acceptance } from "../../accepting.js";
 import { keepLooking } from "../../looking.js";
-import type { Call } from "../../shared/operations.js";
+import type { StoreRequest } from "../../shared/operations.js";
 import { openForWriting } from "../connection.js";
 import { writes } from "../operations.js";
 import type { Role, Signal } from "./calls.js";
@@ -26,7 +26,7 @@ function watchOtherWriters(db: Database, changed: () => void): () => void {
 }
 
 /** After the batch, when nothing refers to its bodies. */
-function sweepLater(sweeper: Sweeper, calls: Call[]): void {
+function sweepLater(sweeper: Sweeper, calls: StoreRequest[]): void {
   let bytes = 0;
   for (const [, method, args] of calls)
     if (method === "accept") for (const { message } of (args[0] as Acceptance).messages) bytes += message.body.length;

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { AttentionItem } from "../../../../dist/operations/figures/attention";
+import type { AttentionItem } from "../../../../dist/operations/metrics/attention";
 import { change } from "../../api/queries";
 import type { Wire } from "../../api/types";
 import { OPERATIONS_SCOPE, ownerScope } from "../../session/scope";

@@ -1,0 +1,53 @@
+import { type Static, Type } from "typebox";
+import { KIB } from "../domain/quantities.js";
+import { closed, maybe, text } from "../domain/schemas.js";
+import { checker, defined } from "../domain/validation.js";
+import type { Context } from "../engine/context.js";
+
+const NAME = "branding";
+
+export const BrandingInput = closed(
+  {
+    name: maybe(text(100, 1)),
+    // Not a link, which would have every customer's browser call another host.
+    logo: maybe(
+      Type.String({
+        maxLength: 128 * KIB,
+        pattern: "^data:image/(?:png|jpeg|gif|webp|svg\\+xml);base64,[A-Za-z0-9+/]+={0,2}$",
+        "x-expected": "must be a data: URL of a PNG, JPEG, GIF, WebP or SVG image, in base64",
+      }),
+    ),
+    color: maybe(Type.String({ pattern: "^#[0-9A-Fa-f]{6}$", "x-expected": "must be a colour such as #1a56db" })),
+  },
+  "BrandingIn",
+);
+/** What `branding.set` takes. `logo` is a `data:` URL, and `color` is `#rrggbb`. */
+export type BrandingInput = Static<typeof BrandingInput>;
+const checkInput = checker(BrandingInput);
+
+/** How the portal shows you to your customers. */
+export interface Branding {
+  name: string | null;
+  logo: string | null;
+  color: string | null;
+}
+
+export interface BrandingCalls {
+  get(): Promise<Branding>;
+  /** What is omitted is cleared. */
+  set(branding: BrandingInput): Promise<Branding>;
+}
+
+const NONE: Branding = { name: null, logo: null, color: null };
+
+export function createBranding({ store }: Pick<Context, "store">): BrandingCalls {
+  return {
+    get: async () => ({ ...NONE, ...JSON.parse((await store.preferences.get(NAME)) ?? "{}") }),
+
+    async set(input) {
+      const branding = { ...NONE, ...defined(checkInput(input)) };
+      await store.preferences.set(NAME, JSON.stringify(branding));
+      return branding;
+    },
+  };
+}

@@ -1,0 +1,181 @@
+import { type Static, Type } from "typebox";
+import { type Credentials, openCredentials } from "../domain/credentials.js";
+import { HookwrightError, ifFound, invalid } from "../domain/errors.js";
+import { type CallOptions, idempotencyFor } from "../domain/idempotency.js";
+import { DAY, HOUR, SECOND } from "../domain/quantities.js";
+import { closed, maybe, Name, text } from "../domain/schemas.js";
+import { checker } from "../domain/validation.js";
+import { findEndpoint, findOwner } from "../endpoints/lookup.js";
+import type { Context } from "../engine/context.js";
+import type { PortalTokenRecord } from "../store/shared/access/portal-tokens.js";
+import { TokenCache } from "./token-cache.js";
+import { hashToken, issue, newToken } from "./tokens.js";
+
+export const PORTAL_TOKEN_PREFIX = "hwc_";
+
+export const CAPABILITIES = [
+  "ViewBase",
+  "ViewEndpointSecret",
+  "ManageEndpointSecret",
+  "ManageTransformations",
+  "CreateAttempts",
+  "ManageEndpoint",
+] as const;
+/** Something that a portal link may allow. */
+export type Capability = (typeof CAPABILITIES)[number];
+
+const INCLUDES: Partial<Record<Capability, Capability[]>> = {
+  ManageEndpoint: ["ManageEndpointSecret", "ViewEndpointSecret"],
+  ManageEndpointSecret: ["ViewEndpointSecret"],
+};
+
+const MAX_SECONDS = (7 * DAY) / SECOND;
+const SessionId = text(256, 1);
+
+export const SourcePortalInput = closed({
+  expiry: maybe(Type.Integer({ minimum: 60, maximum: MAX_SECONDS, description: "Seconds. An hour by default." })),
+  readOnly: maybe(Type.Boolean()),
+  sessionId: maybe(SessionId),
+});
+export type SourcePortalInput = Static<typeof SourcePortalInput>;
+
+export const PortalInput = closed({
+  ...SourcePortalInput.properties,
+  capabilities: maybe(Type.Array(Type.Enum([...CAPABILITIES]), { maxItems: 100 })),
+  featureFlags: maybe(Type.Array(Name, { maxItems: 100 })),
+});
+/** What a portal link allows, and for how long. By default everything, for an hour. */
+export type PortalInput = Static<typeof PortalInput>;
+
+export const PortalExpiry = closed({
+  expiry: maybe(Type.Integer({ minimum: 0, maximum: MAX_SECONDS, description: "Seconds from now. 0 by default." })),
+  sessionIds: maybe(Type.Array(SessionId, { maxItems: 1000 })),
+});
+/** Which portal tokens to end, and when. By default all, at once. */
+export type PortalExpiry = Static<typeof PortalExpiry>;
+
+const checkInput = checker(PortalInput);
+const checkSourceInput = checker(SourcePortalInput);
+const checkExpiry = checker(PortalExpiry);
+
+/** A customer's way into the portal. */
+export interface PortalLink {
+  token: string;
+  url: string;
+  expiresAt: Date;
+}
+
+/** What a portal token stands for. */
+export interface PortalSession {
+  id: string;
+  owner: PortalTokenRecord["owner"];
+  /** With those that they include. */
+  capabilities: Capability[];
+  featureFlags: string[];
+  expiresAt: Date;
+}
+
+type Scope = Pick<PortalSession, "capabilities" | "featureFlags">;
+
+/** Links that let a customer see, and manage, one application. `app` and `source` are ids or uids. */
+export interface Portal {
+  access(app: string, input?: PortalInput, options?: CallOptions): Promise<PortalLink>;
+  /** Always read-only, because a source's endpoints may reach your private network. */
+  accessSource(source: string, input?: SourcePortalInput, options?: CallOptions): Promise<PortalLink>;
+  /** Ends the tokens that exist now. It never makes one last longer. */
+  expireAll(app: string, which?: PortalExpiry, options?: CallOptions): Promise<void>;
+  expireAllOfSource(source: string, which?: PortalExpiry, options?: CallOptions): Promise<void>;
+  /** Resolves to undefined if the token is unknown or has ended. */
+  authenticate(token: string): Promise<PortalSession | undefined>;
+  logout(session: Pick<PortalSession, "id">): Promise<void>;
+  /** @internal What to mask for the session. It is null for an endpoint that has been deleted. */
+  credentials(session: PortalSession, endpointId: string): Promise<Credentials | null>;
+}
+
+function scopeOf({ readOnly, capabilities, featureFlags }: PortalInput): Scope {
+  if (capabilities && !capabilities.includes("ViewBase")) throw invalid(["capabilities"], "must include ViewBase");
+  const given: readonly Capability[] = readOnly ? ["ViewBase"] : (capabilities ?? CAPABILITIES);
+  const all = given.flatMap((name) => [name, ...(INCLUDES[name] ?? [])]);
+  return { capabilities: CAPABILITIES.filter((name) => all.includes(name)), featureFlags: featureFlags ?? [] };
+}
+
+export function createPortal(
+  context: Pick<Context, "store" | "vault" | "clock" | "newId">,
+  publicUrl: () => string | null,
+): Portal {
+  const { store, vault, clock } = context;
+  const cache = new TokenCache((hash) => store.portalTokens.byHash(hash));
+
+  async function open(
+    kind: "app" | "src",
+    ref: string,
+    input: PortalInput,
+    options: CallOptions = {},
+  ): Promise<PortalLink> {
+    const base = publicUrl();
+    if (base === null) {
+      const advice = 'Run "hookwright serve" on this database, and give its address as the option publicUrl';
+      throw new HookwrightError("invalid_setting", `A portal link needs a server for its pages. ${advice}.`);
+    }
+    const scope = JSON.stringify(scopeOf(input));
+    const owner = await findOwner({ kind, store }, ref);
+    const now = clock.now();
+    const idempotency = idempotencyFor(options, `portal.access ${owner.id}`, now, () => [JSON.stringify(input)]);
+    const fresh = newToken(PORTAL_TOKEN_PREFIX);
+    const saved = await store.portalTokens.create({
+      issued: {
+        ...issue(context, fresh, now, idempotency),
+        expiresAt: now + (input.expiry ? input.expiry * SECOND : HOUR),
+      },
+      hash: hashToken(fresh),
+      ownerKey: owner.key,
+      sessionId: input.sessionId ?? null,
+      scope,
+      keyFingerprint: vault.fingerprint,
+      idempotency,
+    });
+    const token = idempotency ? vault.open(saved.sealed, saved.id) : fresh;
+    return { token, url: `${base}/portal#token=${token}`, expiresAt: new Date(saved.expiresAt) };
+  }
+
+  async function expire(
+    kind: "app" | "src",
+    ref: string,
+    which: PortalExpiry = {},
+    options: CallOptions = {},
+  ): Promise<void> {
+    const { expiry, sessionIds } = checkExpiry(which);
+    const owner = await findOwner({ kind, store }, ref);
+    const now = clock.now();
+    const idempotency = idempotencyFor(options, `portal.expireAll ${owner.id}`, now, () => [JSON.stringify(which)]);
+    // "At once" must not depend on another process's clock having got as far as this one's.
+    const at = expiry ? now + expiry * SECOND : 0;
+    await store.portalTokens.expire({ ownerKey: owner.key, sessionIds: sessionIds ?? [], at, idempotency });
+    cache.forget();
+  }
+
+  return {
+    access: async (app, input = {}, options) => open("app", app, checkInput(input), options),
+    accessSource: async (source, input = {}, options) =>
+      open("src", source, { ...checkSourceInput(input), readOnly: true }, options),
+    expireAll: (...args) => expire("app", ...args),
+    expireAllOfSource: (...args) => expire("src", ...args),
+
+    async authenticate(token) {
+      const found = await cache.find(hashToken(token));
+      if (!found || found.expiresAt <= clock.now()) return undefined;
+      const { id, owner, scope, expiresAt } = found;
+      return { id, owner: { ...owner }, ...(JSON.parse(scope) as Scope), expiresAt: new Date(expiresAt) };
+    },
+
+    async credentials({ owner }, endpointId) {
+      const endpoint = await ifFound(findEndpoint({ kind: owner.kind, store }, owner.id, endpointId));
+      return endpoint ? openCredentials(vault, endpoint) : null;
+    },
+
+    async logout({ id }) {
+      await store.portalTokens.remove(id);
+      cache.forget();
+    },
+  };
+}

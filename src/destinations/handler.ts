@@ -1,0 +1,204 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { inspect } from "node:util";
+import { type AttemptError, HANDLED, unanswered } from "../domain/attempts/attempt.js";
+import { hasCode, PermanentError, storable } from "../domain/errors.js";
+import type { NewId } from "../domain/ids.js";
+import { formatDuration, SECOND } from "../domain/quantities.js";
+import type { Clock } from "../runtime/clock.js";
+import { outlineOf } from "../runtime/loggable.js";
+import type { Logger } from "../runtime/logger.js";
+import { notCompleted, type SqliteTransaction, type Transaction } from "../store/caller-transactions.js";
+import type { LeasedRun } from "../store/queue.js";
+import type { Store } from "../store/store.js";
+import type { Courier } from "./http/destination.js";
+
+const MAX_ERROR_LENGTH = 2000;
+const MAX_WIND_DOWN_MS = 5 * SECOND;
+// By default that outlasts the five minutes for which a `fetch` without the signal may hang.
+const OVERRUN_TIMEOUTS = 5;
+const MAX_SEAL_GAP_MS = SECOND;
+
+const SHUTDOWN: AttemptError = { code: "interrupted", message: "Hookwright shut down before the handler ended." };
+const LEASE_ENDED: AttemptError = {
+  code: "lease_lost",
+  message: "The process lost its lease before the handler ended.",
+};
+const ROLLED_BACK: AttemptError = {
+  code: "rolled_back",
+  message: "The handler called complete, and its transaction did not commit.",
+};
+
+const LEFT_OPEN = "a handler has left open a transaction in which it called complete";
+const OUTCOME_UNKNOWN =
+  "the database has not said whether a handler's transaction committed: it is away, or that transaction still locks it";
+
+/** What a handler can do about the attempt that it is part of. */
+export interface AttemptControls {
+  /** Aborts at the timeout, when the lease is lost, and when the time for shutting down is up. */
+  signal: AbortSignal;
+  /** Marks the event done in your PostgreSQL transaction. Throws if it is done already, or this attempt is over. */
+  complete(options: { tx: Transaction }): Promise<void>;
+  /** The same, in a `better-sqlite3` transaction. */
+  completeSync(options: { tx: SqliteTransaction }): void;
+}
+
+export type Invoke = (run: LeasedRun, controls: AttemptControls) => unknown;
+
+interface HandlerRunnerDeps {
+  store: Pick<Store, "queue" | "callerTransactions">;
+  /** Whether this process still has the lease of that node. */
+  holds(node: number): boolean;
+  /** While closing, publishing is refused, which is not the handler's fault. */
+  closing(): boolean;
+  clock: Clock;
+  newId: NewId;
+  log: Logger;
+}
+
+function explain(thrown: unknown): AttemptError {
+  const text = thrown instanceof Error ? `${thrown.name}: ${thrown.message}` : inspect(thrown);
+  return {
+    code: thrown instanceof PermanentError ? "permanent_error" : "handler_error",
+    message: storable(text, MAX_ERROR_LENGTH),
+  };
+}
+
+/** Runs users' functions as attempts, and finds out what their transactions made of each. */
+export class HandlerRunner {
+  readonly #deps: HandlerRunnerDeps;
+  readonly #running = new Set<(why: AttemptError) => void>();
+  #closed = false;
+
+  constructor(deps: HandlerRunnerDeps) {
+    this.#deps = deps;
+  }
+
+  /** Ends the attempts in flight as interrupted. */
+  close(): void {
+    this.#closed = true;
+    for (const abort of this.#running) abort(SHUTDOWN);
+  }
+
+  reopen(): void {
+    this.#closed = false;
+  }
+
+  courierFor(pattern: string, invoke: Invoke): Courier {
+    const { store, clock, newId, log } = this.#deps;
+    return async (_endpoint, run, timeoutMs, vacate) => {
+      const [startedAt, began] = [clock.now(), performance.now()];
+      const id = newId("atmpt", startedAt);
+      let [open, completing] = [true, false];
+      const fence = (): LeasedRun => {
+        if (!open) throw notCompleted(false);
+        completing = true;
+        return run;
+      };
+      let error = await this.#call(run, timeoutMs, vacate, (signal) =>
+        invoke(run, {
+          signal,
+          complete: async (options) => store.callerTransactions.complete(options?.tx, fence()),
+          completeSync: (options) => store.callerTransactions.completeSync(options?.tx, fence()),
+        }),
+      );
+      open = false;
+
+      // The transaction has the last word, whatever the handler went on to return or throw.
+      if (completing) {
+        let locked = false;
+        const lingering = setTimeout(
+          () => {
+            log.error({ messageId: run.message.id }, locked ? LEFT_OPEN : OUTCOME_UNKNOWN);
+            vacate();
+          },
+          Math.min(timeoutMs, MAX_WIND_DOWN_MS),
+        );
+        const state = await this.#seal(run, () => (locked = true));
+        clearTimeout(lingering);
+        if (!state) return null;
+        error = state === "done" ? null : (error ?? ROLLED_BACK);
+      }
+      const durationMs = Math.round(performance.now() - began);
+      const statusCode = error ? 0 : HANDLED;
+      const payloadBytes = run.message.body.length;
+      return {
+        touched: completing,
+        attempts: [
+          { id, url: `handler:${pattern}`, startedAt, durationMs, payloadBytes, statusCode, response: null, error },
+        ],
+        result: error
+          ? unanswered(error, durationMs)
+          : { statusCode, response: null, retryAfter: null, error, durationMs },
+      };
+    };
+  }
+
+  /** Resolves to null if the handler returned in time. */
+  async #call(
+    run: LeasedRun,
+    timeoutMs: number,
+    vacate: () => void,
+    call: (signal: AbortSignal) => unknown,
+  ): Promise<AttemptError | null> {
+    if (this.#closed) return SHUTDOWN;
+    const controller = new AbortController();
+    const timers: NodeJS.Timeout[] = [];
+    let aborted: AttemptError | undefined;
+    let end: (error: AttemptError | null) => void;
+    const ended = new Promise<AttemptError | null>((resolve) => (end = resolve));
+
+    const abort = (why: AttemptError): void => {
+      aborted ??= why;
+      controller.abort(new DOMException(why.message, why.code === "timeout" ? "TimeoutError" : "AbortError"));
+      const windDownMs = why === SHUTDOWN ? 0 : Math.min(timeoutMs, MAX_WIND_DOWN_MS);
+      timers.push(setTimeout(why.code === "timeout" ? overrun : end, windDownMs, null));
+    };
+    // A function cannot be killed. Other events take its place, but its retry and its resource's next event wait for it.
+    const overrun = (): void => {
+      this.#deps.log.warn({ messageId: run.message.id }, "a handler has ignored its signal, and is still running");
+      vacate();
+      timers.push(setTimeout(end, OVERRUN_TIMEOUTS * timeoutMs, null));
+    };
+    const timedOut = (): void =>
+      abort({ code: "timeout", message: `Timed out: the handler did not end within ${formatDuration(timeoutMs)}.` });
+    timers.push(setTimeout(timedOut, timeoutMs));
+    // Twice, since after a long stall of the event loop the first check comes before the renewal.
+    let lapses = 0;
+    const checkLease = (): void => {
+      lapses = this.#deps.holds(run.node) ? 0 : lapses + 1;
+      if (lapses === 2) abort(LEASE_ENDED);
+    };
+    timers.push(setInterval(checkLease, SECOND));
+    this.#running.add(abort);
+
+    (async () => call(controller.signal))().then(
+      () => end(null),
+      (thrown: unknown) => {
+        // Its message may quote the payload, so only the attempt has that, where erasure reaches it.
+        if (!aborted) this.#deps.log.warn({ messageId: run.message.id, thrown: outlineOf(thrown) }, "a handler threw");
+        end(hasCode(thrown, "closed") && this.#deps.closing() ? SHUTDOWN : explain(thrown));
+      },
+    );
+    const error = await ended;
+    this.#running.delete(abort);
+    for (const timer of timers) clearTimeout(timer);
+    return aborted ?? error;
+  }
+
+  /** Waits for a transaction that is still open. Resolves to undefined if the process shuts down first. */
+  async #seal(
+    { messageKey, endpointKey, run, node, claims }: LeasedRun,
+    onLocked: () => void,
+  ): Promise<"done" | "undone" | undefined> {
+    for (let gapMs = 5; ; gapMs = Math.min(2 * gapMs, MAX_SEAL_GAP_MS)) {
+      // Safe to lose: it is asked again, and health shows the database's trouble.
+      const state = await this.#deps.store.queue
+        .closeHandlerRun({ messageKey, endpointKey, run, node, claims })
+        .catch(() => undefined);
+      if (state && state !== "locked") return state;
+      if (state) onLocked();
+      if (this.#closed) return undefined;
+      await sleep(gapMs);
+    }
+  }
+}

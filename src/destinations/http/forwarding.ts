@@ -1,0 +1,38 @@
+import type { Inbound, MessageContent } from "../../domain/records.js";
+import type { LeasedRun } from "../../store/queue.js";
+
+// A stranger must not speak for us, and a verifier must not find two sets of Standard Webhooks headers.
+const OURS = /^(hookwright|svix|webhook)-/;
+// The scheme `github` fills it with our type, `issues.opened`, where code that was written for GitHub expects `issues`.
+const GITHUB_EVENT = "x-github-event";
+
+interface Forwarded extends Partial<Pick<LeasedRun, "freshness">> {
+  message: Pick<MessageContent, "eventId" | "type" | "orderKey" | "extra">;
+}
+
+/** A provider's ids may hold any text, and a header may not. */
+const encoded = (text: string): string => text.replace(/[^!-~]|%/gu, encodeURIComponent);
+
+/** Adds the provider's headers, where they clash with none that is there, and what Hookwright knows about the event. */
+export function addForwardedHeaders(headers: string[], { message, freshness }: Forwarded, inbound: Inbound): void {
+  const taken = headers.filter((_, index) => index % 2 === 0).map((name) => name.toLowerCase());
+  for (const [name, value] of Object.entries(JSON.parse(inbound.headers ?? "{}") as Record<string, string>)) {
+    const place = taken.indexOf(name);
+    if (place === -1 && !OURS.test(name)) headers.push(name, value);
+    else if (name === GITHUB_EVENT) headers[2 * place + 1] = value;
+  }
+  // It is percent-encoded already.
+  if (message.extra) headers.push("hookwright-query", message.extra);
+  const facts = {
+    "event-id": message.eventId,
+    "event-type": message.type,
+    provenance: inbound.provenance,
+    resource: message.orderKey,
+    version: inbound.version,
+    stale: freshness === "stale",
+    tied: freshness === "tied",
+  };
+  for (const [name, value] of Object.entries(facts)) {
+    if (value !== null) headers.push(`hookwright-${name}`, encoded(String(value)));
+  }
+}

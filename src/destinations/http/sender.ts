@@ -1,0 +1,59 @@
+import { Agent, fetch } from "undici";
+import { type AttemptError, unanswered } from "../../domain/attempts/attempt.js";
+import type { AddressPolicy } from "../address-guard.js";
+import { createResolver, type Resolve } from "../resolver.js";
+import { Connections } from "./connections.js";
+import { createDial } from "./connector.js";
+import { Exchange, type ExchangeResult, type OutgoingRequest } from "./exchange.js";
+
+const SHUTDOWN: AttemptError = { code: "interrupted", message: "Hookwright shut down before the endpoint answered." };
+
+/** Sends requests under one address policy. Two policies need two senders, so that they never share a socket. */
+export interface Sender {
+  send(request: OutgoingRequest): Promise<ExchangeResult>;
+  /** For providers' APIs. It follows no redirect. */
+  fetch(
+    url: string,
+    init: { method?: string; headers?: Record<string, string>; body?: string; signal: AbortSignal },
+  ): Promise<Response>;
+  /** Ends requests in flight as interrupted, and closes every socket. */
+  close(): void;
+  reopen(): void;
+}
+
+export function createSender(options: {
+  policy: AddressPolicy;
+  proxy: URL | null;
+  resolve?: Resolve | undefined;
+}): Sender {
+  const { policy, proxy } = options;
+  const resolver = createResolver({ searchDomains: policy.allowNetwork.length > 0 });
+  const dial = createDial({ policy, proxy, resolve: options.resolve ?? resolver.resolve });
+  const connections = new Connections(dial);
+  let dispatcher: Agent | undefined;
+  let closed = false;
+
+  return {
+    send: (request) =>
+      new Promise((resolve) => {
+        if (closed) resolve({ ...unanswered(SHUTDOWN), maybeStale: false });
+        else new Exchange(request, connections, resolve).dispatch();
+      }),
+
+    fetch(url, init) {
+      dispatcher ??= new Agent({ connect: (target, done) => dial(target, done, () => {}) });
+      return fetch(url, { ...init, dispatcher, redirect: "manual" }) as Promise<Response>;
+    },
+    reopen() {
+      closed = false;
+    },
+
+    close() {
+      closed = true;
+      connections.close(SHUTDOWN);
+      dispatcher?.destroy(() => {});
+      dispatcher = undefined;
+      resolver.close();
+    },
+  };
+}

@@ -1,0 +1,87 @@
+import { openCredentials, operatorHeaderNames } from "../../domain/credentials.js";
+import { isSensitive, masker, secretsInHeader } from "../../domain/masking.js";
+import type { EndpointRecord } from "../../domain/records.js";
+import { OPERATIONAL_HEADER } from "../../domain/reporting/operational-events.js";
+import type { Vault } from "../../domain/vault.js";
+import { VERSION } from "../../domain/version.js";
+import type { Parcel } from "../../scripts/transformation.js";
+import type { Key } from "../../signatures/keys.js";
+import type { Scheme } from "../../signatures/scheme.js";
+import { schemeFor } from "../../signatures/schemes/by-name.js";
+import { basicAuthorization } from "./connector.js";
+
+/** An endpoint with its URL parsed and its secrets opened. */
+export interface Target {
+  /** For the log, so without any user name and password. */
+  url: string;
+  /** The headers that are for this origin alone, in lower case. */
+  bound: string[];
+  origin: string;
+  path: string;
+  headers: string[];
+  scheme: Scheme;
+  key: Key;
+  previous: { key: Key; expiresAt: number }[];
+}
+
+const hasHeader = (headers: Record<string, string>, wanted: string): boolean =>
+  Object.keys(headers).some((name) => name.toLowerCase() === wanted);
+
+/** What Hookwright adds to each request to the endpoint, beside the headers that are set. Names and values in turn. */
+export function ownHeaders({ id, ownerKind }: EndpointRecord, set: Record<string, string>): string[] {
+  const agent = hasHeader(set, "user-agent") ? [] : ["user-agent", `Hookwright/${VERSION}`];
+  return ownerKind === "ops" ? [...agent, OPERATIONAL_HEADER, id] : agent;
+}
+
+export function openTarget(endpoint: EndpointRecord, vault: Vault): Target {
+  const credentials = openCredentials(vault, endpoint);
+  const { secret, previous, headers, urlWithLogin } = credentials;
+  const url = new URL(urlWithLogin ?? endpoint.url);
+  const scheme = schemeFor(endpoint.settings.signatureScheme, endpoint.settings.customScheme);
+  const logsIn = urlWithLogin !== null && !hasHeader(headers, "authorization");
+  // No customer has a say in the other kinds of endpoint.
+  const operators = endpoint.ownerKind === "app" ? operatorHeaderNames(credentials) : [];
+  return {
+    url: endpoint.url,
+    bound: [...(logsIn ? ["authorization"] : []), ...operators.map((name) => name.toLowerCase())],
+    origin: url.origin,
+    path: url.pathname + url.search,
+    headers: [
+      ...ownHeaders(endpoint, headers),
+      ...(logsIn ? ["authorization", basicAuthorization(url)] : []),
+      ...Object.entries(headers).flat(),
+    ],
+    scheme,
+    key: scheme.signingKey(secret),
+    previous: previous.map((old) => ({ key: scheme.signingKey(old.secret), expiresAt: old.expiresAt })),
+  };
+}
+
+/** The target, with a script's URL and headers. */
+export function redirected(target: Target, parcel: Parcel): Target {
+  const url = new URL(parcel.url);
+  const hasLogin = url.username !== "" || url.password !== "";
+  const added = { ...(hasLogin && { authorization: basicAuthorization(url) }), ...parcel.headers };
+  const left = url.origin === target.origin ? [] : target.bound;
+  const kept = target.headers.filter((_, index, all) => {
+    const name = (all[index - (index % 2)] as string).toLowerCase();
+    return !Object.hasOwn(added, name) && !left.includes(name);
+  });
+  const path = url.pathname + url.search;
+  const headers = [...kept, ...Object.entries(added).flat()];
+  return { ...target, url: hasLogin ? url.origin + path : parcel.url, origin: url.origin, path, headers };
+}
+
+const maskers = new WeakMap<Target, (text: string) => string>();
+
+/** A receiver may repeat a request's credentials in its answer, which is stored in the clear and shown to customers. */
+export function withoutEchoes(response: Uint8Array | null, target: Target): Uint8Array | null {
+  if (response === null) return null;
+  const { headers } = target;
+  const sent = headers.filter((_, at) => at % 2 === 1 && isSensitive(headers[at - 1] as string));
+  if (sent.length === 0) return response;
+  const mask = maskers.get(target) ?? masker(sent.flatMap(secretsInHeader));
+  maskers.set(target, mask);
+  // Header values are ASCII, and Latin-1 gives every other byte back as it was.
+  return Buffer.from(mask(Buffer.from(response).toString("latin1")), "latin1");
+}

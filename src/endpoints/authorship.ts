@@ -1,0 +1,41 @@
+import { type Credentials, type CustomerParts, NO_CUSTOMER_PARTS, operatorHeaderNames } from "../domain/credentials.js";
+import type { Draft } from "./draft.js";
+
+// Who wrote a value decides where it may go. A value that a change leaves as it was keeps its author.
+
+type Values = Record<string, string>;
+
+const originOf = (url: string): string => (URL.canParse(url) ? new URL(url).origin : "");
+const lowerCased = (headers: Values): Values =>
+  Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
+
+function customersNames(before: Values, after: Values, were: string[], byCustomer: boolean): string[] {
+  return Object.keys(after).filter((name) => (after[name] === before[name] ? were.includes(name) : byCustomer));
+}
+
+/** A customer who moves an endpoint to another origin does not take the operator's credentials along. */
+export function beforeMove(current: Draft, url: string | undefined): Draft {
+  const { fields, credentials } = current;
+  if (url === undefined || originOf(url.trim()) === originOf(fields.url)) return current;
+  const left = operatorHeaderNames(credentials);
+  const headers = Object.fromEntries(Object.entries(credentials.headers).filter(([name]) => !left.includes(name)));
+  return { fields, credentials: { ...credentials, headers } };
+}
+
+/** The credentials of `after`, with a note of what in them is the customer's. */
+export function signedBy(byCustomer: boolean, before: Draft | undefined, after: Draft): Credentials {
+  const was = before?.credentials.customer ?? NO_CUSTOMER_PARTS;
+  const [old, next] = [before?.credentials.transformation, after.credentials.transformation];
+  const rewritten = (old?.code ?? null) !== (next?.code ?? null);
+  const reconfigured = JSON.stringify(old?.variables ?? {}) !== JSON.stringify(next?.variables ?? {});
+  const moved = originOf(before?.fields.url ?? "") !== originOf(after.fields.url);
+  const headers = [lowerCased(before?.credentials.headers ?? {}), lowerCased(after.credentials.headers)] as const;
+  const customer: CustomerParts = {
+    headers: customersNames(...headers, was.headers, byCustomer),
+    variables: customersNames(old?.variables ?? {}, next?.variables ?? {}, was.variables, byCustomer),
+    url: before?.fields.url === after.fields.url ? was.url : byCustomer,
+    script: byCustomer ? was.script || rewritten || reconfigured : was.script && !rewritten,
+    origin: byCustomer ? was.origin || (moved && !!before) : was.origin && !moved && !rewritten,
+  };
+  return { ...after.credentials, customer };
+}

@@ -1,0 +1,229 @@
+import { type Static, Type } from "typebox";
+import { type Credentials, openCredentials, sealCredentials } from "../domain/credentials.js";
+import { HookwrightError, hasCode } from "../domain/errors.js";
+import type { IdempotencyKey } from "../domain/idempotency.js";
+import { type CallOptions, idempotencyFor } from "../domain/idempotency.js";
+import { isId } from "../domain/ids.js";
+import { mapPage, type Page, pageRequest } from "../domain/paging.js";
+import { isCustomer, type Principal } from "../domain/principal.js";
+import { DAY, SECOND } from "../domain/quantities.js";
+import { closed, ORDERED_PAGE_FIELDS } from "../domain/schemas.js";
+import { checker, checkRef } from "../domain/validation.js";
+import type { Context } from "../engine/context.js";
+import { customerLimitsFor, type Draft, type EndpointRules, revise } from "./draft.js";
+import { type Endpoint, presentEndpoint } from "./endpoint.js";
+import { type EndpointHeaders, patchedHeaders, shownHeaders } from "./headers.js";
+import { EndpointChanges, EndpointInput, HeaderChanges, HeadersInput, SecretRotation } from "./inputs.js";
+import { checkCustomerMayDelete, MAX_CUSTOMER_ENDPOINTS } from "./limiting.js";
+import { findEndpoint, findOwner } from "./lookup.js";
+import { newPollerToken, requireUrl } from "./poller.js";
+import { chooseSecret, rotated, shownSecret } from "./secrets.js";
+import { createTransformations, type Transformations } from "./transformations.js";
+
+const MAX_CONCURRENT_EDITS = 100;
+
+export const EndpointListOptions = closed({
+  ...ORDERED_PAGE_FIELDS,
+  kind: Type.Optional(Type.Enum(["http", "poller"])),
+});
+export type EndpointListOptions = Static<typeof EndpointListOptions>;
+
+const checkInput = checker(EndpointInput);
+const checkChanges = checker(EndpointChanges);
+const checkListOptions = checker(EndpointListOptions);
+const checkRotation = checker(SecretRotation);
+const checkHeadersInput = checker(HeadersInput);
+const checkHeaderChanges = checker(HeaderChanges);
+
+/** `owner` is an application or a source. It and `endpoint` are ids or uids. */
+export interface Endpoints extends Transformations {
+  /** A poller's secret is its `token`. */
+  create(
+    owner: string,
+    input: EndpointInput,
+    options?: CallOptions,
+  ): Promise<Endpoint & { secret: string; token?: string }>;
+  get(owner: string, endpoint: string): Promise<Endpoint>;
+  list(owner: string, options?: EndpointListOptions): Promise<Page<Endpoint>>;
+  /** Absent keeps a field; null clears it. */
+  update(owner: string, endpoint: string, changes: EndpointChanges, /** @internal */ by?: Principal): Promise<Endpoint>;
+  /** Creates the endpoint under a uid, or changes the fields that are given. Null clears one. */
+  upsert(
+    owner: string,
+    endpoint: string,
+    input: EndpointInput,
+    /** @internal */ by?: Principal,
+  ): Promise<Endpoint & { created: boolean; token?: string }>;
+  /** Cancels what is pending for it. Its attempts stay in its messages' history. */
+  delete(owner: string, endpoint: string, /** @internal */ by?: Principal): Promise<void>;
+  /** What the receiver verifies with: for Ed25519, the public key. */
+  getSecret(owner: string, endpoint: string): Promise<string>;
+  /** The old secret signs too for `gracePeriodSeconds`, a day by default. */
+  rotateSecret(owner: string, endpoint: string, rotation?: SecretRotation, options?: CallOptions): Promise<void>;
+  getHeaders(owner: string, endpoint: string): Promise<EndpointHeaders>;
+  setHeaders(
+    owner: string,
+    endpoint: string,
+    headers: Record<string, string>,
+    /** @internal */ by?: Principal,
+  ): Promise<void>;
+  /** Null removes a header. */
+  patchHeaders(
+    owner: string,
+    endpoint: string,
+    headers: Record<string, string | null>,
+    /** @internal */ by?: Principal,
+  ): Promise<void>;
+}
+
+export function createEndpoints(context: Context, rules: EndpointRules): Endpoints {
+  const { store, scheduler, vault, clock, newId } = context;
+  async function credentialsOf(owner: string, ref: string): Promise<Credentials> {
+    return openCredentials(vault, await findEndpoint(context, owner, ref));
+  }
+
+  /** Reads, changes and writes, and starts over if another change came between. */
+  async function edit(
+    owner: string,
+    ref: string,
+    change: (draft: Draft) => Draft,
+    idempotency: IdempotencyKey | null = null,
+  ): Promise<Endpoint> {
+    for (let tries = 1; ; tries++) {
+      const endpoint = await findEndpoint(context, owner, ref);
+      const { fields, credentials } = change({ fields: endpoint, credentials: openCredentials(vault, endpoint) });
+      const freshStart = (["url", "paused", "disabledReason"] as const).some((name) => fields[name] !== endpoint[name]);
+      try {
+        const sealed = sealCredentials(vault, endpoint.id, credentials);
+        const saved = await store.endpoints.update({
+          endpoint,
+          fields: { ...fields, sealed },
+          keyFingerprint: vault.fingerprint,
+          freshStart,
+          now: clock.now(),
+          idempotency,
+        });
+        scheduler.endpointChanged(saved);
+        context.feeds.notify(saved.key);
+        return presentEndpoint(saved, vault);
+      } catch (error) {
+        if (!hasCode(error, "stale_revision") || tries === MAX_CONCURRENT_EDITS) throw error;
+      }
+    }
+  }
+
+  const endpoints: Endpoints = {
+    ...createTransformations(context, edit),
+
+    async create(owner, input, options = {}) {
+      const { fields, credentials } = revise(undefined, checkInput(input), rules, options.principal);
+      const found = await findOwner(context, owner);
+      const now = clock.now();
+      const id = newId("ep", now);
+      const idempotency = idempotencyFor(options, `endpoints.create ${context.kind} ${owner}`, now, () => [
+        JSON.stringify({ ...input, filter: fields.settings.filter }),
+      ]);
+      const sealed = sealCredentials(vault, id, credentials);
+      const saved = await store.endpoints.create({
+        owner: found,
+        max: isCustomer(options.principal) ? MAX_CUSTOMER_ENDPOINTS : undefined,
+        id,
+        fields: { ...fields, sealed },
+        keyFingerprint: vault.fingerprint,
+        now,
+        idempotency,
+      });
+      const secret = shownSecret(openCredentials(vault, saved).secret);
+      return { ...presentEndpoint(saved, vault), secret, ...(saved.kind === "poller" && { token: secret }) };
+    },
+
+    get: async (owner, ref) => presentEndpoint(await findEndpoint(context, owner, ref), vault),
+
+    async list(owner, options = {}) {
+      const page = pageRequest(checkListOptions(options), "descending", "ep");
+      return mapPage(await store.endpoints.list((await findOwner(context, owner)).key, page, options.kind), (record) =>
+        presentEndpoint(record, vault),
+      );
+    },
+
+    async update(owner, ref, changes, by) {
+      checkChanges(changes);
+      return edit(owner, ref, (draft) => revise(draft, changes, rules, by));
+    },
+
+    async upsert(owner, ref, input, by) {
+      checkInput(input);
+      const whole = isId("ep", checkRef("endpoint", ref)) ? input : { ...input, uid: input.uid ?? ref };
+      const change = async (): Promise<Endpoint & { created: boolean }> => ({
+        ...(await edit(owner, ref, (draft) => {
+          requireUrl(input.kind ?? draft.fields.kind, input);
+          return revise(draft, checkChanges(whole), rules, by);
+        })),
+        created: false,
+      });
+      try {
+        return await change();
+      } catch (error) {
+        // An id cannot be chosen, so creating here would make another endpoint at every repeat.
+        if (!hasCode(error, "not_found") || isId("ep", ref)) throw error;
+      }
+      try {
+        const { secret: _, ...endpoint } = await endpoints.create(owner, whole, { principal: by });
+        return { ...endpoint, created: true };
+      } catch (error) {
+        // A concurrent call has just created it.
+        if (hasCode(error, "conflict") && whole.uid === ref) return change();
+        throw error;
+      }
+    },
+
+    async delete(owner, ref, by) {
+      const endpoint = await findEndpoint(context, owner, ref);
+      if (endpoint.kind === "handler")
+        throw new HookwrightError(
+          "conflict",
+          "The handlers' endpoint is built in. Pause it, or take patterns out of its eventTypes.",
+        );
+      const limits = customerLimitsFor(by, rules);
+      if (limits) checkCustomerMayDelete(endpoint, limits);
+      await store.endpoints.remove(endpoint, clock.now());
+      scheduler.endpointChanged(endpoint);
+      context.feeds.notify(endpoint.key);
+    },
+
+    getSecret: async (owner, ref) => shownSecret((await credentialsOf(owner, ref)).secret),
+
+    async rotateSecret(owner, ref, rotation = {}, options = {}) {
+      const { key, gracePeriodSeconds } = checkRotation(rotation);
+      const graceMs = typeof gracePeriodSeconds === "number" ? gracePeriodSeconds * SECOND : DAY;
+      const now = clock.now();
+      const idempotency = idempotencyFor(options, `endpoints.rotateSecret ${context.kind} ${owner} ${ref}`, now, () => [
+        JSON.stringify(rotation),
+      ]);
+      const rotate = ({ fields, credentials }: Draft): Draft => ({
+        fields,
+        credentials: rotated(
+          credentials,
+          fields.kind === "poller" ? newPollerToken(key) : chooseSecret(fields.settings, "key", key),
+          graceMs,
+          now,
+        ),
+      });
+      await edit(owner, ref, rotate, idempotency);
+    },
+
+    getHeaders: async (owner, ref) => shownHeaders((await credentialsOf(owner, ref)).headers),
+
+    async setHeaders(owner, ref, headers, by) {
+      await endpoints.update(owner, ref, checkHeadersInput({ headers }), by);
+    },
+
+    async patchHeaders(owner, ref, headers, by) {
+      checkHeaderChanges({ headers });
+      await edit(owner, ref, (draft) =>
+        revise(draft, checkHeadersInput({ headers: patchedHeaders(draft.credentials.headers, headers) }), rules, by),
+      );
+    },
+  };
+  return endpoints;
+}

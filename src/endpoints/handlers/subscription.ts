@@ -1,0 +1,65 @@
+import { sealCredentials } from "../../domain/credentials.js";
+import { hasCode } from "../../domain/errors.js";
+import { DAY } from "../../domain/quantities.js";
+import type { EndpointRecord, OwnerRecord } from "../../domain/records.js";
+import type { Context } from "../../engine/context.js";
+import { type EndpointRules, HANDLERS, handlersDraft } from "../draft.js";
+
+/** Long enough for a deploy in which events begin to arrive before their handler does. */
+const CATCH_UP_MS = DAY;
+const MAX_RACES = 100;
+
+async function endpointOf(
+  { store, vault, clock, newId }: Context,
+  rules: EndpointRules,
+  owner: OwnerRecord,
+): Promise<EndpointRecord> {
+  try {
+    return await store.endpoints.get(owner.key, HANDLERS);
+  } catch (error) {
+    if (!hasCode(error, "not_found")) throw error;
+  }
+  const [now, { fields, credentials }] = [clock.now(), handlersDraft(rules)];
+  const id = newId("ep", now);
+  const sealed = sealCredentials(vault, id, credentials);
+  return store.endpoints.create({
+    owner,
+    id,
+    fields: { ...fields, sealed },
+    keyFingerprint: vault.fingerprint,
+    now,
+    idempotency: null,
+  });
+}
+
+/** Adds patterns to what the owner's handler endpoint subscribes to. None is removed, since another process may have it. */
+export async function subscribe(
+  context: Context,
+  rules: EndpointRules,
+  owner: OwnerRecord,
+  patterns: readonly string[],
+): Promise<EndpointRecord> {
+  const { store, vault, clock, newId } = context;
+  for (let tries = 1; ; tries++) {
+    try {
+      const endpoint = await endpointOf(context, rules, owner);
+      const stored = endpoint.settings.eventTypes ?? [];
+      const added = patterns.filter((pattern) => !stored.includes(pattern));
+      if (added.length === 0) return endpoint;
+      const now = clock.now();
+      return await store.endpoints.update({
+        endpoint,
+        fields: { ...endpoint, settings: { ...endpoint.settings, eventTypes: [...stored, ...added] } },
+        keyFingerprint: vault.fingerprint,
+        freshStart: false,
+        // Yesterday's alerts would only mislead a new handler.
+        ...(owner.kind === "src" && { catchUp: { id: newId("qtask", now), since: now - CATCH_UP_MS } }),
+        now,
+        idempotency: null,
+      });
+    } catch (error) {
+      // Processes that start together register together.
+      if (!(hasCode(error, "conflict") || hasCode(error, "stale_revision")) || tries === MAX_RACES) throw error;
+    }
+  }
+}

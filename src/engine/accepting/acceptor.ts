@@ -1,0 +1,228 @@
+import { closedError, HookwrightError, hasCode } from "../../domain/errors.js";
+import type { IdempotencyKey } from "../../domain/idempotency.js";
+import { KIB, MIB } from "../../domain/quantities.js";
+import { modeOf } from "../../domain/records.js";
+import { placementOf } from "../../domain/routing/routing.js";
+import type { Diagnostics } from "../../runtime/diagnostics.js";
+import { memoryOfProcess } from "../../runtime/memory.js";
+import type { NewMessage, Receipt, RoutedMessage } from "../../store/accepting.js";
+import type { Store } from "../../store/store.js";
+import { sizeOf } from "../scheduling/capacity.js";
+import type { Scheduler } from "../scheduling/scheduler.js";
+import type { ContractCache } from "./contract-cache.js";
+import { Contracts } from "./contracts.js";
+import { route } from "./route.js";
+import { RouteCache, type Routes } from "./route-cache.js";
+
+const MAX_UNCOMMITTED_BYTES = Math.min(512 * MIB, memoryOfProcess() / 4);
+const BYTES_PER_MESSAGE = KIB;
+const BYTES_PER_DELIVERY = 128;
+export const MAX_REROUTES = 100;
+// No commit passes with this stamp, so all that one can do is answer a repeat.
+const REPEATS_ONLY = new Contracts(-1, new Map());
+
+type AcceptorStore = Pick<Store, "owners" | "endpoints" | "messages">;
+type AcceptorScheduler = Pick<Scheduler, "node" | "reserve" | "expect" | "starter">;
+
+/** The way in for every message: route, commit, and only then acknowledge and hand to the scheduler. */
+export class Acceptor {
+  readonly #store: AcceptorStore;
+  readonly #scheduler: AcceptorScheduler;
+  readonly #routes: RouteCache;
+  readonly #catalogue: ContractCache;
+  readonly #onFed: (endpointKey: number) => void;
+  readonly #diagnostics: Diagnostics;
+  /** Turns the application's committed outbox rows into messages, so that an ordered publish comes after them. */
+  relayEarlier: ((owner: Routes["owner"]) => Promise<void>) | undefined;
+  #uncommittedBytes = 0;
+  #closed = false;
+  #onDrained: (() => void) | undefined;
+
+  constructor(
+    store: AcceptorStore,
+    scheduler: AcceptorScheduler,
+    catalogue: ContractCache,
+    onFed: (endpointKey: number) => void,
+    diagnostics: Diagnostics,
+  ) {
+    this.#diagnostics = diagnostics;
+    this.#catalogue = catalogue;
+    this.#onFed = onFed;
+    this.#store = store;
+    this.#scheduler = scheduler;
+    this.#routes = new RouteCache(store, "app");
+  }
+
+  /**
+   * All or none. Resolves once they are on disk, with their sequences filled in. After a repeated idempotency key
+   * they also have the first call's ids and times.
+   */
+  async accept(
+    app: string,
+    messages: NewMessage[],
+    idempotency: IdempotencyKey | null,
+    outboxKeys: number[] | null = null,
+  ): Promise<void> {
+    const bytes = this.#hold(messages, outboxKeys !== null);
+    try {
+      const keyed = messages.some(({ orderKey }) => orderKey !== null);
+      const named = messages.map(({ apiVersion }) => apiVersion);
+      for (let tries = 0; tries < MAX_REROUTES; tries++) {
+        const loading = this.#routes.get(app);
+        const routes = await loading;
+        if (!outboxKeys && (keyed || routes.endpoints.some(({ settings }) => settings.ordered)))
+          await this.relayEarlier?.(routes.owner);
+        // Publishes that fan out would otherwise outrun the sending, and all of it would leave the fast path.
+        if (routes.endpoints.length > 1) await this.#scheduler.starter.backpressure();
+        const contracts = this.#catalogue.cached;
+        const violation = contracts.judge(messages, named);
+        if (!violation) {
+          if (await this.#commit(routes, contracts, messages, idempotency, outboxKeys)) return;
+          this.#routes.drop(app, loading);
+        }
+        const fresh = await this.#catalogue.fresh();
+        if (!violation || fresh.stamp !== contracts.stamp) continue;
+        // What was accepted under an earlier schema must still be answered as it was then.
+        if (
+          idempotency &&
+          (await this.#commit({ ...routes, endpoints: [] }, REPEATS_ONLY, messages, idempotency, null))
+        )
+          return;
+        throw violation;
+      }
+      throw new HookwrightError("overloaded", "The application's endpoints keep changing. Try again.");
+    } finally {
+      this.#letGo(bytes);
+    }
+  }
+
+  /** The application's enabled endpoints as they are now, for one lookup if they have not changed. */
+  async currentRoutes(app: string): Promise<Routes> {
+    const loading = this.#routes.get(app);
+    const [routes, owner] = await Promise.all([loading, this.#store.owners.get("app", app)]);
+    if (owner.key === routes.owner.key && owner.version === routes.owner.version) return routes;
+    this.#routes.drop(app, loading);
+    return this.#routes.get(app);
+  }
+
+  /** For a caller that has judged the message by the owner in `routes`. False if that is stale, and nothing was stored. */
+  async acceptAlong(routes: Routes, message: NewMessage, idempotency: IdempotencyKey | null): Promise<boolean> {
+    const bytes = this.#hold([message]);
+    try {
+      return await this.#commit(routes, null, [message], idempotency, null);
+    } finally {
+      this.#letGo(bytes);
+    }
+  }
+
+  #hold(messages: NewMessage[], relayed = false): number {
+    // A publish that closing waits for may itself be waiting for outbox rows.
+    if (this.#closed && !(relayed && this.#uncommittedBytes > 0)) throw closedError();
+    return this.#admit(messages.reduce((sum, message) => sum + sizeOf(message) + BYTES_PER_MESSAGE, 0));
+  }
+
+  #letGo(bytes: number): void {
+    this.#uncommittedBytes -= bytes;
+    if (this.#uncommittedBytes === 0) this.#onDrained?.();
+  }
+
+  /** Takes no more, and waits for what it has taken. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    if (this.#uncommittedBytes > 0) await new Promise<void>((resolve) => (this.#onDrained = resolve));
+  }
+
+  #admit(bytes: number): number {
+    if (this.#uncommittedBytes + bytes > MAX_UNCOMMITTED_BYTES) {
+      throw new HookwrightError(
+        "overloaded",
+        "Too much is waiting to be stored. Wait for earlier calls, or publish less at a time.",
+      );
+    }
+    this.#uncommittedBytes += bytes;
+    return bytes;
+  }
+
+  /** False if the routes, or the versions that the messages were judged by, were stale. */
+  async #commit(
+    { owner, endpoints }: Routes,
+    contracts: Contracts | null,
+    messages: NewMessage[],
+    idempotency: IdempotencyKey | null,
+    outboxKeys: number[] | null,
+  ): Promise<boolean> {
+    const scheduler = this.#scheduler;
+    const deliveries = route(messages, endpoints, contracts);
+    const bytes = this.#admit(deliveries.length * BYTES_PER_DELIVERY);
+    const node = owner.throttleRate === null ? scheduler.node : null;
+    const routed = messages.map((message): RoutedMessage => ({ message, waiting: [], leased: [], placed: null }));
+    for (const delivery of deliveries) {
+      const { index, endpoint, dueAt } = delivery;
+      const target = routed[index] as RoutedMessage;
+      const { message, waiting, leased } = target;
+      const placement = placementOf(endpoint, message);
+      if (placement) {
+        target.placed ??= [];
+        target.placed.push(placement);
+        continue;
+      }
+      if (node !== null && dueAt === message.createdAt)
+        delivery.reservation = scheduler.reserve(endpoint, sizeOf(message), dueAt);
+      (delivery.reservation ? leased : waiting).push(endpoint.key);
+    }
+
+    let keys: number[] = [];
+    try {
+      const result = await this.#store.messages.accept({
+        ownerKey: owner.key,
+        ownerVersion: owner.version,
+        catalogue: contracts?.stamp ?? null,
+        node,
+        idempotency,
+        outboxKeys,
+        messages: routed,
+      });
+      if (result.kind === "stale") return false;
+      if (result.kind === "relayed") return true;
+      if (result.kind === "stored") keys = result.keys;
+      else this.#diagnostics.announce("duplicate", { owner, count: messages.length });
+      messages.forEach((message, index) => {
+        if (result.kind === "stored") message.sequence = result.firstSequence + index;
+        else [message.id, message.sequence, message.createdAt] = result.receipts[index] as Receipt;
+      });
+      return true;
+    } catch (error) {
+      // Reconciliation expects to find what is there already.
+      if (hasCode(error, "conflict") && messages[0]?.inbound?.provenance !== "reconciled")
+        this.#diagnostics.announce("duplicate", { owner, count: 1 });
+      throw error;
+    } finally {
+      this.#uncommittedBytes -= bytes;
+      if (keys.length > 0)
+        this.#diagnostics.announce("accept", { owner, at: messages[0]?.createdAt ?? 0, messages, deliveries });
+      for (const { index, endpoint, dueAt, reservation } of deliveries) {
+        const message = messages[index] as NewMessage;
+        const messageKey = keys[index];
+        if (messageKey === undefined) reservation?.();
+        else if (modeOf(endpoint) === "pulled") this.#onFed(endpoint.key);
+        else if (!reservation || node === null) scheduler.expect(endpoint, dueAt);
+        else
+          reservation({
+            messageKey,
+            endpointKey: endpoint.key,
+            run: 0,
+            node,
+            claims: 0,
+            retriesMade: 0,
+            interruptions: 0,
+            crashes: 0,
+            resend: false,
+            inLine: false,
+            freshness: null,
+            dueAt,
+            message,
+          });
+      }
+    }
+  }
+}

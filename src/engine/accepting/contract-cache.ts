@@ -1,0 +1,78 @@
+import { SECOND } from "../../domain/quantities.js";
+import type { EndpointRecord } from "../../domain/records.js";
+import type { Store } from "../../store/store.js";
+import { type Contract, Contracts, type Downgrades, type Versioned } from "./contracts.js";
+
+const MAX_AGE_MS = SECOND;
+
+/** This process's copy of the event types' versions. It may be stale: a commit checks its stamp. */
+export class ContractCache {
+  readonly #store: Pick<Store, "catalogue">;
+  readonly #monotonicMs: () => number;
+  // True of every database, once.
+  #cached = new Contracts(0, new Map());
+  #confirmedAt = -Infinity;
+  #last: Promise<unknown> = Promise.resolve();
+  #next: Promise<Contracts> | undefined;
+
+  constructor(store: Pick<Store, "catalogue">, monotonicMs = (): number => performance.now()) {
+    this.#store = store;
+    this.#monotonicMs = monotonicMs;
+  }
+
+  get cached(): Contracts {
+    return this.#cached;
+  }
+
+  get #isRecent(): boolean {
+    return this.#monotonicMs() - this.#confirmedAt < MAX_AGE_MS;
+  }
+
+  /** Has every change that was committed before this call. Callers share reads, and are answered in their order. */
+  fresh(): Promise<Contracts> {
+    if (this.#next) return this.#next;
+    const next = this.#last.then(() => {
+      this.#next = undefined;
+      return this.#read();
+    });
+    this.#next = next;
+    this.#last = next.catch(() => {});
+    return next;
+  }
+
+  /** Never rejects: a copy that stays stale is found out when it matters. */
+  async refresh(): Promise<void> {
+    await this.fresh().catch(() => {});
+  }
+
+  /** For a caller that cannot wait, so that its later calls find a newer copy. */
+  refreshIfOld(): void {
+    if (!this.#isRecent) void this.refresh();
+  }
+
+  /** Never stale for the message's version or the endpoint's stamp. A corrected script may take a second to show. */
+  async downgradesFor(endpoint: Pick<EndpointRecord, "settings">, message: Versioned): Promise<Downgrades> {
+    if (message.apiVersion === null) return { version: null, scripts: [] };
+    const cached = this.#cached;
+    const suffices = this.#isRecent && cached.stamp >= endpoint.settings.catalogueStamp && cached.knows(message);
+    return (suffices ? cached : await this.fresh()).downgradesFor(endpoint, message);
+  }
+
+  async #read(): Promise<Contracts> {
+    const [before, startedAt] = [this.#cached, this.#monotonicMs()];
+    // The stamp is read first, so a change in between makes the copy stale, never wrong.
+    const stamp = await this.#store.catalogue.stamp();
+    if (stamp !== before.stamp) {
+      // It goes back only if the database has been restored, and then nothing of the copy can be kept.
+      const rows = await this.#store.catalogue.versioned(stamp > before.stamp ? before.stamp : 0);
+      const types = new Map<string, readonly Contract[]>();
+      for (const { name, versions } of rows) {
+        const known = versions ?? before.types.get(name);
+        if (known) types.set(name, known);
+      }
+      this.#cached = new Contracts(stamp, types);
+    }
+    this.#confirmedAt = startedAt;
+    return this.#cached;
+  }
+}

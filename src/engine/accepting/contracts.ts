@@ -1,0 +1,114 @@
+import { HookwrightError, type Issue, invalidInput } from "../../domain/errors.js";
+import { compileSchema, type SchemaCheck } from "../../domain/json/json-schema.js";
+import { MAX_JSON_DEPTH, nestsDeeperThan } from "../../domain/json/json-text.js";
+import type { BodyFormat, EndpointRecord, MessageContent } from "../../domain/records.js";
+import { indexOfVersion, pinnedIndex, type StampedVersion } from "../../domain/routing/versions.js";
+
+const FIELDS: Record<BodyFormat, string> = { envelope: "data", json: "payload", raw: "rawPayload" };
+const MAX_NAME_IN_ERROR = 100;
+
+type Pinned = Pick<EndpointRecord, "settings">;
+export type Versioned = Pick<MessageContent, "type" | "apiVersion">;
+type Judged = Pick<MessageContent, "type" | "apiVersion" | "format" | "body">;
+
+/** How a message's data becomes what one endpoint gets. */
+export interface Downgrades {
+  /** The version that the endpoint gets. Null for a message that has none. */
+  version: string | null;
+  /** The sources of the `downgrade` functions, in the order to apply them. */
+  scripts: string[];
+}
+
+/** A message that its type's versions refuse, and its place among those that were published with it. */
+export class SchemaViolation extends HookwrightError {
+  readonly index: number;
+
+  constructor(index: number, issue: Issue) {
+    super("invalid_input", invalidInput([issue]).message, { issues: [issue] });
+    this.index = index;
+  }
+}
+
+/** A version, whose schema is compiled when it is first needed. */
+export interface Contract extends StampedVersion {
+  check?: SchemaCheck;
+}
+
+function versionFault(msg: string, type: string): Issue {
+  return { loc: ["apiVersion"], msg, type };
+}
+
+function dataFault(contract: Contract, { type, format, body }: Judged): Issue | undefined {
+  const text = Buffer.from(body.buffer, body.byteOffset, body.byteLength).toString();
+  let value: unknown;
+  try {
+    // The other formats are known to be JSON of a safe depth.
+    if (format === "raw" && nestsDeeperThan(text, MAX_JSON_DEPTH))
+      return { loc: [FIELDS.raw], msg: `nests more than ${MAX_JSON_DEPTH} deep`, type: "too_deep" };
+    value = JSON.parse(text);
+  } catch {
+    return { loc: [FIELDS[format]], msg: `must be JSON, because ${type} has a schema`, type: "json_invalid" };
+  }
+  contract.check ??= compileSchema(contract.schema, { trusted: true });
+  const fault = contract.check(value);
+  if (!fault) return undefined;
+  const loc = [FIELDS[format], ...fault.loc.map((name) => name.slice(0, MAX_NAME_IN_ERROR))];
+  return { ...fault, loc, msg: `${fault.msg}, in version ${contract.version} of ${type}` };
+}
+
+/** The versions of every type that has any, as they were at one stamp. */
+export class Contracts {
+  readonly stamp: number;
+  readonly types: ReadonlyMap<string, readonly Contract[]>;
+
+  constructor(stamp: number, types: ReadonlyMap<string, readonly Contract[]>) {
+    this.stamp = stamp;
+    this.types = types;
+  }
+
+  /** Sets each message's version, from the one that its publisher `named`, and gives the first refusal. */
+  judge(messages: readonly Judged[], named: readonly (string | null)[]): SchemaViolation | undefined {
+    let violation: SchemaViolation | undefined;
+    messages.forEach((message, index) => {
+      const name = named[index] ?? null;
+      const versions = this.types.get(message.type);
+      const contract = versions?.[name === null ? 0 : indexOfVersion(versions, name)];
+      message.apiVersion = contract?.version ?? name;
+      if (violation || (!versions && name === null)) return;
+      const fault = contract?.retired === false ? dataFault(contract, message) : this.#unusable(message, name);
+      if (fault) violation = new SchemaViolation(index, fault);
+    });
+    return violation;
+  }
+
+  #unusable({ type, apiVersion }: Versioned, named: string | null): Issue {
+    const versions = this.types.get(type);
+    if (!versions) return versionFault(`cannot be given, because ${type} has no versions`, "unknown_version");
+    const usable = versions.flatMap(({ version, retired }) => (retired ? [] : version)).join(", ");
+    if (named === null)
+      return versionFault(`is required, because the first version of ${type} is retired. Use ${usable}`, "missing");
+    return versions.some(({ version }) => version === apiVersion)
+      ? versionFault(`is a retired version of ${type}. Use ${usable}`, "retired_version")
+      : versionFault(`is not a version of ${type}. Use ${usable}`, "unknown_version");
+  }
+
+  /** Whether it has the message's version. */
+  knows({ type, apiVersion }: Versioned): boolean {
+    return apiVersion === null || indexOfVersion(this.types.get(type) ?? [], apiVersion) >= 0;
+  }
+
+  /** The version in which the endpoint gets this message: its own, or the message's if that is older. */
+  versionFor(endpoint: Pinned, message: Versioned): string | null {
+    return message.apiVersion === null ? null : this.downgradesFor(endpoint, message).version;
+  }
+
+  /** A message whose type has since been expunged goes as it is. */
+  downgradesFor({ settings }: Pinned, { type, apiVersion }: Versioned): Downgrades {
+    const versions = this.types.get(type);
+    if (!versions || apiVersion === null) return { version: apiVersion, scripts: [] };
+    const [from, to] = [indexOfVersion(versions, apiVersion), pinnedIndex(versions, settings)];
+    if (from <= to) return { version: apiVersion, scripts: [] };
+    const scripts = versions.slice(to + 1, from + 1).map(({ downgrade }) => downgrade as string);
+    return { version: (versions[to] as Contract).version, scripts: scripts.reverse() };
+  }
+}

@@ -1,0 +1,47 @@
+import { invalid } from "../../domain/errors.js";
+import type { EndpointRecord } from "../../domain/records.js";
+import { Candidate, filterAdmits } from "../../domain/routing/filtering.js";
+import { isExample, subscribes } from "../../domain/routing/routing.js";
+import type { NewMessage } from "../../store/accepting.js";
+import type { Reservation } from "../scheduling/scheduler.js";
+import type { Contracts } from "./contracts.js";
+
+// One call is one commit, which every other caller waits behind.
+const MAX_DELIVERIES_PER_CALL = 100_000;
+
+/** A delivery to be made, of the message at `index`. */
+export interface NewDelivery {
+  index: number;
+  endpoint: EndpointRecord;
+  dueAt: number;
+  reservation: Reservation | undefined;
+}
+
+/** Decides which endpoints get each message. */
+export function route(messages: NewMessage[], endpoints: EndpointRecord[], contracts: Contracts | null): NewDelivery[] {
+  const deliveries: NewDelivery[] = [];
+  messages.forEach((message, index) => {
+    if (message.invalid !== null) return;
+    const dueAt = Math.max(message.createdAt, message.deliverAt ?? 0);
+    const example = isExample(message.tags);
+    let candidate: Candidate | undefined;
+    for (const endpoint of endpoints) {
+      if (!example && !subscribes(endpoint.settings, message)) continue;
+      if (!example && endpoint.settings.filter) {
+        candidate ??= new Candidate(message);
+        const getsOwnVersion = contracts?.versionFor(endpoint, message) === message.apiVersion;
+        if (!filterAdmits(endpoint.settings, candidate, getsOwnVersion)) continue;
+      }
+      deliveries.push({ index, endpoint, dueAt, reservation: undefined });
+    }
+    if (deliveries.length > MAX_DELIVERIES_PER_CALL) {
+      const advice = `Send at most ${index} of these at a time`;
+      throw invalid(
+        ["messages"],
+        `would make more than ${MAX_DELIVERIES_PER_CALL} deliveries. ${advice}`,
+        "limit_reached",
+      );
+    }
+  });
+  return deliveries;
+}

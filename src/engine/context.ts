@@ -1,0 +1,26 @@
+import type { NewId } from "../domain/ids.js";
+import type { OwnerKind } from "../domain/records.js";
+import type { Vault } from "../domain/vault.js";
+import type { Clock } from "../runtime/clock.js";
+import type { Diagnostics } from "../runtime/diagnostics.js";
+import type { Scripts } from "../scripts/scripts.js";
+import type { Shaper } from "../scripts/shaping.js";
+import type { Store } from "../store/store.js";
+import type { FeedWatcher } from "./feed-watcher.js";
+import type { Scheduler } from "./scheduling/scheduler.js";
+
+/** What resources are made from. Each picks the parts that it uses. */
+export interface Context {
+  sendTracestate: boolean;
+  /** Whose endpoints and messages they are. */
+  kind: OwnerKind;
+  store: Store;
+  scheduler: Scheduler;
+  feeds: FeedWatcher;
+  scripts: Pick<Scripts, "check">;
+  shaper: Shaper;
+  vault: Vault;
+  clock: Clock;
+  newId: NewId;
+  diagnostics: Diagnostics;
+}

@@ -1,0 +1,136 @@
+import { MIB } from "../../domain/quantities.js";
+import type { Clock } from "../../runtime/clock.js";
+import type { Logger } from "../../runtime/logger.js";
+import { Loop } from "../../runtime/loop.js";
+import type { ExpiryLimits, Grant, Queue, Want } from "../../store/queue.js";
+import { HORIZON_MS } from "./backlog-scanner.js";
+import { type Capacity, sizeOf, slotsFor } from "./capacity.js";
+import { HandlerLane } from "./handler-lane.js";
+import type { Lane } from "./lane.js";
+import { LaneQueue } from "./lane-queue.js";
+import type { Lanes } from "./lanes.js";
+import type { NodeLease } from "./node-lease.js";
+import type { Runner } from "./runner.js";
+
+// One claim shares a commit with publishers, so it stays short.
+const MAX_LANES_PER_CLAIM = 32;
+const MAX_RUNS_PER_CLAIM = 512;
+const MAX_BYTES_PER_CLAIM = 8 * MIB;
+const MIN_SLEEP_MS = 4;
+const OUT_OF_SLOTS_MS = 50;
+
+interface ClaimerDeps {
+  queue: Pick<Queue, "claim">;
+  lease: Pick<NodeLease, "node" | "abandon">;
+  lanes: Lanes;
+  capacity: Capacity;
+  runner: Runner;
+  /** False once the process has begun to stop. */
+  active(): boolean;
+  clock: Clock;
+  log: Logger;
+  expiryLimits(now: number): ExpiryLimits;
+}
+
+/** Leases from the database what the lanes whose turn it is have room for, and gives that to the runner. */
+export class Claimer {
+  readonly loop: Loop;
+  readonly laneQueue = new LaneQueue();
+  /** How many deliveries it has leased so far. */
+  granted = 0;
+  readonly #deps: ClaimerDeps;
+
+  constructor(deps: ClaimerDeps) {
+    this.#deps = deps;
+    this.loop = new Loop("scheduler", () => this.#claim(), deps.log);
+  }
+
+  /** Call it whenever the lane may have more room, or more waiting for it, than before. */
+  review(lane: Lane): void {
+    // A result can be recorded after its lane has been forgotten.
+    if (lane.claimAt === Infinity) return;
+    const current = lane instanceof HandlerLane ? lane : this.#deps.lanes.plain(lane);
+    current.nextAt = Math.min(current.nextAt, lane.nextAt);
+    if (this.laneQueue.put(current, this.#deps.clock.now())) this.loop.wake();
+  }
+
+  #gather(now: number): Map<Lane, Want> {
+    const { capacity } = this.#deps;
+    const wants = new Map<Lane, Want>();
+    for (let runs = 0; wants.size < MAX_LANES_PER_CLAIM && runs < MAX_RUNS_PER_CLAIM; ) {
+      const lane = this.laneQueue.next(now);
+      if (!lane) break;
+      const want = lane.want(capacity, now);
+      const count = want.start + want.prefetch;
+      if (count > 0 || lane.changed) {
+        wants.set(lane, want);
+        runs += count;
+        capacity.take(lane, count);
+        Object.assign(lane, { claiming: true, changed: false, nextAt: Infinity });
+      } else if (lane.held === 0) {
+        // No request of its own will end and bring it back.
+        lane.notBefore = now + OUT_OF_SLOTS_MS;
+        this.laneQueue.put(lane, now);
+      }
+    }
+    return wants;
+  }
+
+  async #claim(): Promise<number> {
+    const { queue, lanes, runner, lease, active, clock, expiryLimits } = this.#deps;
+    const node = active() ? lease.node : null;
+    if (node === null) return Infinity;
+    if (runner.starter.saturated) return MIN_SLEEP_MS;
+    const now = clock.now();
+    const wants = this.#gather(now);
+    if (wants.size === 0) return Math.min(Math.max(this.laneQueue.wakeAt - now, MIN_SLEEP_MS), HORIZON_MS);
+
+    let grants: Grant[] = [];
+    try {
+      const claim = {
+        node,
+        now,
+        ...expiryLimits(now),
+        maxBytes: MAX_BYTES_PER_CLAIM,
+        handlers: lanes.handling,
+        wants: [...wants.values()],
+      };
+      grants = await queue.claim(claim);
+      if (grants.length === 0 && active() && node === lease.node) lease.abandon();
+    } finally {
+      // Lanes that got nothing rejoin the line first. After a slow claim all are due again at once, and the first in
+      // line would take the whole of a shared throttle every time.
+      for (const served of [false, true]) {
+        let index = 0;
+        for (const [lane, want] of wants) {
+          const grant = grants[index++];
+          if (!!grant?.runs.length === served) this.#receive(lane, want, grant, now);
+        }
+      }
+    }
+    return 0;
+  }
+
+  #receive(lane: Lane, want: Want, grant: Grant | undefined, now: number): void {
+    const { capacity, runner, active } = this.#deps;
+    capacity.take(lane, -(want.start + want.prefetch));
+    lane.claiming = false;
+    lane.nextAt = Math.min(lane.nextAt, grant ? (grant.nextAt ?? Infinity) : now);
+    if (grant) {
+      lane.notBefore = grant.notBefore;
+      lane.limited = grant.limited;
+      this.laneQueue.throttle(lane.ownerKey, grant.ownerThrottle, now);
+      if (grant.endpoint) runner.learn(lane, grant.endpoint);
+      // It asked by patterns that may have changed, so it got nothing.
+      if (grant.endpoint && want.handler) lane.nextAt = 0;
+      this.granted += grant.runs.length;
+      for (const run of grant.runs) {
+        const slots = slotsFor(sizeOf(run.message));
+        lane.servedAt = now;
+        capacity.take(lane, slots);
+        runner.hold(lane, run, slots, active() && !lane.changed);
+      }
+    }
+    this.review(lane);
+  }
+}

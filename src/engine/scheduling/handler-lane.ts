@@ -1,0 +1,60 @@
+import type { Courier } from "../../destinations/http/destination.js";
+import type { AttemptResult } from "../../domain/attempts/attempt.js";
+import { FRESH_HEALTH } from "../../domain/attempts/endpoint-health.js";
+import type { RetryPolicy } from "../../domain/attempts/retrying.js";
+import { MINUTE } from "../../domain/quantities.js";
+import type { LeasedRun, Want } from "../../store/queue.js";
+import type { Capacity } from "./capacity.js";
+import { type DeliveryDefaults, Lane } from "./lane.js";
+
+const DEFAULT_TIMEOUT_MS = MINUTE;
+
+/** One of this process's handlers. Null means its endpoint's setting, or the default. */
+export interface Handler {
+  pattern: string;
+  concurrency: number;
+  timeoutMs: number | null;
+  retryScheduleMs: readonly number[] | null;
+  courier: Courier;
+}
+
+/** Each handler has a lane of its own, so that a slow one holds up no other. */
+export class HandlerLane extends Lane {
+  readonly handler: Handler;
+  /** Its source has gone, and the lane is left to finish what it holds. */
+  detached = false;
+
+  constructor(key: number, ownerKey: number, defaults: DeliveryDefaults, handler: Handler) {
+    super(key, ownerKey, defaults);
+    this.handler = handler;
+  }
+
+  override get cap(): number {
+    return this.handler.concurrency;
+  }
+
+  override get timeoutMs(): number {
+    return this.handler.timeoutMs ?? this.endpoint?.settings.requestTimeoutMs ?? DEFAULT_TIMEOUT_MS;
+  }
+
+  override get policy(): RetryPolicy {
+    const { scheduleMs, ...rest } = super.policy;
+    return { ...rest, scheduleMs: this.handler.retryScheduleMs ?? scheduleMs };
+  }
+
+  /** An exception says nothing about the next event, so it starts no probing. Only a timeout holds on to memory. */
+  override observe(run: LeasedRun, { error }: AttemptResult): void {
+    const hung = error?.code === "timeout";
+    this.health = { ...FRESH_HEALTH, proven: !hung, failedMessages: hung ? [run.messageKey] : [] };
+  }
+
+  override want(capacity: Capacity, now: number): Want {
+    return {
+      ...super.want(capacity, now),
+      handler: {
+        pattern: this.handler.pattern,
+        patterns: this.detached ? [] : (this.endpoint?.settings.eventTypes ?? []),
+      },
+    };
+  }
+}

@@ -1,0 +1,259 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Courier, Trial } from "../../destinations/http/destination.js";
+import { succeeded } from "../../domain/attempts/attempt.js";
+import { FAILING_AFTER_ATTEMPTS, judgeAttempt } from "../../domain/attempts/retrying.js";
+import { ALONE_AFTER_CRASHES } from "../../domain/attempts/suspects.js";
+import { hasCode } from "../../domain/errors.js";
+import type { EndpointRecord } from "../../domain/records.js";
+import type { Clock } from "../../runtime/clock.js";
+import { detached } from "../../runtime/detached.js";
+import type { Diagnostics } from "../../runtime/diagnostics.js";
+import type { Logger } from "../../runtime/logger.js";
+import type { ExpiryLimits, LeasedRun, NextState, Outcome, Queue, Settlement } from "../../store/queue.js";
+import type { Capacity } from "./capacity.js";
+import { HandlerLane } from "./handler-lane.js";
+import { type Held, type Lane, MAX_QUEUED_MS } from "./lane.js";
+import type { NodeLease } from "./node-lease.js";
+import { Starter } from "./starter.js";
+
+const SETTLE_AGAIN_MS = 250;
+const ALONE_POLL_MS = 20;
+
+export interface RunnerDeps {
+  queue: Pick<Queue, "settle">;
+  lease: Pick<NodeLease, "node" | "abandon">;
+  capacity: Capacity;
+  courier: Courier;
+  clock: Clock;
+  log: Logger;
+  diagnostics: Diagnostics;
+  expiryLimits(now: number): ExpiryLimits;
+  /** The lane has more room, or more waiting for it, than before. */
+  review(lane: Lane): void;
+  /** A delivery has left the front of its line, so the next may be due. */
+  lineAdvanced(lane: Lane): void;
+}
+
+function noticeOf({ retriesMade }: LeasedRun, { kind }: NextState): Outcome["notice"] {
+  if (kind === "retry") return retriesMade + 1 === FAILING_AFTER_ATTEMPTS ? "failing" : null;
+  return kind === "delivered" && retriesMade >= FAILING_AFTER_ATTEMPTS ? "recovered" : null;
+}
+
+/** Takes each delivery that this process holds through its request to its recorded result. */
+export class Runner {
+  readonly starter = new Starter((lane) => this.#startOne(lane));
+  readonly #deps: RunnerDeps;
+  #stopping = false;
+  #unsettled = 0;
+  #onSettled: (() => void) | undefined;
+
+  constructor(deps: RunnerDeps) {
+    this.#deps = deps;
+  }
+
+  /** The lane's slots must already cover it. One that is no longer `wanted` goes straight back to the database. */
+  hold(lane: Lane, run: LeasedRun, slots: number, wanted: boolean): void {
+    const held = { run, slots, since: performance.now() };
+    this.#unsettled++;
+    if (!wanted) this.#release(lane, held);
+    else if (run.crashes >= ALONE_AFTER_CRASHES) void this.#runAlone(lane, held);
+    else lane.queued.push(held);
+    this.advance(lane);
+  }
+
+  /** Takes on nothing else until the run has ended, so that a crash meanwhile has only one suspect. */
+  async #runAlone(lane: Lane, held: Held): Promise<void> {
+    const { capacity, log } = this.#deps;
+    log.warn(
+      { messageId: held.run.message.id },
+      "other deliveries wait while one that may crash its process runs alone",
+    );
+    const { endpoint } = lane;
+    capacity.closed = true;
+    do await sleep(ALONE_POLL_MS);
+    while (!this.#stopping && (this.#unsettled > 1 || capacity.taken > held.slots));
+    if (lane.changed || lane.endpoint !== endpoint) this.#release(lane, held);
+    else lane.queued.push({ ...held, since: performance.now() });
+    this.advance(lane);
+    while (this.busy) await sleep(ALONE_POLL_MS);
+    capacity.closed = false;
+  }
+
+  /** Lets start what can start, and puts back what has waited too long or may no longer be sent from here. */
+  advance(lane: Lane): void {
+    if (lane.queued.length > 0 && !lane.starting && this.#canStart(lane)) this.starter.add(lane);
+  }
+
+  #canStart(lane: Lane): boolean {
+    const { endpoint, queued } = lane;
+    for (let next = queued[0]; next; next = queued[0]) {
+      const allowed = endpoint && !this.#stopping && next.run.node === this.#deps.lease.node;
+      if (allowed && lane.running < lane.cap) return true;
+      if (allowed && performance.now() - next.since < MAX_QUEUED_MS) return false;
+      lane.quick = false;
+      this.#release(lane, queued.shift() as Held);
+    }
+    return false;
+  }
+
+  #startOne(lane: Lane): void {
+    if (!this.#canStart(lane)) return;
+    void this.#attempt(lane, lane.endpoint as EndpointRecord, lane.queued.shift() as Held);
+    this.advance(lane);
+  }
+
+  /** What was held under an older record of the endpoint goes back to the database. */
+  learn(lane: Lane, endpoint: EndpointRecord): void {
+    if (lane.learn(endpoint)) this.releaseQueued(lane);
+  }
+
+  releaseQueued(lane: Lane): void {
+    for (const held of lane.queued.splice(0)) this.#release(lane, held);
+  }
+
+  #release(lane: Lane, { run, slots }: Held): void {
+    this.#deps.capacity.take(lane, -slots);
+    this.#settle(lane, run, 0, { attempts: [] }, { kind: "released" });
+  }
+
+  get busy(): boolean {
+    return this.#unsettled > 0;
+  }
+
+  start(): void {
+    this.#stopping = false;
+  }
+
+  startNoMore(): void {
+    this.#stopping = true;
+  }
+
+  /** Starts nothing more, and resolves when all that is held has been recorded or given up. */
+  async stop(): Promise<void> {
+    this.startNoMore();
+    if (this.busy) await new Promise<void>((resolve) => (this.#onSettled = resolve));
+  }
+
+  async #attempt(lane: Lane, endpoint: EndpointRecord, { run, slots }: Held): Promise<void> {
+    const { capacity, clock, review } = this.#deps;
+    const { courier } = lane instanceof HandlerLane ? lane.handler : this.#deps;
+    const wasProbe = lane.probing;
+    lane.running++;
+    let running = true;
+    const leave = (): void => {
+      if (!running) return;
+      running = false;
+      lane.running--;
+      capacity.take(lane, -slots);
+    };
+    const trial = await courier(endpoint, run, lane.timeoutMs, () => {
+      leave();
+      review(lane);
+    });
+    if (!trial) {
+      leave();
+      this.#forgetOne();
+      return;
+    }
+    const now = clock.now();
+    const next = trial.unsent ?? this.#judge(lane, run, trial, now);
+    // What an old URL answered says nothing about the new one.
+    if (!trial.unsent && lane.endpoint?.url === endpoint.url) lane.observe(run, trial.result, wasProbe, now);
+    leave();
+    this.#settle(lane, run, endpoint.revision, trial, next);
+    if (lane.probing || trial.result.statusCode === 410) this.releaseQueued(lane);
+    this.advance(lane);
+    review(lane);
+  }
+
+  #judge({ policy }: Lane, run: LeasedRun, { result }: Trial, now: number): NextState {
+    if (succeeded(result)) return { kind: "delivered" };
+    if (result.error?.code === "permanent_error") return { kind: "failed", reason: "permanent_error" };
+    if (result.error?.code === "interrupted") {
+      return policy.guarantee === "at-most-once" ? { kind: "failed", reason: "interrupted" } : { kind: "released" };
+    }
+    const verdict = judgeAttempt(result, run, policy, now, Math.random());
+    return verdict.kind === "retry" ? { kind: "retry", dueAt: now + verdict.afterMs } : verdict;
+  }
+
+  #settle(
+    lane: Lane,
+    leased: LeasedRun,
+    revision: number,
+    { attempts, touched }: Omit<Trial, "result">,
+    next: NextState,
+  ): void {
+    const { queue, lease, capacity, clock, log, expiryLimits } = this.#deps;
+    const { messageKey, endpointKey, run, node, dueAt, inLine } = leased;
+    const messageId = leased.message.id;
+    const now = clock.now();
+    const outcome = {
+      messageKey,
+      endpointKey,
+      run,
+      node,
+      inLine,
+      touched,
+      notice: noticeOf(leased, next),
+      now,
+      revision,
+      disableAfterMs: expiryLimits(now).disableAfterMs,
+      attempts,
+      next,
+    };
+
+    // A store that records slowly must slow the sending, or results would pile up without bound.
+    capacity.setAside(1);
+    let putOff = false;
+    const done = (): void => {
+      capacity.setAside(-1);
+      if (putOff) {
+        lane.unrecorded--;
+        this.#deps.review(lane);
+      }
+      this.#forgetOne();
+    };
+    const record = (): void => void queue.settle(outcome).then(recorded, refused);
+    const recorded = (settlement: Settlement): void => {
+      if (settlement !== "lost_lease") this.#announce(lane, outcome);
+      if (next.kind !== "delivered" && settlement !== "lost_lease")
+        this.#followUp(lane, outcome, settlement, messageId, dueAt);
+      if (inLine) this.#deps.lineAdvanced(lane);
+      done();
+    };
+    const refused = (err: unknown): void => {
+      // A result is held for as long as the store is down, since to drop it would mean sending again.
+      if (!this.#stopping && hasCode(err, "store_unavailable")) {
+        // It counts against its lane, which would otherwise go on sending until it had taken every slot.
+        if (!putOff) lane.unrecorded++;
+        putOff = true;
+        return void setTimeout(record, SETTLE_AGAIN_MS);
+      }
+      log.error({ err, messageId }, "a result could not be recorded; its delivery will be taken up again");
+      if (!this.#stopping && (lease.node ?? node) === node) lease.abandon();
+      done();
+    };
+    detached(record);
+  }
+
+  #announce({ endpoint }: Lane, { attempts, next, now }: Outcome): void {
+    if (endpoint && attempts.length > 0)
+      this.#deps.diagnostics.announce("attempt", { endpoint, at: now, attempts, willRetry: next.kind === "retry" });
+  }
+
+  #followUp(lane: Lane, { next, revision }: Outcome, settlement: Settlement, messageId: string, dueAt: number): void {
+    const { log, review } = this.#deps;
+    const endpointId = lane.endpoint?.id;
+    if (next.kind === "failed") log.warn({ endpointId, messageId, reason: next.reason }, "a delivery failed for good");
+    else lane.nextAt = Math.min(lane.nextAt, next.kind === "retry" ? next.dueAt : dueAt);
+    if (settlement === "disabled") log.warn({ endpointId }, "an endpoint was disabled");
+    // What is left for an endpoint that has just been closed is given up now, not when it is due.
+    if (settlement === "disabled" || (next.kind === "retry" && lane.endpoint?.revision !== revision))
+      lane.changed = true;
+    review(lane);
+  }
+
+  #forgetOne(): void {
+    if (--this.#unsettled === 0) this.#onSettled?.();
+  }
+}

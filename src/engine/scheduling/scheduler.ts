@@ -1,0 +1,275 @@
+import type { Courier } from "../../destinations/http/destination.js";
+import { MINUTE } from "../../domain/quantities.js";
+import type { EndpointKeys, EndpointKind, EndpointRecord } from "../../domain/records.js";
+import { modeOf } from "../../domain/records.js";
+import type { Clock } from "../../runtime/clock.js";
+import type { Diagnostics } from "../../runtime/diagnostics.js";
+import type { Logger } from "../../runtime/logger.js";
+import { Loop } from "../../runtime/loop.js";
+import type { Backlog, ExpiryLimits, LeasedRun } from "../../store/queue.js";
+import type { Store } from "../../store/store.js";
+import { BacklogScanner, HORIZON_MS } from "./backlog-scanner.js";
+import { Capacity, slotsFor } from "./capacity.js";
+import { Claimer } from "./claimer.js";
+import type { Handler } from "./handler-lane.js";
+import { type DeliveryDefaults, type Lane, MAX_QUEUED_MS } from "./lane.js";
+import { Lanes } from "./lanes.js";
+import { NodeLease } from "./node-lease.js";
+import { Runner } from "./runner.js";
+import type { Starter } from "./starter.js";
+
+const FORGET_LANE_AFTER_MS = 5 * MINUTE;
+
+export interface SchedulerDeps {
+  store: Pick<Store, "queue" | "nodes" | "watch" | "onUncertainCommit">;
+  courier: Courier;
+  keyFingerprint: string;
+  clock: Clock;
+  /** The time by which things may expire, which lags while a leap of the clock is in doubt. */
+  trustedTime(now: number): number;
+  log: Logger;
+  diagnostics: Diagnostics;
+  settings: DeliveryDefaults & ExpiryLimits;
+}
+
+/** A place in memory, promised to a delivery whose commit has not returned. Call it once: with the run, or with none. */
+export type Reservation = (run?: LeasedRun) => void;
+
+/** Chooses endpoints first and deliveries second, so that no endpoint's backlog stands in another's way. */
+export class Scheduler {
+  readonly starter: Pick<Starter, "backpressure">;
+  readonly #deps: SchedulerDeps;
+  readonly #lanes: Lanes;
+  readonly #capacity = new Capacity();
+  readonly #lease: NodeLease;
+  readonly #runner: Runner;
+  readonly #scanner: BacklogScanner;
+  readonly #claimer: Claimer;
+  readonly #tidying: Loop;
+  #unsubscribe: (() => void)[] = [];
+  #active = false;
+
+  constructor(deps: SchedulerDeps) {
+    const { store, clock, log, courier, settings } = deps;
+    const onWork = (): void => {
+      this.#scanner.request();
+      this.#claimer.loop.wake();
+    };
+    const expiryLimits = (now: number): ExpiryLimits => {
+      const doubtMs = now - deps.trustedTime(now);
+      return { retentionMs: settings.retentionMs + doubtMs, disableAfterMs: settings.disableAfterMs + doubtMs };
+    };
+    this.#deps = deps;
+    this.#lanes = new Lanes(settings);
+    this.#lease = new NodeLease({ nodes: store.nodes, keyFingerprint: deps.keyFingerprint, clock, log, onWork });
+    this.#tidying = new Loop("tidying", async () => this.#tidy(), log);
+    this.#scanner = new BacklogScanner({
+      queue: store.queue,
+      clock,
+      log,
+      retentionMs: settings.retentionMs,
+      found: (backlog) => this.#found(backlog),
+    });
+    this.#runner = new Runner({
+      queue: store.queue,
+      lease: this.#lease,
+      capacity: this.#capacity,
+      courier,
+      clock,
+      log,
+      diagnostics: deps.diagnostics,
+      expiryLimits,
+      review: (lane) => this.#claimer.review(lane),
+      lineAdvanced: (lane) => this.expect(lane, 0),
+    });
+    this.#claimer = new Claimer({
+      queue: store.queue,
+      lease: this.#lease,
+      lanes: this.#lanes,
+      capacity: this.#capacity,
+      runner: this.#runner,
+      active: () => this.#active,
+      clock,
+      log,
+      expiryLimits,
+    });
+    this.starter = this.#runner.starter;
+  }
+
+  get loops(): Loop[] {
+    return [this.#lease.loop, this.#scanner.loop, this.#claimer.loop, this.#tidying];
+  }
+
+  /** Null unless this process is delivering. */
+  get node(): number | null {
+    return this.#active ? this.#lease.node : null;
+  }
+
+  holds(node: number): boolean {
+    return this.#lease.node === node;
+  }
+
+  /** Lets this process claim from a handler endpoint for these handlers. With none, it forgets the endpoint. */
+  attach(endpoint: EndpointKeys, handlers: readonly Handler[]): void {
+    for (const lane of this.#lanes.attach(endpoint, handlers)) this.#expect(lane, 0);
+  }
+
+  async start(): Promise<void> {
+    const { store } = this.#deps;
+    await this.#lease.renew();
+    this.#active = true;
+    this.#runner.start();
+    this.#unsubscribe = [
+      store.watch("deliveries", () => this.#scanner.request()),
+      store.onUncertainCommit(() => this.#lease.abandon()),
+    ];
+    for (const loop of this.loops) loop.start();
+  }
+
+  /** Whether anything is in flight or due, going by a fresh look at the database. With `awaitLimits`, what a throttle holds back counts. */
+  async hasWork(awaitLimits: boolean): Promise<boolean> {
+    const busy = (): boolean => {
+      const now = this.#deps.clock.now();
+      return (
+        this.#runner.busy ||
+        this.#lanes
+          .all()
+          .some(
+            (lane) =>
+              lane.claiming ||
+              lane.changed ||
+              (lane.nextAt <= now && !lane.awaitsProbe(now) && (awaitLimits || lane.notBefore <= now)),
+          )
+      );
+    };
+    // The clock may have been moved while the claims were asleep.
+    this.#claimer.loop.wake();
+    if (busy()) return true;
+    const granted = this.#claimer.granted;
+    await this.#lease.loop.pass();
+    await this.#scanner.now();
+    // Only a claim can tell whether what a survey has found is for this process's handlers.
+    await this.#claimer.loop.pass();
+    return busy() || this.#claimer.granted !== granted;
+  }
+
+  /** What it claims from now on goes back to the database untried. */
+  startNoMore(): void {
+    this.#runner.startNoMore();
+  }
+
+  /** Resolves when every request in flight has ended and been recorded. */
+  async stop(): Promise<void> {
+    this.#active = false;
+    for (const unsubscribe of this.#unsubscribe) unsubscribe();
+    await Promise.all([this.#scanner.loop.stop(), this.#claimer.loop.stop(), this.#tidying.stop()]);
+    const settled = this.#runner.stop();
+    for (const lane of this.#lanes.all()) this.#runner.releaseQueued(lane);
+    await settled;
+    await this.#lease.stop();
+  }
+
+  /** The fast path: a seat lets the commit that stores a delivery lease it too, so that it is never read back. */
+  reserve(endpoint: EndpointRecord, bytes: number, now: number): Reservation | undefined {
+    const { paused, guarantee, throttleRate, maxInFlight } = endpoint;
+    if (paused || guarantee !== "at-least-once" || throttleRate !== null || maxInFlight !== null) return undefined;
+    const lane = this.#lanes.plain(endpoint);
+    this.#runner.learn(lane, endpoint);
+    // What waits in the database goes first.
+    const behind = lane.claiming || lane.changed || lane.nextAt <= now;
+    if (behind || lane.probing || lane.held >= 2 * lane.cap || this.#capacity.room(lane, bytes) === 0) return undefined;
+
+    const slots = slotsFor(bytes);
+    lane.reserved++;
+    lane.servedAt = now;
+    this.#capacity.take(lane, slots);
+    return (run) => {
+      lane.reserved--;
+      if (!run) {
+        this.#capacity.take(lane, -slots);
+        this.#claimer.review(lane);
+        return;
+      }
+      const overtaken = lane.changed || lane.probing || lane.endpoint?.revision !== endpoint.revision;
+      this.#runner.hold(lane, run, slots, !overtaken);
+    };
+  }
+
+  /** A delivery has been committed, and waits in the database. */
+  expect(endpoint: EndpointKeys & { kind?: EndpointKind }, dueAt: number): void {
+    if (!this.#active) return;
+    const handlerLanes = this.#lanes.handlersOf(endpoint.key);
+    if (handlerLanes) for (const lane of handlerLanes) this.#expect(lane, dueAt);
+    else if (modeOf({ kind: endpoint.kind ?? "" }) === "pushed") this.#expect(this.#lanes.plain(endpoint), dueAt);
+  }
+
+  /** Someone has asked for a delivery again, so the endpoint is worth a try at once. */
+  expectReplay(endpoint: EndpointKeys): void {
+    if (!this.#active) return;
+    for (const lane of this.#lanes.allOf(endpoint)) {
+      lane.probeNow();
+      lane.nextAt = 0;
+      this.#claimer.review(lane);
+    }
+  }
+
+  endpointChanged(endpoint: EndpointKeys): void {
+    if (this.#active) for (const lane of this.#lanes.allOf(endpoint)) this.#recheck(lane);
+  }
+
+  ownerChanged(ownerKey: number): void {
+    this.#claimer.laneQueue.throttle(ownerKey, null, 0);
+    for (const lane of this.#lanes.all()) if (lane.ownerKey === ownerKey) this.#recheck(lane);
+    this.#scanner.request();
+  }
+
+  /** Forgets every time that it was waiting for, and asks the store again. */
+  clockSteppedBack(): void {
+    for (const lane of this.#lanes.all()) {
+      this.#claimer.laneQueue.throttle(lane.ownerKey, null, 0);
+      lane.probeNow();
+      Object.assign(lane, { nextAt: 0, notBefore: 0, servedAt: 0 });
+      this.#claimer.review(lane);
+    }
+    this.#scanner.request();
+    this.#claimer.loop.wake();
+  }
+
+  #expect(lane: Lane, dueAt: number): void {
+    if (dueAt >= lane.nextAt) return;
+    lane.nextAt = dueAt;
+    this.#claimer.review(lane);
+  }
+
+  #recheck(lane: Lane): void {
+    lane.changed = true;
+    this.#runner.releaseQueued(lane);
+    this.#claimer.review(lane);
+  }
+
+  #found({ endpointKey, ownerKey, revision, nextAt, handlersAt }: Backlog): void {
+    const horizon = this.#deps.clock.now() + HORIZON_MS;
+    const note = (lane: Lane, at: number): void => {
+      lane.nextAt = Math.min(lane.nextAt, at);
+      if (lane.endpoint && lane.endpoint.revision < revision) this.#recheck(lane);
+      else this.#claimer.review(lane);
+    };
+    if (nextAt <= horizon) note(this.#lanes.plain({ key: endpointKey, ownerKey }), nextAt);
+    if (handlersAt !== null && handlersAt <= horizon)
+      for (const lane of this.#lanes.handlersOf(endpointKey) ?? []) note(lane, handlersAt);
+  }
+
+  #tidy(): number {
+    const now = this.#deps.clock.now();
+    for (const lane of this.#lanes.allPlain()) {
+      if (lane.queued.length > 0) this.#runner.advance(lane);
+      const idle = lane.held === 0 && !lane.claiming && !lane.changed && lane.nextAt > now + HORIZON_MS;
+      if (idle && now - lane.servedAt > FORGET_LANE_AFTER_MS) {
+        this.#claimer.laneQueue.forget(lane);
+        this.#lanes.forget(lane);
+      }
+    }
+    this.#capacity.forgetIdleOwners();
+    return MAX_QUEUED_MS;
+  }
+}

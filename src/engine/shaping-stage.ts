@@ -1,0 +1,70 @@
+import { HookwrightError } from "../domain/errors.js";
+import type { EndpointRecord } from "../domain/records.js";
+import type { Logger } from "../runtime/logger.js";
+import type { Shaped, Shaper } from "../scripts/shaping.js";
+import type { LeasedRun } from "../store/queue.js";
+import type { Store } from "../store/store.js";
+
+const PASSING = new Set(["store_unavailable", "overloaded", "closed"]);
+// Without it, a delivery that cannot be shaped would be claimed and put back in a tight loop.
+const PUT_BACK_AFTER_MS = 500;
+
+interface ShapingStageDeps {
+  shaper: Pick<Shaper, "applies" | "shape">;
+  store: Pick<Store, "routing">;
+  /** Whether this process still has the lease of that node. */
+  holds(node: number): boolean;
+  log: Logger;
+}
+
+/** The part of an attempt that comes before its request. It may wait, so it answers to the lease and to shutting down. */
+export class ShapingStage {
+  readonly #deps: ShapingStageDeps;
+  readonly #running = new Set<() => void>();
+  #closed = false;
+
+  constructor(deps: ShapingStageDeps) {
+    this.#deps = deps;
+  }
+
+  applies(endpoint: EndpointRecord, run: LeasedRun): boolean {
+    return this.#deps.shaper.applies(endpoint, run.message);
+  }
+
+  /** Null means that the delivery goes back as it was. Nothing has been sent, so that is safe under any guarantee. */
+  async shape(endpoint: EndpointRecord, run: LeasedRun): Promise<Shaped | null> {
+    if (this.#closed) return null;
+    const { shaper, store, holds, log } = this.#deps;
+    const exempt = (): Promise<boolean> => store.routing.isExempt(run.messageKey, run.endpointKey, run.run);
+    let putBack = (): void => {};
+    let timer: NodeJS.Timeout | undefined;
+    try {
+      const shaped = await new Promise<Shaped | null>((resolve, reject) => {
+        putBack = () => resolve(null);
+        this.#running.add(putBack);
+        shaper.shape(endpoint, run.message, exempt).then(resolve, (err: unknown) => {
+          if (!this.#running.has(putBack)) return;
+          if (!(err instanceof HookwrightError && PASSING.has(err.code))) return reject(err);
+          log.warn(
+            { endpointId: endpoint.id, cause: err.message },
+            "a delivery could not be shaped yet, and will wait",
+          );
+          timer = setTimeout(putBack, PUT_BACK_AFTER_MS);
+        });
+      });
+      return holds(run.node) ? shaped : null;
+    } finally {
+      clearTimeout(timer);
+      this.#running.delete(putBack);
+    }
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const putBack of this.#running) putBack();
+  }
+
+  reopen(): void {
+    this.#closed = false;
+  }
+}

@@ -1,0 +1,63 @@
+import { MINUTE, SECOND } from "../domain/quantities.js";
+import type { Clock } from "../runtime/clock.js";
+import { trustedTime } from "../runtime/leaps.js";
+import type { Logger } from "../runtime/logger.js";
+import type { BackgroundJob } from "../runtime/loop.js";
+import { Loop } from "../runtime/loop.js";
+import type { Timekeeping } from "../store/shared/timekeeping.js";
+
+const LOOK_EVERY_MS = SECOND / 2;
+const NOTE_EVERY_MS = MINUTE;
+/** A smaller step delays work by no more than this. */
+const MIN_STEP_BACK_MS = 2 * SECOND;
+
+interface TimekeeperDeps {
+  timekeeping: Timekeeping;
+  clock: Clock;
+  /** A clock that the host gave is meant to leap, as a test's does. */
+  trustsLeaps: boolean;
+  log: Logger;
+  /** Stored times have been taken back, so those in memory are wrong. */
+  onRewound(): void;
+}
+
+/** Keeps work from stalling when the clock steps back, and from expiring when it leaps ahead. */
+export class Timekeeper implements BackgroundJob {
+  readonly loop: Loop;
+  readonly #deps: TimekeeperDeps;
+  #trusted = 0;
+  #notedAt = 0;
+  #latest = 0;
+
+  constructor(deps: TimekeeperDeps) {
+    this.#deps = deps;
+    this.loop = new Loop("timekeeper", () => this.#step(), deps.log);
+  }
+
+  readonly ready = (): Promise<void> => this.loop.pass();
+
+  /** The time by which things may expire or be deleted. It is 0 until the database has been asked. */
+  readonly trustedTime = (now: number): number => (this.#deps.trustsLeaps ? now : trustedTime(this.#trusted, now));
+
+  async #step(): Promise<number> {
+    const { timekeeping, clock } = this.#deps;
+    if (Math.abs(clock.now() - this.#notedAt) >= NOTE_EVERY_MS) {
+      const now = clock.now();
+      const { previous, trusted } = await timekeeping.note(now);
+      [this.#notedAt, this.#trusted, this.#latest] = [now, trusted, Math.max(this.#latest, previous)];
+    }
+    const now = clock.now();
+    if (this.#latest - now >= MIN_STEP_BACK_MS) await this.#rewind(this.#latest - now);
+    this.#latest = now;
+    return LOOK_EVERY_MS;
+  }
+
+  async #rewind(byMs: number): Promise<void> {
+    const { timekeeping, clock, log, onRewound } = this.#deps;
+    log.warn({ byMs }, "the clock has stepped back, so waiting work is moved back with it");
+    await timekeeping.rewindLimits({ now: clock.now(), byMs });
+    for (let key: number | null = 0; key !== null && !this.loop.stopped; )
+      key = await timekeeping.rewindDeliveries({ now: clock.now(), byMs }, key);
+    onRewound();
+  }
+}

@@ -1,0 +1,136 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { closedError, HookwrightError } from "../domain/errors.js";
+import { within } from "../runtime/deadline.js";
+import type { BackgroundJob, Loop } from "../runtime/loop.js";
+import type { Carrier } from "./engine.js";
+import type { Scheduler } from "./scheduling/scheduler.js";
+
+const CHECK_EVERY_MS = 20;
+// For recording the requests that were cut off.
+const OVERRUN_MS = 2000;
+
+/** All the background work of a process: for as long as it lives, or for one bounded run. */
+export class Worker {
+  readonly #scheduler: Scheduler;
+  readonly #carriers: readonly Carrier[];
+  readonly #jobs: readonly BackgroundJob[];
+  readonly #closing = new AbortController();
+  #started: Promise<void> | undefined;
+  #run: Promise<{ done: boolean }> | undefined;
+  #stopping: Promise<void> | undefined;
+
+  constructor(scheduler: Scheduler, carriers: readonly Carrier[], jobs: readonly BackgroundJob[]) {
+    this.#scheduler = scheduler;
+    this.#carriers = carriers;
+    this.#jobs = jobs;
+  }
+
+  get loops(): Loop[] {
+    return [...this.#scheduler.loops, ...this.#jobs.map(({ loop }) => loop)];
+  }
+
+  async start(): Promise<void> {
+    while (this.#run) await this.#run.catch(() => {});
+    await this.#start();
+  }
+
+  /** A call that overlaps another shares its run. The last `graceMs` of the time are for requests to end in. */
+  async runDue(forMs: number, graceMs: number): Promise<{ done: boolean }> {
+    if (!this.#run && this.#started) {
+      throw new HookwrightError(
+        "conflict",
+        "This Hookwright has been started, and delivers by itself. runDue is in place of start.",
+      );
+    }
+    this.#run ??= this.#runDue(forMs, graceMs, true).finally(() => (this.#run = undefined));
+    // The host will freeze or kill this call, so a database that has gone silent must not keep it waiting.
+    return within(forMs + OVERRUN_MS, this.#run, () => {
+      throw new HookwrightError("store_unavailable", "The database did not answer before the time was up.");
+    });
+  }
+
+  /** Works until only a later time could bring more, and says whether it got that far. */
+  async drain(forMs: number): Promise<boolean> {
+    if (!this.#started) this.#run ??= this.#runDue(forMs, 0, false).finally(() => (this.#run = undefined));
+    if (this.#run) return (await this.#run).done;
+    await this.#started;
+    return this.#untilIdle(AbortSignal.timeout(forMs), false);
+  }
+
+  /** `accepted` resolves when publishers can hand the scheduler nothing more. */
+  async close(graceMs: number, accepted: Promise<void>): Promise<void> {
+    this.#closing.abort();
+    await Promise.all([accepted, ...this.#jobs.map(({ loop }) => loop.stop())]);
+    const deadline = setTimeout(() => this.#interrupt(), graceMs);
+    await Promise.allSettled([this.#stop(graceMs), this.#run]);
+    clearTimeout(deadline);
+  }
+
+  #interrupt(): void {
+    // An at-most-once delivery that met a closed carrier would fail without a request.
+    this.#scheduler.startNoMore();
+    for (const carrier of this.#carriers) carrier.close();
+  }
+
+  #start(): Promise<void> {
+    if (this.#closing.signal.aborted) throw closedError();
+    for (const carrier of this.#carriers) carrier.reopen();
+    this.#started ??= this.#scheduler.start().then(
+      async () => {
+        for (const { loop } of this.#jobs) loop.start();
+        await Promise.all(this.#jobs.map(({ ready }) => ready?.()));
+      },
+      (error: unknown) => {
+        this.#started = undefined;
+        throw error;
+      },
+    );
+    return this.#started;
+  }
+
+  #stop(graceMs: number): Promise<void> {
+    this.#stopping ??= (async (): Promise<void> => {
+      await this.#started?.catch(() => {});
+      const deadline = setTimeout(() => this.#interrupt(), graceMs);
+      // Chores first: the relay may be about to hand the scheduler what it has just committed.
+      await Promise.all(this.#jobs.map(({ loop, release }) => loop.stop().then(release)));
+      await this.#scheduler.stop();
+      clearTimeout(deadline);
+      this.#interrupt();
+      this.#started = this.#stopping = undefined;
+    })();
+    return this.#stopping;
+  }
+
+  async #runDue(forMs: number, graceMs: number, awaitLimits: boolean): Promise<{ done: boolean }> {
+    const endsAt = performance.now() + forMs;
+    const over = new AbortController();
+    const timeUp = sleep(forMs - graceMs, false, { signal: over.signal }).catch(() => false);
+    const end = (): void => over.abort();
+    this.#closing.signal.addEventListener("abort", end);
+    try {
+      await this.#start();
+      const done = await Promise.race([this.#untilIdle(over.signal, awaitLimits), timeUp]);
+      const failing = this.loops.find(({ failure }) => failure !== undefined);
+      if (failing) throw new HookwrightError("store_unavailable", `The ${failing.name} is failing. ${failing.failure}`);
+      return { done };
+    } finally {
+      end();
+      this.#closing.signal.removeEventListener("abort", end);
+      await this.#stop(Math.max(0, endsAt - performance.now()));
+    }
+  }
+
+  async #untilIdle(over: AbortSignal, awaitLimits: boolean): Promise<boolean> {
+    while (!over.aborted && !this.#closing.signal.aborted) {
+      await Promise.all(this.#jobs.map(({ loop }) => loop.pass()));
+      // The scheduler before and after, since a handler can leave work for a chore, and a chore for the scheduler.
+      const idle = async (): Promise<boolean> => !(await this.#scheduler.hasWork(awaitLimits));
+      const jobsIdle = async (): Promise<boolean> =>
+        !(await Promise.all(this.#jobs.map(({ hasWork }) => hasWork?.()))).includes(true);
+      if ((await idle()) && (await jobsIdle()) && (await idle())) return true;
+      await sleep(CHECK_EVERY_MS);
+    }
+    return false;
+  }
+}

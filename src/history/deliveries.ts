@@ -1,0 +1,88 @@
+import { type Static, Type } from "typebox";
+import type { EndReason } from "../domain/attempts/retrying.js";
+import { mapPage, type Page, pageRequest } from "../domain/paging.js";
+import { DAY } from "../domain/quantities.js";
+import { dateOf } from "../domain/records.js";
+import { closed, Instant, instantOf, maybe, PAGE_FIELDS } from "../domain/schemas.js";
+import { checker } from "../domain/validation.js";
+import { type Endpoint, presentEndpoint } from "../endpoints/endpoint.js";
+import { findEndpoint, findMessage } from "../endpoints/lookup.js";
+import type { Context } from "../engine/context.js";
+import { DELIVERY_STATUSES, type DeliveryState, type DeliveryStatus } from "../store/shared/history/deliveries.js";
+import { filterOf, HISTORY_FIELDS } from "./filters.js";
+import { type Message, presentMessage } from "./messages.js";
+
+const DEFAULT_STATS_MS = 28 * DAY;
+
+/** One message on its way to one endpoint. */
+export interface Delivery {
+  status: DeliveryStatus;
+  /** Why it failed or was cancelled. */
+  reason: EndReason | null;
+  /** When it is next due. */
+  nextAttemptAt: Date | null;
+}
+
+const DeliveryListOptions = closed({ ...HISTORY_FIELDS, status: Type.Optional(Type.Enum([...DELIVERY_STATUSES])) });
+export type DeliveryListOptions = Static<typeof DeliveryListOptions>;
+
+export const PageOptions = closed(PAGE_FIELDS);
+export type PageOptions = Static<typeof PageOptions>;
+
+export const StatsOptions = closed({ since: maybe(Instant), until: maybe(Instant) });
+export type StatsOptions = Static<typeof StatsOptions>;
+
+const checkListOptions = checker(DeliveryListOptions);
+const checkPageOptions = checker(PageOptions);
+const checkStatsOptions = checker(StatsOptions);
+
+export interface Deliveries {
+  /** Newest message first. */
+  listByEndpoint(
+    owner: string,
+    endpoint: string,
+    options?: DeliveryListOptions,
+  ): Promise<Page<Delivery & { message: Message }>>;
+  listByMessage(
+    owner: string,
+    message: string,
+    options?: PageOptions,
+  ): Promise<Page<Delivery & { endpoint: Endpoint }>>;
+  /** Counts an endpoint's deliveries by status, for the messages of the last 28 days by default. */
+  stats(owner: string, endpoint: string, options?: StatsOptions): Promise<Record<DeliveryStatus, number>>;
+}
+
+function presentDelivery({ status, reason, nextAttemptAt }: DeliveryState): Delivery {
+  return { status, reason, nextAttemptAt: dateOf(nextAttemptAt) };
+}
+
+export function createDeliveries(context: Context): Deliveries {
+  const { store, vault, clock } = context;
+  return {
+    async listByEndpoint(owner, ref, options = {}) {
+      const checked = checkListOptions(options);
+      const filter = { ...filterOf(checked), status: checked.status };
+      const page = pageRequest(checked, "descending", "msg");
+      const found = await store.deliveries.byEndpoint(
+        await findEndpoint(context, owner, ref),
+        filter,
+        page,
+        checked.withContent ?? true,
+      );
+      return mapPage(found, (row) => ({ ...presentDelivery(row), message: presentMessage(row) }));
+    },
+
+    async listByMessage(owner, ref, options = {}) {
+      const page = pageRequest(checkPageOptions(options), "ascending", "ep");
+      const found = await store.deliveries.byMessage((await findMessage(context, owner, ref)).key, page);
+      return mapPage(found, (row) => ({ ...presentDelivery(row), endpoint: presentEndpoint(row, vault) }));
+    },
+
+    async stats(owner, ref, options = {}) {
+      const { since, until } = checkStatsOptions(options);
+      const before = instantOf("until", until ?? undefined);
+      const after = instantOf("since", since) ?? (before ?? clock.now()) - DEFAULT_STATS_MS;
+      return store.deliveries.count(await findEndpoint(context, owner, ref), { after, before });
+    },
+  };
+}

@@ -1,0 +1,99 @@
+import type { DisabledReason, EndpointRecord, MessageRecord } from "../domain/records.js";
+import { dateOf } from "../domain/records.js";
+import { isExample, subscribes } from "../domain/routing/routing.js";
+import type { DisabledPeriod, RoutingHistory } from "../domain/routing/routing-history.js";
+import { findEndpoint, findMessage } from "../endpoints/lookup.js";
+import type { Context } from "../engine/context.js";
+import type { Delivery } from "./deliveries.js";
+
+const DETAILS = {
+  routed: "The message has a delivery to this endpoint.",
+  invalid: "The message broke its source's schema, and so went to no endpoint.",
+  example: "The message is an example, which goes only to the endpoint that it was asked for.",
+  created_later: "The endpoint was created after the message was stored.",
+  disabled: "The endpoint was disabled when the message was stored.",
+  event_type: "The endpoint does not subscribe to the message's type.",
+  channel: "The endpoint has channels, and the message is in none of them.",
+  filter: "The message does not pass the endpoint's filter.",
+  subscription_changed:
+    "The endpoint's subscription has changed since the message was stored, and the earlier one is not kept.",
+  unknown:
+    "The endpoint subscribes to the message. It may have been disabled then, but its history does not go back that far.",
+};
+
+export type Cause = keyof typeof DETAILS;
+export const CAUSES = Object.keys(DETAILS) as Cause[];
+
+/** Why an endpoint did, or did not, get a message. */
+export interface Explanation {
+  cause: Cause;
+  /** The cause, as a sentence. */
+  detail: string;
+  /** Null unless the cause is `routed`. */
+  delivery: Delivery | null;
+  /** Whether the endpoint's present subscription takes the message. */
+  subscribed: boolean;
+  /** With the cause `disabled`. `until` is null while it lasts. */
+  disabled: { reason: DisabledReason; since: Date; until: Date | null } | null;
+  subscriptionChangedAt: Date | null;
+}
+
+export interface Explaining {
+  explain(owner: string, message: string, endpoint: string): Promise<Explanation>;
+}
+
+/** The first part of the present subscription, short of the filter, that keeps the message out. */
+function mismatch({ settings }: EndpointRecord, message: MessageRecord): Cause | undefined {
+  if (!subscribes({ eventTypes: settings.eventTypes, channels: null }, message)) return "event_type";
+  return subscribes({ eventTypes: null, channels: settings.channels }, message) ? undefined : "channel";
+}
+
+/** For a message with no delivery. */
+function causeOf(
+  message: MessageRecord,
+  history: RoutingHistory,
+  unmatched: Cause | undefined,
+  mayBeFiltered: boolean,
+): [Cause, DisabledPeriod?] {
+  const { sequence, createdAt } = message;
+  if (message.invalid !== null) return ["invalid"];
+  if (isExample(message.tags)) return ["example"];
+  if (sequence <= history.createdAfter) return ["created_later"];
+  const period = sequence > history.forgottenUpTo && history.disabled.find(({ to }) => !to || sequence <= to.after);
+  if (period && (period.from.after === null ? createdAt > period.from.at : sequence > period.from.after))
+    return ["disabled", period];
+  if (history.resubscribed && sequence <= history.resubscribed.after) return ["subscription_changed"];
+  if (unmatched) return [unmatched];
+  if (mayBeFiltered && sequence > history.forgottenUpTo) return ["filter"];
+  // Nothing else kept it out, so it was made just before a failure disabled the endpoint, and stored just after.
+  return period && period.from.after === null ? ["disabled", period] : ["unknown"];
+}
+
+export function createExplaining(context: Context): Explaining {
+  return {
+    async explain(owner, messageRef, endpointRef) {
+      const message = await findMessage(context, owner, messageRef, true);
+      const endpoint = await findEndpoint(context, owner, endpointRef);
+      const { delivery, history } = await context.store.routing.facts(message.key, endpoint.key);
+      const [{ body }, { filter }] = [message, endpoint.settings];
+      const unmet = filter && body ? await context.shaper.unmet(endpoint, { ...message, body }) : undefined;
+      const unmatched = mismatch(endpoint, message) ?? (unmet && "filter");
+      // The filter cannot be tried again on a payload that is gone, or in a version that the endpoint has left.
+      const mayBeFiltered = !!filter && (!body || message.apiVersion !== null);
+      const [cause, period] = delivery ? (["routed"] as const) : causeOf(message, history, unmatched, mayBeFiltered);
+      return {
+        cause,
+        detail:
+          cause === "filter" && unmet
+            ? `${DETAILS[cause].slice(0, -1)}: ${unmet.operator} at ${JSON.stringify(unmet.pointer)}.`
+            : DETAILS[cause],
+        delivery: delivery && { ...delivery, nextAttemptAt: dateOf(delivery.nextAttemptAt) },
+        subscribed: unmatched === undefined && (body !== null || cause !== "filter"),
+        disabled: period
+          ? { reason: period.reason, since: new Date(period.from.at), until: dateOf(period.to?.at ?? null) }
+          : null,
+        subscriptionChangedAt: dateOf(history.resubscribed?.at ?? null),
+      };
+    },
+  };
+}

@@ -1,0 +1,45 @@
+import type { MessageRecord } from "../domain/records.js";
+import type { EndpointRules } from "../endpoints/draft.js";
+import { createEndpoints, type Endpoints } from "../endpoints/endpoints.js";
+import type { Context } from "../engine/context.js";
+import type { Loop } from "../runtime/loop.js";
+import { type Attempts, createAttempts } from "./attempts.js";
+import { createDeliveries, type Deliveries } from "./deliveries.js";
+import { createExplaining, type Explaining } from "./explaining.js";
+import { createMessages, type Message, type Messages } from "./messages.js";
+import { createOrdering, type Ordering } from "./ordering.js";
+import { createPollers, type Pollers } from "./polling/pollers.js";
+import { createSeries, type SeriesCalls } from "./series.js";
+import { createExpunging, type Expunging } from "./tasks/expunging.js";
+import { createReplays, type Replays } from "./tasks/replays.js";
+
+/** What applications and sources both have. */
+export interface OwnedResources<Shown = Message> {
+  readonly endpoints: Endpoints;
+  readonly messages: Messages<Shown> & Expunging;
+  readonly deliveries: Deliveries & Replays & Ordering & Explaining;
+  readonly attempts: Attempts;
+  readonly pollers: Pollers;
+  readonly series: SeriesCalls;
+}
+
+export function createOwnedResources<Shown>(
+  context: Context,
+  rules: EndpointRules,
+  taskLoop: Pick<Loop, "wake">,
+  present: (record: MessageRecord) => Shown,
+): OwnedResources<Shown> {
+  return {
+    endpoints: createEndpoints(context, rules),
+    messages: { ...createMessages(context, present), ...createExpunging(context, taskLoop) },
+    deliveries: {
+      ...createDeliveries(context),
+      ...createReplays(context, taskLoop),
+      ...createOrdering(context),
+      ...createExplaining(context),
+    },
+    attempts: createAttempts(context),
+    pollers: createPollers(context),
+    series: createSeries(context),
+  };
+}

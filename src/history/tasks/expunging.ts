@@ -1,0 +1,58 @@
+import { Type } from "typebox";
+import { notFound } from "../../domain/errors.js";
+import { type CallOptions, idempotencyFor } from "../../domain/idempotency.js";
+import { closed, text } from "../../domain/schemas.js";
+import { checker, checkRef } from "../../domain/validation.js";
+import { findOwner } from "../../endpoints/lookup.js";
+import type { Context } from "../../engine/context.js";
+import type { Loop } from "../../runtime/loop.js";
+import { presentTask, type Task } from "./tasks.js";
+
+export const MessageRefs = Type.Array(text(1024, 1), { maxItems: 1000, description: "Ids or eventIds." });
+const checkRefs = checker(closed({ ids: MessageRefs }));
+
+export type ExpungeResults = Record<string, "expunged" | "not-found">;
+
+/** Each removes every copy of a payload, and cancels its deliveries that still wait. The message's other fields stay. */
+export interface Expunging {
+  expungeContent(owner: string, message: string): Promise<void>;
+  /** Up to 1,000 ids or `eventId`s, in one commit. */
+  bulkExpungeContent(owner: string, messages: string[], options?: CallOptions): Promise<ExpungeResults>;
+  /** Every message that is stored now. */
+  expungeAllContents(owner: string, options?: CallOptions): Promise<Task>;
+}
+
+export function createExpunging(context: Context, taskLoop: Pick<Loop, "wake">): Expunging {
+  const { kind, store, scheduler, clock, newId } = context;
+
+  async function expunge(ref: string, refs: string[], options: CallOptions): Promise<boolean[]> {
+    const [owner, now] = [await findOwner(context, ref), clock.now()];
+    const idempotency = idempotencyFor(options, `expunge ${kind} ${ref}`, now, () => [JSON.stringify(refs)]);
+    if (refs.length === 0) return [];
+    const { found, touched } = await store.erasure.expunge({ owner, refs, now, idempotency });
+    // That also puts back what this process holds in memory and has not begun to send.
+    for (const endpoint of touched) scheduler.endpointChanged(endpoint);
+    return found;
+  }
+
+  return {
+    async expungeContent(owner, message) {
+      const [found] = await expunge(owner, [checkRef("message", message)], {});
+      if (!found) throw notFound("message", message);
+    },
+
+    async bulkExpungeContent(owner, messages, options = {}) {
+      const { ids } = checkRefs({ ids: messages });
+      const found = await expunge(owner, ids, options);
+      return Object.fromEntries(ids.map((id, index) => [id, found[index] ? "expunged" : "not-found"]));
+    },
+
+    async expungeAllContents(ref, options = {}) {
+      const [owner, now] = [await findOwner(context, ref), clock.now()];
+      const idempotency = idempotencyFor(options, `expungeAll ${kind} ${ref}`, now, () => []);
+      const task = await store.erasure.begin({ id: newId("qtask", now), owner, now, idempotency });
+      taskLoop.wake();
+      return presentTask(task);
+    },
+  };
+}

@@ -1,0 +1,98 @@
+import { type Static, Type } from "typebox";
+import { invalid } from "../../domain/errors.js";
+import { type CallOptions, idempotencyFor } from "../../domain/idempotency.js";
+import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
+import { closed, Name, ORDERED_PAGE_FIELDS } from "../../domain/schemas.js";
+import { checker, checkRef } from "../../domain/validation.js";
+import type { Context } from "../../engine/context.js";
+import type { Loop } from "../../runtime/loop.js";
+import type { TaskRecord, TaskStatus, TaskType } from "../../store/shared/tasks/tasks.js";
+
+/** Work that goes on after its call has returned, and after a restart. */
+export interface Task {
+  id: string;
+  type: TaskType;
+  /** `finished` means that every delivery has been queued, not that each has ended. A cancelled task has `failed`. */
+  status: TaskStatus;
+  cancelled: boolean;
+  /** The id of its application or source. */
+  ownerId: string;
+  endpointId: string | null;
+  /** The messages of its range that it has looked at. */
+  scanned: number;
+  /** How many of those it has to work through. Null until it has looked at them all. */
+  total: number | null;
+  /** The part of `total` that it has got through, from 0 to 1. */
+  progress: number;
+  /** Deliveries that it has queued, less those that cancelling took back. */
+  messagesSent: number;
+  messagesPurged: number;
+  error: string | null;
+  createdAt: Date;
+  updatedAt: Date;
+}
+
+export const TaskListOptions = closed({
+  ...ORDERED_PAGE_FIELDS,
+  status: Type.Optional(Type.Enum(["running", "finished", "failed"])),
+  type: Type.Optional(Name),
+  app: Type.Optional(Name),
+  source: Type.Optional(Name),
+});
+export type TaskListOptions = Static<typeof TaskListOptions>;
+const checkListOptions = checker(TaskListOptions);
+
+export interface Tasks {
+  get(id: string): Promise<Task>;
+  list(options?: TaskListOptions): Promise<Page<Task>>;
+  /** Stops it, and takes back what it has queued and no process has taken up. */
+  cancel(id: string, options?: CallOptions): Promise<Task>;
+}
+
+export function presentTask(record: TaskRecord): Task {
+  const { id, type, status, cancelled, ownerId, endpointId, scanned, total, passed, queued, error } = record;
+  const purging = type === "application.purge_content";
+  return {
+    id,
+    type,
+    status,
+    cancelled,
+    ownerId,
+    endpointId,
+    scanned,
+    total,
+    progress: total === 0 ? 1 : passed / (total ?? Infinity),
+    messagesSent: purging ? 0 : queued,
+    messagesPurged: purging ? queued : 0,
+    error,
+    createdAt: new Date(record.createdAt),
+    updatedAt: new Date(record.updatedAt),
+  };
+}
+
+export function createTasks(
+  { store, scheduler, clock }: Pick<Context, "store" | "scheduler" | "clock">,
+  taskLoop: Pick<Loop, "wake">,
+): Tasks {
+  return {
+    get: async (id) => presentTask(await store.tasks.get(checkRef("task", id))),
+
+    async list(options = {}) {
+      const { status, type, app, source } = checkListOptions(options);
+      if (app && source) throw invalid(["source"], "cannot be given with app");
+      const ref = app ?? source;
+      const ownerKey = ref === undefined ? undefined : (await store.owners.get(app ? "app" : "src", ref)).key;
+      const page = pageRequest(options, "descending", "qtask");
+      return mapPage(await store.tasks.list({ status, type, ownerKey }, page), presentTask);
+    },
+
+    async cancel(id, options = {}) {
+      const now = clock.now();
+      const idempotency = idempotencyFor(options, `tasks.cancel ${id}`, now, () => []);
+      const task = await store.replays.cancel(checkRef("task", id), now, idempotency);
+      if (task.endpointKey !== null) scheduler.expect({ key: task.endpointKey, ownerKey: task.ownerKey }, now);
+      taskLoop.wake();
+      return presentTask(task);
+    },
+  };
+}

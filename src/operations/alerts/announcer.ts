@@ -1,0 +1,142 @@
+import { hasCode } from "../../domain/errors.js";
+import { SECOND } from "../../domain/quantities.js";
+import { OPERATIONS_ID } from "../../domain/records.js";
+import { type AlertType, type OperationalType, typesMatching } from "../../domain/reporting/operational-events.js";
+import { findOwner } from "../../endpoints/lookup.js";
+import type { Acceptor } from "../../engine/accepting/acceptor.js";
+import type { Routes } from "../../engine/accepting/route-cache.js";
+import type { Context } from "../../engine/context.js";
+import { LeaderLease } from "../../runtime/leader-lease.js";
+import type { Logger } from "../../runtime/logger.js";
+import type { BackgroundJob } from "../../runtime/loop.js";
+import { Loop } from "../../runtime/loop.js";
+import type { NewMessage } from "../../store/accepting.js";
+import type { HealthChanges } from "../../store/shared/alerts/endpoint-alerts.js";
+import type { Notice } from "../../store/shared/alerts/notices.js";
+import { meaningOf } from "./meaning.js";
+
+const POLL_MS = SECOND;
+const TURN_MS = 5 * SECOND;
+const BATCH_SIZE = 1000;
+const MAX_BATCH_DELIVERIES = 10_000;
+
+interface Audience extends Routes {
+  types: ReadonlySet<OperationalType>;
+}
+
+/** `key` is the same whichever process makes it, and however often. `data` is JSON. */
+type Announcement = { key: string; type: OperationalType; data: string };
+
+type Work = { notices: boolean; shifts: HealthChanges | null; alerts: AlertType[] };
+
+const isAny = ({ notices, shifts, alerts }: Work): boolean => notices || shifts !== null || alerts.length > 0;
+
+/**
+ * Turns notices into messages. Each is stored under a deduplication key before what it was made from is removed, so a
+ * crash or a second process repeats the work and not the message.
+ */
+export function createAnnouncer(context: Context, acceptor: Pick<Acceptor, "acceptAlong">, log: Logger): BackgroundJob {
+  const { store, clock, newId } = context;
+  const lease = new LeaderLease(store.leaderLeases, clock, "announcer", TURN_MS);
+  // Work moves from table to table, so a look at each in turn could miss it.
+  let working = false;
+
+  async function findWork(): Promise<Work> {
+    const { notices, alerts, watchesHealth } = await store.notices.peek();
+    const due = alerts ? await store.alerts.due(clock.now()) : [];
+    const shifts = watchesHealth ? await store.endpointAlerts.listChanges(clock.now(), BATCH_SIZE) : null;
+    return { notices, alerts: due, shifts: shifts?.failing.length || shifts?.recovered.length ? shifts : null };
+  }
+
+  /** Read after whatever it is to hear, so that the subscription which asked for that is in it. */
+  async function findAudience(): Promise<Audience> {
+    const owner = await findOwner(context, OPERATIONS_ID);
+    const endpoints = await store.endpoints.enabled(owner.key);
+    return {
+      owner,
+      endpoints,
+      types: new Set(endpoints.flatMap(({ settings }) => typesMatching(settings.eventTypes))),
+    };
+  }
+
+  function toMessage({ key, type, data }: Announcement): NewMessage {
+    const now = clock.now();
+    return {
+      id: newId("msg", now),
+      type,
+      eventId: null,
+      dedupeKey: key,
+      orderKey: null,
+      apiVersion: null,
+      inbound: null,
+      invalid: null,
+      format: "json",
+      contentType: null,
+      body: Buffer.from(`{"type":"${type}","data":${data}}`),
+      extra: null,
+      channels: null,
+      tags: null,
+      occurredAt: null,
+      createdAt: now,
+      sequence: 0,
+      deliverAt: null,
+      payloadExpiresAt: null,
+    };
+  }
+
+  /** Each by itself, since one may be a repeat and the next not. False if the audience has changed meanwhile. */
+  async function announce(audience: Audience, announcements: Announcement[]): Promise<boolean> {
+    const results = await Promise.allSettled(
+      announcements.map((announcement) => acceptor.acceptAlong(audience, toMessage(announcement), null)),
+    );
+    for (const result of results)
+      if (result.status === "rejected" && !hasCode(result.reason, "conflict")) throw result.reason;
+    return results.every((result) => result.status === "rejected" || result.value);
+  }
+
+  async function read(waiting: Notice[]): Promise<void> {
+    if (waiting.length === 0) return;
+    const audience = await findAudience();
+    const { types, endpoints } = audience;
+    const watchesHealth = types.has("alert.endpoint.failing") || types.has("alert.endpoint.recovered");
+    const meanings = waiting
+      .slice(0, Math.ceil(MAX_BATCH_DELIVERIES / endpoints.length))
+      .map((notice) => ({ key: notice.key, ...meaningOf(notice) }));
+    const events = meanings.flatMap(({ key, event }) =>
+      event && types.has(event.type)
+        ? { key: `notice ${key}`, type: event.type, data: JSON.stringify(event.data) }
+        : [],
+    );
+    if (!(await announce(audience, events))) return;
+    await store.notices.consume(
+      meanings.map(({ key, incident, failed }) => ({
+        key,
+        incident: incident && types.has(incident.type) ? incident : null,
+        failed: failed && watchesHealth ? failed : null,
+      })),
+    );
+  }
+
+  async function send(type: AlertType): Promise<void> {
+    const alert = await store.alerts.freeze(type, clock.now());
+    if (!alert) return;
+    const audience = await findAudience();
+    const wanted = audience.types.has(type) ? [{ key: `${type} ${alert.serial}`, type, data: alert.data }] : [];
+    if (await announce(audience, wanted)) await store.alerts.markSent(type, alert.serial);
+  }
+
+  // A little of each in every step, so that a flood of notices holds up no alert that is due.
+  async function step(): Promise<number> {
+    const work = await findWork();
+    working = isAny(work) && (await lease.take());
+    if (!working) return POLL_MS;
+    if (work.notices) await read(await store.notices.waiting(BATCH_SIZE));
+    if (work.shifts) await store.endpointAlerts.mark(work.shifts, clock.now());
+    for (const type of work.alerts) await send(type);
+    return 0;
+  }
+
+  const hasWork = async (): Promise<boolean> => working || isAny(await findWork()) || working;
+
+  return { loop: new Loop("announcer of operational events", step, log), release: lease.release, hasWork };
+}

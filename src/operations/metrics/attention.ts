@@ -1,0 +1,66 @@
+import type { EndpointKind } from "../../domain/records.js";
+import { dateOf } from "../../domain/records.js";
+import { WHOLE_ENDPOINT } from "../../domain/routing/routing.js";
+import { MAX_ITEM_COUNT, type TroubleKind, type TroubleRecord } from "../../store/shared/metrics/attention.js";
+import type { OwnerLabel } from "../../store/shared/naming.js";
+
+export interface OwnerName {
+  kind: "app" | "source";
+  id: string;
+  uid: string | null;
+  name: string;
+}
+
+/** Something that a person should look at. */
+export interface AttentionItem {
+  kind: TroubleKind;
+  owner: OwnerName | null;
+  endpoint: { id: string; uid: string | null; url: string; kind: EndpointKind } | null;
+  count: number;
+  since: Date | null;
+  detail: string;
+  /** The message that blocks a key, or the latest that is invalid. */
+  msgId?: string;
+  /** Null where the whole endpoint is ordered. */
+  orderingKey?: string | null;
+}
+
+export function presentOwner({ kind, id, uid, name }: OwnerLabel): OwnerName {
+  return { kind: kind === "src" ? "source" : "app", id, uid, name };
+}
+
+function counted(count: number, one: string, many: string): string {
+  return `${count.toLocaleString("en")}${count === MAX_ITEM_COUNT ? " or more" : ""} ${count === 1 ? one : many}`;
+}
+
+const waiting = (count: number): string => `${counted(count, "delivery is", "deliveries are")} waiting`;
+const failed = (count: number): string => counted(count, "delivery has", "deliveries have");
+
+const DETAILS: Record<TroubleKind, (count: number, cause: string | null) => string> = {
+  endpoint_failing: (count, cause) =>
+    `Its latest attempt failed${cause ? ` (${cause.replaceAll("_", " ")})` : ""}.${count ? ` ${waiting(count)}.` : ""}`,
+  endpoint_disabled: (_, cause) =>
+    `It was disabled because it ${cause === "gone" ? "answered 410 Gone" : "kept failing"}, and gets no new messages.`,
+  key_blocked: (count) => `A delivery failed for good, and blocks its key. ${waiting(count)} behind it.`,
+  deliveries_failed: (count, cause) => `${failed(count)} failed for good (latest: ${cause?.replaceAll("_", " ")}).`,
+  messages_invalid: (count, cause) =>
+    `${counted(count, "message was", "messages were")} invalid in the last day. Latest: ${cause}`,
+  requests_rejected: (count, cause) =>
+    `${counted(count, "request was", "requests were")} rejected in the last day. Latest: ${cause}`,
+  outbox_refused: (count) => `${counted(count, "outbox row was", "outbox rows were")} refused.`,
+  reconciliation_failed: (_, cause) => `The latest run failed. ${cause}`,
+};
+
+export function presentTrouble(trouble: TroubleRecord): AttentionItem {
+  const { kind, owner, endpoint, count, since, cause, messageId, line } = trouble;
+  return {
+    kind,
+    owner: owner && presentOwner(owner),
+    endpoint,
+    count,
+    since: dateOf(since),
+    detail: DETAILS[kind](count, cause),
+    ...(messageId && { msgId: messageId }),
+    ...(line !== undefined && { orderingKey: line === WHOLE_ENDPOINT ? null : line }),
+  };
+}

@@ -1,0 +1,53 @@
+import { SECOND } from "../../domain/quantities.js";
+import { VERSION } from "../../domain/version.js";
+import type { Context } from "../../engine/context.js";
+import { within } from "../../runtime/deadline.js";
+import type { Logger } from "../../runtime/logger.js";
+import type { Loop } from "../../runtime/loop.js";
+import type { Counters } from "./counters.js";
+import { databaseFamilies, type Family, family, processFamilies } from "./families.js";
+
+// Inside Prometheus's default of ten.
+const DATABASE_TIMEOUT_MS = 5 * SECOND;
+
+export const METRICS_CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8";
+
+/** Resolves to Prometheus's text format. While the database is down, it holds what the process knows by itself. */
+export function createMetrics(
+  { store, clock }: Pick<Context, "store" | "clock">,
+  counters: Counters,
+  loops: readonly Loop[],
+  log: Logger,
+): () => Promise<string> {
+  // All who ask at once share one reading, so scrapes cannot pile up behind a slow database.
+  let reading: Promise<Family[]> | undefined;
+
+  async function read(): Promise<Family[]> {
+    const now = clock.now();
+    try {
+      return databaseFamilies(await store.backlog.gauges(now), now);
+    } catch (err) {
+      log.warn({ err }, "the database's metrics could not be read");
+      return [];
+    }
+  }
+
+  return async () => {
+    const { AggregatorRegistry } = await import("prom-client");
+    reading ??= read().finally(() => (reading = undefined));
+    const stored = await within(DATABASE_TIMEOUT_MS, reading, () => []);
+    const failing = loops.map(({ name, failure }) => ({
+      labels: { loop: name },
+      value: Number(failure !== undefined),
+    }));
+    const families = [
+      family("build_info", "The version that is running.", [{ labels: { version: VERSION }, value: 1 }]),
+      family("database_up", "1 if the database answered this scrape.", Number(stored.length > 0)),
+      family("loop_failing", "1 if the latest step of a background loop failed.", failing),
+      ...processFamilies(counters),
+      ...stored,
+    ];
+    // The one way in which prom-client takes a histogram that is already in buckets.
+    return AggregatorRegistry.aggregate([families.map((each) => ({ ...each, aggregator: "first" }))]).metrics();
+  };
+}

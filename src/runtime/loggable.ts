@@ -1,0 +1,57 @@
+import { HookwrightError } from "../domain/errors.js";
+
+const MAX_FRAMES = 12;
+const MAX_CAUSES = 3;
+const FRAME = /^ +at .*(:\d+:\d+\)?|\((<anonymous>|native|index \d+)\))$/;
+// Node's, undici's and SQLite's. An application's own `code` may be anything, such as a voucher's.
+const KNOWN_CODE = /^(E[A-Z]{2,15}|(ERR|EAI|UND_ERR|SQLITE|HPE)_[A-Z\d_]{2,50})$/;
+const POSTGRES_NAMES = ["code", "schema", "table", "column", "constraint", "routine"];
+
+/** What can be said of an error without quoting any value that it was about. */
+export interface LoggableError {
+  name: string;
+  code?: string;
+  message?: string;
+  /** The frames, without the message that comes before them. */
+  stack?: string;
+  cause?: LoggableError;
+}
+
+function framesOf({ stack, message }: Error): string {
+  const text = String(stack ?? "");
+  const at = message ? text.indexOf(message) : -1;
+  // A message of several lines may hold some that look like frames.
+  const lines = (at === -1 ? text : text.slice(at + message.length)).split("\n").slice(1);
+  return lines
+    .filter((line) => FRAME.test(line))
+    .slice(0, MAX_FRAMES)
+    .join("\n");
+}
+
+/** Its kind and its place. Messages are left out: parsers, drivers and handlers quote their input in them. */
+export function outlineOf(thrown: unknown, causes = MAX_CAUSES): LoggableError {
+  if (!(thrown instanceof Error)) return { name: typeof thrown };
+  const fields = thrown as Error & Record<string, unknown>;
+  const ours = thrown instanceof HookwrightError;
+  const names =
+    typeof fields.severity === "string"
+      ? POSTGRES_NAMES
+      : ours || KNOWN_CODE.test(String(fields.code))
+        ? ["code", "syscall"]
+        : [];
+  return {
+    name: /^\w{1,64}$/.test(thrown.name) ? thrown.name : "Error",
+    ...Object.fromEntries(names.flatMap((name) => (typeof fields[name] === "string" ? [[name, fields[name]]] : []))),
+    stack: framesOf(thrown),
+    ...(thrown.cause !== undefined && causes > 0 && { cause: outlineOf(thrown.cause, causes - 1) }),
+  };
+}
+
+/** For errors from Hookwright's own work: with the message too, where that is known to name no value. */
+export function loggable(thrown: unknown): LoggableError {
+  const outline = outlineOf(thrown);
+  const code = outline.code ?? "";
+  // SQLite quotes no bound value. PostgreSQL's class 42 is about tables, columns and rights.
+  const safe = thrown instanceof HookwrightError ? code !== "invalid_input" : /^(SQLITE_|42)/.test(code);
+  return safe ? { ...outline, message: (thrown as Error).message } : outline;
+}

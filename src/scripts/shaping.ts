@@ -1,0 +1,142 @@
+import type { AddressPolicy } from "../destinations/address-guard.js";
+import { openCredentials } from "../domain/credentials.js";
+import { contentTypeOf, wireBody } from "../domain/envelope.js";
+import { formatSize } from "../domain/quantities.js";
+import type { EndpointRecord, MessageContent } from "../domain/records.js";
+import type { UnmetCondition } from "../domain/routing/filter.js";
+import { Candidate, filterWaits, unmetCondition } from "../domain/routing/filtering.js";
+import type { Vault } from "../domain/vault.js";
+import type { Party } from "./fair-queue.js";
+import { MAX_INPUT_BYTES, type Result, ScriptError } from "./jobs.js";
+import type { Scripts } from "./scripts.js";
+import { type Parcel, type Script, scriptFor, transformed, transformJob } from "./transformation.js";
+
+export type Ending =
+  | { kind: "ended"; reason: "script_error"; error: string }
+  | { kind: "ended"; reason: "script_cancelled" }
+  | { kind: "ended"; reason: "filtered"; unmet: UnmetCondition };
+
+/** `apiVersion` is the version that the body is in. */
+export type Shaped = ({ kind: "send"; apiVersion: string | null } & Parcel) | Ending;
+
+/** The version that the endpoint gets, and the `downgrade` functions that lead there, in the order to run them. */
+export type DowngradesFor = (
+  endpoint: EndpointRecord,
+  message: Pick<MessageContent, "type" | "apiVersion">,
+) => Promise<{ version: string | null; scripts: string[] }>;
+
+/** Whether the delivery was asked for by name, and so passes the filter. A lookup is made only if it has failed that. */
+export type Exempt = boolean | (() => Promise<boolean>);
+
+/** Its calls reject with `store_unavailable`, `overloaded` or `closed` when the same call may work later. */
+export interface Shaper {
+  /** False if `shape` would give the message as it is stored. */
+  applies(endpoint: EndpointRecord, message: Pick<MessageContent, "apiVersion" | "format">): boolean;
+  /** Downgrades, filters what routing could not, and transforms. */
+  shape(endpoint: EndpointRecord, message: MessageContent, exempt: Exempt): Promise<Shaped>;
+  /** The condition that the message fails in the endpoint's version. None, if it cannot be stepped down. */
+  unmet(endpoint: EndpointRecord, message: MessageContent): Promise<UnmetCondition | undefined>;
+  /** As for a resend, but with this transformation, and with what it wrote to the console. */
+  rehearse(endpoint: EndpointRecord, message: MessageContent, script: Script): Promise<Shaped & { logs: string[] }>;
+}
+
+interface ShaperDeps {
+  scripts: Pick<Scripts, "run">;
+  vault: Vault;
+  policyFor(endpoint: EndpointRecord): AddressPolicy;
+  downgradesFor: DowngradesFor;
+}
+
+interface Request {
+  endpoint: EndpointRecord;
+  party: Party;
+  exempt: Exempt;
+  script: Script | null;
+  logs: string[];
+}
+
+function unwrapped<Value>(result: Result<Value>): Value {
+  if (!result.ok) throw new ScriptError(result.error);
+  return result.value;
+}
+
+function checkSize(bytes: number): void {
+  if (bytes > MAX_INPUT_BYTES)
+    throw new ScriptError(`The message is ${bytes} bytes, and a script takes at most ${formatSize(MAX_INPUT_BYTES)}.`);
+}
+
+export function createShaper({ scripts, vault, policyFor, downgradesFor }: ShaperDeps): Shaper {
+  const opened = new WeakMap<EndpointRecord, Script | null>();
+
+  function scriptOf(endpoint: EndpointRecord): Script | null {
+    if (!endpoint.settings.transformed) return null;
+    if (!opened.has(endpoint)) opened.set(endpoint, scriptFor(openCredentials(vault, endpoint)));
+    return opened.get(endpoint) ?? null;
+  }
+
+  async function steppedDown(
+    message: MessageContent,
+    { endpoint, party }: Pick<Request, "endpoint" | "party">,
+  ): Promise<MessageContent> {
+    if (message.apiVersion === null) return message;
+    const { version, scripts: codes } = await downgradesFor(endpoint, message);
+    const pinned = { ...message, apiVersion: version ?? message.apiVersion };
+    if (codes.length === 0) return pinned;
+    checkSize(message.body.length);
+    const data = new TextDecoder().decode(message.body);
+    const changed = unwrapped(await scripts.run(party, { kind: "downgrade", codes, data }));
+    return changed === null ? pinned : { ...pinned, body: Buffer.from(changed) };
+  }
+
+  async function steps(stored: MessageContent, request: Request): Promise<Shaped> {
+    const { endpoint, party, exempt, script, logs } = request;
+    const message = await steppedDown(stored, request);
+    const unmet = filterWaits(endpoint.settings, stored) && unmetCondition(endpoint.settings, new Candidate(message));
+    if (unmet && !(typeof exempt === "boolean" ? exempt : await exempt()))
+      return { kind: "ended", reason: "filtered", unmet };
+
+    const body = wireBody(message, message.body);
+    let parcel: Parcel = { body, contentType: contentTypeOf(message), url: endpoint.url, method: "POST", headers: {} };
+    if (script) {
+      checkSize(body.length + (message.params?.length ?? 0));
+      const result = await scripts.run(party, transformJob(script, message, parcel));
+      logs.push(...result.logs);
+      const asked = unwrapped(result);
+      if (asked.cancel) return { kind: "ended", reason: "script_cancelled" };
+      parcel = transformed(script, parcel, asked, endpoint, policyFor(endpoint));
+    }
+    return { kind: "send", apiVersion: message.apiVersion, ...parcel };
+  }
+
+  const shaped = (message: MessageContent, request: Request): Promise<Shaped> =>
+    steps(message, request).catch((error: unknown) => {
+      if (error instanceof ScriptError) return { kind: "ended", reason: "script_error", error: error.message };
+      throw error;
+    });
+
+  return {
+    applies: ({ settings }, message) =>
+      message.apiVersion !== null || settings.transformed || filterWaits(settings, message),
+
+    async shape(endpoint, message, exempt) {
+      const party = { owner: endpoint.ownerKey, lane: endpoint.key };
+      return shaped(message, { endpoint, party, exempt, script: scriptOf(endpoint), logs: [] });
+    },
+
+    async unmet(endpoint, stored) {
+      try {
+        const message = await steppedDown(stored, { endpoint, party: { owner: endpoint.ownerKey, lane: 0 } });
+        return unmetCondition(endpoint.settings, new Candidate(message));
+      } catch (error) {
+        if (error instanceof ScriptError) return undefined;
+        throw error;
+      }
+    },
+
+    async rehearse(endpoint, message, script) {
+      const logs: string[] = [];
+      const party = { owner: endpoint.ownerKey, lane: 0 };
+      return { ...(await shaped(message, { endpoint, party, exempt: true, script, logs })), logs };
+    },
+  };
+}

@@ -1,0 +1,44 @@
+import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { cpuMs, ownCpuFile } from "./cpu-time.js";
+import { type FromThread, MAX_CPU_MS, type Result, ScriptError, type ThreadData, type ToThread } from "./jobs.js";
+import { perform } from "./perform.js";
+import { type Invocation, Sandbox } from "./sandbox.js";
+
+const port = parentPort as MessagePort;
+const { began } = workerData as ThreadData;
+const cpuFile = ownCpuFile();
+const sandbox = new Sandbox();
+
+async function timed(owner: number, call: Omit<Invocation, "outOfTime">): Promise<string | undefined> {
+  const startMs = cpuMs(cpuFile);
+  began[0] = startMs;
+  // CPU time is dearer to read than the clock, so it is read only when the script could have run out.
+  let checkAt = performance.now() + MAX_CPU_MS;
+  const outOfTime = (): boolean => {
+    if (performance.now() < checkAt) return false;
+    const leftMs = MAX_CPU_MS - (cpuMs(cpuFile) - startMs);
+    checkAt = performance.now() + leftMs;
+    return leftMs <= 0;
+  };
+  try {
+    return await sandbox.call(owner, { ...call, outOfTime });
+  } finally {
+    began[0] = -1;
+  }
+}
+
+// Anything else that is thrown ends the thread, which the pool notices.
+port.on("message", async ({ owner, job }: ToThread) => {
+  const startMs = cpuMs(cpuFile);
+  const logs: string[] = [];
+  let result: Result<unknown>;
+  try {
+    result = { ok: true, value: await perform(job, (call) => timed(owner, { ...call, logs })), logs };
+  } catch (error) {
+    if (!(error instanceof ScriptError)) throw error;
+    result = { ok: false, error: error.message, logs };
+  }
+  port.postMessage({ result, tookMs: cpuMs(cpuFile) - startMs } satisfies FromThread);
+});
+
+port.postMessage({ cpuFile } satisfies FromThread);

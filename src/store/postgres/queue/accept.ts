@@ -1,0 +1,160 @@
+import { type Acceptance, type AcceptResult, alreadyPublished, type Receipt } from "../../accepting.js";
+import { IDEMPOTENCY_MS, type Remembered, storedResult } from "../../shared/idempotency.js";
+import { joinLabels } from "../../shared/labels.js";
+import type { Ask } from "../connections.js";
+import { V } from "../versioning.js";
+import { ENTER, HOT } from "./endings.js";
+import { array, type Blobs, createBlobs, record } from "./parameters.js";
+
+// A row for each message, with the fields of its call repeated, so that nothing has to be joined.
+export const ACCEPT_FUNCTION = `
+DROP TYPE IF EXISTS hookwright.incoming${V} CASCADE;
+CREATE TYPE hookwright.incoming${V} AS (
+  n integer, call integer, owner bigint, version bigint, node bigint, outbox bigint, key text, fingerprint text, key_at bigint,
+  id text, type text, event_id text, channels text, tags text, at bigint, occurred_at bigint, deliver_at bigint,
+  expires_at bigint, format text, content_type text, extra text, start integer, length integer, waiting bigint[], leased bigint[],
+  dedupe_key text, order_key text, resource_version float8, provenance text, invalid text, headers text, placed json,
+  api_version text, catalogue bigint
+);
+
+CREATE OR REPLACE FUNCTION hookwright.accept${V}(owner_keys bigint[], batch hookwright.incoming${V}[], bodies bytea, pass_over boolean)
+RETURNS json ${HOT} AS $$
+DECLARE
+  passed bigint[];
+  owners bigint[];
+  versions bigint[];
+  sequences bigint[];
+  refused integer[];
+  refusals json;
+  stored json;
+  stamp bigint := coalesce((SELECT value FROM hookwright.meta WHERE name = 'catalogue')::bigint, 0);
+BEGIN
+  ${ENTER};
+  -- From here on, nobody else can change these owners' routes, sequences or keys.
+  passed := hookwright.lock_owners${V}(owner_keys, pass_over);
+  SELECT array_agg(id), array_agg(version), array_agg(sequence) INTO owners, versions, sequences
+  FROM hookwright.owners WHERE id = ANY (owner_keys);
+
+  SELECT coalesce(array_agg(c.call), '{}'), coalesce(json_agg(c), '[]') INTO refused, refusals FROM (
+    SELECT r.call, r.dedupe_key, r.owner = ANY (passed) AS locked,
+      CASE WHEN r.key IS NOT NULL THEN (
+        SELECT json_build_object('fingerprint', i.fingerprint, 'result', i.result) FROM hookwright.idempotency i
+        WHERE i.key = r.key AND i.created_at > r.key_at - ${IDEMPOTENCY_MS}) END AS remembered,
+      r.outbox IS NOT NULL AND r.owner <> ALL (passed) AND (SELECT x.id FROM hookwright.outbox x WHERE x.id = r.outbox FOR UPDATE SKIP LOCKED) IS NULL AS relayed,
+      versions[array_position(owners, r.owner)] IS DISTINCT FROM r.version OR coalesce(r.catalogue <> stamp, false) AS stale,
+      CASE WHEN r.dedupe_key IS NOT NULL THEN (
+        SELECT k.message_public_id FROM hookwright.event_keys k WHERE k.owner_id = r.owner AND k.event_id = r.dedupe_key) END AS holder
+    FROM unnest(batch) r OFFSET 0
+  ) c WHERE c.locked OR c.remembered IS NOT NULL OR c.relayed OR c.stale OR c.holder IS NOT NULL;
+
+  WITH raised AS (
+    UPDATE hookwright.owners o SET sequence = o.sequence + t.count
+    FROM (SELECT r.owner, count(*) FROM unnest(batch) r WHERE r.call <> ALL (refused) GROUP BY r.owner) t
+    WHERE o.id = t.owner
+  ), m AS MATERIALIZED (
+    SELECT r.*, nextval('hookwright.messages_id_seq') AS message_key,
+      sequences[array_position(owners, r.owner)] + row_number() OVER (PARTITION BY r.owner ORDER BY r.n) AS sequence
+    FROM unnest(batch) r WHERE r.call <> ALL (refused)
+  ), routes AS MATERIALIZED (
+    SELECT message_key, unnest(waiting) AS endpoint, NULL::bigint AS node, greatest(at, deliver_at) AS due_at FROM m
+    UNION ALL SELECT message_key, unnest(leased), node, at FROM m
+  ), placements AS MATERIALIZED (
+    SELECT m.message_key, m.sequence, greatest(m.at, m.deliver_at) AS due_at, p.*
+    FROM m, json_to_recordset(m.placed) AS p("endpointKey" bigint, topic text, line text, rank float8, fed boolean) WHERE m.placed IS NOT NULL
+  ), messages AS (
+    INSERT INTO hookwright.messages (id, public_id, owner_id, sequence, type, event_id, channels, tags, created_at, occurred_at,
+      deliver_at, payload_expires_at, format, content_type, order_key, api_version, version, provenance, invalid, headers, extra, body)
+    SELECT message_key, id, owner, sequence, type, event_id, channels, tags, at, occurred_at, deliver_at, expires_at, format,
+      content_type, order_key, api_version, resource_version, provenance, invalid, headers, extra, substring(bodies FROM start FOR length) FROM m
+  ), event_keys AS (
+    INSERT INTO hookwright.event_keys (owner_id, event_id, message_public_id, created_at)
+    SELECT owner, dedupe_key, id, at FROM m WHERE dedupe_key IS NOT NULL
+  ), deliveries AS (
+    INSERT INTO hookwright.deliveries (message_id, endpoint_id, status, feed_sequence, feed_repeat)
+    SELECT message_key, endpoint, 'pending', NULL, NULL FROM routes
+    UNION ALL SELECT message_key, "endpointKey", 'pending', CASE WHEN fed THEN sequence END, CASE WHEN fed THEN 0 END FROM placements
+  ), pending AS (
+    INSERT INTO hookwright.pending (message_id, endpoint_id, run, due_at, node_id) SELECT message_key, endpoint, 0, due_at, node FROM routes
+  ), placed AS (
+    INSERT INTO hookwright.pending (message_id, endpoint_id, run, due_at, topic, line_key, line_rank, in_order)
+    SELECT message_key, "endpointKey", 0, due_at, topic, line, coalesce(rank, sequence), (rank IS NULL)::integer FROM placements
+  ), remembered AS (
+    INSERT INTO hookwright.idempotency (key, fingerprint, created_at, result)
+    SELECT key, fingerprint, key_at, json_agg(json_build_array(id, sequence, at) ORDER BY n)::text
+    FROM m WHERE key IS NOT NULL GROUP BY key, fingerprint, key_at
+    ON CONFLICT (key) DO UPDATE SET fingerprint = excluded.fingerprint, created_at = excluded.created_at, result = excluded.result
+  ), relayed AS (
+    DELETE FROM hookwright.outbox WHERE id = ANY (ARRAY(SELECT outbox FROM m WHERE outbox IS NOT NULL))
+  )
+  SELECT array_to_json(ARRAY(SELECT ARRAY[call, message_key, sequence] FROM m ORDER BY n)) INTO stored;
+  RETURN json_build_array(refusals, stored);
+END $$;
+`;
+
+interface Refusal {
+  call: number;
+  dedupe_key: string | null;
+  locked: boolean;
+  remembered: Remembered | null;
+  relayed: boolean;
+  stale: boolean;
+  holder: string | null;
+}
+
+/** Someone else holds the owner's row, so nothing was done for this call. */
+export const LOCKED = "locked";
+export type Accepted = AcceptResult | typeof LOCKED;
+
+type Stored = [call: number, key: number, sequence: number];
+
+/** In the order of `hookwright.incoming`. */
+function addRows(rows: string[], blobs: Blobs, call: number, acceptance: Acceptance): void {
+  const { ownerKey, ownerVersion, catalogue, node, outboxKeys, idempotency } = acceptance;
+  for (const [index, { message: m, waiting, leased, placed }] of acceptance.messages.entries()) {
+    // biome-ignore format: the lines match those of the type
+    rows.push(record(
+      rows.length, call, ownerKey, ownerVersion, node, outboxKeys?.[index], idempotency?.key, idempotency?.fingerprint, idempotency?.now,
+      m.id, m.type, m.eventId, joinLabels(m.channels), joinLabels(m.tags), m.createdAt, m.occurredAt, m.deliverAt,
+      m.payloadExpiresAt, m.format, m.contentType, m.extra, blobs.add(m.body), m.body.length,
+      waiting.length > 0 ? array(waiting) : null, leased.length > 0 ? array(leased) : null,
+      m.dedupeKey, m.orderKey, m.inbound?.version, m.inbound?.provenance, m.invalid, m.inbound?.headers ?? m.params, placed && JSON.stringify(placed),
+      m.apiVersion, catalogue,
+    ));
+  }
+}
+
+function refuse({ idempotency }: Acceptance, refusal: Refusal): Accepted | Error {
+  if (refusal.locked) return LOCKED;
+  try {
+    if (idempotency && refusal.remembered)
+      return { kind: "repeated", receipts: storedResult<Receipt[]>(idempotency, refusal.remembered) };
+  } catch (error) {
+    return error as Error;
+  }
+  if (refusal.relayed) return { kind: "relayed" };
+  return refusal.stale ? { kind: "stale" } : alreadyPublished(refusal.dedupe_key ?? "", refusal.holder ?? "");
+}
+
+/** What must not be in one batch twice: a statement cannot see its own inserts. */
+export function uniqueKeysOf({ ownerKey, idempotency, outboxKeys, messages }: Acceptance): string[] {
+  const keys = idempotency ? [idempotency.key] : [];
+  for (const outboxKey of outboxKeys ?? []) keys.push(`outbox ${outboxKey}`);
+  for (const { message } of messages) if (message.dedupeKey !== null) keys.push(`${ownerKey} ${message.dedupeKey}`);
+  return keys;
+}
+
+export async function acceptAll(ask: Ask, acceptances: Acceptance[], passOver: boolean): Promise<(Accepted | Error)[]> {
+  const rows: string[] = [];
+  const blobs = createBlobs();
+  for (const [call, acceptance] of acceptances.entries()) addRows(rows, blobs, call, acceptance);
+  const values = [array(acceptances.map(({ ownerKey }) => ownerKey)), array(rows), blobs.join(), passOver];
+  const [refusals, stored] = await ask<[Refusal[], Stored[]]>(`SELECT hookwright.accept${V}($1, $2, $3, $4)`, values);
+
+  const results = new Array<Accepted | Error>(acceptances.length);
+  for (const refusal of refusals) results[refusal.call] ??= refuse(acceptances[refusal.call] as Acceptance, refusal);
+  for (const [call, key, sequence] of stored) {
+    results[call] ??= { kind: "stored", keys: [], firstSequence: sequence };
+    (results[call] as { keys: number[] }).keys.push(key);
+  }
+  return results;
+}

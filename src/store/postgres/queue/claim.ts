@@ -1,0 +1,238 @@
+import { BURST_MS, RECHECK_MS, type Throttle, throttledUntil } from "../../../domain/attempts/throttle.js";
+import {
+  type EndpointFlags,
+  MAX_ENDINGS_PER_CLAIM,
+  nextActionAt,
+  PROBING_LAPSES_MS,
+  TOO_LARGE_RECHECK_MS,
+} from "../../../domain/attempts/waiting.js";
+import type { MessageContent } from "../../../domain/records.js";
+import { type Claim, emptyGrant, type Grant, type LeasedRun, type Want } from "../../queue.js";
+import { CONTENT_COLUMNS, type ContentRow, toContent } from "../../shared/content.js";
+import { toEndpoint } from "../../shared/owners/endpoints.js";
+import type { Row } from "../../shared/tables.js";
+import type { Ask, Query } from "../connections.js";
+import { V } from "../versioning.js";
+import { ENTER, HOT } from "./endings.js";
+import { WAITING } from "./take.js";
+
+// Not min(), which reads every row when the planner believes that there are few.
+const FIRST_DUE = `(SELECT due_at FROM ${WAITING} = w.key ORDER BY due_at LIMIT 1)`;
+
+// The throttles' arithmetic is that of domain/attempts/throttle.ts. The store's tests hold both databases to it.
+export const CLAIM_FUNCTIONS = `
+CREATE OR REPLACE FUNCTION hookwright.end_waiting${V}(the_endpoint bigint, due_by bigint, why text, most integer, now_ms bigint)
+RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+  r record;
+  ended integer := 0;
+BEGIN
+  FOR r IN SELECT message_id, run FROM ${WAITING} = the_endpoint AND due_at <= due_by ORDER BY due_at LIMIT most FOR UPDATE SKIP LOCKED LOOP
+    PERFORM hookwright.give_up${V}(r.message_id, the_endpoint, r.run, why, now_ms);
+    ended := ended + 1;
+  END LOOP;
+  RETURN ended;
+END $$;
+
+CREATE OR REPLACE FUNCTION hookwright.allowance${V}(per_second integer, free_at float8, now_ms bigint) RETURNS integer LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN per_second IS NULL THEN NULL WHEN free_at > now_ms THEN 0
+  ELSE floor((now_ms - greatest(free_at, now_ms - ${BURST_MS})) * per_second / 1000)::integer + 1 END;
+
+CREATE OR REPLACE FUNCTION hookwright.spend${V}(per_second integer, free_at float8, now_ms bigint, count integer) RETURNS float8 LANGUAGE sql IMMUTABLE
+RETURN greatest(free_at, now_ms - ${BURST_MS}) + count * 1000::float8 / per_second;
+
+CREATE OR REPLACE FUNCTION hookwright.claim${V}(the_node bigint, now_ms bigint, retention_ms bigint, disable_after_ms bigint, bytes_left bigint, wants json,
+  handling text DEFAULT '', pass_over boolean DEFAULT false)
+RETURNS json ${HOT} AS $$
+DECLARE
+  wanted bigint[] := ARRAY(SELECT key FROM json_to_recordset(wants) AS x(key bigint));
+  probed bigint[] := ARRAY(SELECT key FROM json_to_recordset(wants) AS x(key bigint, held_back_before bigint) WHERE held_back_before IS NOT NULL);
+  endings_left integer := ${MAX_ENDINGS_PER_CLAIM};
+  grants json[] := '{}';
+  locked bigint[]; passed_owners bigint[]; passed bigint[];
+  w hookwright.want${V}; e hookwright.endpoints; o hookwright.owners;
+  first_due bigint; since bigint; overdue_by bigint; ended integer; places integer; most integer;
+  limited boolean; too_large boolean; runs json[]; is_paused smallint;
+BEGIN
+  ${ENTER};
+  -- A node that was given up for dead gets nothing until it has joined again.
+  IF NOT EXISTS (SELECT FROM hookwright.nodes WHERE id = the_node) THEN RETURN '[]'; END IF;
+  IF handling <> '' THEN UPDATE hookwright.nodes SET handlers = handling WHERE id = the_node AND handlers <> handling; END IF;
+  -- Only limits that nodes share, probes and lines need a lock. Other claims pass each other by skipping locked rows.
+  passed_owners := hookwright.lock_owners${V}(ARRAY(SELECT id FROM hookwright.owners x WHERE id = ANY (ARRAY(SELECT owner_id FROM hookwright.endpoints WHERE id = ANY (wanted)))
+    AND (throttle_rate IS NOT NULL OR id = ANY (ARRAY(SELECT owner_id FROM hookwright.endpoints WHERE id = ANY (probed))))), pass_over);
+  locked := ARRAY(SELECT id FROM hookwright.endpoints x WHERE id = ANY (wanted) AND (coalesce(throttle_rate, max_in_flight) IS NOT NULL OR id = ANY (probed)
+    OR (SELECT line_key FROM hookwright.pending WHERE endpoint_id = x.id AND line_key IS NOT NULL ORDER BY line_key LIMIT 1) IS NOT NULL));
+  passed := hookwright.lock_endpoints${V}(locked, pass_over);
+
+  FOR w IN SELECT * FROM json_populate_recordset(NULL::hookwright.want${V}, wants) LOOP
+    SELECT * INTO e FROM hookwright.endpoints WHERE id = w.key;
+    IF NOT FOUND THEN grants := grants || 'null'::json; CONTINUE; END IF;
+    SELECT * INTO o FROM hookwright.owners WHERE id = e.owner_id;
+    first_due := ${FIRST_DUE};
+    limited := e.guarantee = 'at-most-once' OR coalesce(e.max_in_flight, e.throttle_rate, o.throttle_rate) IS NOT NULL;
+    runs := '{}'; too_large := false; places := NULL; overdue_by := now_ms - retention_ms;
+    -- A poller is as good as paused, and so is the handlers' endpoint to a claim for none of them.
+    is_paused := greatest(e.paused, (e.kind <> 'http' AND w.pattern IS NULL)::integer);
+
+    IF w.key = ANY (passed) OR o.id = ANY (passed_owners) THEN
+      places := 0;
+    ELSIF e.deleted_at IS NOT NULL OR e.disabled_reason IS NOT NULL THEN
+      endings_left := endings_left - hookwright.end_waiting${V}(w.key, ${Number.MAX_SAFE_INTEGER},
+        CASE WHEN e.deleted_at IS NULL THEN 'endpoint_disabled' ELSE 'endpoint_deleted' END, endings_left, now_ms);
+    ELSE
+      IF w.held_back_before IS NOT NULL AND is_paused = 0 THEN
+        UPDATE hookwright.endpoints SET probed_at = now_ms,
+          probed_since = CASE WHEN probed_at >= now_ms - ${PROBING_LAPSES_MS} THEN probed_since ELSE now_ms END
+        WHERE id = w.key RETURNING CASE WHEN failing_since IS NOT NULL THEN greatest(probed_since, failing_since) END INTO since;
+        IF since <= w.held_back_before THEN
+          overdue_by := greatest(overdue_by, w.held_back_before);
+          ended := hookwright.end_waiting${V}(w.key, w.held_back_before, 'held_back', endings_left, now_ms);
+          endings_left := endings_left - ended;
+          IF ended > 0 THEN
+            PERFORM hookwright.disable${V}(w.key, e.revision, 'failing', now_ms - disable_after_ms, now_ms);
+            SELECT * INTO e FROM hookwright.endpoints WHERE id = w.key;
+          END IF;
+        END IF;
+      END IF;
+      IF first_due <= overdue_by AND e.disabled_reason IS NULL THEN
+        endings_left := endings_left - hookwright.end_waiting${V}(w.key, now_ms - retention_ms, 'expired', endings_left, now_ms);
+        first_due := ${FIRST_DUE};
+      END IF;
+
+      IF e.disabled_reason IS NULL AND is_paused = 0 AND first_due > overdue_by AND first_due <= now_ms
+        AND (w.pattern IS NULL OR w.revision = e.revision)
+      THEN
+        IF e.max_in_flight IS NOT NULL THEN
+          SELECT e.max_in_flight - count(*) INTO places FROM hookwright.pending
+          WHERE node_id > 0 AND node_id = ANY (ARRAY(SELECT id FROM hookwright.nodes)) AND endpoint_id = w.key;
+        END IF;
+        most := greatest(0, least(CASE WHEN limited THEN w.start ELSE w.start + w.prefetch END, places,
+          hookwright.allowance${V}(e.throttle_rate, e.throttle_free_at, now_ms), hookwright.allowance${V}(o.throttle_rate, o.throttle_free_at, now_ms)));
+        SELECT * INTO bytes_left, endings_left, runs, too_large
+        FROM hookwright.take${V}(w, most, w.key = ANY (locked), the_node, retention_ms, now_ms, bytes_left, endings_left);
+        IF e.throttle_rate IS NOT NULL AND cardinality(runs) > 0 THEN
+          UPDATE hookwright.endpoints SET throttle_free_at = hookwright.spend${V}(throttle_rate, throttle_free_at, now_ms, cardinality(runs))
+          WHERE id = e.id RETURNING throttle_free_at INTO e.throttle_free_at;
+        END IF;
+        IF o.throttle_rate IS NOT NULL AND cardinality(runs) > 0 THEN
+          UPDATE hookwright.owners SET throttle_free_at = hookwright.spend${V}(throttle_rate, throttle_free_at, now_ms, cardinality(runs))
+          WHERE id = o.id RETURNING throttle_free_at INTO o.throttle_free_at;
+        END IF;
+      END IF;
+    END IF;
+
+    grants := grants || json_build_object(
+      'endpoint', CASE WHEN e.revision <> w.revision THEN to_json(e) END, 'runs', runs, 'limited', limited,
+      'paused', is_paused, 'closed', (e.deleted_at IS NOT NULL OR e.disabled_reason IS NOT NULL)::integer,
+      'firstDueAt', CASE WHEN w.pattern IS NULL THEN ${FIRST_DUE} ELSE (SELECT min(t.first_due) FROM hookwright.topics${V}(w) t) END,
+      'full', places <= 0, 'tooLarge', too_large,
+      'throttle', CASE WHEN e.throttle_rate IS NOT NULL THEN json_build_object('perSecond', e.throttle_rate, 'freeAt', e.throttle_free_at) END,
+      'ownerThrottle', CASE WHEN o.throttle_rate IS NOT NULL THEN json_build_object('perSecond', o.throttle_rate, 'freeAt', o.throttle_free_at) END);
+  END LOOP;
+  RETURN array_to_json(grants);
+END $$;
+`;
+
+interface Granted extends EndpointFlags {
+  endpoint: Row<"endpoints"> | null;
+  runs: [
+    messageKey: number,
+    run: number,
+    claims: number,
+    retriesMade: number,
+    interruptions: number,
+    crashes: number,
+    resend: boolean,
+    dueAt: number,
+    inLine: boolean,
+    freshness: LeasedRun["freshness"],
+  ][];
+  limited: boolean;
+  firstDueAt: number | null;
+  full: boolean | null;
+  tooLarge: boolean;
+  throttle: Throttle | null;
+  ownerThrottle: Throttle | null;
+}
+
+const SELECT_MESSAGES = `SELECT id, ${CONTENT_COLUMNS} FROM hookwright.messages WHERE id = ANY ($1::bigint[]) AND body IS NOT NULL`;
+
+const GIVE_UP_EXPUNGED = `SELECT hookwright.give_up${V}(message_id, endpoint_id, run, 'expunged', $5) FROM hookwright.pending
+  WHERE message_id = $1 AND endpoint_id = $2 AND run = $3 AND node_id = $4
+    AND EXISTS (SELECT FROM hookwright.endpoints WHERE id = $2 FOR NO KEY UPDATE)`;
+
+function toGrant(
+  claim: Claim,
+  { endpointKey }: Want,
+  granted: Granted | null,
+  messages: Map<number, MessageContent>,
+): Grant {
+  const { node, now, retentionMs } = claim;
+  if (!granted) return emptyGrant(endpointKey);
+  const { firstDueAt, limited, throttle, ownerThrottle } = granted;
+  const waits = [throttle, ownerThrottle].map((each) => (each ? throttledUntil(each, now) : 0));
+  return {
+    endpointKey,
+    endpoint: granted.endpoint && toEndpoint(granted.endpoint),
+    runs: granted.runs.flatMap(
+      ([messageKey, run, claims, retriesMade, interruptions, crashes, resend, dueAt, inLine, freshness]) => {
+        const message = messages.get(messageKey);
+        const history = { claims, retriesMade, interruptions, crashes };
+        return message
+          ? [{ messageKey, endpointKey, run, node, ...history, resend, dueAt, inLine, freshness, message }]
+          : [];
+      },
+    ),
+    limited,
+    nextAt: firstDueAt === null ? null : nextActionAt(granted, firstDueAt, retentionMs),
+    notBefore: Math.max(
+      ...waits,
+      granted.full ? now + RECHECK_MS : 0,
+      granted.tooLarge ? now + TOO_LARGE_RECHECK_MS : 0,
+    ),
+    ownerThrottle,
+  };
+}
+
+export async function claim(ask: Ask, query: Query, request: Claim, passOver: boolean): Promise<Grant[]> {
+  const wants = request.wants.map((want) => ({
+    key: want.endpointKey,
+    revision: want.revision,
+    start: want.start,
+    prefetch: want.prefetch,
+    max_bytes: want.maxBytes,
+    // Infinity becomes null, which no size is larger than.
+    max_delivery_bytes: want.maxDeliveryBytes,
+    newest_first: want.newestFirst,
+    held_back_before: want.heldBackBefore,
+    ...want.handler,
+  }));
+  const values = [
+    request.node,
+    request.now,
+    request.retentionMs,
+    request.disableAfterMs,
+    request.maxBytes,
+    JSON.stringify(wants),
+    request.handlers,
+    passOver,
+  ];
+  const granted = await ask<(Granted | null)[]>(`SELECT hookwright.claim${V}($1, $2, $3, $4, $5, $6, $7, $8)`, values);
+
+  // Bodies are read after the commit. A frozen node that stopped reading a large answer would hold the claim's locks.
+  const keys = granted.flatMap((each) => each?.runs.map(([key]) => key) ?? []);
+  const rows = keys.length === 0 ? [] : await query<ContentRow & { id: number }>(SELECT_MESSAGES, [keys]);
+  const messages = new Map(rows.map((row) => [row.id, toContent(row)]));
+  // A message may have been expunged, or its owner deleted, since the commit.
+  for (const [index, each] of granted.entries()) {
+    if (!each) continue;
+    for (const [messageKey, run] of each.runs) {
+      if (messages.has(messageKey)) continue;
+      await query(GIVE_UP_EXPUNGED, [messageKey, wants[index]?.key, run, request.node, request.now]);
+      // That may have woken the next in its line.
+      each.firstDueAt = Math.min(each.firstDueAt ?? Infinity, request.now);
+    }
+  }
+  return granted.map((each, index) => toGrant(request, request.wants[index] as Want, each, messages));
+}

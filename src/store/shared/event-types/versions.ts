@@ -1,0 +1,184 @@
+import { sql } from "kysely";
+import { HookwrightError } from "../../../domain/errors.js";
+import type { EndpointSettings } from "../../../domain/records.js";
+import { matchesType } from "../../../domain/routing/routing.js";
+import { pinnedIndex, type StampedVersion, type VersionMark } from "../../../domain/routing/versions.js";
+import type { Db } from "../tables.js";
+
+const COUNTER = "catalogue";
+const ENDPOINTS_PER_STEP = 1000;
+
+/** An endpoint that subscribes to a type. */
+export interface Subscriber {
+  key: number;
+  id: string;
+  uid: string | null;
+  appId: string;
+  appUid: string | null;
+  apiVersion: string | null;
+  disabled: boolean;
+}
+
+export interface SubscriberScan {
+  type: string;
+  versions: VersionMark[];
+  /** The endpoints on these versions are listed, up to `limit` of them. */
+  listed: string[];
+  limit: number;
+  /** The key to go on from. */
+  from: number | null;
+  descending: boolean;
+}
+
+export interface SubscriberPage {
+  /** In the order of the versions. */
+  counts: number[];
+  subscribers: (Subscriber & { version: string })[];
+  /** Null once every endpoint has been seen. */
+  next: number | null;
+}
+
+/** Says that no endpoint last written before `stamp` is on any of these versions. */
+export interface Clearance {
+  stamp: number;
+  versions: string[];
+}
+
+export interface CatalogueReads {
+  stamp(): Promise<number>;
+  /** Every type that has versions. They are null for a type that has not changed after the stamp `since`. */
+  versioned(since: number): Promise<{ name: string; versions: StampedVersion[] | null }[]>;
+  /** One bounded step of a walk through all applications' endpoints. */
+  scanSubscribers(request: SubscriberScan): Promise<SubscriberPage>;
+}
+
+export interface CatalogueWrites {
+  /** Every endpoint that is written from now on has seen the stamp that this returns, and every other is committed. */
+  raise(): Promise<number>;
+}
+
+/** With `share`, the counter cannot move until the transaction ends. */
+export async function readStamp(db: Db, share = false): Promise<number> {
+  const query = db.selectFrom("meta").select("value").where("name", "=", COUNTER);
+  return Number((await (share ? query.forShare() : query).executeTakeFirst())?.value ?? 0);
+}
+
+/** Comes before any lock on an event type. Resolves to the stamp that a change in this transaction will have. */
+export async function lockCatalogue(trx: Db): Promise<number> {
+  const { value } = await trx
+    .insertInto("meta")
+    .values({ name: COUNTER, value: "0" })
+    .onConflict((conflict) => conflict.column("name").doUpdateSet((eb) => ({ value: eb.ref("meta.value") })))
+    .returning("value")
+    .executeTakeFirstOrThrow();
+  return Number(value) + 1;
+}
+
+export async function writeStamp(trx: Db, stamp: number): Promise<void> {
+  await trx
+    .updateTable("meta")
+    .set({ value: String(stamp) })
+    .where("name", "=", COUNTER)
+    .execute();
+}
+
+async function scanSubscribers(db: Db, request: SubscriberScan, seenSince?: number): Promise<SubscriberPage> {
+  const { type, versions, listed, limit, from, descending } = request;
+  let query = db
+    .selectFrom("endpoints")
+    .select(["id", "settings"])
+    .where("owner_kind", "=", "app")
+    .where("deleted_at", "is", null);
+  if (from !== null) query = query.where("id", descending ? "<" : ">", from);
+  // Those few are read through their own index, which an order by key would tempt the planner away from.
+  const rows = await (seenSince === undefined
+    ? query.orderBy("id", descending ? "desc" : "asc").limit(ENDPOINTS_PER_STEP)
+    : query.where("catalogue_seen", ">=", seenSince)
+  ).execute();
+
+  const counts = versions.map(() => 0);
+  const found = new Map<number, { version: string; apiVersion: string | null }>();
+  for (const row of rows) {
+    const settings = JSON.parse(row.settings) as EndpointSettings;
+    if (settings.eventTypes?.some((pattern) => matchesType(pattern, type)) === false) continue;
+    const index = pinnedIndex(versions, settings);
+    const { version } = versions[index] as VersionMark;
+    counts[index] = (counts[index] as number) + 1;
+    if (found.size < limit && listed.includes(version)) found.set(row.id, { version, apiVersion: settings.apiVersion });
+  }
+  const next = rows.length < ENDPOINTS_PER_STEP ? null : (rows.at(-1)?.id ?? null);
+  if (found.size === 0) return { counts, subscribers: [], next };
+
+  const named = await db
+    .selectFrom("endpoints")
+    .innerJoin("owners", "owners.id", "endpoints.owner_id")
+    .select(["endpoints.id as key", "endpoints.public_id as id", "endpoints.uid", "disabled_reason"])
+    .select(["owners.public_id as appId", "owners.uid as appUid"])
+    .where("endpoints.id", "in", [...found.keys()])
+    .orderBy("endpoints.id", descending ? "desc" : "asc")
+    .execute();
+  const subscribers = named.flatMap(({ disabled_reason, ...row }) => {
+    const pin = found.get(row.key);
+    return pin ? { ...row, ...pin, disabled: disabled_reason !== null } : [];
+  });
+  return { counts, subscribers, next };
+}
+
+export function stillInUse(
+  type: string,
+  { id, appId, version }: SubscriberPage["subscribers"][number],
+): HookwrightError {
+  const advice = "Move that version's endpoints first, by setting their apiVersion";
+  return new HookwrightError(
+    "conflict",
+    `The endpoint ${id} of ${appId} is still on ${version} of ${type}. ${advice}.`,
+  );
+}
+
+/** Under the catalogue's lock, looks at the few endpoints that were written while the rest were being walked. */
+export async function requireVacant(
+  trx: Db,
+  type: string,
+  versions: VersionMark[],
+  listed: string[],
+  clearance: Clearance | null,
+): Promise<void> {
+  if (listed.length === 0) return;
+  const cleared = clearance && listed.every((version) => clearance.versions.includes(version));
+  if (!cleared || versions.some(({ stamp }) => stamp > clearance.stamp))
+    throw new HookwrightError("stale_revision", "The type's versions are being changed by another call. Try again.");
+  const request = { type, versions, listed, limit: 1, from: null, descending: false };
+  const [subscriber] = (await scanSubscribers(trx, request, clearance.stamp)).subscribers;
+  if (subscriber) throw stillInUse(type, subscriber);
+}
+
+export function catalogueReads(db: Db): CatalogueReads {
+  return {
+    stamp: () => readStamp(db),
+
+    async versioned(since) {
+      const rows = await db
+        .selectFrom("event_types")
+        .select(["name", sql<string | null>`case when stamp > ${since} then details end`.as("details")])
+        .where("stamp", ">", 0)
+        .execute();
+      return rows.map(({ name, details }) => ({
+        name,
+        versions: details === null ? null : (JSON.parse(details) as { versions: StampedVersion[] }).versions,
+      }));
+    },
+
+    scanSubscribers: (request) => scanSubscribers(db, request),
+  };
+}
+
+export function catalogueWrites(db: Db): CatalogueWrites {
+  return {
+    raise: () =>
+      db.transaction().execute(async (trx) => {
+        const stamp = await lockCatalogue(trx);
+        await writeStamp(trx, stamp);
+        return stamp;
+      }),
+  };
+}

@@ -1,0 +1,147 @@
+import { type RawBuilder, type SqlBool, sql } from "kysely";
+import type { EndReason } from "../../../domain/attempts/retrying.js";
+import { MINUTE } from "../../../domain/quantities.js";
+import type { OwnerKind } from "../../../domain/records.js";
+import {
+  addCounts,
+  type Cell,
+  COUNT_COLUMNS,
+  DUPLICATES,
+  GAVE_UP,
+  noCounts,
+  type Subject,
+  stepOf,
+  TIERS,
+} from "../../../domain/reporting/rollups.js";
+import { numbers } from "../hops.js";
+import type { Db } from "../tables.js";
+
+const MAX_FAILURES = 2000;
+
+/** The rows for all owners of a kind have the owner 0, and this in place of an endpoint. */
+const KIND_KEYS: Record<OwnerKind, number> = { app: 1, src: 2, ops: 3 };
+
+export interface Added {
+  /** The deliveries that had failed for good since anyone last asked. */
+  failures: { kind: OwnerKind; reason: EndReason; count: number }[];
+  /** Whether more of those are left. */
+  more: boolean;
+}
+
+export interface RollupReads {
+  /** The counts of each step, in the order of `times`. */
+  series(subject: Subject, stepMs: number, times: number[]): Promise<number[][]>;
+  hasFailures(): Promise<boolean>;
+}
+
+export interface RollupWrites {
+  /** Adds the cells, and a batch of the failures that are still uncounted, to their endpoints, owners and kinds. */
+  add(cells: Cell[]): Promise<Added>;
+}
+
+async function takeFailures(trx: Db): Promise<Added & { cells: Cell[] }> {
+  const some = trx.selectFrom("uncounted").select("id").orderBy("id").limit(MAX_FAILURES).forUpdate().skipLocked();
+  const taken = await trx.deleteFrom("uncounted").where("id", "in", some).returningAll().execute();
+  const [cells, failures] = [new Map<string, Cell>(), new Map<string, Added["failures"][number]>()];
+  for (const { owner_kind: kind, owner_id: ownerKey, endpoint_id: endpointKey, reason, created_at } of taken) {
+    const at = stepOf(created_at, MINUTE);
+    const cell = cells.get(`${at} ${endpointKey}`) ?? { kind, ownerKey, endpointKey, at, counts: noCounts() };
+    cell.counts[GAVE_UP] = (cell.counts[GAVE_UP] as number) + 1;
+    cells.set(`${at} ${endpointKey}`, cell);
+    failures.set(kind + reason, { kind, reason, count: (failures.get(kind + reason)?.count ?? 0) + 1 });
+  }
+  return { cells: [...cells.values()], failures: [...failures.values()], more: taken.length === MAX_FAILURES };
+}
+
+/** Rows of time, owner, endpoint and counts. A deleted owner's are in the rows for its kind alone. */
+function spread(cells: Cell[], live: Set<number>): string[] {
+  const rows = new Map<string, number[]>();
+  for (const { kind, ownerKey, endpointKey, at, counts } of cells) {
+    const addTo = (owner: number, endpoint: number, from: number): void => {
+      const name = `${at},${owner},${endpoint}`;
+      if (!rows.has(name)) rows.set(name, noCounts());
+      addCounts(rows.get(name) as number[], counts, from);
+    };
+    // A message that goes to three endpoints was accepted once.
+    const from = endpointKey === 0 ? 0 : DUPLICATES;
+    addTo(0, KIND_KEYS[kind], from);
+    if (!live.has(ownerKey)) continue;
+    addTo(ownerKey, 0, from);
+    if (endpointKey !== 0) addTo(ownerKey, endpointKey, 0);
+  }
+  return [...rows].map(([name, counts]) => `(${name},${counts.join()})`);
+}
+
+/** Sorted, so that two processes lock the rows that they share in one order. */
+function upsert(rows: string[]): RawBuilder<unknown> {
+  const sums = COUNT_COLUMNS.map((_, index) => `sum(given.column${index + 4})`);
+  const raised = COUNT_COLUMNS.map(
+    (column) => sql`${sql.ref(column)} = ${sql.ref(`rollups.${column}`)} + excluded.${sql.ref(column)}`,
+  );
+  return sql`insert into ${sql.table("rollups")} (step, at, owner_id, endpoint_id, ${sql.raw(COUNT_COLUMNS.join())})
+    select tier.column1, given.column1 - given.column1 % tier.column1, given.column2, given.column3, ${sql.raw(sums.join())}
+    from (values ${sql.raw(rows.join())}) as given, (values ${sql.raw(TIERS.map(({ stepMs }) => `(${stepMs})`).join())}) as tier
+    group by 1, 2, 3, 4 order by 1, 2, 3, 4
+    on conflict (step, at, owner_id, endpoint_id) do update set ${sql.join(raised)}`;
+}
+
+export function rollupWrites(db: Db): RollupWrites {
+  return {
+    add: (given) =>
+      db.transaction().execute(async (trx) => {
+        const { cells: failed, ...added } = await takeFailures(trx);
+        const cells = [...given, ...failed];
+        if (cells.length === 0) return added;
+        const owners = trx.selectFrom("owners").select("id").where("deleted_at", "is", null);
+        const live = await owners.where("id", "in", numbers(cells.map(({ ownerKey }) => ownerKey))).execute();
+        await upsert(spread(cells, new Set(live.map(({ id }) => id)))).execute(trx);
+        return added;
+      }),
+  };
+}
+
+export function rollupReads(db: Db): RollupReads {
+  return {
+    async series({ kind, ownerKey, endpointKey }, stepMs, times) {
+      const rows = await db
+        .selectFrom("rollups")
+        .selectAll()
+        .where("step", "=", stepMs)
+        .where("at", "in", numbers(times))
+        .where("owner_id", "=", ownerKey)
+        .where("endpoint_id", "=", ownerKey === 0 ? KIND_KEYS[kind] : endpointKey)
+        .execute();
+      const byTime = new Map(rows.map((row) => [row.at, row as Record<string, number>]));
+      return times.map((at) => COUNT_COLUMNS.map((column) => byTime.get(at)?.[column] ?? 0));
+    },
+
+    hasFailures: async () =>
+      !!(await db.selectFrom("uncounted").select("id").orderBy("id").limit(1).executeTakeFirst()),
+  };
+}
+
+async function deleteSome(db: Db, which: RawBuilder<SqlBool>, limit: number): Promise<number> {
+  const key = ["step", "at", "owner_id", "endpoint_id"] as const;
+  const some = db.selectFrom("rollups").select(key).where(which).orderBy("at").limit(limit);
+  const deletion = db.deleteFrom("rollups").where(sql<SqlBool>`(step, at, owner_id, endpoint_id) in ${some}`);
+  return Number((await deletion.executeTakeFirstOrThrow()).numDeletedRows);
+}
+
+/** One batch of the steps that no chart reaches back to. Says whether it found any. */
+export async function pruneRollups(db: Db, now: number, limit: number): Promise<boolean> {
+  for (const { stepMs, steps } of TIERS)
+    if (await deleteSome(db, sql`step = ${stepMs} and at < ${now - steps * stepMs}`, limit)) return true;
+  return false;
+}
+
+/** The table leads with time, so each step is looked up. Any that is older than these is about to be pruned. */
+export async function eraseRollups(db: Db, ownerKey: number, limit: number): Promise<boolean> {
+  for (const { stepMs, steps } of TIERS) {
+    const tier = db.selectFrom("rollups").select("at").where("step", "=", stepMs);
+    const newest = await tier.orderBy("at", "desc").limit(1).executeTakeFirst();
+    if (!newest) continue;
+    const times = numbers(Array.from({ length: steps + 1 }, (_, back) => newest.at - back * stepMs));
+    if (await deleteSome(db, sql`step = ${stepMs} and at in ${times} and owner_id = ${ownerKey}`, limit)) return true;
+  }
+  return false;
+}

@@ -1,0 +1,172 @@
+import { openCredentials, sealCredentials } from "../domain/credentials.js";
+import { HookwrightError, ifFound } from "../domain/errors.js";
+import { DAY } from "../domain/quantities.js";
+import type { EndpointRecord, OwnerRecord } from "../domain/records.js";
+import { instantOf } from "../domain/schemas.js";
+import { checker } from "../domain/validation.js";
+import { type Draft, revise } from "../endpoints/draft.js";
+import { patchedHeaders } from "../endpoints/headers.js";
+import { EndpointChanges } from "../endpoints/inputs.js";
+import { chooseSecret, generateSecret, rotated, shownSecret } from "../endpoints/secrets.js";
+import type { ImportedWrite } from "../store/shared/owners/imports.js";
+import { applyHolds, DELETED_AT_SVIX, holdsOf, isPublicKey, refuseHeader, scriptHolds } from "./holds.js";
+import type { CheckHost } from "./hosts.js";
+import { digestOf, type Fields, merge, sorted, WITHHELD } from "./merge.js";
+import { conflictRemarks } from "./report.js";
+import type { SvixEndpoint, SvixTransformation } from "./svix-api.js";
+import type { Baseline, ImportTarget, Plan } from "./target.js";
+
+/** What makes our requests and retries look like Svix's. Set once, and the operator's from then on. */
+const AS_SVIX = { signatureScheme: "svix", clientErrors: "retry" } as const;
+// Each header is merged as a field of its own. It is in a list, since an empty value is still a value.
+const HEADER = "header ";
+
+const checkChanges = checker(EndpointChanges);
+
+function headerFields(headers: [string, string][]): Fields {
+  return Object.fromEntries(headers.map(([name, value]) => [HEADER + name.toLowerCase(), [value]]));
+}
+
+type ScriptField = [code: string, enabled: boolean, variables: [string, string][]];
+
+function scriptField(given: SvixTransformation | null | undefined): ScriptField | null {
+  return given?.code ? [given.code, !!given.enabled, Object.entries(given.variables ?? {}).sort()] : null;
+}
+
+function withScript({ fields, credentials }: Draft, script: ScriptField | null, now: number): Draft {
+  const [code = null, enabled = false, variables = []] = script ?? [];
+  return {
+    fields: { ...fields, settings: { ...fields.settings, transformed: enabled } },
+    credentials: {
+      ...credentials,
+      transformation: { code, enabled, variables: Object.fromEntries(variables), updatedAt: now },
+    },
+  };
+}
+
+/** Under the names of `EndpointChanges`. */
+function fieldsAtSvix(endpoint: SvixEndpoint, ourKey: unknown): Fields {
+  const { uid, description, metadata, disabled, version, key } = endpoint;
+  return {
+    ...{ uid, description, metadata, disabled, version: version ?? 1 },
+    url: endpoint.url.trim(),
+    eventTypes: sorted(endpoint.eventTypes ?? endpoint.filterTypes),
+    channels: sorted(endpoint.channels),
+    throttleRate: endpoint.throttleRate ?? endpoint.rateLimit,
+    transformation: scriptField(endpoint.transformation),
+    secret: isPublicKey(key) && key !== ourKey ? WITHHELD : key,
+    ...headerFields(Object.entries(endpoint.headers).filter(([name, value]) => !refuseHeader(name, value))),
+    ...Object.fromEntries(endpoint.sensitive.map((name) => [HEADER + name.toLowerCase(), WITHHELD])),
+  };
+}
+
+function fieldsHere({ fields, credentials }: Draft): Fields {
+  const { description, metadata, version, eventTypes, channels } = fields.settings;
+  return {
+    ...{ uid: fields.uid, description, metadata, disabled: fields.disabledReason !== null, version },
+    url: credentials.urlWithLogin ?? fields.url,
+    eventTypes: sorted(eventTypes),
+    channels: sorted(channels),
+    throttleRate: fields.throttleRate,
+    transformation: scriptField(credentials.transformation),
+    secret: shownSecret(credentials.secret),
+    ...headerFields(Object.entries(credentials.headers)),
+  };
+}
+
+/** Through the same checks as a call to the API. */
+function withTaken(target: ImportTarget, current: Draft | undefined, taken: Fields, endpoint: SvixEndpoint): Draft {
+  const spelling = new Map(Object.keys(endpoint.headers).map((name) => [name.toLowerCase(), name]));
+  const { secret, ...others } = taken as Fields & { secret?: string };
+  const plain = Object.entries(others).filter(([name]) => !name.startsWith(HEADER));
+  const headerChanges = Object.entries(others).flatMap(([field, value]) => {
+    const name = field.slice(HEADER.length);
+    return field.startsWith(HEADER) ? [[spelling.get(name) ?? name, (value as string[] | null)?.[0] ?? null]] : [];
+  });
+  const headers = patchedHeaders(current?.credentials.headers ?? {}, Object.fromEntries(headerChanges));
+  const changes = { ...Object.fromEntries(plain), headers };
+  const rules = { kind: "app", policy: target.policy, ...AS_SVIX } as const;
+  if (!current) {
+    // In place of a private key, a new one of the same kind, whose public half the customer can be given.
+    const first = isPublicKey(endpoint.key)
+      ? generateSecret({ signatureScheme: "standard-ed25519", customScheme: null })
+      : endpoint.key;
+    return revise(undefined, checkChanges({ ...changes, ...AS_SVIX, secret: first }), rules);
+  }
+  const { fields, credentials } = revise(current, checkChanges(changes), rules);
+  if (secret === undefined) return { fields, credentials };
+  // Svix has rotated it, and the customer may not have the new one yet.
+  const next = chooseSecret(fields.settings, "secret", secret ?? "");
+  return { fields, credentials: rotated(credentials, next, DAY, target.clock.now()) };
+}
+
+function updateOf({ vault, clock }: ImportTarget, endpoint: EndpointRecord, draft: Draft): ImportedWrite {
+  const fields = { ...draft.fields, sealed: sealCredentials(vault, endpoint.id, draft.credentials) };
+  const freshStart = (["url", "paused", "disabledReason"] as const).some((name) => fields[name] !== endpoint[name]);
+  const request = {
+    endpoint,
+    fields,
+    keyFingerprint: vault.fingerprint,
+    freshStart,
+    now: clock.now(),
+    idempotency: null,
+  };
+  return ["endpoints", "update", [request]];
+}
+
+/** `owner` is missing only in a dry run, which has not created it. */
+export async function planEndpoint(
+  target: ImportTarget & { checkHost: CheckHost },
+  owner: OwnerRecord | undefined,
+  endpoint: SvixEndpoint,
+  local: EndpointRecord | undefined,
+  baseline: Baseline,
+): Promise<Plan> {
+  const { store, vault } = target;
+  const current = local && { fields: local, credentials: openCredentials(vault, local) };
+  const ours = current ? fieldsHere(current) : {};
+  const { taken, conflicts, digests } = merge(baseline.digests, ours, fieldsAtSvix(endpoint, ours.secret));
+  const { transformation, ...plain } = taken;
+  const revised = withTaken(target, current, plain, endpoint);
+  const draft =
+    "transformation" in taken ? withScript(revised, transformation as ScriptField | null, target.clock.now()) : revised;
+  // A stand-in key is not the operator's choice, so a secret that Svix later shows may replace it.
+  if (!local) digests.secret = digestOf(shownSecret(draft.credentials.secret)) as string;
+  // The commit checks too. This is for a dry run.
+  if (owner && typeof taken.uid === "string" && (await ifFound(store.endpoints.get(owner.key, taken.uid))))
+    throw new HookwrightError("conflict", `Another endpoint has the uid ${JSON.stringify(taken.uid)}.`);
+  const aboutHost = taken.url ? await target.checkHost(draft.fields.url) : [];
+
+  const { paused, remembered, remarks } = applyHolds(
+    [...holdsOf(endpoint, draft), ...(await scriptHolds(target, draft))],
+    draft.fields.paused,
+    baseline,
+  );
+  draft.fields.paused = paused;
+  let write: ImportedWrite | null = null;
+  if (local) {
+    if (Object.keys(taken).length > 0 || paused !== local.paused) write = updateOf(target, local, draft);
+  } else if (owner) {
+    const { id } = endpoint;
+    const fields = { ...draft.fields, sealed: sealCredentials(vault, id, draft.credentials) };
+    const now = instantOf<never>("createdAt", endpoint.createdAt);
+    write = ["endpoints", "create", [{ owner, id, fields, keyFingerprint: vault.fingerprint, now, idempotency: null }]];
+  }
+  return {
+    write,
+    baseline: { digests, ...remembered },
+    remarks: [...remarks, ...conflictRemarks(conflicts), ...aboutHost],
+  };
+}
+
+/** An import deletes nothing. But a customer who has removed an endpoint must not be sent to again. */
+export async function planDeletedEndpoint(
+  target: ImportTarget,
+  local: EndpointRecord,
+  baseline: Baseline,
+): Promise<Plan> {
+  const { paused, remembered, remarks } = applyHolds([DELETED_AT_SVIX], local.paused, baseline);
+  const draft = { fields: { ...local, paused }, credentials: openCredentials(target.vault, local) };
+  const write = paused === local.paused ? null : updateOf(target, local, draft);
+  return { write, baseline: { ...baseline, ...remembered }, remarks };
+}

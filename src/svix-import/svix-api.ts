@@ -1,0 +1,140 @@
+import { type Static, type TSchema, Type } from "typebox";
+import { messageOf } from "../domain/errors.js";
+import { Instant, maybe, Name } from "../domain/schemas.js";
+import { checker } from "../domain/validation.js";
+import { type SvixClient, SvixError } from "./svix-client.js";
+
+// These check only a reply's shape. What breaks one of our limits is refused later, alone, and not with its page.
+
+const PAGE_SIZE = 250;
+const MAX_PAGES = 4000;
+
+const Text = Type.String();
+const Texts = maybe(Type.Array(Text));
+const TextMap = Type.Record(Text, Text);
+const Flag = maybe(Type.Boolean());
+const Count = maybe(Type.Integer());
+const RESOURCE = { uid: maybe(Text), metadata: maybe(TextMap), rateLimit: Count, throttleRate: Count };
+
+const App = Type.Object({
+  id: Type.String({ pattern: "^app_[0-9A-Za-z]{1,64}$" }),
+  name: Text,
+  createdAt: Instant,
+  ...RESOURCE,
+});
+export type SvixApp = Static<typeof App>;
+
+const Endpoint = Type.Object({
+  id: Type.String({ pattern: "^ep_[0-9A-Za-z]{1,64}$" }),
+  url: Text,
+  description: maybe(Text),
+  disabled: Flag,
+  filterTypes: Texts,
+  eventTypes: Texts,
+  channels: Texts,
+  version: Count,
+  createdAt: Instant,
+  ...RESOURCE,
+});
+
+const EventType = Type.Object({
+  name: Type.String({ pattern: "^[!-~]+$" }),
+  description: maybe(Text),
+  archived: Flag,
+  deprecated: Flag,
+  schemas: Type.Optional(Type.Unknown()),
+  groupName: maybe(Text),
+  featureFlag: maybe(Text),
+  featureFlags: Texts,
+  createdAt: Instant,
+});
+export type SvixEventType = Static<typeof EventType>;
+
+const Transformation = Type.Object({ code: maybe(Text), enabled: Flag, variables: maybe(TextMap) });
+export type SvixTransformation = Static<typeof Transformation>;
+
+export type ListedEndpoint = Static<typeof Endpoint>;
+
+export interface SvixEndpoint extends ListedEndpoint {
+  /** For Ed25519, the public key. */
+  key: string;
+  headers: Record<string, string>;
+  /** Headers whose values Svix withholds. */
+  sensitive: string[];
+  /** Null if it has no code. */
+  transformation: SvixTransformation | null;
+}
+
+function reader<Schema extends TSchema>(schema: Schema): (client: SvixClient, path: string) => Promise<Static<Schema>> {
+  const check = checker(schema);
+  return async (client, path) => {
+    const reply = await client.get(path);
+    try {
+      return check(reply);
+    } catch (error) {
+      const fault = JSON.stringify(messageOf(error).slice(0, 200));
+      throw new SvixError(`The reply to GET ${path.split("?", 1)[0]} is not what Svix's API gives: ${fault}.`);
+    }
+  };
+}
+
+function lister<Item extends TSchema>(item: Item): (client: SvixClient, path: string) => Promise<Static<Item>[]> {
+  const read = reader(Type.Object({ data: Type.Array(item as TSchema), iterator: maybe(Text), done: Type.Boolean() }));
+  return async (client, path) => {
+    const first = `${path}${path.includes("?") ? "&" : "?"}limit=${PAGE_SIZE}`;
+    const items: unknown[] = [];
+    const seen = new Set<string>();
+    for (let next = first; seen.size < MAX_PAGES; ) {
+      const { data, iterator, done } = await read(client, next);
+      items.push(...data);
+      if (done) return items as Static<Item>[];
+      // Taken for the whole list, a part would make the rest look deleted.
+      if (!iterator || seen.has(iterator)) break;
+      seen.add(iterator);
+      next = `${first}&iterator=${encodeURIComponent(iterator)}`;
+    }
+    throw new SvixError(`The pages of GET ${path.split("?", 1)[0]} do not come to an end.`);
+  };
+}
+
+const [listApps, listEndpoints, listEventTypes] = [lister(App), lister(Endpoint), lister(EventType)];
+const listOthers = lister(Type.Object({ id: Name, type: maybe(Name) }));
+const readSecret = reader(Type.Object({ key: Text }));
+const readHeaders = reader(Type.Object({ headers: TextMap, sensitive: Type.Array(Text) }));
+const readTransformation = reader(Transformation);
+
+export interface SvixApi {
+  apps(): Promise<SvixApp[]>;
+  eventTypes(): Promise<SvixEventType[]>;
+  endpoints(app: string): Promise<ListedEndpoint[]>;
+  details(app: string, endpoint: ListedEndpoint): Promise<SvixEndpoint>;
+  /** A list of what is not imported, so that it can be named. */
+  others(feature: string, path: string): Promise<{ id: string; type?: string | null }[]>;
+}
+
+/** `forbidden` is told of an optional feature that Svix would not show, which may or may not be in use. */
+export function svixApi(client: SvixClient, forbidden: (feature: string) => void): SvixApi {
+  /** The open-source server lacks these routes, and so may a plan. */
+  function optional<T>(feature: string, reading: Promise<T>): Promise<T | undefined> {
+    return reading.catch((error) => {
+      if (!(error instanceof SvixError && [402, 403, 404, 405, 501].includes(error.status))) throw error;
+      if (error.status <= 403) forbidden(feature);
+      return undefined;
+    });
+  }
+
+  return {
+    apps: () => listApps(client, "/api/v1/app"),
+    eventTypes: () => listEventTypes(client, "/api/v1/event-type?include_archived=true&with_content=true"),
+    endpoints: (app) => listEndpoints(client, `/api/v1/app/${app}/endpoint`),
+    others: async (feature, path) => (await optional(feature, listOthers(client, path))) ?? [],
+
+    async details(app, endpoint) {
+      const path = `/api/v1/app/${app}/endpoint/${endpoint.id}`;
+      const { key } = await readSecret(client, `${path}/secret`);
+      const { headers, sensitive } = await readHeaders(client, `${path}/headers`);
+      const transformation = await optional("transformations", readTransformation(client, `${path}/transformation`));
+      return { ...endpoint, key, headers, sensitive, transformation: transformation?.code ? transformation : null };
+    },
+  };
+}

@@ -1,0 +1,132 @@
+import { retryAfterMs } from "../domain/attempts/retrying.js";
+import { formatSize, MIB, SECOND } from "../domain/quantities.js";
+import { VERSION } from "../domain/version.js";
+import { sleep, type Wait, whyFetchFailed, withRetries } from "../runtime/api-calls.js";
+import { readAll } from "../runtime/streams.js";
+
+export const MAX_IN_FLIGHT = 8;
+const MAX_TRIES = 8;
+// Until the server has answered once, the likeliest cause is a wrong URL, which should be told quickly.
+const MAX_TRIES_UNANSWERED = 2;
+const MAX_FAILURES_IN_A_ROW = 5;
+const FIRST_BACKOFF_MS = 250;
+const TIMEOUT_MS = 30 * SECOND;
+const MAX_REPLY_BYTES = 64 * MIB;
+const REGIONS = ["us", "eu", "in", "ca", "au"];
+
+/** A token of hosted Svix names its region after the first dot. */
+export function hostedUrl(token: string): string | undefined {
+  const region = REGIONS.find((name) => name === token.split(".")[1]);
+  return region && `https://api.${region}.svix.com`;
+}
+
+/** Its message never quotes a reply, which may hold a secret. */
+export class SvixError extends Error {
+  override readonly name = "SvixError";
+  /** 0 if there was no usable reply. */
+  readonly status: number;
+
+  constructor(message: string, status = 0) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export interface SvixAccess {
+  /** With no slash at its end. */
+  url: string;
+  token: string;
+  /** Replaces the wait between tries. */
+  wait?: Wait | undefined;
+}
+
+async function readText(response: Response): Promise<string> {
+  const tooLarge = (): Error => new Error(`the reply is larger than ${formatSize(MAX_REPLY_BYTES)}`);
+  return (await readAll(response.body, MAX_REPLY_BYTES, tooLarge)).toString();
+}
+
+const mayPass = (status: number): boolean => [0, 408, 429].includes(status) || (status >= 500 && status !== 501);
+
+/** Only ever reads. */
+export class SvixClient {
+  readonly #access: SvixAccess;
+  readonly #stop = new AbortController();
+  readonly #queue: (() => void)[] = [];
+  #inFlight = 0;
+  #answered = false;
+  #failuresInARow = 0;
+
+  constructor(access: SvixAccess) {
+    this.#access = access;
+  }
+
+  /** Aborted, with the cause, once asking any more is pointless. */
+  get stopped(): AbortSignal {
+    return this.#stop.signal;
+  }
+
+  stop(cause: unknown): void {
+    this.#stop.abort(cause);
+  }
+
+  async get(path: string): Promise<unknown> {
+    // A request keeps its place while it waits to be retried, so a rate limit slows the whole import.
+    if (this.#inFlight === MAX_IN_FLIGHT) await new Promise<void>((turn) => this.#queue.push(turn));
+    else this.#inFlight++;
+    try {
+      return await this.#ask(path);
+    } finally {
+      const next = this.#queue.shift();
+      if (next) next();
+      else this.#inFlight--;
+    }
+  }
+
+  async #ask(path: string): Promise<unknown> {
+    const { status, text } = await withRetries({
+      tryOnce: () => this.#tryOnce(path),
+      retryInMs: (last, tries) =>
+        mayPass(last.status) && tries < (this.#answered ? MAX_TRIES : MAX_TRIES_UNANSWERED)
+          ? last.leastWaitMs
+          : undefined,
+      firstBackoffMs: FIRST_BACKOFF_MS,
+      wait: this.#access.wait ?? sleep,
+      signal: this.stopped,
+    });
+    const route = `GET ${path.split("?", 1)[0]}`;
+    const failure = status
+      ? new SvixError(`Svix answered ${route} with ${status}.`, status)
+      : new SvixError(`${this.#access.url} did not answer ${route}: ${text}.`);
+    if (status === 401) this.stop(new SvixError("Svix refused the token. Check it, and the URL.", status));
+    this.#failuresInARow = mayPass(status) ? this.#failuresInARow + 1 : 0;
+    if (this.#failuresInARow === MAX_FAILURES_IN_A_ROW) this.stop(failure);
+    if (status !== 200) throw failure;
+    try {
+      return JSON.parse(text);
+    } catch {
+      throw new SvixError(`The reply to ${route} is not JSON. Check that the URL is that of Svix's API.`);
+    }
+  }
+
+  /** With no answer, the status is 0 and the text is the reason. */
+  async #tryOnce(path: string): Promise<{ status: number; text: string; leastWaitMs: number }> {
+    const { url, token } = this.#access;
+    try {
+      const response = await fetch(url + path, {
+        headers: {
+          authorization: `Bearer ${token}`,
+          accept: "application/json",
+          "user-agent": `Hookwright/${VERSION}`,
+        },
+        // The token goes only where the operator has said.
+        redirect: "manual",
+        signal: AbortSignal.timeout(TIMEOUT_MS),
+      });
+      this.#answered = true;
+      const leastWaitMs = retryAfterMs(response.headers.get("retry-after"), Date.now());
+      return { status: response.status, text: await readText(response), leastWaitMs };
+    } catch (error) {
+      return { status: 0, text: whyFetchFailed(error), leastWaitMs: 0 };
+    }
+  }
+}

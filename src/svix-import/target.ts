@@ -1,0 +1,72 @@
+import type { AddressPolicy } from "../destinations/address-guard.js";
+import type { Resolve } from "../destinations/resolver.js";
+import { hasCode } from "../domain/errors.js";
+import type { Context } from "../engine/context.js";
+import type { ImportedWrite } from "../store/shared/owners/imports.js";
+import type { Digests } from "./merge.js";
+import type { Outcome, Remark } from "./report.js";
+
+const MAX_CONCURRENT_EDITS = 10;
+
+/** What an import writes to. */
+export interface ImportTarget extends Pick<Context, "store" | "vault" | "clock" | "scripts"> {
+  policy: AddressPolicy;
+  resolver: Resolve | undefined;
+}
+
+/** What an import remembers of a resource, by which the next tells Svix's changes from the operator's. */
+export interface Baseline {
+  digests: Digests;
+  /** The reasons for which an endpoint has been paused. None pauses it a second time. */
+  holds?: string[];
+  /** Whether the pause is an import's, and has not been seen lifted. */
+  held?: boolean;
+}
+
+export interface Plan {
+  write: ImportedWrite | null;
+  baseline: Baseline;
+  remarks: Remark[];
+}
+
+export interface Result {
+  outcome: Outcome;
+  remarks: Remark[];
+}
+
+/** Reads, plans and writes one resource, and starts over if another change came between. */
+export async function bringOver<Local>(
+  { store, vault, dryRun }: ImportTarget & { dryRun: boolean },
+  id: string,
+  find: () => Promise<Local | undefined>,
+  plan: (local: Local | undefined, baseline: Baseline) => Promise<Plan>,
+): Promise<Result> {
+  for (let tries = 1; ; tries++) {
+    // First, so that a concurrent import cannot make a new resource look deleted.
+    const previous = await store.imports.get(id);
+    const local = await find();
+    if (previous !== undefined && !local) {
+      const problem = "It was imported before, and has been deleted here. It is not brought back.";
+      const remedy = "If you want it after all, create it through the API.";
+      return { outcome: "skipped", remarks: [{ level: "note", code: "deleted_here", problem, remedy }] };
+    }
+    const before = previous && vault.open(previous, id);
+    try {
+      const { write, baseline, remarks } = await plan(local, before ? JSON.parse(before) : { digests: {} });
+      const after = JSON.stringify(baseline);
+      if (!dryRun && (write || after !== before))
+        await store.imports.save({
+          id,
+          previous,
+          sealed: vault.seal(after, id),
+          keyFingerprint: vault.fingerprint,
+          write,
+        });
+      return { outcome: local ? (write ? "updated" : "unchanged") : "created", remarks };
+    } catch (error) {
+      // A uid or a name that is taken may have been taken by another import, for this very resource.
+      const overtaken = hasCode(error, "stale_revision") || (await store.imports.get(id)) !== previous;
+      if (!overtaken || tries === MAX_CONCURRENT_EDITS) throw error;
+    }
+  }
+}
