@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { MESSAGE_COLUMNS } from "../../src/store/shared/message-columns.js";
 import { openForWriting } from "../../src/store/sqlite/connection.js";
 import { listBacklogsOn } from "../../src/store/sqlite/queue/backlogs.js";
 import { claimOn } from "../../src/store/sqlite/queue/claim.js";
@@ -96,7 +97,18 @@ describe("group commit", () => {
       ["nodes", "join", [1]],
       ["queue", "settle", [{ ...outcome, next: { kind: "delivered" } }]],
     ];
-    expect(unpack(structuredClone(pack(calls)))).toEqual(calls);
+    const unpacked: any = unpack(structuredClone(pack(calls)));
+    const { message: _, ...routes } = routed;
+    const row = { ...routes, dedupeKey: "d", values: expect.any(Array) };
+    expect(unpacked).toEqual(calls.with(0, ["messages", "accept", [{ ...calls[0][2][0], messages: [row, row] }]]));
+    for (const { values } of unpacked[0][2][0].messages) {
+      expect(Object.fromEntries(MESSAGE_COLUMNS.map(({ name }, index) => [name, values[index]]))).toMatchObject({
+        ...{ public_id: "i", type: "t", format: "raw", content_type: "c", body: Uint8Array.of(1), extra: "x" },
+        ...{ event_id: "e", channels: "\na\n", tags: "\nb\n", order_key: "o", api_version: "v", invalid: "n" },
+        ...{ provenance: "verified", headers: "h", version: 8 },
+        ...{ created_at: 1, occurred_at: 2, deliver_at: 3, payload_expires_at: 4 },
+      });
+    }
   });
 });
 

@@ -1,33 +1,28 @@
 import { sql } from "kysely";
-import type { Inbound, MessageContent } from "../../domain/records.js";
+import type { Inbound, MessageContent, MessageRecord } from "../../domain/records.js";
+import { splitLabels } from "./labels.js";
+import { type ColumnWith, columnsWith } from "./message-columns.js";
 import type { Row } from "./tables.js";
 
-// How a claim reads a message, on either store.
+// These turn a row of `messages` back into a message, on either store.
 
-export const CONTENT_NAMES = [
-  "public_id",
-  "type",
-  "event_id",
-  "order_key",
-  "api_version",
-  "format",
-  "content_type",
-  "occurred_at",
-  "created_at",
-  "sequence",
-  "provenance",
-  "version",
-  "headers",
-  "extra",
-  "body",
-] as const;
+/** The columns that it takes to send a message. */
+export const CONTENT_NAMES = ["sequence" as const, ...columnsWith("envelope", "payload")];
 
 export const CONTENT_COLUMNS = CONTENT_NAMES.join(", ");
 
-/** Null once the payload has been erased. */
-export const CONTENT_BYTES = sql<
-  number | null
->`length(body) + coalesce(octet_length(extra), 0) + coalesce(octet_length(headers), 0)`;
+export const PAYLOAD_NAMES = columnsWith("payload");
+
+/** The payload's columns as erasure leaves them. */
+export const NO_PAYLOAD = Object.fromEntries(PAYLOAD_NAMES.map((name) => [name, null])) as Record<
+  ColumnWith<"payload">,
+  null
+>;
+
+/** The payload's size, which is null once the body has been erased. */
+export const CONTENT_BYTES = sql.raw<number | null>(
+  PAYLOAD_NAMES.map((name) => (name === "body" ? "length(body)" : `coalesce(octet_length(${name}), 0)`)).join(" + "),
+);
 
 export type ContentRow = Pick<Row<"messages">, (typeof CONTENT_NAMES)[number]> & { body: Uint8Array };
 
@@ -50,10 +45,22 @@ export function toContent(row: ContentRow): MessageContent {
     contentType: row.content_type,
     body: row.body,
     extra: row.extra,
-    // The column holds a provider's headers, or a publisher's parameters.
     params: row.provenance ? null : row.headers,
     occurredAt: row.occurred_at,
     createdAt: row.created_at,
     sequence: row.sequence,
+  };
+}
+
+/** Adds the metadata to the content. Unlike a claimed message, a stored one may have no body. */
+export function toStoredMessage(row: Omit<Row<"messages">, "owner_id">): Omit<MessageRecord, "state"> {
+  return {
+    ...toContent(row as ContentRow),
+    key: row.id,
+    invalid: row.invalid,
+    channels: splitLabels(row.channels),
+    tags: splitLabels(row.tags),
+    deliverAt: row.deliver_at,
+    expired: row.body === null,
   };
 }

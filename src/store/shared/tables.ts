@@ -1,15 +1,9 @@
 import type { Generated, Kysely, Selectable } from "kysely";
 import type { AttemptErrorCode } from "../../domain/attempts/attempt.js";
 import type { EndReason } from "../../domain/attempts/retrying.js";
-import type {
-  BodyFormat,
-  DisabledReason,
-  EndpointKind,
-  Guarantee,
-  OwnerKind,
-  Provenance,
-} from "../../domain/records.js";
+import type { DisabledReason, EndpointKind, Guarantee, OwnerKind } from "../../domain/records.js";
 import type { AlertType } from "../../domain/reporting/operational-events.js";
+import type { MessageValues } from "./message-columns.js";
 
 /** The tables, without the prefix or schema that each store adds. Times are milliseconds; flags are 0 or 1. */
 export interface Tables {
@@ -64,28 +58,11 @@ export interface Tables {
     settings: string;
     sealed: string;
   };
-  messages: {
+  messages: Omit<MessageValues, "body"> & {
     id: Generated<number>;
-    public_id: string;
     owner_id: number;
     sequence: number;
-    type: string;
-    event_id: string | null;
-    channels: string | null;
-    tags: string | null;
-    created_at: number;
-    occurred_at: number | null;
-    deliver_at: number | null;
-    payload_expires_at: number | null;
-    format: BodyFormat;
-    content_type: string | null;
-    order_key: string | null;
-    api_version: string | null;
-    version: number | null;
-    provenance: Provenance | null;
-    invalid: string | null;
-    headers: string | null;
-    extra: string | null;
+    /** The body is null once it has been erased. */
     body: Uint8Array | null;
   };
   event_keys: {

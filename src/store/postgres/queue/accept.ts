@@ -1,20 +1,23 @@
 import { type Acceptance, type AcceptResult, alreadyPublished, type Receipt } from "../../accepting.js";
 import { IDEMPOTENCY_MS, type Remembered, storedResult } from "../../shared/idempotency.js";
-import { joinLabels } from "../../shared/labels.js";
+import { MESSAGE_COLUMNS } from "../../shared/message-columns.js";
 import type { Ask } from "../connections.js";
 import { V } from "../versioning.js";
 import { ENTER, HOT } from "./endings.js";
-import { array, type Blobs, createBlobs, record } from "./parameters.js";
+import { array, type Blobs, createBlobs, type Field, record } from "./parameters.js";
+
+/** The bodies travel beside the records, as one binary parameter. */
+const IN_RECORD = MESSAGE_COLUMNS.filter(({ name }) => name !== "body");
+const NAMES = IN_RECORD.map(({ name }) => name).join(", ");
 
 // A row for each message, with the fields of its call repeated, so that nothing has to be joined.
 export const ACCEPT_FUNCTION = `
 DROP TYPE IF EXISTS hookwright.incoming${V} CASCADE;
 CREATE TYPE hookwright.incoming${V} AS (
-  n integer, call integer, owner bigint, version bigint, node bigint, outbox bigint, key text, fingerprint text, key_at bigint,
-  id text, type text, event_id text, channels text, tags text, at bigint, occurred_at bigint, deliver_at bigint,
-  expires_at bigint, format text, content_type text, extra text, start integer, length integer, waiting bigint[], leased bigint[],
-  dedupe_key text, order_key text, resource_version float8, provenance text, invalid text, headers text, placed json,
-  api_version text, catalogue bigint
+  n integer, call integer, owner bigint, owner_version bigint, catalogue bigint, node bigint, outbox bigint,
+  key text, fingerprint text, key_at bigint, dedupe_key text, body_start integer, body_length integer,
+  waiting bigint[], leased bigint[], placed json,
+  ${IN_RECORD.map(({ name, type }) => `${name} ${type}`).join(", ")}
 );
 
 CREATE OR REPLACE FUNCTION hookwright.accept${V}(owner_keys bigint[], batch hookwright.incoming${V}[], bodies bytea, pass_over boolean)
@@ -41,7 +44,7 @@ BEGIN
         SELECT json_build_object('fingerprint', i.fingerprint, 'result', i.result) FROM hookwright.idempotency i
         WHERE i.key = r.key AND i.created_at > r.key_at - ${IDEMPOTENCY_MS}) END AS remembered,
       r.outbox IS NOT NULL AND r.owner <> ALL (passed) AND (SELECT x.id FROM hookwright.outbox x WHERE x.id = r.outbox FOR UPDATE SKIP LOCKED) IS NULL AS relayed,
-      versions[array_position(owners, r.owner)] IS DISTINCT FROM r.version OR coalesce(r.catalogue <> stamp, false) AS stale,
+      versions[array_position(owners, r.owner)] IS DISTINCT FROM r.owner_version OR coalesce(r.catalogue <> stamp, false) AS stale,
       CASE WHEN r.dedupe_key IS NOT NULL THEN (
         SELECT k.message_public_id FROM hookwright.event_keys k WHERE k.owner_id = r.owner AND k.event_id = r.dedupe_key) END AS holder
     FROM unnest(batch) r OFFSET 0
@@ -56,19 +59,17 @@ BEGIN
       sequences[array_position(owners, r.owner)] + row_number() OVER (PARTITION BY r.owner ORDER BY r.n) AS sequence
     FROM unnest(batch) r WHERE r.call <> ALL (refused)
   ), routes AS MATERIALIZED (
-    SELECT message_key, unnest(waiting) AS endpoint, NULL::bigint AS node, greatest(at, deliver_at) AS due_at FROM m
-    UNION ALL SELECT message_key, unnest(leased), node, at FROM m
+    SELECT message_key, unnest(waiting) AS endpoint, NULL::bigint AS node, greatest(created_at, deliver_at) AS due_at FROM m
+    UNION ALL SELECT message_key, unnest(leased), node, created_at FROM m
   ), placements AS MATERIALIZED (
-    SELECT m.message_key, m.sequence, greatest(m.at, m.deliver_at) AS due_at, p.*
+    SELECT m.message_key, m.sequence, greatest(m.created_at, m.deliver_at) AS due_at, p.*
     FROM m, json_to_recordset(m.placed) AS p("endpointKey" bigint, topic text, line text, rank float8, fed boolean) WHERE m.placed IS NOT NULL
   ), messages AS (
-    INSERT INTO hookwright.messages (id, public_id, owner_id, sequence, type, event_id, channels, tags, created_at, occurred_at,
-      deliver_at, payload_expires_at, format, content_type, order_key, api_version, version, provenance, invalid, headers, extra, body)
-    SELECT message_key, id, owner, sequence, type, event_id, channels, tags, at, occurred_at, deliver_at, expires_at, format,
-      content_type, order_key, api_version, resource_version, provenance, invalid, headers, extra, substring(bodies FROM start FOR length) FROM m
+    INSERT INTO hookwright.messages (id, owner_id, sequence, body, ${NAMES})
+    SELECT message_key, owner, sequence, substring(bodies FROM body_start FOR body_length), ${NAMES} FROM m
   ), event_keys AS (
     INSERT INTO hookwright.event_keys (owner_id, event_id, message_public_id, created_at)
-    SELECT owner, dedupe_key, id, at FROM m WHERE dedupe_key IS NOT NULL
+    SELECT owner, dedupe_key, public_id, created_at FROM m WHERE dedupe_key IS NOT NULL
   ), deliveries AS (
     INSERT INTO hookwright.deliveries (message_id, endpoint_id, status, feed_sequence, feed_repeat)
     SELECT message_key, endpoint, 'pending', NULL, NULL FROM routes
@@ -80,7 +81,7 @@ BEGIN
     SELECT message_key, "endpointKey", 0, due_at, topic, line, coalesce(rank, sequence), (rank IS NULL)::integer FROM placements
   ), remembered AS (
     INSERT INTO hookwright.idempotency (key, fingerprint, created_at, result)
-    SELECT key, fingerprint, key_at, json_agg(json_build_array(id, sequence, at) ORDER BY n)::text
+    SELECT key, fingerprint, key_at, json_agg(json_build_array(public_id, sequence, created_at) ORDER BY n)::text
     FROM m WHERE key IS NOT NULL GROUP BY key, fingerprint, key_at
     ON CONFLICT (key) DO UPDATE SET fingerprint = excluded.fingerprint, created_at = excluded.created_at, result = excluded.result
   ), relayed AS (
@@ -110,16 +111,15 @@ type Stored = [call: number, key: number, sequence: number];
 /** In the order of `hookwright.incoming`. */
 function addRows(rows: string[], blobs: Blobs, call: number, acceptance: Acceptance): void {
   const { ownerKey, ownerVersion, catalogue, node, outboxKeys, idempotency } = acceptance;
-  for (const [index, { message: m, waiting, leased, placed }] of acceptance.messages.entries()) {
+  for (const [index, { message, waiting, leased, placed }] of acceptance.messages.entries()) {
     // biome-ignore format: the lines match those of the type
-    rows.push(record(
-      rows.length, call, ownerKey, ownerVersion, node, outboxKeys?.[index], idempotency?.key, idempotency?.fingerprint, idempotency?.now,
-      m.id, m.type, m.eventId, joinLabels(m.channels), joinLabels(m.tags), m.createdAt, m.occurredAt, m.deliverAt,
-      m.payloadExpiresAt, m.format, m.contentType, m.extra, blobs.add(m.body), m.body.length,
-      waiting.length > 0 ? array(waiting) : null, leased.length > 0 ? array(leased) : null,
-      m.dedupeKey, m.orderKey, m.inbound?.version, m.inbound?.provenance, m.invalid, m.inbound?.headers ?? m.params, placed && JSON.stringify(placed),
-      m.apiVersion, catalogue,
-    ));
+    const fields: Field[] = [
+      rows.length, call, ownerKey, ownerVersion, catalogue, node, outboxKeys?.[index],
+      idempotency?.key, idempotency?.fingerprint, idempotency?.now, message.dedupeKey, blobs.add(message.body), message.body.length,
+      waiting.length > 0 ? array(waiting) : null, leased.length > 0 ? array(leased) : null, placed && JSON.stringify(placed),
+    ];
+    for (const column of IN_RECORD) fields.push(column.of(message) as Field);
+    rows.push(record(...fields));
   }
 }
 

@@ -9,9 +9,8 @@ import {
   type Selection,
   type Span,
 } from "../../../domain/routing/feed.js";
-import { CONTENT_BYTES, toContent } from "../content.js";
-import { splitLabels } from "../labels.js";
-import type { Db, Row } from "../tables.js";
+import { CONTENT_BYTES, toStoredMessage } from "../content.js";
+import type { Db } from "../tables.js";
 import { feedOf, headOf, placeOf, reachFrom, shownIn } from "./feed-places.js";
 
 export interface FeedEntry {
@@ -50,19 +49,6 @@ export interface FeedReads {
   states(endpointKeys: number[]): Promise<FeedState[]>;
   /** The iterator at which a consumer stands. */
   consumer(endpointKey: number, name: string): Promise<string | undefined>;
-}
-
-function toFedMessage(row: Row<"messages">): FeedEntry["message"] {
-  return {
-    ...toContent({ ...row, body: row.body ?? new Uint8Array() }),
-    key: row.id,
-    invalid: row.invalid,
-    channels: splitLabels(row.channels),
-    tags: splitLabels(row.tags),
-    deliverAt: row.deliver_at,
-    body: row.body,
-    expired: row.body === null,
-  };
 }
 
 export function feedReads(db: Db): FeedReads {
@@ -104,7 +90,7 @@ export function feedReads(db: Db): FeedReads {
       if (!last) return { entries: [], to, done: isEnd };
       const keys = taken.map((row) => row.message_id);
       const rows = await db.selectFrom("messages").selectAll().where("id", "in", keys).execute();
-      const messages = new Map(rows.map((row) => [row.id, toFedMessage(row)]));
+      const messages = new Map(rows.map((row) => [row.id, toStoredMessage(row)]));
       const entries = taken.flatMap((row) => {
         const message = messages.get(row.message_id);
         return message ? [{ place: placeOf(row), message }] : [];

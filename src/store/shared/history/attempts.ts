@@ -6,7 +6,7 @@ import type { NewAttempt } from "../../queue.js";
 import { FAILED_ATTEMPT } from "../hops.js";
 import { paged } from "../keyset.js";
 import type { Db } from "../tables.js";
-import { labelled, MESSAGE_COLUMNS, type MessageFilter, toMessage } from "./messages.js";
+import { labelled, type MessageFilter, toMessage, WITHOUT_PAYLOAD } from "./messages.js";
 import { EVERYTHING, endedAt, idsWithin, stretchOf } from "./stretches.js";
 
 export interface AttemptRecord extends NewAttempt {
@@ -49,7 +49,7 @@ export function attemptReads(db: Db): AttemptReads {
         .selectFrom("attempts")
         .innerJoin("messages", "messages.id", "attempts.message_id")
         .innerJoin("endpoints", "endpoints.id", "attempts.endpoint_id")
-        .select(MESSAGE_COLUMNS)
+        .select(WITHOUT_PAYLOAD)
         .select(["attempts.public_id as attempt_id", "endpoints.public_id as endpoint_id", "attempts.url", "manual"])
         .select([
           "started_at",

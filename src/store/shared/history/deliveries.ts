@@ -7,12 +7,12 @@ import { toEndpoint } from "../owners/endpoints.js";
 import type { Db, Tables } from "../tables.js";
 import {
   labelled,
-  MESSAGE_COLUMNS,
   type MessageFilter,
   messagePage,
   ownedStretch,
   type TimeRange,
   toMessage,
+  WITHOUT_PAYLOAD,
 } from "./messages.js";
 import { endedAt, idsWithin } from "./stretches.js";
 
@@ -86,7 +86,7 @@ export function deliveryReads(db: Db): DeliveryReads {
       const stretch = await ownedStretch(db, scope, filter, filter.status, page);
       let query = sentTo(db, endpoint.key)
         .where(stretch.where)
-        .select(MESSAGE_COLUMNS)
+        .select(WITHOUT_PAYLOAD)
         .select(STATE_COLUMNS)
         .where(labelled(filter));
       if (filter.status) query = query.where(status, "=", filter.status);

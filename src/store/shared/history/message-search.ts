@@ -6,7 +6,7 @@ import type { MessageRecord, OwnerKind } from "../../../domain/records.js";
 import { numbers } from "../hops.js";
 import { labelAll, type OwnerLabel } from "../naming.js";
 import type { Db } from "../tables.js";
-import { labelled, MESSAGE_COLUMNS, type MessageFilter, toMessage } from "./messages.js";
+import { labelled, type MessageFilter, toMessage, WITHOUT_PAYLOAD } from "./messages.js";
 import { endedAt, fewOf, MAX_SUSPECTS, MAX_WALK, type Stretch, suspectsOf } from "./stretches.js";
 
 /** Ids are indexed by owner, so a search costs a seek for each. One page asks this many. */
@@ -103,7 +103,7 @@ export function messageSearchReads(db: Db): MessageSearchReads {
       const kind = sql`(select kind from ${sql.table("owners")} where id = owner_id and deleted_at is null)`;
       const rows = await db
         .selectFrom("messages")
-        .select([...MESSAGE_COLUMNS, "owner_id"])
+        .select([...WITHOUT_PAYLOAD, "owner_id"])
         .where(stretch.where)
         .where("created_at", ">=", filter.after ?? 0)
         .where("created_at", "<", filter.before ?? Number.MAX_SAFE_INTEGER)

@@ -1,12 +1,13 @@
 import { type Expression, expressionBuilder, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import { notFound } from "../../../domain/errors.js";
 import { isId } from "../../../domain/ids.js";
-import { mapPage, type Page, type PageRequest, pageOf } from "../../../domain/paging.js";
+import { type Page, type PageRequest, pageOf } from "../../../domain/paging.js";
 import { MIB } from "../../../domain/quantities.js";
 import type { MessageRecord, MessageState } from "../../../domain/records.js";
-import { CONTENT_BYTES, toInbound } from "../content.js";
+import { CONTENT_BYTES, NO_PAYLOAD, PAYLOAD_NAMES, toStoredMessage } from "../content.js";
 import { paged } from "../keyset.js";
-import { hasLabel, splitLabels } from "../labels.js";
+import { hasLabel } from "../labels.js";
+import { type ColumnWith, columnsWith } from "../message-columns.js";
 import type { Db, Row, Tables } from "../tables.js";
 import { endedAt, idsWithin, type Stretch, stretchOf, suspectsOf } from "./stretches.js";
 
@@ -42,57 +43,23 @@ const ROUTED = expressionBuilder<Tables, "messages">()
   );
 const STATE = sql<MessageState>`case when ${sql.ref("messages.invalid")} is null then ${ROUTED} else 'invalid' end`;
 
-/** Everything but the content, whose size stands in for it. */
-export const MESSAGE_COLUMNS = [
+/** Selects all of a message but its payload, of which it gives the size. */
+export const WITHOUT_PAYLOAD = [
   "messages.id",
-  "messages.public_id",
   "messages.sequence",
-  "messages.type",
-  "messages.event_id",
-  "messages.channels",
-  "messages.tags",
-  "messages.created_at",
-  "messages.occurred_at",
-  "messages.deliver_at",
-  "messages.format",
-  "messages.content_type",
-  "messages.order_key",
-  "messages.api_version",
-  "messages.version",
-  "messages.provenance",
-  "messages.invalid",
+  ...columnsWith("metadata", "envelope").map((name) => `messages.${name}` as const),
   STATE.as("state"),
   CONTENT_BYTES.as("size"),
 ] as const;
 
-type MessageRow = Omit<Row<"messages">, "owner_id" | "payload_expires_at" | "headers" | "extra" | "body"> & {
+type MessageRow = Omit<Row<"messages">, "owner_id" | ColumnWith<"payload">> & {
   size: number | null;
   state: MessageState;
 };
 
+/** The message has its payload only if the row has been through `withPayloads`. */
 export function toMessage(row: MessageRow): MessageRecord {
-  return {
-    key: row.id,
-    id: row.public_id,
-    sequence: row.sequence,
-    type: row.type,
-    eventId: row.event_id,
-    channels: splitLabels(row.channels),
-    tags: splitLabels(row.tags),
-    createdAt: row.created_at,
-    occurredAt: row.occurred_at,
-    deliverAt: row.deliver_at,
-    format: row.format,
-    contentType: row.content_type,
-    orderKey: row.order_key,
-    apiVersion: row.api_version,
-    inbound: toInbound(row, null),
-    invalid: row.invalid,
-    state: row.state,
-    expired: row.size === null,
-    extra: null,
-    body: null,
-  };
+  return { ...toStoredMessage({ ...NO_PAYLOAD, ...row }), state: row.state, expired: row.size === null };
 }
 
 export function labelled({ eventTypes, channel, tag, state }: MessageFilter): Expression<SqlBool> {
@@ -105,21 +72,13 @@ export function labelled({ eventTypes, channel, tag, state }: MessageFilter): Ex
   ]);
 }
 
-async function loadContent(db: Db, messages: MessageRecord[]): Promise<void> {
-  if (messages.length === 0) return;
-  const keys = messages.map((message) => message.key);
-  const rows = await db
-    .selectFrom("messages")
-    .select(["id", "headers", "extra", "body"])
-    .where("id", "in", keys)
-    .execute();
-  const byKey = new Map(rows.map((row) => [row.id, row]));
-  for (const message of messages) {
-    const { headers = null, extra = null, body = null } = byKey.get(message.key) ?? {};
-    if (message.inbound) message.inbound.headers = headers;
-    else message.params = headers;
-    Object.assign(message, { extra, body, expired: body === null });
-  }
+async function withPayloads<R extends MessageRow>(db: Db, rows: R[]): Promise<R[]> {
+  if (rows.length === 0) return rows;
+  const keys = rows.map(({ id }) => id);
+  const payloads = db.selectFrom("messages").select(["id", ...PAYLOAD_NAMES, CONTENT_BYTES.as("size")]);
+  const byKey = new Map((await payloads.where("id", "in", keys).execute()).map((row) => [row.id, row]));
+  // A message that has been pruned since its row was read counts as expired.
+  return rows.map((row) => ({ ...row, size: null, ...byKey.get(row.id) }));
 }
 
 /** With content, a page ends early once it is large, and is then not `done`. */
@@ -134,12 +93,8 @@ export async function messagePage<R extends MessageRow, T extends MessageRecord>
   for (let bytes = 0; count < page.limit && bytes < MAX_PAGE_BYTES; count++) {
     if (withContent) bytes += rows[count]?.size ?? 0;
   }
-  const result = mapPage(
-    pageOf(rows, page, (row) => row.public_id, count),
-    convert,
-  );
-  if (withContent) await loadContent(db, result.data);
-  return result;
+  const found = pageOf(rows, page, (row) => row.public_id, count);
+  return { ...found, data: (withContent ? await withPayloads(db, found.data) : found.data).map(convert) };
 }
 
 /** Which of an owner's messages one page looks at. `state` is a message's, or a delivery's to the endpoint. */
@@ -177,20 +132,18 @@ export function messageReads(db: Db): MessageReads {
       (await findByDedupeKey(ownerKey, dedupeKey).executeTakeFirst())?.message_public_id ?? null,
 
     async get(ownerKey, ref, withContent) {
-      const owned = db.selectFrom("messages").select(MESSAGE_COLUMNS).where("owner_id", "=", ownerKey);
+      const owned = db.selectFrom("messages").select(WITHOUT_PAYLOAD).where("owner_id", "=", ownerKey);
       const named = (id: string | Expression<string>): Promise<MessageRow | undefined> =>
         owned.where("public_id", "=", id).executeTakeFirst();
       // A provider's ids may start as ours do.
       const row = (isId("msg", ref) && (await named(ref))) || (await named(findByDedupeKey(ownerKey, ref).$asScalar()));
       if (!row) throw notFound("message", ref);
-      const message = toMessage(row);
-      if (withContent) await loadContent(db, [message]);
-      return message;
+      return toMessage((withContent && (await withPayloads(db, [row]))[0]) || row);
     },
 
     async list(ownerKey, filter, page, withContent) {
       const stretch = await ownedStretch(db, { ownerKey }, filter, filter.state, page);
-      const query = db.selectFrom("messages").select(MESSAGE_COLUMNS).where(stretch.where).where(labelled(filter));
+      const query = db.selectFrom("messages").select(WITHOUT_PAYLOAD).where(stretch.where).where(labelled(filter));
       const rows = await paged(query, "public_id", { ...page, from: null }).execute();
       return endedAt(await messagePage(db, rows, page, withContent, toMessage), stretch, page);
     },

@@ -2,6 +2,7 @@ import { type Expression, expressionBuilder, type SqlBool, sql } from "kysely";
 import { MIB } from "../../../domain/quantities.js";
 import type { EndpointKeys } from "../../../domain/records.js";
 import { wakeLine } from "../blocks.js";
+import { NO_PAYLOAD } from "../content.js";
 import { deleteRepeats } from "../outbox/outbox-copies.js";
 import type { Db, Tables } from "../tables.js";
 
@@ -41,7 +42,7 @@ export async function erasePayloads(trx: Db, keys: number[]): Promise<void> {
   const invalid = sql<string | null>`case when invalid is not null then 'The reason was erased with the payload.' end`;
   await trx
     .updateTable("messages")
-    .set({ body: null, extra: null, headers: null, invalid, payload_expires_at: null })
+    .set({ ...NO_PAYLOAD, invalid, payload_expires_at: null })
     .where("id", "in", keys)
     .execute();
   // Any URL but the endpoint's own may be a script's, made from the payload.

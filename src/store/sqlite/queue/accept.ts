@@ -7,9 +7,31 @@ import {
   type RoutedMessage,
 } from "../../accepting.js";
 import { IDEMPOTENCY_MS, type Remembered, storedResult } from "../../shared/idempotency.js";
-import { joinLabels } from "../../shared/labels.js";
+import { MESSAGE_COLUMNS, type MessageValues } from "../../shared/message-columns.js";
 
-export function acceptOn(db: Database): (acceptance: Acceptance) => AcceptResult {
+/** A message as it reaches the writer. Its `values` are in the order of `MESSAGE_COLUMNS`, ready to be bound. */
+export interface RoutedRow extends Omit<RoutedMessage, "message"> {
+  values: unknown[];
+  dedupeKey: string | null;
+}
+
+export interface RowAcceptance extends Omit<Acceptance, "messages"> {
+  messages: RoutedRow[];
+}
+
+const NAMES = MESSAGE_COLUMNS.map(({ name }) => name);
+
+function readerOf<Name extends keyof MessageValues>(name: Name): (row: RoutedRow) => MessageValues[Name] {
+  const index = NAMES.indexOf(name);
+  return (row) => row.values[index] as MessageValues[Name];
+}
+
+const idOf = readerOf("public_id");
+const createdAtOf = readerOf("created_at");
+const deliverAtOf = readerOf("deliver_at");
+export const bodyOf = readerOf("body");
+
+export function acceptOn(db: Database): (acceptance: RowAcceptance) => AcceptResult {
   const selectRemembered = db.prepare<[string, number], Remembered>(
     "SELECT fingerprint, result FROM hookwright_idempotency WHERE key = ? AND created_at > ?",
   );
@@ -30,10 +52,9 @@ export function acceptOn(db: Database): (acceptance: Acceptance) => AcceptResult
   const insertEventKey = db.prepare(
     "INSERT INTO hookwright_event_keys (owner_id, event_id, message_public_id, created_at) VALUES (?, ?, ?, ?)",
   );
-  const insertMessage = db.prepare(`
-    INSERT INTO hookwright_messages (public_id, owner_id, sequence, type, event_id, channels, tags, created_at,
-      occurred_at, deliver_at, payload_expires_at, format, content_type, order_key, api_version, version, provenance, invalid, headers, extra, body)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`);
+  const insertMessage = db.prepare(
+    `INSERT INTO hookwright_messages (owner_id, sequence, ${NAMES.join()}) VALUES (?, ?${", ?".repeat(NAMES.length)})`,
+  );
   const insertDelivery = db.prepare(
     "INSERT INTO hookwright_deliveries (message_id, endpoint_id, status) VALUES (?, ?, 'pending')",
   );
@@ -47,38 +68,13 @@ export function acceptOn(db: Database): (acceptance: Acceptance) => AcceptResult
     INSERT INTO hookwright_deliveries (message_id, endpoint_id, status, feed_sequence, feed_repeat) VALUES (?, ?, 'pending', ?, 0)`);
   const selectCatalogue = db.prepare<[], string>("SELECT value FROM hookwright_meta WHERE name = 'catalogue'").pluck();
 
-  function insert(
-    { ownerKey, node }: Acceptance,
-    { message, waiting, leased, placed }: RoutedMessage,
-    sequence: number,
-  ): number {
-    const { id, eventId, dedupeKey, inbound, createdAt } = message;
-    const key = insertMessage.run(
-      id,
-      ownerKey,
-      sequence,
-      message.type,
-      eventId,
-      joinLabels(message.channels),
-      joinLabels(message.tags),
-      createdAt,
-      message.occurredAt,
-      message.deliverAt,
-      message.payloadExpiresAt,
-      message.format,
-      message.contentType,
-      message.orderKey,
-      message.apiVersion,
-      inbound?.version ?? null,
-      inbound?.provenance ?? null,
-      message.invalid,
-      inbound?.headers ?? message.params ?? null,
-      message.extra,
-      message.body,
-    ).lastInsertRowid as number;
-    if (dedupeKey !== null) insertEventKey.run(ownerKey, dedupeKey, id, createdAt);
+  function insert({ ownerKey, node }: RowAcceptance, row: RoutedRow, sequence: number): number {
+    const { values, dedupeKey, waiting, leased, placed } = row;
+    const createdAt = createdAtOf(row);
+    const key = insertMessage.run(ownerKey, sequence, ...values).lastInsertRowid as number;
+    if (dedupeKey !== null) insertEventKey.run(ownerKey, dedupeKey, idOf(row), createdAt);
 
-    const dueAt = Math.max(createdAt, message.deliverAt ?? 0);
+    const dueAt = Math.max(createdAt, deliverAtOf(row) ?? 0);
     const route = (endpointKey: number, holder: number | null): void => {
       insertDelivery.run(key, endpointKey);
       insertPending.run(key, endpointKey, dueAt, holder);
@@ -102,9 +98,9 @@ export function acceptOn(db: Database): (acceptance: Acceptance) => AcceptResult
     const sequence = selectSequence.get(ownerKey, ownerVersion);
     if (sequence === undefined) return { kind: "stale" };
     if (catalogue !== null && catalogue !== Number(selectCatalogue.get() ?? 0)) return { kind: "stale" };
-    for (const { message } of messages) {
-      const holder = message.dedupeKey !== null && selectEventKey.get(ownerKey, message.dedupeKey);
-      if (holder) throw alreadyPublished(message.dedupeKey as string, holder);
+    for (const { dedupeKey } of messages) {
+      const holder = dedupeKey !== null && selectEventKey.get(ownerKey, dedupeKey);
+      if (holder) throw alreadyPublished(dedupeKey as string, holder);
     }
 
     if (outboxKeys) for (const key of outboxKeys) deleteOutboxRow.run(key);
@@ -112,9 +108,7 @@ export function acceptOn(db: Database): (acceptance: Acceptance) => AcceptResult
     const keys = messages.map((routed, index) => insert(acceptance, routed, firstSequence + index));
     updateSequence.run(sequence + messages.length, ownerKey);
     if (idempotency) {
-      const receipts = messages.map(
-        ({ message }, index): Receipt => [message.id, firstSequence + index, message.createdAt],
-      );
+      const receipts = messages.map((row, index): Receipt => [idOf(row), firstSequence + index, createdAtOf(row)]);
       remember.run(idempotency.key, idempotency.fingerprint, idempotency.now, JSON.stringify(receipts));
     }
     return { kind: "stored", keys, firstSequence };

@@ -1,8 +1,9 @@
-import type { BodyFormat, Inbound, Provenance } from "../../../domain/records.js";
 import type { Placement } from "../../../domain/routing/routing.js";
-import type { Acceptance, RoutedMessage } from "../../accepting.js";
+import type { Acceptance } from "../../accepting.js";
 import type { NewAttempt, NextState, Outcome } from "../../queue.js";
+import { MESSAGE_COLUMNS } from "../../shared/message-columns.js";
 import type { StoreRequest } from "../../shared/operations.js";
+import type { RoutedRow, RowAcceptance } from "../queue/accept.js";
 
 // Structured cloning spends most of its time on objects and their keys. The two calls that every message makes
 // cross to the writer as plain values in one list, at a quarter of the cost. Each pair below must agree on order.
@@ -18,21 +19,9 @@ function packAcceptance(
   out.push(ACCEPT, ownerKey, ownerVersion, node, catalogue, outboxKeys, idempotency?.key ?? null);
   if (idempotency) out.push(idempotency.fingerprint, idempotency.now);
   out.push(messages.length);
-  for (const { message: m, waiting, leased, placed } of messages) {
-    out.push(m.id, m.type, m.format, m.contentType, m.body, m.extra, m.params, m.eventId, m.channels, m.tags);
-    out.push(m.dedupeKey, m.orderKey, m.apiVersion, m.invalid, m.inbound?.provenance ?? null);
-    if (m.inbound) out.push(m.inbound.headers, m.inbound.version);
-    out.push(
-      m.createdAt,
-      m.occurredAt,
-      m.deliverAt,
-      m.payloadExpiresAt,
-      waiting.length,
-      ...waiting,
-      leased.length,
-      ...leased,
-      placed?.length ?? 0,
-    );
+  for (const { message, waiting, leased, placed } of messages) {
+    for (const column of MESSAGE_COLUMNS) out.push(column.of(message));
+    out.push(message.dedupeKey, waiting.length, ...waiting, leased.length, ...leased, placed?.length ?? 0);
     if (placed)
       for (const { endpointKey, topic, line, rank, fed } of placed) out.push(endpointKey, topic, line, rank, fed);
   }
@@ -54,42 +43,17 @@ const unpackPlacement = (next: Next): Placement => ({
   fed: next(),
 });
 
-function unpackInbound(next: Next): Inbound | null {
-  const provenance = next<Provenance | null>();
-  return provenance && { provenance, headers: next(), version: next() };
-}
-
-function unpackMessage(next: Next): RoutedMessage {
+function unpackMessage(next: Next): RoutedRow {
   return {
-    message: {
-      id: next(),
-      type: next(),
-      format: next<BodyFormat>(),
-      contentType: next(),
-      body: next(),
-      extra: next(),
-      params: next(),
-      eventId: next(),
-      channels: next(),
-      tags: next(),
-      dedupeKey: next(),
-      orderKey: next(),
-      apiVersion: next(),
-      invalid: next(),
-      inbound: unpackInbound(next),
-      createdAt: next(),
-      occurredAt: next(),
-      deliverAt: next(),
-      payloadExpiresAt: next(),
-      sequence: 0,
-    },
+    values: MESSAGE_COLUMNS.map(next),
+    dedupeKey: next(),
     waiting: list(next, unpackKey),
     leased: list(next, unpackKey),
     placed: list(next, unpackPlacement),
   };
 }
 
-function unpackAcceptance(next: Next): Acceptance {
+function unpackAcceptance(next: Next): RowAcceptance {
   const [ownerKey, ownerVersion, node] = [next<number>(), next<number>(), next<number | null>()];
   const [catalogue, outboxKeys, key] = [next<number | null>(), next<number[] | null>(), next<string | null>()];
   const idempotency = key === null ? null : { key, fingerprint: next<string>(), now: next<number>() };

@@ -1,10 +1,10 @@
 import type { Database } from "better-sqlite3";
 import { Sweeper } from "../../../runtime/sweeper.js";
-import type { Acceptance } from "../../accepting.js";
 import { keepLooking } from "../../looking.js";
 import type { StoreRequest } from "../../shared/operations.js";
 import { openForWriting } from "../connection.js";
 import { writes } from "../operations.js";
+import { bodyOf, type RowAcceptance } from "../queue/accept.js";
 import type { Role, Signal } from "./calls.js";
 import { createCommitter } from "./committer.js";
 import { scrubLog } from "./scrubbing.js";
@@ -29,7 +29,7 @@ function watchOtherWriters(db: Database, changed: () => void): () => void {
 function sweepLater(sweeper: Sweeper, calls: StoreRequest[]): void {
   let bytes = 0;
   for (const [, method, args] of calls)
-    if (method === "accept") for (const { message } of (args[0] as Acceptance).messages) bytes += message.body.length;
+    if (method === "accept") for (const row of (args[0] as RowAcceptance).messages) bytes += bodyOf(row).length;
   if (bytes >= MIN_SWEPT_BYTES) setImmediate(() => sweeper.note(bytes * COPIES));
 }
 
