@@ -46,12 +46,17 @@ const CHANNELS = {
 
 /** One instance's use of the channels. They belong to the whole process, so each event says which instance it is from. */
 export class Diagnostics {
+  readonly #announcedErrors = new WeakSet<object>();
+
   announce<Each extends Name>(name: Each, event: DiagnosticEvents[Each]): void {
     CHANNELS[name].publish({ from: this, event });
   }
 
   /** Announces a rejection for which only the error is known. */
   announceError(kind: OwnerKind, error: unknown, otherwise = "internal_error"): void {
+    // The library and then the API may both report one error, which subscribers must hear of once.
+    if (this.#announcedErrors.has(error as object)) return;
+    if (error instanceof Object) this.#announcedErrors.add(error);
     const reason = error instanceof HookwrightError ? error.code : otherwise;
     // A conflict is a duplicate, and has been announced as one.
     if (reason !== "conflict") this.announce("reject", { owner: { kind, key: 0 }, reason, error });

@@ -69,7 +69,6 @@ export class Counters {
   onCounted: () => void = () => {};
   readonly #clock: Clock;
   readonly #minutes = new Map<number, Map<number | OwnerKind, Cell>>();
-  readonly #countedErrors = new WeakSet<object>();
   #size = 0;
 
   constructor(clock: Clock) {
@@ -89,12 +88,7 @@ export class Counters {
       raise(this.#countsOf(kind, key, 0, this.#clock.now()), DUPLICATES, count);
     },
 
-    reject: ({ owner: { kind, key }, reason, error }) => {
-      // The library and then the API may both announce one error, which is counted once.
-      if (error instanceof Object) {
-        if (this.#countedErrors.has(error)) return;
-        this.#countedErrors.add(error);
-      }
+    reject: ({ owner: { kind, key }, reason }) => {
       raise(this.totals[kind].rejections, reason);
       raise(this.#countsOf(kind, key, 0, this.#clock.now()), REJECTED);
     },
