@@ -25,7 +25,7 @@ export function idempotencyFor(
   options: CallOptions,
   scope: string,
   now: number,
-  parts: () => readonly (string | Uint8Array)[],
+  parts?: () => readonly (string | Uint8Array)[],
 ): IdempotencyKey | null {
   // A misspelt key, or a transaction that would not be joined, must not pass in silence.
   for (const name in options)
@@ -39,7 +39,7 @@ export function idempotencyFor(
   // Salted with the key, so that the stored hash confirms no guess at a secret in the request.
   let request = scoped;
   // One-shot hashes cost a fraction of what a hash object does.
-  for (const part of parts()) request += typeof part === "string" ? part : hash("sha256", part, "base64url");
+  for (const part of parts?.() ?? []) request += typeof part === "string" ? part : hash("sha256", part, "base64url");
   return {
     key: hash("sha256", scoped, "base64url").slice(0, HASH_LENGTH),
     fingerprint: hash("sha256", request, "base64url").slice(0, HASH_LENGTH),

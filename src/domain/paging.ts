@@ -26,20 +26,16 @@ export interface Page<T> {
   searchedTo?: Date;
 }
 
+/** Reads a list's paging options. The iterator must be an id with the prefix `form`, or match it. Null allows any. */
 export function pageRequest(
-  options: {
-    limit?: number | undefined;
-    iterator?: string | null | undefined;
-    order?: Order | undefined;
-    endEarly?: boolean | undefined;
-  },
+  options: Partial<Pick<PageRequest, "limit" | "order" | "endEarly"> & Pick<Page<never>, "iterator">>,
   defaultOrder: Order,
-  prefix: IdPrefix | null,
+  form: IdPrefix | RegExp | null,
 ): PageRequest {
   const { limit = DEFAULT_PAGE_SIZE, iterator, order = defaultOrder } = options;
   const backward = iterator?.startsWith("-") ?? false;
   const from = iterator?.replace(/^-?~?/, "") || null;
-  if (from !== null && prefix !== null && !isId(prefix, from))
+  if (from !== null && form !== null && !(typeof form === "string" ? isId(form, from) : form.test(from)))
     throw invalid(["iterator"], "is not an iterator of this list");
   return { limit, order, backward, from, endEarly: options.endEarly };
 }

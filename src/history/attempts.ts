@@ -1,6 +1,6 @@
 import { type Static, Type } from "typebox";
 import { type AttemptError, succeeded } from "../domain/attempts/attempt.js";
-import { hasCode, notFound } from "../domain/errors.js";
+import { ifFound, notFound } from "../domain/errors.js";
 import { mapPage, type Page, pageRequest } from "../domain/paging.js";
 import { closed, Name } from "../domain/schemas.js";
 import { checker, checkRef } from "../domain/validation.js";
@@ -98,10 +98,8 @@ export function createAttempts(context: Context): Attempts {
       const record = await findMessage(context, owner, message, true);
       const [attempt] = (await list({ messageKey: record.key, id: checkRef("attempt", id) }, {})).data;
       if (!attempt) throw notFound("attempt", id);
-      const endpoint = await findEndpoint(context, owner, attempt.endpointId).catch((error: unknown) =>
-        hasCode(error, "not_found") ? null : Promise.reject(error),
-      );
-      const request = endpoint && (await describeRequest(context, endpoint, record, attempt.startedAt.getTime()));
+      const endpoint = await ifFound(findEndpoint(context, owner, attempt.endpointId));
+      const request = endpoint ? await describeRequest(context, endpoint, record, attempt.startedAt.getTime()) : null;
       return { ...attempt, request };
     },
 

@@ -33,7 +33,7 @@ export const StatsOptions = closed({ since: maybe(Instant), until: maybe(Instant
 export type StatsOptions = Static<typeof StatsOptions>;
 
 const checkListOptions = checker(DeliveryListOptions);
-const checkPageOptions = checker(PageOptions);
+export const checkPageOptions = checker(PageOptions);
 const checkStatsOptions = checker(StatsOptions);
 
 export interface Deliveries {
@@ -52,7 +52,7 @@ export interface Deliveries {
   stats(owner: string, endpoint: string, options?: StatsOptions): Promise<Record<DeliveryStatus, number>>;
 }
 
-function presentDelivery({ status, reason, nextAttemptAt }: DeliveryState): Delivery {
+export function presentDelivery({ status, reason, nextAttemptAt }: DeliveryState): Delivery {
   return { status, reason, nextAttemptAt: dateOf(nextAttemptAt) };
 }
 

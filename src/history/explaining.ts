@@ -1,10 +1,9 @@
-import type { DisabledReason, EndpointRecord, MessageRecord } from "../domain/records.js";
-import { dateOf } from "../domain/records.js";
+import { type DisabledReason, dateOf, type EndpointRecord, type MessageRecord } from "../domain/records.js";
 import { isExample, subscribes } from "../domain/routing/routing.js";
 import type { DisabledPeriod, RoutingHistory } from "../domain/routing/routing-history.js";
 import { findEndpoint, findMessage } from "../endpoints/lookup.js";
 import type { Context } from "../engine/context.js";
-import type { Delivery } from "./deliveries.js";
+import { type Delivery, presentDelivery } from "./deliveries.js";
 
 const DETAILS = {
   routed: "The message has a delivery to this endpoint.",
@@ -87,7 +86,7 @@ export function createExplaining(context: Context): Explaining {
           cause === "filter" && unmet
             ? `${DETAILS[cause].slice(0, -1)}: ${unmet.operator} at ${JSON.stringify(unmet.pointer)}.`
             : DETAILS[cause],
-        delivery: delivery && { ...delivery, nextAttemptAt: dateOf(delivery.nextAttemptAt) },
+        delivery: delivery && presentDelivery(delivery),
         subscribed: unmatched === undefined && (body !== null || cause !== "filter"),
         disabled: period
           ? { reason: period.reason, since: new Date(period.from.at), until: dateOf(period.to?.at ?? null) }

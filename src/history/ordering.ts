@@ -1,6 +1,5 @@
 import { type Static, Type } from "typebox";
 import type { EndReason } from "../domain/attempts/retrying.js";
-import { invalid } from "../domain/errors.js";
 import { type CallOptions, idempotencyFor } from "../domain/idempotency.js";
 import { mapPage, type Page, pageRequest } from "../domain/paging.js";
 import { WHOLE_ENDPOINT } from "../domain/routing/routing.js";
@@ -8,14 +7,13 @@ import { closed } from "../domain/schemas.js";
 import { checker } from "../domain/validation.js";
 import { findEndpoint, findMessage } from "../endpoints/lookup.js";
 import type { Context } from "../engine/context.js";
-import { PageOptions } from "./deliveries.js";
+import { checkPageOptions, type PageOptions } from "./deliveries.js";
 
 export const SkipOptions = closed({
   all: Type.Optional(Type.Boolean({ description: "Also skip every other failed message that blocks its key." })),
 });
 export type SkipOptions = Static<typeof SkipOptions>;
 
-const checkPageOptions = checker(PageOptions);
 const checkSkipOptions = checker(SkipOptions);
 
 /** An ordering key whose messages wait behind one that has failed for good. Counts stop at 10,000. */
@@ -60,8 +58,7 @@ export function createOrdering(context: Context): Ordering {
     cancel: (owner, message, endpoint, options) => skip(owner, message, endpoint, {}, options),
 
     async listBlocked(owner, endpoint, options = {}) {
-      const page = pageRequest(checkPageOptions(options), "ascending", null);
-      if (!/^k[\da-f]*$/.test(page.from ?? "k")) throw invalid(["iterator"], "is not an iterator of this list");
+      const page = pageRequest(checkPageOptions(options), "ascending", /^k[\da-f]*$/);
       const found = await store.blocks.list((await findEndpoint(context, owner, endpoint)).key, page);
       return mapPage(found, ({ line, since, ...rest }) => ({
         orderingKey: line === WHOLE_ENDPOINT ? null : line,

@@ -1,18 +1,12 @@
 import { type Static, Type } from "typebox";
 import { SECOND } from "../domain/quantities.js";
-import {
-  addCounts,
-  noCounts,
-  percentileMs,
-  RANGES,
-  type Range,
-  type Subject,
-  stepOf,
-} from "../domain/reporting/rollups.js";
+import { addCounts, noCounts, percentileMs, type Subject, stepOf, TIERS } from "../domain/reporting/rollups.js";
 import { closed } from "../domain/schemas.js";
 import { checker } from "../domain/validation.js";
 import { findEndpoint, findOwner } from "../endpoints/lookup.js";
 import type { Context } from "../engine/context.js";
+
+const RANGES = { "1h": TIERS[0], "24h": TIERS[1], "7d": { ...TIERS[2], steps: 42 }, "30d": TIERS[2] };
 
 /** What happened in a period. */
 export interface SeriesValues {
@@ -59,7 +53,7 @@ function seriesValuesOf(counts: number[]): SeriesValues {
 export async function readSeries(
   { store, clock }: Pick<Context, "store" | "clock">,
   subject: Subject,
-  range: Range = "24h",
+  range: keyof typeof RANGES = "24h",
 ): Promise<Series> {
   const { stepMs, steps } = RANGES[range];
   const first = stepOf(clock.now(), stepMs) - (steps - 1) * stepMs;

@@ -1,6 +1,7 @@
 import { messageOf } from "../domain/errors.js";
 import { within } from "../runtime/deadline.js";
 import type { Loop } from "../runtime/loop.js";
+import { singleFlight } from "../runtime/single-flight.js";
 import type { Store } from "../store/store.js";
 
 const DATABASE_TIMEOUT_MS = 2000;
@@ -14,18 +15,11 @@ export interface Health {
 
 export function createHealthCheck(store: Pick<Store, "ping">, loops: readonly Loop[]): () => Promise<Health> {
   // Anyone may ask, so all who ask at once share one write.
-  let ping: Promise<string | undefined> | undefined;
-
-  async function databaseFailure(): Promise<string | undefined> {
-    ping ??= store
-      .ping()
-      .then(() => undefined, messageOf)
-      .finally(() => (ping = undefined));
-    return within(DATABASE_TIMEOUT_MS, ping, () => "A write is taking too long.");
-  }
+  const ping = singleFlight(() => store.ping().then(() => undefined, messageOf));
 
   return async () => {
-    const parts = [{ name: "database", failure: await databaseFailure() }, ...loops];
+    const databaseFailure = await within(DATABASE_TIMEOUT_MS, ping(), () => "A write is taking too long.");
+    const parts = [{ name: "database", failure: databaseFailure }, ...loops];
     const problems = parts.flatMap(({ name, failure }) =>
       failure === undefined ? [] : [{ part: name, error: failure }],
     );

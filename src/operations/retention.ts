@@ -3,22 +3,16 @@ import type { Scheduler } from "../engine/scheduling/scheduler.js";
 import type { Clock } from "../runtime/clock.js";
 import { LeaderLease } from "../runtime/leader-lease.js";
 import type { Logger } from "../runtime/logger.js";
-import type { BackgroundJob } from "../runtime/loop.js";
-import { Loop } from "../runtime/loop.js";
+import { type BackgroundJob, Loop } from "../runtime/loop.js";
 import type { Store } from "../store/store.js";
 
 const BATCH_SIZE = 500;
 const SWEEP_EVERY_MS = 3 * SECOND;
-const TURN_MS = 5 * SECOND;
+const LEADER_LEASE_MS = 5 * SECOND;
 const MAX_REWIND_MS = 6 * HOUR;
 
 /** These pass a row that has to be kept once, and look at it again only now and then: there may be millions. */
-const KEEP_THEIR_PLACE = new Set(["messages", "eventKeys"]);
-
-interface Pruner extends BackgroundJob {
-  /** Starts every job without waiting for its time. */
-  wake(): void;
-}
+const KEEP_THEIR_CURSOR = new Set(["messages", "eventKeys"]);
 
 /** Deletes what has outlived its retention, one bounded batch a commit. One process does so at a time. */
 export function createPruner(deps: {
@@ -28,17 +22,17 @@ export function createPruner(deps: {
   log: Logger;
   retentionMs: number;
   trustedTime(now: number): number;
-}): Pruner {
+}): BackgroundJob & Pick<Loop, "wake"> {
   const { store, scheduler, clock, log, retentionMs } = deps;
   const everyMs = Math.min(MINUTE, retentionMs / 4);
   const jobs = Object.entries(store.pruning).map(([name, prune]) => ({
     prune,
-    rewindMs: KEEP_THEIR_PLACE.has(name) ? Math.min(retentionMs / 30, MAX_REWIND_MS) : 0,
+    rewindMs: KEEP_THEIR_CURSOR.has(name) ? Math.min(retentionMs / 30, MAX_REWIND_MS) : 0,
     cursor: 0,
     startedAt: 0,
     rewindAt: 0,
   }));
-  const lease = new LeaderLease(store.leaderLeases, clock, "pruner", TURN_MS);
+  const lease = new LeaderLease(store.leaderLeases, clock, "pruner", LEADER_LEASE_MS);
   const running: typeof jobs = [];
   let sweepAt = 0;
 

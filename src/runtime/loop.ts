@@ -5,7 +5,7 @@ import type { Logger } from "./logger.js";
 const RESTART_AFTER_MS = 250;
 
 /** Resolves to how long to wait before the next step: 0 to go straight on, Infinity to wait for `wake`. */
-export type Step = () => Promise<number>;
+type Step = () => Promise<number>;
 
 /** Background work that runs one step at a time, and carries on after a step has thrown. */
 export class Loop {

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { compileSchema } from "../../src/domain/json/json-schema.js";
+import { requireValidForm } from "../../src/domain/json/schema-form.js";
 import { dayOf, type Pin, pinnedIndex, type VersionMark } from "../../src/domain/routing/versions.js";
 import { sampleOf } from "../../src/sending/contracts/sample.js";
 
@@ -94,4 +95,12 @@ test("a made-up example fits its schema, cycles included", () => {
   expect(compileSchema(schema)(sampleOf(schema))).toBeUndefined();
   const huge = { minItems: 1000, items: { minItems: 1000, items: { type: "string" } } };
   expect(() => sampleOf(huge)).toThrow("too large to make an example from");
+});
+
+test("the verdict on one schema's form does not depend on the schemas before it", () => {
+  const good = { $id: "https://example.com/a", type: "object" };
+  requireValidForm(good);
+  expect(() => requireValidForm({ ...good, type: "thing" })).toThrow("schema/type");
+  expect(() => requireValidForm({ ...good, required: 1 })).toThrow("schema/required");
+  requireValidForm(good);
 });

@@ -42,14 +42,9 @@ export function compileSchema(schema: Record<string, unknown>, { trusted = false
     // Of alternatives, the last error is the one that sums them up.
     const error = validate(value) ? undefined : validate.errors?.at(-1);
     if (!error) return undefined;
-    const { missingProperty, additionalProperty = missingProperty } = error.params as Record<
-      string,
-      string | undefined
-    >;
-    const loc = [
-      ...pointerSegments(error.instancePath),
-      ...(additionalProperty === undefined ? [] : [additionalProperty]),
-    ];
+    const loc = pointerSegments(error.instancePath);
+    const property: string | undefined = error.params.additionalProperty ?? error.params.missingProperty;
+    if (property !== undefined) loc.push(property);
     return { loc, msg: error.message ?? "is not valid", type: error.keyword };
   };
 }

@@ -39,12 +39,16 @@ export function requireJsonSchema(given: unknown): void {
     throw new Error('must be a JSON Schema, and has none of its keywords. Fields go under "properties"');
 }
 
+/** One Ajv serves each draft, because a new one takes milliseconds to compile that draft's meta-schema. */
+const ajvByModule: Record<string, Ajv> = {};
+
 /** For a schema that only documents, and so is not compiled. It may be of draft-07, as Svix's are, or of 2020-12. */
 export function requireValidForm({ $schema: _, ...schema }: Record<string, unknown>): void {
   const require = createRequire(import.meta.url);
   let faults = "";
   for (const path of ["ajv/dist/2020.js", "ajv"]) {
-    const ajv: Ajv = new (require(path))({ strict: false, logger: false });
+    ajvByModule[path] ??= new (require(path))({ strict: false, logger: false }) as Ajv;
+    const ajv = ajvByModule[path];
     if (ajv.validateSchema(schema)) return;
     faults ||= ajv.errorsText(ajv.errors?.slice(0, 1), { dataVar: "schema" });
   }

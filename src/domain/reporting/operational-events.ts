@@ -4,7 +4,7 @@ import { matchesType } from "../routing/routing.js";
 
 export type OfApp = { appId: string; appUid: string | null };
 export type OfSource = { sourceId: string; sourceUid: string | null };
-export type OfEndpoint = { endpointId: string; endpointUid: string | null };
+type OfEndpoint = { endpointId: string; endpointUid: string | null };
 
 type OfAttempt = {
   endpointId: string;

@@ -24,9 +24,6 @@ export const TIERS = [
   { stepMs: 4 * HOUR, steps: 180 },
 ] as const;
 
-export const RANGES = { "1h": TIERS[0], "24h": TIERS[1], "7d": { ...TIERS[2], steps: 42 }, "30d": TIERS[2] };
-export type Range = keyof typeof RANGES;
-
 /** Whose counts they are. An `endpointKey` of 0 is the owner itself, and an `ownerKey` of 0 is all of that kind. */
 export interface Subject {
   kind: OwnerKind;

@@ -9,24 +9,20 @@ const MAX_POINTER_DEPTH = 32;
 const MAX_EXPONENT = 1e9;
 
 export const OPERATORS = ["eq", "ne", "in", "gt", "gte", "lt", "lte", "prefix", "exists"] as const;
-export type Operator = (typeof OPERATORS)[number];
+type Operator = (typeof OPERATORS)[number];
 
+/** One test of a filter, such as that the value at `/data/amount` is `gte` 1000. */
 export interface Condition {
   pointer: string;
   segments: string[];
   operator: Operator;
-  operand: JsonNode;
+  /** The operand as JSON text. */
+  operand: string;
+  parsedOperand: JsonNode;
 }
 
-/** A condition that a body does not meet. */
-export interface UnmetCondition {
-  pointer: string;
-  operator: Operator;
-  /** As JSON text. */
-  operand: string;
-  /** The JSON text at the pointer, or null if nothing is there. It is a part of the payload, so never log it. */
-  found: string | null;
-}
+/** What may be said of a condition that a body does not meet. It holds no part of the body. */
+export type UnmetCondition = Pick<Condition, "pointer" | "operator" | "operand">;
 
 const isDecimal = (value: Scalar | undefined): value is Decimal => typeof value === "object" && value !== null;
 
@@ -97,7 +93,7 @@ function conditionsAt(pointer: string, tests: JsonNode): Condition[] {
     if (!operator)
       throw invalid([...loc, name.slice(0, 100)], `is not one of ${OPERATORS.join(", ")}`, "unknown_field");
     if (!RULES[operator].accepts(operand)) throw invalid([...loc, name], `must be ${RULES[operator].takes}`);
-    return { pointer, segments, operator, operand };
+    return { pointer, segments, operator, operand: operand.text, parsedOperand: operand };
   });
 }
 
@@ -112,10 +108,7 @@ export function parseFilter(text: string): Condition[] {
 
 /** Undefined if the body meets them all. In a body that is not JSON, no pointer finds anything. */
 export function firstUnmet(conditions: readonly Condition[], body: JsonNode | undefined): UnmetCondition | undefined {
-  for (const { pointer, segments, operator, operand } of conditions) {
-    const found = body?.at(segments);
-    if (!RULES[operator].holds(found, operand))
-      return { pointer, operator, operand: operand.text, found: found?.text ?? null };
-  }
-  return undefined;
+  return conditions.find(
+    ({ segments, operator, parsedOperand }) => !RULES[operator].holds(body?.at(segments), parsedOperand),
+  );
 }

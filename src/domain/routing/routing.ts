@@ -1,8 +1,13 @@
-import type { EndpointRecord, EndpointSettings, MessageContent, MessageRecord } from "../records.js";
-import { modeOf } from "../records.js";
+import {
+  type EndpointRecord,
+  type EndpointSettings,
+  type MessageContent,
+  type MessageRecord,
+  modeOf,
+} from "../records.js";
 import { DEFERRED } from "./feed.js";
 
-export interface Routable {
+interface Routable {
   type: string;
   channels: readonly string[] | null;
 }

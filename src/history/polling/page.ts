@@ -21,7 +21,7 @@ export interface PolledMessage extends Message {
   version: number | null;
 }
 
-export interface FeedReading {
+interface FeedReading {
   data: PolledMessage[];
   span: Span;
   done: boolean;

@@ -1,11 +1,10 @@
 import { hash } from "node:crypto";
 import { type Static, Type } from "typebox";
 import { openCredentials } from "../../domain/credentials.js";
-import { hasCode, invalid, notFound } from "../../domain/errors.js";
+import { ifFound, invalid, notFound } from "../../domain/errors.js";
 import { type CallOptions, idempotencyFor } from "../../domain/idempotency.js";
 import { SECOND } from "../../domain/quantities.js";
-import type { EndpointRecord } from "../../domain/records.js";
-import { modeOf } from "../../domain/records.js";
+import { type EndpointRecord, modeOf } from "../../domain/records.js";
 import { isBefore, positionAt, type Span, START } from "../../domain/routing/feed.js";
 import { Channel, closed, Instant, instantOf, maybe, PAGE_FIELDS, Tag, text } from "../../domain/schemas.js";
 import { checker } from "../../domain/validation.js";
@@ -139,16 +138,12 @@ export function createPollers(context: Context): Pollers {
 
     async authenticate(owner, ref, token) {
       if (!token.startsWith(POLLER_TOKEN_PREFIX)) return undefined;
-      try {
-        const poller = await find(owner, ref);
-        const { secret, previous } = openCredentials(vault, poller);
-        const valid = [secret, ...previous.filter((old) => old.expiresAt > clock.now()).map((old) => old.secret)];
-        // Comparing hashes leaks nothing by its timing.
-        return valid.some((each) => hash("sha256", each) === hash("sha256", token)) ? poller.id : undefined;
-      } catch (error) {
-        if (hasCode(error, "not_found")) return undefined;
-        throw error;
-      }
+      const poller = await ifFound(find(owner, ref));
+      if (!poller) return undefined;
+      const { secret, previous } = openCredentials(vault, poller);
+      const valid = [secret, ...previous.filter((old) => old.expiresAt > clock.now()).map((old) => old.secret)];
+      // Comparing hashes leaks nothing by its timing.
+      return valid.some((each) => hash("sha256", each) === hash("sha256", token)) ? poller.id : undefined;
     },
   };
 }

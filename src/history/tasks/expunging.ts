@@ -49,7 +49,7 @@ export function createExpunging(context: Context, taskLoop: Pick<Loop, "wake">):
 
     async expungeAllContents(ref, options = {}) {
       const [owner, now] = [await findOwner(context, ref), clock.now()];
-      const idempotency = idempotencyFor(options, `expungeAll ${kind} ${ref}`, now, () => []);
+      const idempotency = idempotencyFor(options, `expungeAll ${kind} ${ref}`, now);
       const task = await store.erasure.begin({ id: newId("qtask", now), owner, now, idempotency });
       taskLoop.wake();
       return presentTask(task);

@@ -51,7 +51,7 @@ export interface Replays {
 }
 
 export function createReplays(context: Context, taskLoop: Pick<Loop, "wake">): Replays {
-  const { store, scheduler, clock, newId } = context;
+  const { kind, store, scheduler, clock, newId } = context;
   async function begin(
     type: keyof typeof REPLAYS,
     owner: string,
@@ -67,7 +67,7 @@ export function createReplays(context: Context, taskLoop: Pick<Loop, "wake">): R
     const now = clock.now();
     // Never later than now, or a task could chase new messages for ever.
     const until = Math.min(given ?? Infinity, now + 1);
-    const idempotency = idempotencyFor(options, `${type} ${context.kind} ${owner} ${ref}`, now, () => [
+    const idempotency = idempotencyFor(options, `${type} ${kind} ${owner} ${ref}`, now, () => [
       JSON.stringify(checked),
     ]);
     const filter = {
@@ -95,12 +95,7 @@ export function createReplays(context: Context, taskLoop: Pick<Loop, "wake">): R
           `No handler has been registered for the type ${JSON.stringify(message.type)}.`,
         );
       const now = clock.now();
-      const idempotency = idempotencyFor(
-        options,
-        `resend ${context.kind} ${owner} ${messageRef} ${endpointRef}`,
-        now,
-        () => [],
-      );
+      const idempotency = idempotencyFor(options, `resend ${kind} ${owner} ${messageRef} ${endpointRef}`, now);
       await store.replays.resend({ messageKey: message.key, endpointKey: endpoint.key, now, idempotency });
       scheduler.expectReplay(endpoint);
       context.feeds.notify(endpoint.key);

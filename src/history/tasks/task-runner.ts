@@ -1,20 +1,12 @@
 import { MAX_PAGE_SIZE, pageRequest } from "../../domain/paging.js";
 import type { Context } from "../../engine/context.js";
 import type { Logger } from "../../runtime/logger.js";
-import { Loop } from "../../runtime/loop.js";
+import { type BackgroundJob, Loop } from "../../runtime/loop.js";
 import type { TaskRecord } from "../../store/shared/tasks/tasks.js";
 
 const MIN_WAIT_MS = 2;
 const MAX_WAIT_MS = 500;
 const LIST_EVERY_MS = 2000;
-
-export interface TaskRunner {
-  loop: Loop;
-  /** A task has been started or cancelled. */
-  wake(): void;
-  /** Whether a task could do something now. One that waits for its endpoint cannot. */
-  hasWork(): Promise<boolean>;
-}
 
 /** `lookAt` is by the monotonic clock. */
 interface Watched {
@@ -30,7 +22,7 @@ interface Watched {
 export function createTaskRunner(
   { store, scheduler, feeds, clock }: Pick<Context, "store" | "scheduler" | "feeds" | "clock">,
   log: Logger,
-): TaskRunner {
+): BackgroundJob & Pick<Loop, "wake"> {
   let watched = new Map<string, Watched>();
   let listAt = 0;
 

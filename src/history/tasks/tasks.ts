@@ -88,7 +88,7 @@ export function createTasks(
 
     async cancel(id, options = {}) {
       const now = clock.now();
-      const idempotency = idempotencyFor(options, `tasks.cancel ${id}`, now, () => []);
+      const idempotency = idempotencyFor(options, `tasks.cancel ${id}`, now);
       const task = await store.replays.cancel(checkRef("task", id), now, idempotency);
       if (task.endpointKey !== null) scheduler.expect({ key: task.endpointKey, ownerKey: task.ownerKey }, now);
       taskLoop.wake();

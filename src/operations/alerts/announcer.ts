@@ -8,28 +8,27 @@ import type { Routes } from "../../engine/accepting/route-cache.js";
 import type { Context } from "../../engine/context.js";
 import { LeaderLease } from "../../runtime/leader-lease.js";
 import type { Logger } from "../../runtime/logger.js";
-import type { BackgroundJob } from "../../runtime/loop.js";
-import { Loop } from "../../runtime/loop.js";
+import { type BackgroundJob, Loop } from "../../runtime/loop.js";
 import type { NewMessage } from "../../store/accepting.js";
 import type { HealthChanges } from "../../store/shared/alerts/endpoint-alerts.js";
 import type { Notice } from "../../store/shared/alerts/notices.js";
 import { meaningOf } from "./meaning.js";
 
 const POLL_MS = SECOND;
-const TURN_MS = 5 * SECOND;
+const LEADER_LEASE_MS = 5 * SECOND;
 const BATCH_SIZE = 1000;
 const MAX_BATCH_DELIVERIES = 10_000;
 
-interface Audience extends Routes {
+interface Subscribers extends Routes {
   types: ReadonlySet<OperationalType>;
 }
 
 /** `key` is the same whichever process makes it, and however often. `data` is JSON. */
 type Announcement = { key: string; type: OperationalType; data: string };
 
-type Work = { notices: boolean; shifts: HealthChanges | null; alerts: AlertType[] };
+type Work = { notices: boolean; health: HealthChanges | null; alerts: AlertType[] };
 
-const isAny = ({ notices, shifts, alerts }: Work): boolean => notices || shifts !== null || alerts.length > 0;
+const isAny = ({ notices, health, alerts }: Work): boolean => notices || health !== null || alerts.length > 0;
 
 /**
  * Turns notices into messages. Each is stored under a deduplication key before what it was made from is removed, so a
@@ -37,19 +36,19 @@ const isAny = ({ notices, shifts, alerts }: Work): boolean => notices || shifts 
  */
 export function createAnnouncer(context: Context, acceptor: Pick<Acceptor, "acceptAlong">, log: Logger): BackgroundJob {
   const { store, clock, newId } = context;
-  const lease = new LeaderLease(store.leaderLeases, clock, "announcer", TURN_MS);
+  const lease = new LeaderLease(store.leaderLeases, clock, "announcer", LEADER_LEASE_MS);
   // Work moves from table to table, so a look at each in turn could miss it.
   let working = false;
 
   async function findWork(): Promise<Work> {
     const { notices, alerts, watchesHealth } = await store.notices.peek();
     const due = alerts ? await store.alerts.due(clock.now()) : [];
-    const shifts = watchesHealth ? await store.endpointAlerts.listChanges(clock.now(), BATCH_SIZE) : null;
-    return { notices, alerts: due, shifts: shifts?.failing.length || shifts?.recovered.length ? shifts : null };
+    const health = watchesHealth ? await store.endpointAlerts.listChanges(clock.now(), BATCH_SIZE) : null;
+    return { notices, alerts: due, health: health?.failing.length || health?.recovered.length ? health : null };
   }
 
   /** Read after whatever it is to hear, so that the subscription which asked for that is in it. */
-  async function findAudience(): Promise<Audience> {
+  async function findSubscribers(): Promise<Subscribers> {
     const owner = await findOwner(context, OPERATIONS_ID);
     const endpoints = await store.endpoints.enabled(owner.key);
     return {
@@ -84,20 +83,20 @@ export function createAnnouncer(context: Context, acceptor: Pick<Acceptor, "acce
     };
   }
 
-  /** Each by itself, since one may be a repeat and the next not. False if the audience has changed meanwhile. */
-  async function announce(audience: Audience, announcements: Announcement[]): Promise<boolean> {
+  /** Each by itself, since one may be a repeat and the next not. False if the subscribers has changed meanwhile. */
+  async function storeEvents(subscribers: Subscribers, announcements: Announcement[]): Promise<boolean> {
     const results = await Promise.allSettled(
-      announcements.map((announcement) => acceptor.acceptAlong(audience, toMessage(announcement), null)),
+      announcements.map((announcement) => acceptor.acceptAlong(subscribers, toMessage(announcement), null)),
     );
     for (const result of results)
       if (result.status === "rejected" && !hasCode(result.reason, "conflict")) throw result.reason;
     return results.every((result) => result.status === "rejected" || result.value);
   }
 
-  async function read(waiting: Notice[]): Promise<void> {
+  async function consume(waiting: Notice[]): Promise<void> {
     if (waiting.length === 0) return;
-    const audience = await findAudience();
-    const { types, endpoints } = audience;
+    const subscribers = await findSubscribers();
+    const { types, endpoints } = subscribers;
     const watchesHealth = types.has("alert.endpoint.failing") || types.has("alert.endpoint.recovered");
     const meanings = waiting
       .slice(0, Math.ceil(MAX_BATCH_DELIVERIES / endpoints.length))
@@ -107,7 +106,7 @@ export function createAnnouncer(context: Context, acceptor: Pick<Acceptor, "acce
         ? { key: `notice ${key}`, type: event.type, data: JSON.stringify(event.data) }
         : [],
     );
-    if (!(await announce(audience, events))) return;
+    if (!(await storeEvents(subscribers, events))) return;
     await store.notices.consume(
       meanings.map(({ key, incident, failed }) => ({
         key,
@@ -117,12 +116,12 @@ export function createAnnouncer(context: Context, acceptor: Pick<Acceptor, "acce
     );
   }
 
-  async function send(type: AlertType): Promise<void> {
+  async function sendAlert(type: AlertType): Promise<void> {
     const alert = await store.alerts.freeze(type, clock.now());
     if (!alert) return;
-    const audience = await findAudience();
-    const wanted = audience.types.has(type) ? [{ key: `${type} ${alert.serial}`, type, data: alert.data }] : [];
-    if (await announce(audience, wanted)) await store.alerts.markSent(type, alert.serial);
+    const subscribers = await findSubscribers();
+    const wanted = subscribers.types.has(type) ? [{ key: `${type} ${alert.serial}`, type, data: alert.data }] : [];
+    if (await storeEvents(subscribers, wanted)) await store.alerts.markSent(type, alert.serial);
   }
 
   // A little of each in every step, so that a flood of notices holds up no alert that is due.
@@ -130,9 +129,9 @@ export function createAnnouncer(context: Context, acceptor: Pick<Acceptor, "acce
     const work = await findWork();
     working = isAny(work) && (await lease.take());
     if (!working) return POLL_MS;
-    if (work.notices) await read(await store.notices.waiting(BATCH_SIZE));
-    if (work.shifts) await store.endpointAlerts.mark(work.shifts, clock.now());
-    for (const type of work.alerts) await send(type);
+    if (work.notices) await consume(await store.notices.waiting(BATCH_SIZE));
+    if (work.health) await store.endpointAlerts.mark(work.health, clock.now());
+    for (const type of work.alerts) await sendAlert(type);
     return 0;
   }
 

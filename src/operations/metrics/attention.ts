@@ -1,5 +1,4 @@
-import type { EndpointKind } from "../../domain/records.js";
-import { dateOf } from "../../domain/records.js";
+import { dateOf, type EndpointKind } from "../../domain/records.js";
 import { WHOLE_ENDPOINT } from "../../domain/routing/routing.js";
 import { MAX_ITEM_COUNT, type TroubleKind, type TroubleRecord } from "../../store/shared/metrics/attention.js";
 import type { OwnerLabel } from "../../store/shared/naming.js";

@@ -30,21 +30,24 @@ const REJECTIONS: Record<OwnerKind, string[]> = {
   ops: [],
 };
 
+const samplesOf = (values: Sample[] | number): Sample[] =>
+  typeof values === "number" ? [{ labels: {}, value: values }] : values;
+
 export function family(name: string, help: string, values: Sample[] | number): Family {
   return {
     name: `hookwright_${name}`,
     help,
     type: name.endsWith("_total") ? "counter" : "gauge",
-    values: typeof values === "number" ? [{ labels: {}, value: values }] : values,
+    values: samplesOf(values),
   };
 }
 
-function byDirection(read: (kind: OwnerKind) => Sample[] | number): Sample[] {
-  return DIRECTIONS.flatMap(([kind, direction]) => {
-    const found = read(kind);
-    const samples = typeof found === "number" ? [{ labels: {}, value: found }] : found;
-    return samples.map((sample) => ({ ...sample, labels: { direction, ...sample.labels } }));
-  });
+/** Makes a metric with the label `direction`, from the samples of each kind of owner. */
+function byDirection(name: string, help: string, read: (kind: OwnerKind) => Sample[] | number): Family {
+  const values = DIRECTIONS.flatMap(([kind, direction]) =>
+    samplesOf(read(kind)).map((sample) => ({ ...sample, labels: { direction, ...sample.labels } })),
+  );
+  return family(name, help, values);
 }
 
 function by(label: string, counts: Record<string, number>, expected: readonly string[] = []): Sample[] {
@@ -71,11 +74,7 @@ function histogram({ latency, latencySumMs }: Totals): Sample[] {
 
 export function processFamilies({ totals }: Counters): Family[] {
   const counter = (name: string, help: string, read: (own: Totals, kind: OwnerKind) => Sample[] | number): Family =>
-    family(
-      name,
-      help,
-      byDirection((kind) => read(totals[kind], kind)),
-    );
+    byDirection(name, help, (kind) => read(totals[kind], kind));
   return [
     counter("messages_accepted_total", "Messages stored.", (own) => own.accepted),
     counter("messages_duplicate_total", "Repeats of a stored message.", (own) => own.duplicates),
@@ -96,19 +95,19 @@ export function processFamilies({ totals }: Counters): Family[] {
 export function databaseFamilies(gauges: Gauges, now: number): Family[] {
   const { backlogs, kinds } = gauges;
   const age = (time: number | null | undefined): number => Math.max(0, now - (time ?? now)) / SECOND;
-  const gauge = (name: string, help: string, read: (kind: OwnerKind) => Sample[] | number): Family =>
-    family(name, help, byDirection(read));
   return [
-    gauge("backlog_deliveries", "Deliveries waiting in the database.", (kind) =>
+    byDirection("backlog_deliveries", "Deliveries waiting in the database.", (kind) =>
       by("state", { due: backlogs[kind].due, scheduled: backlogs[kind].scheduled }),
     ),
-    gauge("backlog_capped", "1 if the backlog is larger than was counted.", (kind) => Number(backlogs[kind].capped)),
-    gauge(
+    byDirection("backlog_capped", "1 if the backlog is larger than was counted.", (kind) =>
+      Number(backlogs[kind].capped),
+    ),
+    byDirection(
       "deliveries_retrying",
       "Deliveries that have failed, and have a retry to come.",
       (kind) => kinds[kind].retrying,
     ),
-    gauge(
+    byDirection(
       "oldest_due_age_seconds",
       "How long the oldest due delivery has been due, by its endpoint's standing.",
       (kind) =>
@@ -119,8 +118,8 @@ export function databaseFamilies(gauges: Gauges, now: number): Family[] {
       "The age of the oldest message with a delivery to come.",
       age(gauges.oldestPendingAt),
     ),
-    gauge("endpoints_failing", "Enabled endpoints whose latest attempt failed.", (kind) => kinds[kind].failing),
-    gauge("endpoints_disabled", "Endpoints that Hookwright has disabled.", (kind) => kinds[kind].disabled),
+    byDirection("endpoints_failing", "Enabled endpoints whose latest attempt failed.", (kind) => kinds[kind].failing),
+    byDirection("endpoints_disabled", "Endpoints that Hookwright has disabled.", (kind) => kinds[kind].disabled),
     family("outbox_rows", "Rows in the outbox.", by("state", gauges.outbox)),
     family("reconciliation_jobs_failing", "Reconciliation jobs whose latest run failed.", gauges.failingReconcilers),
     family("workers", "Processes that hold a lease to deliver.", gauges.nodes),

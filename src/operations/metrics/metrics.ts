@@ -4,6 +4,7 @@ import type { Context } from "../../engine/context.js";
 import { within } from "../../runtime/deadline.js";
 import type { Logger } from "../../runtime/logger.js";
 import type { Loop } from "../../runtime/loop.js";
+import { singleFlight } from "../../runtime/single-flight.js";
 import type { Counters } from "./counters.js";
 import { databaseFamilies, type Family, family, processFamilies } from "./families.js";
 
@@ -20,9 +21,7 @@ export function createMetrics(
   log: Logger,
 ): () => Promise<string> {
   // All who ask at once share one reading, so scrapes cannot pile up behind a slow database.
-  let reading: Promise<Family[]> | undefined;
-
-  async function read(): Promise<Family[]> {
+  const read = singleFlight(async (): Promise<Family[]> => {
     const now = clock.now();
     try {
       return databaseFamilies(await store.backlog.gauges(now), now);
@@ -30,12 +29,11 @@ export function createMetrics(
       log.warn({ err }, "the database's metrics could not be read");
       return [];
     }
-  }
+  });
 
   return async () => {
     const { AggregatorRegistry } = await import("prom-client");
-    reading ??= read().finally(() => (reading = undefined));
-    const stored = await within(DATABASE_TIMEOUT_MS, reading, () => []);
+    const stored = await within(DATABASE_TIMEOUT_MS, read(), () => []);
     const failing = loops.map(({ name, failure }) => ({
       labels: { loop: name },
       value: Number(failure !== undefined),

@@ -1,5 +1,4 @@
 import { type Static, Type } from "typebox";
-import { invalid } from "../../domain/errors.js";
 import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
 import type { OwnerKind } from "../../domain/records.js";
 import { closed, text } from "../../domain/schemas.js";
@@ -81,9 +80,7 @@ export function createOverview(context: Pick<Context, "store" | "clock">): Overv
 
     async messages(options = {}) {
       const checked = checkSearch(options);
-      const page = pageRequest(checked, "descending", null);
-      if (!/^\d{1,15}(\.\d{1,15})?$/.test(page.from ?? "0"))
-        throw invalid(["iterator"], "is not an iterator of this list");
+      const page = pageRequest(checked, "descending", /^\d{1,15}(\.\d{1,15})?$/);
       const kinds = checked.direction ? [KINDS[checked.direction]] : Object.values(KINDS);
       const filter = { ...filterOf(checked), state: checked.state, kinds, ref: checked.q?.trim() || undefined };
       return mapPage(await store.messageSearch.list(filter, page), (found) => ({

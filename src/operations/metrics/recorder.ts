@@ -3,8 +3,7 @@ import { within } from "../../runtime/deadline.js";
 import { detached } from "../../runtime/detached.js";
 import type { Diagnostics } from "../../runtime/diagnostics.js";
 import type { Logger } from "../../runtime/logger.js";
-import type { BackgroundJob } from "../../runtime/loop.js";
-import { Loop } from "../../runtime/loop.js";
+import { type BackgroundJob, Loop } from "../../runtime/loop.js";
 import type { Store } from "../../store/store.js";
 import type { Counters } from "./counters.js";
 
