@@ -2,7 +2,10 @@ import type { MessageContent } from "./records.js";
 
 export const ENVELOPE_FIELDS = ["id", "type", "api_version", "created_at", "sequence", "data"];
 
-/** The bytes that go on the wire. They depend only on what is stored, so every attempt sends the same ones. */
+/**
+ * Builds the bytes that go on the wire. An envelope is built at each attempt, because its `sequence` is known only
+ * inside the commit. The bytes depend only on what is stored, so every attempt sends the same ones.
+ */
 export function wireBody(message: Omit<MessageContent, "body">, body: Uint8Array): Buffer {
   const { id, type, sequence } = message;
   if (message.format !== "envelope") return Buffer.from(body.buffer, body.byteOffset, body.byteLength);

@@ -22,18 +22,31 @@ export type ErrorCode =
   | "lease_lost"
   | "database_in_use";
 
-/** One fault in the input: where it is, what is wrong, and its kind. */
+/** One fault in the input. */
 export interface Issue {
+  /** The path to the field, such as `["messages", "0", "type"]`. */
   loc: string[];
+  /** What is wrong with the field, for people to read. */
   msg: string;
+  /** The kind of fault, such as `missing` or `unknown_field`. */
   type: string;
 }
 
-/** Every refusal by Hookwright. Match on `code`: the message is for people. */
+/**
+ * The error with which Hookwright refuses a call. Match on `code`, since the message is for people and may change.
+ *
+ * @example
+ * try {
+ *   await hooks.publish("acme", event);
+ * } catch (error) {
+ *   if (error instanceof HookwrightError && error.code === "invalid_input") console.error(error.issues);
+ *   else throw error;
+ * }
+ */
 export class HookwrightError extends Error {
   override readonly name = "HookwrightError";
   readonly code: ErrorCode;
-  /** The faults, for `invalid_input` and `invalid_setting`. */
+  /** The faults in the input, for `invalid_input` and `invalid_setting`. The list is empty for other codes. */
   readonly issues: readonly Issue[];
 
   constructor(code: ErrorCode, message: string, details: { issues?: readonly Issue[]; cause?: unknown } = {}) {
@@ -43,7 +56,14 @@ export class HookwrightError extends Error {
   }
 }
 
-/** Throw it from a handler to fail the event for good, with no more retries. It can still be replayed. */
+/**
+ * Throw this from a handler to fail the event for good, with no more retries. The event can still be replayed.
+ *
+ * @example
+ * hooks.handle("stripe", "invoice.paid", async (event) => {
+ *   if (!(await findCustomer(event))) throw new PermanentError("There is no such customer.");
+ * });
+ */
 export class PermanentError extends Error {
   override readonly name: string = "PermanentError";
 }
@@ -65,7 +85,7 @@ export function hasCode(error: unknown, code: ErrorCode): error is HookwrightErr
   return error instanceof HookwrightError && error.code === code;
 }
 
-/** Undefined in place of `not_found`. */
+/** Resolves to undefined where the lookup rejects with `not_found`. */
 export function ifFound<Found>(lookup: Promise<Found>): Promise<Found | undefined> {
   return lookup.catch((error: unknown) => (hasCode(error, "not_found") ? undefined : Promise.reject(error)));
 }
@@ -78,7 +98,7 @@ export function closedError(): HookwrightError {
   return new HookwrightError("closed", "This Hookwright has been closed.");
 }
 
-/** Any text, cut to a length and made such that every database stores it as it is. */
+/** Cuts a text to a length, and replaces the characters that a database would refuse or change. */
 export function storable(text: string, maxLength = Infinity): string {
   return text.slice(0, maxLength).toWellFormed().replaceAll("\0", "\ufffd");
 }

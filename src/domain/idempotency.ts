@@ -2,10 +2,13 @@ import { hash } from "node:crypto";
 import { invalid } from "./errors.js";
 import type { Principal } from "./principal.js";
 
-// 132 bits.
+// This many base64 characters hold 132 bits.
 const HASH_LENGTH = 22;
 
-/** An idempotency key as it is stored. It and the request's fingerprint are hashes, so no request is kept in the clear. */
+/**
+ * An idempotency key as it is stored. The key and the request's fingerprint are hashes, so no request is kept in the
+ * clear.
+ */
 export interface IdempotencyKey {
   key: string;
   fingerprint: string;
@@ -20,14 +23,18 @@ export interface CallOptions {
   principal?: Principal | undefined;
 }
 
-/** `parts` is called only if there is a key, and gives what makes two calls the same. */
+/**
+ * Hashes a call's idempotency key, or gives null if it has none. `scope` names the call and its target. `parts` gives
+ * the input that a repeat must match, and is called only if there is a key.
+ */
 export function idempotencyFor(
   options: CallOptions,
   scope: string,
   now: number,
   parts?: () => readonly (string | Uint8Array)[],
 ): IdempotencyKey | null {
-  // A misspelt key, or a transaction that would not be joined, must not pass in silence.
+  // Unknown options are refused, so that a misspelt key, or a transaction that would not be joined, does not pass in
+  // silence.
   for (const name in options)
     if (name !== "idempotencyKey" && name !== "principal")
       throw invalid([name], "is not a known option", "unknown_field");
@@ -36,7 +43,7 @@ export function idempotencyFor(
   if (typeof idempotencyKey !== "string" || idempotencyKey === "")
     throw invalid(["idempotencyKey"], "must be text, and not empty");
   const scoped = `${scope}\n${idempotencyKey}`;
-  // Salted with the key, so that the stored hash confirms no guess at a secret in the request.
+  // The fingerprint is salted with the key, so that it cannot confirm a guess at a secret in the request.
   let request = scoped;
   // One-shot hashes cost a fraction of what a hash object does.
   for (const part of parts?.() ?? []) request += typeof part === "string" ? part : hash("sha256", part, "base64url");

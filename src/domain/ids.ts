@@ -20,14 +20,17 @@ const KSUID_EPOCH_MS = 1_400_000_000_000;
 // A KSUID is its seconds times 2^128, in 27 digits. Its first eight rise by this much in a millisecond.
 const KSUID_STEPS_PER_MS = 2 ** 128 / 62 ** (COUNTER_DIGITS + RANDOM_DIGITS) / 1000;
 
-/** Imported applications and endpoints keep Svix's KSUIDs. Ours count time as those do, so that a list of both is in order. */
+/**
+ * Imported applications and endpoints keep Svix's KSUIDs. Our ids for those count time as KSUIDs do, so that a list of
+ * both is in order.
+ */
 function timeOf(prefix: IdPrefix, atMs: number): number {
   if (prefix !== "app" && prefix !== "ep") return atMs;
   return Math.floor(Math.max(atMs - KSUID_EPOCH_MS, 0) * KSUID_STEPS_PER_MS);
 }
 
 export function createIds(): NewId {
-  // Drawn in bulk: a call into the generator costs more than the rest of an id.
+  // Random bytes are drawn in bulk, because a call into the generator costs more than the rest of an id.
   const random = Buffer.alloc(RANDOM_DIGITS * 256);
   let used = random.length;
   let lastMs = -1;
@@ -55,12 +58,18 @@ export function createIds(): NewId {
   };
 }
 
-/** Sorts before every id made at `atMs` or later and after all earlier ones, so an index on ids also serves time. */
+/**
+ * Gives a bound that sorts after all ids made before `atMs` and before all others, so an index on ids can filter by
+ * time.
+ */
 export function firstIdAt(prefix: IdPrefix, atMs: number): string {
   return `${prefix}_${base62(Math.min(Math.max(timeOf(prefix, atMs), 0), 62 ** TIME_DIGITS - 1), TIME_DIGITS)}`;
 }
 
-/** When an id was made. Not for an application's or an endpoint's, which count time in other steps. */
+/**
+ * Reads when an id was made. This does not work for an application's or an endpoint's id, which counts time in other
+ * steps.
+ */
 export function timeOfId(id: string): number {
   const digits = [...id.slice(id.indexOf("_") + 1).slice(0, TIME_DIGITS)];
   return digits.reduce((time, digit) => time * 62 + DIGITS.indexOf(digit), 0);

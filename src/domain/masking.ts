@@ -2,20 +2,25 @@ import { unescape as percentDecoded } from "node:querystring";
 
 export const MASK = "********";
 
-/** Whether a header or a variable of this name is taken for a credential, whose value is used and not shown. */
+/** Says whether a header or a variable of this name is treated as a credential, whose value is used but never shown. */
 export const isSensitive = (name: string): boolean =>
   /auth|token|secret|passw|credential|cookie|signature|key/i.test(name);
 
-/** A shorter value would match ordinary words, and is no protection anyway. */
+/** A shorter secret is not masked, because it would match ordinary words and is no protection anyway. */
 const MIN_SECRET_LENGTH = 6;
-/** Of a longer secret in an escaped form, this much is masked, which leaves the rest useless. */
+/** Only this much of an escaped secret is masked, which leaves the rest useless. */
 const MAX_PATTERN_LENGTH = 256;
 const QUERY_PAIR = /([?&](?:[^&=]*=)?)([^&]*)/g;
-/** Chat and automation services put their token in the path. */
+/**
+ * A path segment that looks random is treated as a secret, because chat and automation services put their token there.
+ */
 const looksRandom = (segment: string): boolean =>
   segment.length >= 20 && (/\d/.test(segment) || (/[a-z]/.test(segment) && /[A-Z]/.test(segment)));
 
-/** Nothing tells a token from another value in a query, so each is taken for one. The login and the fragment are left out. */
+/**
+ * Rebuilds a URL with each secret replaced, and without its login and fragment. Every value in the query counts as a
+ * secret, because nothing tells a token from another value.
+ */
 function mapSecrets(url: URL, replace: (secret: string, place: string) => string): string {
   const path = url.pathname
     .split("/")
@@ -59,13 +64,16 @@ export function unmaskUrl(text: string, original: string): string {
   return url.href;
 }
 
-/** The values that `maskUrl` masks. */
+/** Lists the values that `maskUrl` masks, both as written and decoded. */
 export function secretsInUrl(text: string): string[] {
   if (!isWebUrl(text)) return [];
   return placedSecrets(new URL(text)).flatMap(([, secret]) => [secret, percentDecoded(secret)]);
 }
 
-/** A header's value, the part after a scheme such as `Bearer`, and the values of its `name=value` parts. */
+/**
+ * Lists what may be secret in a header: its value, the part after a scheme such as `Bearer`, a Basic login, and the
+ * values of its `name=value` parts.
+ */
 export function secretsInHeader(value: string): string[] {
   const [, scheme, credential = ""] = /^(\w+) +(\S+)$/.exec(value) ?? [];
   const login = /^basic$/i.test(scheme ?? "") ? Buffer.from(credential, "base64").toString() : "";
@@ -73,7 +81,7 @@ export function secretsInHeader(value: string): string[] {
   return [value, credential, login, ...login.split(/:(.*)/, 2), ...parts];
 }
 
-/** A pattern for a character as it is, or as JSON, a URL or HTML escapes it. */
+/** Makes a pattern that matches a character as it is, or as JSON, a URL or HTML escapes it. */
 function anySpelling(char: string): string {
   if (/[a-z\d]/i.test(char)) return char;
   const code = char.charCodeAt(0);
@@ -83,7 +91,7 @@ function anySpelling(char: string): string {
   return `(?:${escapes.join("|")}|\\\\?\\u${hex}${char === " " ? "|\\+" : ""})`;
 }
 
-/** A response is cut at its limit, perhaps in the middle of a secret. */
+/** Masks the start of a secret at the end of a text, since a response may be cut at its limit in the middle of one. */
 function maskCutEnd(text: string, secret: string): string {
   const start = secret.slice(0, MIN_SECRET_LENGTH);
   for (let at = text.indexOf(start, text.length - secret.length); at >= 0; at = text.indexOf(start, at + 1))

@@ -9,20 +9,31 @@ export type Order = "ascending" | "descending";
 export interface PageRequest {
   limit: number;
   order: Order;
-  /** Rows that follow this one in `order` or, going `backward`, that precede it. */
+  /** The page holds the rows that follow this one in `order` or, going `backward`, that precede it. */
   from: string | null;
   backward: boolean;
   /** Whether a list of history may stop looking before the page is full. */
   endEarly?: boolean | undefined;
 }
 
-/** One page of a list. Pass `iterator` back for the next page, or `prevIterator` for the one before. */
+/**
+ * One page of a list. Pass `iterator` back for the next page, or `prevIterator` for the one before.
+ *
+ * @example
+ * let iterator: string | null = null;
+ * for (let done = false; !done; ) {
+ *   const page: Page<Application> = await hooks.apps.list({ iterator });
+ *   for (const app of page.data) console.log(app.name);
+ *   ({ iterator, done } = page);
+ * }
+ */
 export interface Page<T> {
   data: T[];
   iterator: string | null;
   prevIterator: string | null;
+  /** Whether this is the last page. A page may be short, or empty, and not be the last. */
   done: boolean;
-  /** On a page that has ended early: the time that it got to. */
+  /** The time that the search had reached, on a page that has ended early. */
   searchedTo?: Date;
 }
 
@@ -40,12 +51,15 @@ export function pageRequest(
   return { limit, order, backward, from, endEarly: options.endEarly };
 }
 
-/** The order to read in: going backward, the rows nearest the iterator come first. */
+/**
+ * Gives the order in which to read rows. Going backward it is reversed, so that the rows nearest the iterator come
+ * first.
+ */
 export function scanOrder({ order, backward }: PageRequest): Order {
   return (order === "ascending") === backward ? "descending" : "ascending";
 }
 
-/** `rows` are in scan order. Any beyond `count` only show that there are more. */
+/** Makes a page from rows in scan order. Any rows beyond `count` only show that there are more. */
 export function pageOf<T>(rows: T[], request: PageRequest, idOf: (row: T) => string, count = request.limit): Page<T> {
   const data = rows.slice(0, count);
   if (request.backward) data.reverse();

@@ -12,25 +12,26 @@ import { invalid } from "./errors.js";
 import type { IdPrefix } from "./ids.js";
 import { MAX_PAGE_SIZE } from "./paging.js";
 
-// The schemas of the fields that many resources share. `x-expected` is the error for a pattern or format.
+// These are the schemas of the fields that many resources share. `x-expected` is the error text for a pattern or
+// format.
 
-/** With a `title`, it is a named component of the OpenAPI document. */
+/** Makes an object schema that refuses unknown fields. A `title` makes it a named component of the OpenAPI document. */
 export function closed<Properties extends TProperties>(properties: Properties, title?: string): TObject<Properties> {
   return Type.Object(properties, { additionalProperties: false, ...(title && { title }) });
 }
 
-/** A list of types, not a union, so that a wrong value gets one error and not one for each branch. */
+/** Allows null through a list of types. A union would give a wrong value one error for each branch. */
 export function nullable<Schema extends TSchema>(schema: Schema): TUnsafe<Static<Schema> | null> {
   const { type, enum: values, ...rest } = schema as { type?: string; enum?: unknown[] };
   return Type.Unsafe({ ...rest, ...(type && { type: [type, "null"] }), ...(values && { enum: [...values, null] }) });
 }
 
-/** Svix's SDKs may send null for any input that is optional. */
+/** Makes a field optional and nullable, because Svix's SDKs may send null for any input that is optional. */
 export function maybe<Schema extends TSchema>(schema: Schema): TOptional<TUnsafe<Static<Schema> | null>> {
   return Type.Optional(nullable(schema));
 }
 
-/** NUL and half a surrogate pair are refused, because a database would refuse or change them. */
+/** Makes a string schema that refuses NUL and half a surrogate pair, because a database would refuse or change them. */
 export function text(maxLength: number, minLength = 0): TString {
   return Type.String({
     minLength,
@@ -43,10 +44,10 @@ export function text(maxLength: number, minLength = 0): TString {
 const NAME = "[A-Za-z0-9_.-]{1,256}";
 const NAME_RULE = "must be 1 to 256 letters, digits, -, _ or .";
 
-/** Names stand in paths, where `.` and `..` are steps. */
+/** A name appears in URL paths, so it cannot be `.` or `..`. */
 export const Name = Type.String({ pattern: `^(?!\\.\\.?$)${NAME}$`, "x-expected": `${NAME_RULE}, and not . or ..` });
 
-/** Ids and uids are interchangeable in paths, so a uid must not look like an id, or like a step up a path. */
+/** Ids and uids are interchangeable in URL paths, so a uid must not look like an id, or be `.` or `..`. */
 export function uid(prefix: IdPrefix): TString {
   return Type.String({
     pattern: `^(?!${prefix}_|\\.\\.?$)${NAME}$`,
@@ -61,13 +62,13 @@ export const Channel = Type.String({ pattern: `^${LABEL}$`, "x-expected": LABEL_
 
 export const MAX_CHANNELS = 10;
 
-/** It stands for its message's id in paths, as a uid does. */
+/** An event id can replace its message's id in URL paths, so it has the same restrictions as a uid. */
 export const EventId = Type.String({
   pattern: `^(?!msg_|\\.\\.?$)${LABEL}$`,
   "x-expected": `${LABEL_RULE}, and must not start with msg_ or be . or ..`,
 });
 
-/** Wider than a name, since providers have types such as `orders/create`. */
+/** A type pattern allows more characters than a name does, since providers have types such as `orders/create`. */
 export const TypePattern = Type.String({
   minLength: 1,
   pattern: "^[^*\\u0000-\\u001f\\ud800-\\udfff]{0,256}\\*?$",
@@ -113,7 +114,7 @@ export function instantOf<Absent extends null | undefined>(
 
 export const PAGE_FIELDS = {
   limit: Type.Optional(Type.Integer({ minimum: 1, maximum: MAX_PAGE_SIZE })),
-  // The longest holds an ordering key of 256 characters, in hex.
+  // The longest iterator holds an ordering key of 256 characters, in hex.
   iterator: maybe(text(2050)),
 };
 

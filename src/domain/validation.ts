@@ -5,9 +5,10 @@ import { type Issue, invalid, invalidInput, notFound } from "./errors.js";
 import { pointerSegments } from "./json/json-pointer.js";
 
 const MAX_NAME_IN_ERROR = 100;
-// One more than the longest list that any schema allows.
+// This is one more than the longest list that any schema allows, so a shortened list is still too long.
 const MAX_EXPLAINED = 2001;
-// Likewise for text. On one much longer, a pattern can overflow the stack.
+// This is one more than the longest text that any schema allows. On a much longer one, a pattern can overflow the
+// stack.
 const MAX_EXPLAINED_TEXT = 4 * 1024 * 1024 + 1;
 
 function segments(pointer: string): string[] {
@@ -25,7 +26,7 @@ function toIssues(schema: TSchema, error: TLocalizedValidationError): Issue[] {
       }));
     case "boolean":
       return [{ loc, msg: "is not a known field", type: "unknown_field" }];
-    // These only repeat what the errors inside them say.
+    // These errors only repeat what the errors inside them say.
     case "additionalProperties":
     case "propertyNames":
       return [];
@@ -43,7 +44,7 @@ function toIssues(schema: TSchema, error: TLocalizedValidationError): Issue[] {
   }
 }
 
-/** The library takes a `Date` wherever the API takes its text. */
+/** Turns each `Date` field into text, because the library takes a `Date` wherever the API takes its text. */
 function normalised(value: unknown): unknown {
   if (typeof value !== "object" || value === null) return value;
   let result = value;
@@ -58,7 +59,7 @@ function normalised(value: unknown): unknown {
   return result;
 }
 
-/** As Python, Rust and Go print a time: `2026-01-31 09:00:00 UTC`, or with an offset. */
+/** This matches a time as Python, Rust and Go print it: `2026-01-31 09:00:00 UTC`, or with an offset. */
 const PRINTED_TIME = /^(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d(?:\.\d{1,9})?) ?(?:UTC|Z|([+-]\d\d):?(\d\d)(?: [A-Z]+)?)$/;
 
 function withStandardTimes(schema: TSchema, value: unknown): unknown {
@@ -72,7 +73,7 @@ function withStandardTimes(schema: TSchema, value: unknown): unknown {
   return result;
 }
 
-/** Explaining costs far more than checking, so only the start of an oversized text, list or object is explained. */
+/** Listing faults costs far more than checking, so only the start of an oversized text, list or object is examined. */
 function shortened(value: unknown, depth = 4): unknown {
   if (typeof value === "string") return value.slice(0, MAX_EXPLAINED_TEXT);
   if (typeof value !== "object" || value === null || depth === 0) return value;
@@ -81,9 +82,12 @@ function shortened(value: unknown, depth = 4): unknown {
   return Object.fromEntries(names.map((name) => [name, shortened(Reflect.get(value, name), depth - 1)]));
 }
 
-/** Returns its input if that fits the schema, and otherwise throws `invalid_input` with every fault found. */
+/**
+ * Makes a function that returns its input if that fits the schema, and otherwise throws `invalid_input` with every
+ * fault.
+ */
 export function checker<Schema extends TSchema>(schema: Schema): (value: unknown) => Static<Schema> {
-  // Compiled at first use, because most programs use few of the schemas.
+  // The schema is compiled at first use, because most programs use few of them.
   let validator: Validator | undefined;
   return (value) => {
     validator ??= Compile(schema as object);
@@ -105,7 +109,9 @@ export function parsing<T>(loc: string[], parse: () => T): T {
   }
 }
 
-/** Without the fields that are `undefined`, so that spreading it keeps what it omits. */
+/**
+ * Drops the fields that are `undefined`, so that spreading the result over an object leaves those fields as they are.
+ */
 export function defined<T extends object>(fields: T): { [Name in keyof T]?: Exclude<T[Name], undefined> } {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as never;
 }
@@ -113,7 +119,7 @@ export function defined<T extends object>(fields: T): { [Name in keyof T]?: Excl
 /** Checks an id or a uid, since an `undefined` from a caller without types would otherwise fail far from its cause. */
 export function checkRef(name: string, ref: string): string {
   if (typeof ref !== "string" || ref === "") throw invalid([name], "must be an id or a uid");
-  // No stored name has one, and PostgreSQL would refuse the query.
+  // No stored name contains NUL, and PostgreSQL would refuse the query.
   if (ref.includes("\0")) throw notFound(name, ref);
   return ref;
 }

@@ -1,9 +1,9 @@
 import { createCipheriv, createDecipheriv, createHmac, createSecretKey, randomBytes } from "node:crypto";
 import { HookwrightError } from "./errors.js";
 
-/** Encrypts with AES-256-GCM. `context` names a value's place, so that it cannot be moved to another row. */
+/** Encrypts with AES-256-GCM. `context` names where a value is stored, so that it cannot be moved to another row. */
 export interface Vault {
-  /** Tells keys apart, and reveals nothing of one. */
+  /** The fingerprint tells keys apart, and reveals nothing of the key. */
   fingerprint: string;
   seal(text: string, context: string): string;
   open(sealed: string, context: string): string;

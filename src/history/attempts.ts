@@ -11,23 +11,26 @@ import { filterOf, HISTORY_FIELDS } from "./filters.js";
 import { type Message, presentMessage } from "./messages.js";
 import { type AttemptRequest, describeRequest } from "./request.js";
 
-/** One try of a delivery. */
+/** One try of a delivery: a request to an endpoint, or a call of a handler. */
 export interface Attempt {
   id: string;
   endpointId: string;
-  /** Without its content. */
+  /** The message that was sent, without its body. */
   message: Message;
   url: string;
+  /** The trigger is `manual` for an attempt that `resend`, `recover` or `bulkReplay` asked for. */
   trigger: "scheduled" | "manual";
   startedAt: Date;
   durationMs: number;
   payloadBytes: number;
   succeeded: boolean;
-  /** 0 if nothing answered. */
+  /** The response's HTTP status, or 0 if nothing answered. */
   statusCode: number;
   /** The first 16 KiB of the response's body, as text. */
   response: string;
+  /** Whether the response has been erased. */
   expunged: boolean;
+  /** What went wrong apart from the status, such as a timeout or a handler's error. */
   error: AttemptError | null;
 }
 
@@ -44,17 +47,37 @@ export type AttemptListOptions = Static<typeof AttemptListOptions>;
 const checkByEndpoint = checker(AttemptListOptions);
 const checkByMessage = checker(closed({ ...FIELDS, endpoint: Type.Optional(Name) }));
 
-/** Lists are newest first, and their `before` and `after` are about when the attempt began. */
+/**
+ * The log of every try to deliver a message. `owner` is the id or uid of an application or a source, `endpoint` is an
+ * id or a uid, and `message` is an id or an `eventId`. A call rejects with `not_found` if one of them does not exist.
+ */
 export interface Attempts {
+  /**
+   * Lists the attempts to one endpoint, newest first. The options `after` and `before` refer to when an attempt began,
+   * and a `statusCodeClass` of 0 finds the attempts that nothing answered.
+   *
+   * @example
+   * const { data } = await hooks.attempts.listByEndpoint("acme", "main", { succeeded: false });
+   * for (const attempt of data) console.log(attempt.statusCode, attempt.error?.code);
+   */
   listByEndpoint(owner: string, endpoint: string, options?: AttemptListOptions): Promise<Page<Attempt>>;
+  /**
+   * Lists the attempts of one message, newest first, to all its endpoints or only to `options.endpoint`.
+   *
+   * @example
+   * const { data } = await hooks.attempts.listByMessage("acme", message.id, { endpoint: "main" });
+   */
   listByMessage(
     owner: string,
     message: string,
     options?: AttemptListOptions & { endpoint?: string | undefined },
   ): Promise<Page<Attempt>>;
-  /** `request` is null for a handler, and once the endpoint has been deleted. */
+  /**
+   * Gets one attempt by its id, with its request. Requests are not stored, so `request` is rebuilt from the endpoint's
+   * present settings. It is null for a handler, and once the endpoint has been deleted.
+   */
   get(owner: string, message: string, attempt: string): Promise<Attempt & { request: AttemptRequest | null }>;
-  /** Removes the stored response, for when an endpoint has answered with something sensitive. */
+  /** Erases an attempt's stored response, for when an endpoint has answered with something sensitive. */
   expungeResponse(owner: string, message: string, attempt: string): Promise<void>;
 }
 
@@ -94,7 +117,7 @@ export function createAttempts(context: Context): Attempts {
     },
 
     async get(owner, message, id) {
-      // A provider's headers and a publisher's trace are content.
+      // The message is read with its content, which includes the provider's headers and the publisher's trace.
       const record = await findMessage(context, owner, message, true);
       const [attempt] = (await list({ messageKey: record.key, id: checkRef("attempt", id) }, {})).data;
       if (!attempt) throw notFound("attempt", id);

@@ -17,9 +17,9 @@ const DEFAULT_STATS_MS = 28 * DAY;
 /** One message on its way to one endpoint. */
 export interface Delivery {
   status: DeliveryStatus;
-  /** Why it failed or was cancelled. */
+  /** Why the delivery failed or was cancelled. */
   reason: EndReason | null;
-  /** When it is next due. */
+  /** When the next attempt is due, or null if none is to come. */
   nextAttemptAt: Date | null;
 }
 
@@ -36,19 +36,42 @@ const checkListOptions = checker(DeliveryListOptions);
 export const checkPageOptions = checker(PageOptions);
 const checkStatsOptions = checker(StatsOptions);
 
+/**
+ * The state of each message at each endpoint. `owner` is the id or uid of an application or a source, `endpoint` is an
+ * id or a uid, and `message` is an id or an `eventId`. A call rejects with `not_found` if one of them does not exist.
+ */
 export interface Deliveries {
-  /** Newest message first. */
+  /**
+   * Lists an endpoint's deliveries, each with its message, newest message first.
+   *
+   * @example
+   * const { data } = await hooks.deliveries.listByEndpoint("acme", "main", { status: "failed" });
+   * for (const { message, reason } of data) console.log(message.id, reason);
+   */
   listByEndpoint(
     owner: string,
     endpoint: string,
     options?: DeliveryListOptions,
   ): Promise<Page<Delivery & { message: Message }>>;
+  /**
+   * Lists a message's deliveries, one for each endpoint that it was routed to.
+   *
+   * @example
+   * const { data } = await hooks.deliveries.listByMessage("acme", message.id);
+   * for (const { endpoint, status } of data) console.log(endpoint.url, status);
+   */
   listByMessage(
     owner: string,
     message: string,
     options?: PageOptions,
   ): Promise<Page<Delivery & { endpoint: Endpoint }>>;
-  /** Counts an endpoint's deliveries by status, for the messages of the last 28 days by default. */
+  /**
+   * Counts an endpoint's deliveries by status, for the messages from `since` to `until`. The default is the last 28
+   * days. The call takes time in proportion to all of the owner's messages in that period.
+   *
+   * @example
+   * const { delivered, failed } = await hooks.deliveries.stats("acme", "main");
+   */
   stats(owner: string, endpoint: string, options?: StatsOptions): Promise<Record<DeliveryStatus, number>>;
 }
 

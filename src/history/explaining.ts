@@ -28,26 +28,34 @@ export interface Explanation {
   cause: Cause;
   /** The cause, as a sentence. */
   detail: string;
-  /** Null unless the cause is `routed`. */
+  /** The delivery that the message made, which is null unless the cause is `routed`. */
   delivery: Delivery | null;
   /** Whether the endpoint's present subscription takes the message. */
   subscribed: boolean;
-  /** With the cause `disabled`. `until` is null while it lasts. */
+  /** The period in which the endpoint was disabled, if that is the cause. `until` is null while the period lasts. */
   disabled: { reason: DisabledReason; since: Date; until: Date | null } | null;
+  /** When the endpoint's event types, channels or filter last changed. */
   subscriptionChangedAt: Date | null;
 }
 
 export interface Explaining {
+  /**
+   * Says why a message did or did not go to an endpoint, by the first cause that applies.
+   *
+   * @example
+   * const { cause, detail } = await hooks.deliveries.explain("acme", message.id, "main");
+   * // "event_type", "The endpoint does not subscribe to the message's type."
+   */
   explain(owner: string, message: string, endpoint: string): Promise<Explanation>;
 }
 
-/** The first part of the present subscription, short of the filter, that keeps the message out. */
+/** Says whether the endpoint's present event types, or else its channels, keep the message out. */
 function mismatch({ settings }: EndpointRecord, message: MessageRecord): Cause | undefined {
   if (!subscribes({ eventTypes: settings.eventTypes, channels: null }, message)) return "event_type";
   return subscribes({ eventTypes: null, channels: settings.channels }, message) ? undefined : "channel";
 }
 
-/** For a message with no delivery. */
+/** Finds why a message has no delivery to the endpoint, with the disabled period if that is the cause. */
 function causeOf(
   message: MessageRecord,
   history: RoutingHistory,
@@ -64,7 +72,8 @@ function causeOf(
   if (history.resubscribed && sequence <= history.resubscribed.after) return ["subscription_changed"];
   if (unmatched) return [unmatched];
   if (mayBeFiltered && sequence > history.forgottenUpTo) return ["filter"];
-  // Nothing else kept it out, so it was made just before a failure disabled the endpoint, and stored just after.
+  // Nothing else kept the message out, so it was made just before a failure disabled the endpoint, and stored just
+  // after.
   return period && period.from.after === null ? ["disabled", period] : ["unknown"];
 }
 

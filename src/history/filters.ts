@@ -2,7 +2,7 @@ import { type Static, type TObject, Type } from "typebox";
 import { Channel, Instant, instantOf, maybe, PAGE_FIELDS, Tag } from "../domain/schemas.js";
 import type { MessageFilter } from "../store/shared/history/messages.js";
 
-/** What every list of history takes. `after` is inclusive, and `before` is not. */
+/** The options that every list of history takes. `after` is inclusive, and `before` is not. */
 export const HISTORY_FIELDS = {
   ...PAGE_FIELDS,
   eventTypes: Type.Optional(Type.Array(Tag, { maxItems: 1000 })),
@@ -11,7 +11,7 @@ export const HISTORY_FIELDS = {
   after: maybe(Instant),
   before: maybe(Instant),
   withContent: Type.Optional(Type.Boolean()),
-  /** Lets a page end before it is full, with `searchedTo`, so that the call takes a bounded time. */
+  /** This option lets a page end before it is full, with `searchedTo`, so that the call takes a bounded time. */
   endEarly: Type.Optional(Type.Boolean()),
 };
 

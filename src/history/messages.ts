@@ -12,27 +12,31 @@ import { filterOf, HISTORY_FIELDS } from "./filters.js";
 export interface Message {
   id: string;
   type: string;
+  /** The publisher's or the provider's own id for the event. */
   eventId: string | null;
+  /** Messages that share this key reach an endpoint one at a time, in order. */
   orderingKey: string | null;
-  /** The version that it was published in. */
+  /** The version of its event type that the message was published in. */
   apiVersion: string | null;
   channels: string[] | null;
   tags: string[] | null;
-  /** Counts its owner's messages in the order of their commits. */
+  /** The message's number among its owner's messages, in the order of their commits. */
   sequence: number;
   createdAt: Date;
   occurredAt: Date | null;
+  /** The time before which the message is not delivered, if the publisher set one. */
   deliverAt: Date | null;
   format: BodyFormat;
   contentType: string;
-  /** The exact bytes that are sent. Null if they were not asked for, or have expired. */
+  /** The exact bytes that are sent. The body is null if it was not asked for, or has expired. */
   body: Buffer | null;
+  /** Whether the body has been erased, by its retention or by expunging. */
   expired: boolean;
 }
 
-/** A message as it is read back. */
+/** A message as `messages.get` and `messages.list` give it, with the state of its deliveries. */
 export interface StoredMessage extends Message {
-  /** Over all its endpoints: `pending` if any still is, and otherwise `failed` if any has. */
+  /** The state is `pending` if any of the message's deliveries still is, and otherwise `failed` if any has failed. */
   state: MessageState;
 }
 
@@ -40,15 +44,29 @@ export const MessageListOptions = closed({ ...HISTORY_FIELDS, state: Type.Option
 export type MessageListOptions = Static<typeof MessageListOptions>;
 const checkListOptions = checker(MessageListOptions);
 
+/** The stored messages. `owner` is the id or uid of an application or a source. */
 export interface Messages<Shown = Message> {
-  /** `message` is an id or an `eventId`. */
+  /**
+   * Gets a message by its id or its `eventId`, or rejects with `not_found`. The body is included unless `withContent`
+   * is false.
+   *
+   * @example
+   * const { state, body } = await hooks.messages.get("acme", "paid:1042");
+   */
   get(owner: string, message: string, options?: { withContent?: boolean | undefined }): Promise<Shown>;
-  /** Newest first. */
+  /**
+   * Lists an owner's messages, newest first. The options filter by `eventTypes`, `channel`, `tag`, `state`, `after`
+   * (inclusive) and `before`. A page of large bodies may be short, so rely on `done` to know the end.
+   *
+   * @example
+   * const page = await hooks.messages.list("acme", { state: "failed", withContent: false });
+   */
   list(owner: string, options?: MessageListOptions): Promise<Page<Shown>>;
 }
 
 type Stored = Omit<MessageRecord, "key" | "state" | "expired"> & { expired?: boolean };
 
+/** Makes the public form of a stored message. Only the fields named here are ever shown. */
 export function presentMessage(record: Stored, body = record.body): Message {
   return {
     id: record.id,

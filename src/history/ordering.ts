@@ -18,23 +18,41 @@ const checkSkipOptions = checker(SkipOptions);
 
 /** An ordering key whose messages wait behind one that has failed for good. Counts stop at 10,000. */
 export interface BlockedKey {
-  /** Null on an `ordered` endpoint, which is blocked as a whole. */
+  /** The key is null on an `ordered` endpoint, which is blocked as a whole. */
   orderingKey: string | null;
-  /** Resend it, or skip it. */
+  /** The failed message that blocks the key. Resending or skipping it lets the others go. */
   messageId: string;
-  /** Why it failed. Null while it is being resent. */
+  /** Why that message failed. The reason is null while the message is being resent. */
   reason: EndReason | null;
   since: Date;
-  /** That message, and later ones that have failed too, as when the endpoint was disabled. */
+  /** How many of the key's messages have failed. There may be several, as when the endpoint was disabled. */
   failed: number;
+  /** How many of the key's messages are waiting. */
   waiting: number;
 }
 
 export interface Ordering {
+  /**
+   * Lists the ordering keys that a failed delivery blocks at an endpoint.
+   *
+   * @example
+   * const { data } = await hooks.deliveries.listBlocked("acme", "main");
+   * for (const { messageId } of data) await hooks.deliveries.resend("acme", messageId, "main");
+   */
   listBlocked(owner: string, endpoint: string, options?: PageOptions): Promise<Page<BlockedKey>>;
-  /** Ends a delivery that waits for an attempt. Rejects with `conflict` while one is in flight. */
+  /**
+   * Cancels a delivery that is waiting for an attempt. The call rejects with `conflict` while an attempt is in flight,
+   * or if the delivery has succeeded or failed and blocks nothing. It rejects with `not_found` if the message was not
+   * routed to the endpoint.
+   */
   cancel(owner: string, message: string, endpoint: string, options?: CallOptions): Promise<void>;
-  /** Cancels a delivery that holds its key back, so that the next message goes. */
+  /**
+   * Cancels a delivery that blocks its ordering key, so that the next message goes. With `{ all: true }`, every failed
+   * message of that key is cancelled. The call rejects as `cancel` does.
+   *
+   * @example
+   * await hooks.deliveries.skip("acme", blocked.messageId, "main", { all: true });
+   */
   skip(owner: string, message: string, endpoint: string, how?: SkipOptions, options?: CallOptions): Promise<void>;
 }
 

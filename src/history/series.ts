@@ -8,28 +8,31 @@ import type { Context } from "../engine/context.js";
 
 const RANGES = { "1h": TIERS[0], "24h": TIERS[1], "7d": { ...TIERS[2], steps: 42 }, "30d": TIERS[2] };
 
-/** What happened in a period. */
+/** The counts and latencies of one period. */
 export interface SeriesValues {
-  /** Messages that were stored. For an endpoint, those that were routed to it. */
+  /** How many messages were stored or, for an endpoint, routed to it. */
   accepted: number;
+  /** How many messages repeated an event id or an idempotency key. */
   duplicates: number;
+  /** How many publishes or inbound requests were refused. */
   rejected: number;
-  /** Attempts. */
+  /** How many attempts succeeded. */
   succeeded: number;
-  /** Attempts. */
+  /** How many attempts failed. */
   failed: number;
-  /** Deliveries that failed for good. */
+  /** How many deliveries failed for good. */
   gaveUp: number;
-  /** How long attempts took, estimated from buckets. Null if there were none. */
+  /** The median duration of the attempts, estimated from buckets. It is null if there were none. */
   p50Ms: number | null;
+  /** The 95th percentile of the same durations. */
   p95Ms: number | null;
 }
 
-/** Figures over a range of time, step by step and in total. */
+/** Counts and latencies over a range of time, step by step and in total. */
 export interface Series {
-  /** In seconds. */
+  /** The length of each step, in seconds. */
   step: number;
-  /** One for each step, oldest first. The last step has not ended. */
+  /** There is a point for each step, oldest first. The last step has not ended. */
   points: (SeriesValues & { at: Date })[];
   totals: SeriesValues;
 }
@@ -38,9 +41,19 @@ export const SeriesOptions = closed({ range: Type.Optional(Type.Enum(["1h", "24h
 export type SeriesOptions = Static<typeof SeriesOptions>;
 const checkOptions = checker(SeriesOptions);
 
-/** The range is 24 hours by default. */
+/**
+ * The data for charts. `range` is `1h`, `24h` (the default), `7d` or `30d`. The counts lag by a few seconds and a crash
+ * can lose some, so do not bill from them.
+ */
 export interface SeriesCalls {
+  /**
+   * Gets the series of an application or a source, over all its endpoints.
+   *
+   * @example
+   * const { points, totals } = await hooks.series.get("acme", { range: "7d" });
+   */
   get(owner: string, options?: SeriesOptions): Promise<Series>;
+  /** Gets the series of one endpoint. */
   getByEndpoint(owner: string, endpoint: string, options?: SeriesOptions): Promise<Series>;
 }
 

@@ -9,12 +9,12 @@ const DATABASE_TIMEOUT_MS = 2000;
 /** Whether this process can store and deliver. */
 export interface Health {
   ok: boolean;
-  /** What is failing: `database`, or a background loop by name. */
+  /** Each problem names the part that is failing: `database`, or a background loop. */
   problems: { part: string; error: string }[];
 }
 
 export function createHealthCheck(store: Pick<Store, "ping">, loops: readonly Loop[]): () => Promise<Health> {
-  // Anyone may ask, so all who ask at once share one write.
+  // The health route needs no token, so all who ask at once share one write.
   const ping = singleFlight(() => store.ping().then(() => undefined, messageOf));
 
   return async () => {

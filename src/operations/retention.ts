@@ -11,10 +11,16 @@ const SWEEP_EVERY_MS = 3 * SECOND;
 const LEADER_LEASE_MS = 5 * SECOND;
 const MAX_REWIND_MS = 6 * HOUR;
 
-/** These pass a row that has to be kept once, and look at it again only now and then: there may be millions. */
+/**
+ * These jobs pass over rows that must be kept, of which there may be millions. So they keep their cursor between runs,
+ * and go back to the start only now and then.
+ */
 const KEEP_THEIR_CURSOR = new Set(["messages", "eventKeys"]);
 
-/** Deletes what has outlived its retention, one bounded batch a commit. One process does so at a time. */
+/**
+ * Deletes what has outlived its retention, one bounded batch in each commit, on the process that holds the leader
+ * lease. `wake` starts every job without waiting for its time.
+ */
 export function createPruner(deps: {
   store: Pick<Store, "pruning" | "erasure" | "leaderLeases">;
   scheduler: Pick<Scheduler, "endpointChanged">;
@@ -36,7 +42,10 @@ export function createPruner(deps: {
   const running: typeof jobs = [];
   let sweepAt = 0;
 
-  /** Needs no turn, and costs one read when there is nothing to do. */
+  /**
+   * Erases what was left by attempts that were in flight when their messages were expunged. It needs no leader lease,
+   * and costs one read when there is nothing to do.
+   */
   async function sweep(now: number): Promise<void> {
     if (performance.now() < sweepAt) return;
     sweepAt = performance.now() + SWEEP_EVERY_MS;
@@ -48,7 +57,7 @@ export function createPruner(deps: {
   async function step(): Promise<number> {
     await sweep(clock.now());
     const now = deps.trustedTime(clock.now());
-    // Each has its own time, so that one which never ends does not keep the others from starting again.
+    // Each job has its own start time, so that one which never ends does not keep the others from starting again.
     for (const job of jobs) {
       if (Math.abs(now - job.startedAt) < everyMs || running.includes(job)) continue;
       if (now >= job.rewindAt || job.rewindMs === 0) Object.assign(job, { cursor: 0, rewindAt: now + job.rewindMs });

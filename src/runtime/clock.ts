@@ -1,4 +1,4 @@
-/** The time that is stored and scheduled by, in milliseconds since 1970. */
+/** The source of the times that are stored and scheduled by, in milliseconds since 1970. */
 export interface Clock {
   now(): number;
 }

@@ -1,4 +1,4 @@
-/** Settles as `work` does or, after `timeoutMs`, as `late` does. The work itself goes on. */
+/** Gives the result of `work`, or that of `late` once `timeoutMs` have passed. The work itself is not stopped. */
 export function within<Result, Late>(
   timeoutMs: number,
   work: Promise<Result>,

@@ -7,8 +7,9 @@ type Owner = Pick<OwnerRecord, "key" | "kind">;
 type Endpoint = Pick<EndpointRecord, "key" | "ownerKey" | "ownerKind">;
 
 /**
- * What Hookwright announces, each on the channel `hookwright:<name>`. Publishing and ingest share the first three, and
- * the owner's kind tells them apart.
+ * The events that Hookwright announces, each on the channel `hookwright:<name>` as `{ from, event }`. Publishing and
+ * ingest share the first three, and the owner's kind tells them apart. An event holds the engine's own records, which
+ * are not copied, so a subscriber must not change them or log them whole.
  */
 export interface DiagnosticEvents {
   /** Messages have been committed, with their deliveries. */
@@ -18,11 +19,14 @@ export interface DiagnosticEvents {
     messages: readonly { id: string; type: string; invalid: string | null }[];
     deliveries: readonly { endpoint: Endpoint }[];
   };
-  /** Messages were not stored, because they had been before. */
+  /** Messages were not stored, because they repeat ones that are. */
   duplicate: { owner: Owner; count: number };
-  /** A message was refused. The owner's key is 0 where it is not known. `reason` is from a fixed list. */
+  /**
+   * A message was refused. The owner's key is 0 where it is not known. `reason` becomes a metric's label, so it must
+   * come from a fixed list.
+   */
   reject: { owner: Owner; reason: string; error?: unknown };
-  /** The attempts of one step have been committed, be they requests or runs of a handler. */
+  /** The result of a delivery's requests, or of a handler's run, has been committed. */
   attempt: {
     endpoint: Endpoint;
     at: number;
@@ -44,7 +48,10 @@ const CHANNELS = {
   reconcile: channel("hookwright:reconcile"),
 } satisfies Record<Name, unknown>;
 
-/** One instance's use of the channels. They belong to the whole process, so each event says which instance it is from. */
+/**
+ * Publishes and subscribes for one instance. Channels belong to the whole process, so each message says which instance
+ * it is from.
+ */
 export class Diagnostics {
   readonly #announcedErrors = new WeakSet<object>();
 

@@ -1,7 +1,10 @@
 import { randomUUID } from "node:crypto";
 import type { Clock } from "./clock.js";
 
-/** Where leader leases are kept. A lease only saves work, so a job must be safe to run in two processes at once. */
+/**
+ * The store's operations on leader leases. A lease only saves work, so a job must be safe to run in two processes at
+ * once.
+ */
 export interface LeaderLeases {
   /** Resolves to true if the lease was free, had run out, or was this holder's already. */
   take(request: { name: string; holder: string; now: number; forMs: number }): Promise<boolean>;
@@ -24,10 +27,10 @@ export class LeaderLease {
     this.#forMs = forMs;
   }
 
-  /** Whether it is held for long enough that the store need not be asked. */
+  /** Whether the lease is held for long enough that the store need not be asked again. */
   get held(): boolean {
     const leftMs = this.#heldUntil - this.#clock.now();
-    // More than a whole turn is left only if the clock has stepped back.
+    // More than the lease's whole length is left only if the clock has stepped back.
     return leftMs > this.#forMs / 2 && leftMs <= this.#forMs;
   }
 
@@ -42,7 +45,7 @@ export class LeaderLease {
   readonly release = async (): Promise<void> => {
     const lapsed = this.#clock.now() >= this.#heldUntil;
     this.#heldUntil = 0;
-    // Safe to lose: it lapses by itself.
+    // A failure here does no harm, because the lease runs out by itself.
     if (!lapsed) await this.#leases.release(this.#name, this.#holder).catch(() => {});
   };
 }

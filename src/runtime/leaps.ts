@@ -1,12 +1,12 @@
 import { DAY, HOUR, MINUTE } from "../domain/quantities.js";
 import type { Clock } from "./clock.js";
 
-// A clock that leaps ahead may be wrong, and what expires by it does not come back when it is put right.
+// A clock that jumps ahead may be wrong, and data that expires by it does not come back when it is put right.
 
 const LEAP_MS = DAY;
 const IGNORE_LEAP_MS = MINUTE;
 
-/** Follows `source`, except that it ignores a leap ahead of over a day until that has lasted for a minute. */
+/** Follows `source`, except that it ignores a jump ahead of over a day until that has lasted for a minute. */
 export function steadyClock(source: Clock): Clock {
   let offsetMs = source.now() - performance.now();
   let leaptAt: number | undefined;
@@ -24,24 +24,24 @@ export function steadyClock(source: Clock): Clock {
   };
 }
 
-/** What a database remembers of the clock, since a process that has just started has seen no leap. */
+/** The clock's readings that the database keeps, since a process that has just started cannot see a jump by itself. */
 export interface Readings {
   latest: number;
-  /** The latest that is believed. */
+  /** The latest reading that is believed to be right. */
   trusted: number;
-  /** The first one after a gap, while it is not yet believed. */
+  /** The first reading after a long gap, for as long as it is not yet believed. */
   doubted: number | null;
 }
 
 const TRUSTED_GAP_MS = HOUR;
 const DOUBT_MS = TRUSTED_GAP_MS / 2;
 
-/** The time by which things may expire. */
+/** Gives the time by which data may expire: `now`, unless that is more than an hour past the last believed reading. */
 export function trustedTime(trusted: number, now: number): number {
   return now - trusted <= TRUSTED_GAP_MS ? now : trusted;
 }
 
-/** A reading that comes after a gap is believed once the clock has gone on from it for half an hour. */
+/** Adds a reading. One that comes after a long gap is believed once the clock has gone on from it for half an hour. */
 export function addReading(before: Readings | undefined, now: number): Readings {
   const doubted = before?.doubted ?? now;
   const confirmed = now - doubted >= DOUBT_MS;

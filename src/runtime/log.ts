@@ -6,7 +6,7 @@ import type { Logger } from "./logger.js";
 
 const STDERR = 2;
 
-/** Marks what `loggable` has been over. */
+/** This class marks an error that `loggable` has already reduced, so that it is not reduced twice. */
 class Logged {}
 
 const logged = (error: unknown): Logged =>
@@ -14,7 +14,7 @@ const logged = (error: unknown): Logged =>
 
 const serializers = {
   err: logged,
-  // Fastify's own would give the URL, which for a source holds its token.
+  // Fastify's own serializer would log the URL, which for a source holds its token.
   req: (request: { method?: string; routeOptions?: { url?: string } }): object => ({
     method: request.method,
     route: request.routeOptions?.url,
@@ -22,7 +22,7 @@ const serializers = {
 };
 
 function readable(destination: DestinationStream): DestinationStream {
-  // Loaded only here, since a server's log is rarely a terminal.
+  // The formatter is loaded only here, since a server's log is rarely a terminal.
   const { prettyFactory } = createRequire(import.meta.url)("pino-pretty") as typeof import("pino-pretty");
   const format = prettyFactory({ ignore: "pid,hostname,name", translateTime: "SYS:HH:MM:ss", singleLine: true });
   return { write: (line) => destination.write(format(line)) };
@@ -34,12 +34,12 @@ function standardError(): DestinationStream {
   return isatty(STDERR) ? readable(destination) : destination;
 }
 
-/** JSON lines on standard error, or text where that is a terminal. */
+/** Makes a logger that writes JSON lines to standard error, or readable text where that is a terminal. */
 export function createLog(level: Level | "silent", destination = standardError()): Pino {
   return pino({ name: "hookwright", level, serializers }, destination);
 }
 
-/** Any logger, kept from the values that an `err` carries. */
+/** Wraps a logger so that an `err` reaches it without the secrets or payloads that the error may quote. */
 export function withSafeErrors(log: Logger): Logger {
   const at = (level: keyof Logger) => (fields: object, message: string) =>
     log[level]("err" in fields ? { ...fields, err: logged(fields.err) } : fields, message);

@@ -3,7 +3,8 @@ import { HookwrightError } from "../domain/errors.js";
 const MAX_FRAMES = 12;
 const MAX_CAUSES = 3;
 const FRAME = /^ +at .*(:\d+:\d+\)?|\((<anonymous>|native|index \d+)\))$/;
-// Node's, undici's and SQLite's. An application's own `code` may be anything, such as a voucher's.
+// Only the codes of Node, undici and SQLite are logged. An application's own `code` may be anything, such as a
+// voucher's.
 const KNOWN_CODE = /^(E[A-Z]{2,15}|(ERR|EAI|UND_ERR|SQLITE|HPE)_[A-Z\d_]{2,50})$/;
 const POSTGRES_NAMES = ["code", "schema", "table", "column", "constraint", "routine"];
 
@@ -12,7 +13,7 @@ export interface LoggableError {
   name: string;
   code?: string;
   message?: string;
-  /** The frames, without the message that comes before them. */
+  /** The stack's frames, without the message that comes before them. */
   stack?: string;
   cause?: LoggableError;
 }
@@ -28,7 +29,10 @@ function framesOf({ stack, message }: Error): string {
     .join("\n");
 }
 
-/** Its kind and its place. Messages are left out: parsers, drivers and handlers quote their input in them. */
+/**
+ * Reduces an error to its name, code and stack. Messages are left out, because parsers, drivers and handlers quote
+ * their input in them.
+ */
 export function outlineOf(thrown: unknown, causes = MAX_CAUSES): LoggableError {
   if (!(thrown instanceof Error)) return { name: typeof thrown };
   const fields = thrown as Error & Record<string, unknown>;
@@ -47,7 +51,7 @@ export function outlineOf(thrown: unknown, causes = MAX_CAUSES): LoggableError {
   };
 }
 
-/** For errors from Hookwright's own work: with the message too, where that is known to name no value. */
+/** Outlines an error from Hookwright's own work, and keeps its message where that is known to quote no value. */
 export function loggable(thrown: unknown): LoggableError {
   const outline = outlineOf(thrown);
   const code = outline.code ?? "";

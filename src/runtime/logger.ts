@@ -1,6 +1,6 @@
 type Write = (fields: object, message: string) => void;
 
-/** A pino logger fits. No secret, header value or payload is ever passed to it. */
+/** Where Hookwright writes its log. A pino logger fits. No secret, header value or payload is ever passed to it. */
 export interface Logger {
   info: Write;
   warn: Write;

@@ -4,7 +4,7 @@ import type { Logger } from "./logger.js";
 
 const RESTART_AFTER_MS = 250;
 
-/** Resolves to how long to wait before the next step: 0 to go straight on, Infinity to wait for `wake`. */
+/** A step resolves to the milliseconds to wait before the next: 0 to go straight on, or Infinity to wait for `wake`. */
 type Step = () => Promise<number>;
 
 /** Background work that runs one step at a time, and carries on after a step has thrown. */
@@ -35,6 +35,7 @@ export class Loop {
     this.#running ??= detached(() => this.#run());
   }
 
+  /** Runs the next step without waiting. A failing loop keeps its pause, so that it cannot spin. */
   wake(): void {
     this.#woken = true;
     if (this.failure === undefined) this.#interrupt?.();
@@ -63,7 +64,8 @@ export class Loop {
       const waitMs = await this.#attempt();
       if (waitMs > 0) for (const resolve of this.#passing.splice(0, asked)) resolve();
       if (waitMs > 0 && !this.#stopped && (!this.#woken || this.failure !== undefined)) await this.#sleep(waitMs);
-      // Lets the rest of this turn add its work to the next step, and keeps a busy loop from starving I/O.
+      // Yielding lets the rest of this event-loop iteration add its work to the next step, and keeps a busy loop from
+      // starving I/O.
       await new Promise(setImmediate);
     }
     for (const resolve of this.#passing.splice(0)) resolve();
@@ -97,7 +99,7 @@ export class Loop {
 /** A loop that runs while the process delivers, and what the worker needs to start and stop it cleanly. */
 export interface BackgroundJob {
   loop: Loop;
-  /** Resolves when `start` may return. It never rejects. */
+  /** Resolves when the job is ready, so that the worker's `start` may return. It never rejects. */
   ready?(): Promise<void>;
   /** Lets another process take the job over at once. It never rejects. */
   release?(): Promise<void>;

@@ -1,12 +1,12 @@
 /** A JSON number with every digit: its value is `sign × 0.digits × 10^exponent`. Equal values have equal fields. */
 export interface Decimal {
   sign: -1 | 0 | 1;
-  /** With no zero at either end. */
+  /** The significant digits, with no zero at either end. */
   digits: string;
   exponent: number;
 }
 
-/** The text must be a JSON number. */
+/** Parses a number without rounding it. The text must be a valid JSON number. */
 export function parseDecimal(text: string): Decimal {
   const negative = text.startsWith("-");
   const [mantissa = "", power = "0"] = text.slice(Number(negative)).split(/e/i);

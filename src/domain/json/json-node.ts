@@ -4,7 +4,7 @@ import { isJson, membersOf } from "./json-text.js";
 
 export type Scalar = string | boolean | null | Decimal;
 
-/** A part of a valid JSON text. It is read only as far as it is asked about, and once, however many ask. */
+/** A value in a valid JSON text. It is parsed lazily, and only once however many filters ask about it. */
 export class JsonNode {
   readonly text: string;
   #members: Map<string, JsonNode> | undefined;
@@ -22,7 +22,7 @@ export class JsonNode {
     return this.text.startsWith("[");
   }
 
-  /** An array's items are under their indexes. A scalar has none. */
+  /** The members of an object, or the items of an array under their indexes. A scalar has none. */
   get members(): ReadonlyMap<string, JsonNode> {
     if (this.#members) return this.#members;
     this.#members = new Map();
@@ -31,7 +31,7 @@ export class JsonNode {
     return this.#members;
   }
 
-  /** Undefined for an object or an array. */
+  /** The value of a scalar, or undefined for an object or an array. */
   get scalar(): Scalar | undefined {
     if (this.isObject || this.isArray) return undefined;
     this.#scalar ??= /^[-\d]/.test(this.text) ? parseDecimal(this.text) : (JSON.parse(this.text) as Scalar);
@@ -43,7 +43,7 @@ export class JsonNode {
   }
 }
 
-/** For bytes that may be anything. */
+/** Reads bytes that may be anything, and gives undefined unless they are JSON in UTF-8. */
 export function jsonNodeOf(bytes: Buffer): JsonNode | undefined {
   const text = isUtf8(bytes) ? bytes.toString() : "";
   return isJson(text) ? new JsonNode(text) : undefined;

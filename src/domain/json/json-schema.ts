@@ -3,10 +3,13 @@ import type { Ajv, FuncKeywordDefinition } from "ajv";
 import type { Issue } from "../errors.js";
 import { pointerSegments } from "./json-pointer.js";
 
-/** Gives the first fault, if there is one. Its words come from the schema, and its place from the value. */
+/**
+ * A check gives the first fault in a value, if there is one. The fault's text comes from the schema, and only its path
+ * from the value.
+ */
 export type SchemaCheck = (value: unknown) => Issue | undefined;
 
-/** Ajv's own divides, and so finds that 19.99 is no multiple of 0.01. */
+/** This replaces Ajv's `multipleOf`, whose inexact division finds that 19.99 is no multiple of 0.01. */
 const MULTIPLE_OF: FuncKeywordDefinition = {
   keyword: "multipleOf",
   type: "number",
@@ -21,8 +24,8 @@ const MULTIPLE_OF: FuncKeywordDefinition = {
 };
 
 /**
- * Throws if the schema is unusable. A `trusted` one has compiled before, and is spared the slow check of its own form.
- * Ajv is loaded only here, since most programs have no schema.
+ * Compiles a schema, or throws if it is unusable. A `trusted` schema has compiled before, and is spared the slow check
+ * against its meta-schema. Ajv is loaded at first use, since most programs have no schema.
  */
 export function compileSchema(schema: Record<string, unknown>, { trusted = false } = {}): SchemaCheck {
   const require = createRequire(import.meta.url);
@@ -32,14 +35,14 @@ export function compileSchema(schema: Record<string, unknown>, { trusted = false
     : draft.includes("2019-09")
       ? require("ajv/dist/2019.js")
       : require("ajv/dist/2020.js");
-  // Not strict, because OpenAPI's keywords and unknown formats are only notes, as the specification has it.
+  // Strict mode is off, because the specification treats OpenAPI's keywords and unknown formats as annotations.
   const ajv = new Dialect({ strict: false, logger: false, ownProperties: true, validateSchema: !trusted });
   (require("ajv-formats") as (ajv: Ajv) => void)(ajv);
   ajv.removeKeyword("multipleOf").addKeyword(MULTIPLE_OF);
   const validate = ajv.compile({ ...schema, $async: false });
 
   return (value) => {
-    // Of alternatives, the last error is the one that sums them up.
+    // Where a schema has alternatives, the last error is the one that sums them up.
     const error = validate(value) ? undefined : validate.errors?.at(-1);
     if (!error) return undefined;
     const loc = pointerSegments(error.instancePath);

@@ -4,7 +4,7 @@ export const MAX_JSON_DEPTH = 256;
 
 /** JSON that is kept exactly as written: key order, spacing, and every digit of every number. */
 export class RawJson {
-  // Private, so that a look-alike object does not pass the type checker.
+  // The field is private, so that a look-alike object does not pass the type checker.
   readonly #text: string;
 
   /** @internal The text must be valid JSON. */
@@ -12,12 +12,19 @@ export class RawJson {
     this.#text = text;
   }
 
+  /** The JSON text, as it was given. */
   get text(): string {
     return this.#text;
   }
 }
 
-/** Marks JSON text to be sent byte for byte as a message's `payload`, `data` or `extra`. */
+/**
+ * Marks JSON text to be sent byte for byte as a message's `payload`, `data` or `extra`. Use it where `JSON.stringify`
+ * would change something, such as the digits of a large number. It throws `invalid_input` if the text is not JSON.
+ *
+ * @example
+ * await hooks.publish("acme", { type: "order.paid", payload: rawJson('{"id": 9007199254740993, "total": 1.10}') });
+ */
 export function rawJson(text: string): RawJson {
   if (typeof text !== "string" || !text.isWellFormed()) throw invalid(["rawJson"], "must be well-formed text");
   try {
@@ -52,7 +59,7 @@ function countUpTo(text: string, character: string, most: number): number {
   return count;
 }
 
-/** Safe on any text, so that it can run before a parser does. */
+/** Measures nesting without parsing. It is safe on any text, so that it can run before a parser does. */
 export function nestsDeeperThan(text: string, maxDepth: number): boolean {
   // Most texts have too few brackets, and counting those is several times quicker than reading every character.
   if (countUpTo(text, "{", maxDepth + 1) + countUpTo(text, "[", maxDepth + 1) <= maxDepth) return false;
@@ -67,8 +74,8 @@ export function nestsDeeperThan(text: string, maxDepth: number): boolean {
 }
 
 /**
- * The exact text of each member of a valid JSON object, or of each item of an array under its index.
- * Where a key repeats, the last one wins, as it does in `JSON.parse`.
+ * Gives the exact text of each member of a valid JSON object, or of each item of an array under its index. Where a key
+ * repeats, the last one wins, as it does in `JSON.parse`.
  */
 export function membersOf(text: string): Map<string, string> {
   const members = new Map<string, string>();
@@ -93,12 +100,12 @@ export function membersOf(text: string): Map<string, string> {
   return members;
 }
 
-/** The exact text of each item of the array that a valid JSON object has under `name`. */
+/** Gives the exact text of each item of the array that a valid JSON object has under `name`. */
 export function itemsUnder(text: string, name: string): string[] {
   return [...membersOf(membersOf(text).get(name) ?? "").values()];
 }
 
-/** The object whose members have these exact texts. */
+/** Builds the text of a JSON object from the exact texts of its members. */
 export function objectOf(members: Iterable<[name: string, text: string]>): string {
   return `{${Array.from(members, ([name, text]) => `${JSON.stringify(name)}:${text}`)}}`;
 }

@@ -7,13 +7,15 @@ import { MAX_JSON_DEPTH } from "./json-text.js";
 const NOT_JSON_SCHEMA =
   "must be a JSON Schema, and is a validation library's own object. Convert it first, as with Zod's z.toJSONSchema(schema)";
 
-/** What is left of such an object after `JSON.stringify`. */
+/** These keys mark a validation library's own object, even after it has been through `JSON.stringify`. */
 const LIBRARY_KEYS = ["~standard", "_def", "_zod", "def"];
 
 const KEYWORD =
   /^(\$|x-|type$|enum$|const$|(all|any|one)Of$|not$|if$|format$|pattern|properties$|propertyNames$|required$|items$|prefixItems$|contains$|additional|unevaluated|dependen|definitions$|min|max|exclusive|multipleOf$|uniqueItems$|title$|description$|examples?$|default$|deprecated$)/;
 
-/** A plain object from another realm, as under a test runner, has another `Object.prototype`. */
+/**
+ * The prototype is not compared with `Object.prototype`, because another realm, such as a test runner's, has its own.
+ */
 function isPlain(value: object): boolean {
   const prototype = Object.getPrototypeOf(value);
   return (
@@ -42,7 +44,10 @@ export function requireJsonSchema(given: unknown): void {
 /** One Ajv serves each draft, because a new one takes milliseconds to compile that draft's meta-schema. */
 const ajvByModule: Record<string, Ajv> = {};
 
-/** For a schema that only documents, and so is not compiled. It may be of draft-07, as Svix's are, or of 2020-12. */
+/**
+ * Throws unless a schema is valid in 2020-12 or, as Svix's are, in draft-07. It is for schemas that are only shown, and
+ * so never compiled.
+ */
 export function requireValidForm({ $schema: _, ...schema }: Record<string, unknown>): void {
   const require = createRequire(import.meta.url);
   let faults = "";

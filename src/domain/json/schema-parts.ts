@@ -1,6 +1,6 @@
 import { pointerSegments } from "./json-pointer.js";
 
-// For reading schemas that nothing has checked, in which any part may be of any type.
+// These functions read schemas that nothing has checked, in which any part may be of any type.
 
 export type Fields = Record<string, unknown>;
 
@@ -16,7 +16,7 @@ export function listIn(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
 }
 
-/** The path that a `$ref` such as `#/a/b` names. Undefined for any other kind. */
+/** Gives the path that a local `$ref` such as `#/a/b` names, or undefined for any other kind. */
 export function refPath(ref: string): string[] | undefined {
   if (ref !== "#" && !ref.startsWith("#/")) return undefined;
   try {
@@ -26,7 +26,7 @@ export function refPath(ref: string): string[] | undefined {
   }
 }
 
-/** Undefined if it is not there, or is outside the document. */
+/** Finds what a `$ref` points to, or gives undefined if that is missing or outside the document. */
 export function resolveRef(document: unknown, ref: string): unknown {
   return refPath(ref)?.reduce<unknown>(
     (node, name) =>
@@ -35,7 +35,7 @@ export function resolveRef(document: unknown, ref: string): unknown {
   );
 }
 
-/** The JSON types that a schema names or, if it names none, that its keywords suggest. */
+/** Lists the JSON types that a schema names or, if it names none, that its keywords suggest. */
 export function typesOf(schema: Fields): string[] {
   const named = [schema.type].flat().filter((type) => typeof type === "string");
   if (named.length > 0) return named;
@@ -43,12 +43,12 @@ export function typesOf(schema: Fields): string[] {
   return schema.items || schema.prefixItems ? ["array"] : [];
 }
 
-/** The schemas of an array's first items, and of the rest, as either draft writes them. */
+/** Gives the schemas of an array's first items and of the rest, in either draft's spelling. */
 export function itemsOf({ items, prefixItems, additionalItems }: Fields): [first: unknown[], rest: unknown] {
   return Array.isArray(items) ? [items, additionalItems] : [listIn(prefixItems), items];
 }
 
-/** Of Svix's `schemas`, the one under the highest number. */
+/** Picks the schema with the highest number from an event type's `schemas`, which is Svix's form of versions. */
 export function newestSchema(schemas: Fields | null): Fields | undefined {
   const names = Object.keys(schemas ?? {}).sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
   return names.map((name) => schemas?.[name]).findLast(isFields);

@@ -22,7 +22,7 @@ export interface Incident {
 
 type Item = Pick<Incident, "ownerKey" | "subject" | "fields" | "count">;
 
-/** An alert in the making. Its size is bounded, however much it has counted. */
+/** The incidents gathered for an alert that is not yet sent. Its size is bounded, however many it has counted. */
 export interface Gathered {
   count: number;
   since: number;
@@ -52,7 +52,9 @@ export function gatherIncidents(before: Gathered | null, incidents: readonly Inc
   return { count, since, until, reasons, items: [...items.values()], truncated };
 }
 
-/** Names only the owners that are `live`. Null if nothing is left to tell. */
+/**
+ * Makes the alert's data, without the items of owners that have been deleted. Gives null if nothing is left to tell.
+ */
 export function alertOf(gathered: Gathered, live: ReadonlySet<number>): Alert | null {
   const items = gathered.items.filter(({ ownerKey }) => ownerKey === null || live.has(ownerKey));
   if (items.length === 0 && !gathered.truncated) return null;

@@ -16,7 +16,7 @@ type Disabling = OfEndpoint & { failSince: string | null; trigger: "manual" | "a
 type AnyEndpoint = (OfApp | OfSource) & OfEndpoint;
 type Job = OfSource & { name: string; reconciliationId: string };
 
-/** Everything of one type since its last alert. */
+/** An alert sums up all the incidents of its type since the last one. */
 export interface Alert<Item = object> {
   count: number;
   /** When the first and the last of them happened. */
@@ -24,13 +24,16 @@ export interface Alert<Item = object> {
   until: string;
   /** The count by reason, where there are reasons. */
   reasons: Record<string, number>;
-  /** The first 50 that are concerned, each with its share of the count. */
+  /** The first 50 endpoints, keys, rows or jobs that are concerned, each with its share of the count. */
   items: (Item & { count: number })[];
   /** Whether more are concerned than are listed. */
   truncated: boolean;
 }
 
-/** The `data` of each type. Those that start with `alert.` are grouped, and the others are Svix's. */
+/**
+ * The `data` of each type of operational event. Types that start with `alert.` group many incidents, and the others are
+ * Svix's.
+ */
 export interface OperationalEvents {
   "alert.delivery.failed": Alert<AnyEndpoint & { msgId: string | null }>;
   "alert.endpoint.failing": Alert<AnyEndpoint & { failingSince: string }>;
@@ -64,7 +67,10 @@ export interface OperationalEvents {
 export type OperationalType = keyof OperationalEvents;
 export type AlertType = Extract<OperationalType, `alert.${string}`>;
 
-/** The kinds of notice that each type is made from. `health` is no notice: it has endpoints' state watched. */
+/**
+ * The kinds of notice that each type is made from. `health` is never written as a notice: it turns on the watch for
+ * endpoints that fail or recover.
+ */
 const MADE_FROM = {
   "alert.delivery.failed": ["failed", "resend_failed"],
   "alert.endpoint.failing": ["health", "failed"],
@@ -93,7 +99,7 @@ export type NoticeKind = (typeof MADE_FROM)[OperationalType][number];
 
 const TYPES = Object.keys(MADE_FROM) as OperationalType[];
 
-/** Null means every type. */
+/** Lists the types that match any of the patterns, or every type if `patterns` is null. */
 export function typesMatching(patterns: readonly string[] | null): OperationalType[] {
   return TYPES.filter((type) => patterns?.some((pattern) => matchesType(pattern, type)) ?? true);
 }
@@ -105,7 +111,7 @@ export function noticesFor(types: readonly OperationalType[]): NoticeKind[] {
 export const MATCHES_NO_TYPE = "matches no operational event. Try alert.* or message.attempt.exhausted";
 
 /**
- * On every operational webhook, with its endpoint's id. A source stores and forwards it, so an event that has come
- * back into this installation is known, and its failures are not reported in their turn.
+ * Every operational webhook carries this header, with its endpoint's id. A source stores and forwards it, so an event
+ * that has come back into this installation is recognised, and its failures cause no further events.
  */
 export const OPERATIONAL_HEADER = "x-hookwright-operational";

@@ -8,7 +8,9 @@ export const LATENCY_EDGES_MS = [
 
 export const [ACCEPTED, DUPLICATES, REJECTED, SUCCEEDED, FAILED, GAVE_UP, FIRST_BUCKET] = [0, 1, 2, 3, 4, 5, 6];
 
-/** A rollup's columns, in the order of a cell's counts. All of them merge by adding. */
+/**
+ * A rollup's columns, in the order of a cell's counts. Latency is a column for each bucket, so every merge is a sum.
+ */
 export const COUNT_COLUMNS = [
   ...["accepted", "duplicates", "rejected", "succeeded", "failed", "gave_up"],
   ...LATENCY_EDGES_MS.map((edge) => `ms_${edge}`),
@@ -17,21 +19,24 @@ export const COUNT_COLUMNS = [
 
 export const noCounts = (): number[] => COUNT_COLUMNS.map(() => 0);
 
-/** Each count is added to one step of every tier. */
+/** Rollups are kept in these three sizes of step, and each count is added to one step of every size. */
 export const TIERS = [
   { stepMs: MINUTE, steps: 60 },
   { stepMs: 15 * MINUTE, steps: 96 },
   { stepMs: 4 * HOUR, steps: 180 },
 ] as const;
 
-/** Whose counts they are. An `endpointKey` of 0 is the owner itself, and an `ownerKey` of 0 is all of that kind. */
+/**
+ * Says whose counts a rollup holds. An `endpointKey` of 0 means the owner itself, and an `ownerKey` of 0 all owners of
+ * the kind.
+ */
 export interface Subject {
   kind: OwnerKind;
   ownerKey: number;
   endpointKey: number;
 }
 
-/** What happened to one subject in the minute from `at`. */
+/** A cell holds one subject's counts for the minute that starts at `at`. */
 export interface Cell extends Subject {
   at: number;
   counts: number[];
@@ -49,7 +54,9 @@ export function addCounts(sum: number[], counts: readonly number[], from = 0): v
   for (let index = from; index < sum.length; index++) sum[index] = (sum[index] as number) + (counts[index] as number);
 }
 
-/** Assumes an even spread within a bucket. Beyond the last edge, that edge is all that is known. */
+/**
+ * Estimates a percentile, assuming an even spread within each bucket. One beyond the last edge is given as that edge.
+ */
 export function percentileMs(buckets: readonly number[], share: number): number | null {
   let rank = share * buckets.reduce((sum, count) => sum + count, 0);
   if (rank === 0) return null;

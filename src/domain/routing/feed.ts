@@ -14,7 +14,10 @@ export function isBefore(a: Place, b: Place): boolean {
   return a[0] < b[0] || (a[0] === b[0] && a[1] < b[1]);
 }
 
-/** A reader is past the end after the database was restored from a backup. Reading on would skip messages in silence. */
+/**
+ * Refuses a place past the end of the feed, as a reader has after the database is restored from a backup. Reading on
+ * would skip messages in silence.
+ */
 export function checkWithin(head: Place, place: Place): void {
   if (isBefore(head, place))
     throw invalid(["iterator"], "is past the end of the feed. Seek, or start again from a time");
@@ -23,26 +26,26 @@ export function checkWithin(head: Place, place: Place): void {
 /** The topic of a poller's pending row that has no place yet, because its `deliverAt` is still to come. */
 export const DEFERRED = "deferred";
 
-/** What a seek passes over: messages from before `time`, up to the place where the feed then ended. */
+/** A seek passes over the messages from before `time`, up to the place where the feed ended at the time of the seek. */
 export interface Cutoff {
   time: number;
   through: Place;
 }
 
-/** Which deliveries in a stretch of a feed are shown. */
+/** The filters that decide which deliveries in a part of a feed are shown. */
 export interface Selection {
   cutoff: Cutoff | null;
   eventType: string | null;
   channel: string | null;
 }
 
-/** The stretch after `from`, up to and including `to`. It is enough to tell again what a page showed. */
+/** The part of a feed after `from`, up to and including `to`. A span is enough to work out again what a page showed. */
 export interface Span extends Selection {
   from: Place;
   to: Place;
 }
 
-/** A reader's position, which shows nothing and so acknowledges nothing. */
+/** Makes an empty span that marks a reader's position. It shows nothing, and so acknowledges nothing. */
 export function positionAt(place: Place, cutoff: Cutoff | null): Span {
   const applies = cutoff !== null && isBefore(place, cutoff.through);
   return { from: place, to: place, cutoff: applies ? cutoff : null, eventType: null, channel: null };

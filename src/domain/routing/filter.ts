@@ -5,7 +5,7 @@ import { pointerSegments } from "../json/json-pointer.js";
 
 const MAX_POINTERS = 50;
 const MAX_POINTER_DEPTH = 32;
-// Far inside the range in which exponents compare exactly.
+// An operand's exponent is kept far inside the range in which exponents compare exactly.
 const MAX_EXPONENT = 1e9;
 
 export const OPERATORS = ["eq", "ne", "in", "gt", "gte", "lt", "lte", "prefix", "exists"] as const;
@@ -26,7 +26,7 @@ export type UnmetCondition = Pick<Condition, "pointer" | "operator" | "operand">
 
 const isDecimal = (value: Scalar | undefined): value is Decimal => typeof value === "object" && value !== null;
 
-/** NaN, which fails every comparison, unless both are numbers or both are strings. */
+/** Compares two numbers or two strings. Any other pair gives NaN, which fails every comparison. */
 function compare(a: Scalar | undefined, b: Scalar | undefined): number {
   if (isDecimal(a) && isDecimal(b)) return compareDecimals(a, b);
   return typeof a === "string" && typeof b === "string" ? compareOrdered(a, b) : Number.NaN;
@@ -97,7 +97,7 @@ function conditionsAt(pointer: string, tests: JsonNode): Condition[] {
   });
 }
 
-/** The text must be valid JSON. Throws `invalid_input` if it is not a filter. */
+/** Parses a filter from valid JSON text, and throws `invalid_input` if it is not a filter. */
 export function parseFilter(text: string): Condition[] {
   const { isObject, members } = new JsonNode(text);
   if (!isObject) throw invalid(["filter"], 'must be an object such as {"/data/amount": {"gte": 1000}}', "type_error");
@@ -106,7 +106,7 @@ export function parseFilter(text: string): Condition[] {
   return [...members].flatMap(([pointer, tests]) => conditionsAt(pointer, tests));
 }
 
-/** Undefined if the body meets them all. In a body that is not JSON, no pointer finds anything. */
+/** Finds the first condition that a body does not meet. In a body that is not JSON, no pointer finds anything. */
 export function firstUnmet(conditions: readonly Condition[], body: JsonNode | undefined): UnmetCondition | undefined {
   return conditions.find(
     ({ segments, operator, parsedOperand }) => !RULES[operator].holds(body?.at(segments), parsedOperand),

@@ -18,7 +18,10 @@ function conditionsOf(settings: Filtering): Condition[] {
   return conditions;
 }
 
-/** A message under the eyes of filters. Its body is read when the first one asks, and the others share the reading. */
+/**
+ * A message that filters are being applied to. Its body is read when the first filter asks, and the others share the
+ * result.
+ */
 export class Candidate {
   readonly message: MessageContent;
   #read: { body: JsonNode | undefined } | undefined;
@@ -39,14 +42,17 @@ export class Candidate {
   }
 }
 
-/** Which condition of the endpoint's filter the message fails, as it stands. Undefined if it passes. */
+/**
+ * Finds the condition of the endpoint's filter that the message fails in its present form, or gives undefined if it
+ * passes.
+ */
 export function unmetCondition(settings: Filtering, candidate: Candidate): UnmetCondition | undefined {
   return settings.filter ? firstUnmet(conditionsOf(settings), candidate.body) : undefined;
 }
 
 /**
- * Whether the filter can be applied only when the message is delivered: its data may have to be stepped down first,
- * or the filter asks about its `sequence`, which only the commit decides.
+ * Says whether the filter can be applied only when the message is delivered. That is so if its data may have to be
+ * downgraded first, or if the filter asks about its `sequence`, which only the commit decides.
  */
 export function filterWaits(
   settings: Filtering,
@@ -58,7 +64,9 @@ export function filterWaits(
   return format === "envelope" && conditionsOf(settings).some(({ pointer }) => pointer === "/sequence");
 }
 
-/** Whether the filter lets a delivery be made. `getsOwnVersion`: it is known that the endpoint needs no downgrade. */
+/**
+ * Says whether the filter lets a delivery be made. Pass `getsOwnVersion` if the endpoint is known to need no downgrade.
+ */
 export function filterAdmits(settings: Filtering, candidate: Candidate, getsOwnVersion = false): boolean {
   return filterWaits(settings, candidate.message, getsOwnVersion) || !unmetCondition(settings, candidate);
 }

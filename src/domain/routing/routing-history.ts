@@ -1,7 +1,7 @@
 import type { DisabledReason, EndpointRecord, EndpointSettings } from "../records.js";
 
-// Changes are placed among messages by the owner's sequence, which is exact where clocks are not: `after` is that of
-// the last message that was routed before the change.
+// An endpoint's changes are ordered among messages by the owner's sequence, which is exact where clocks are not.
+// `after` is the sequence of the last message that was routed before the change.
 
 const MAX_PERIODS = 20;
 /** The settings that decide which messages an endpoint gets. */
@@ -14,7 +14,7 @@ export interface Moment {
 
 export interface DisabledPeriod {
   reason: DisabledReason;
-  /** A failure that disables an endpoint notes only the time. */
+  /** `after` is null if a failure disabled the endpoint, since that commit notes only the time. */
   from: { at: number; after: number | null };
   to: Moment | null;
 }
@@ -22,9 +22,9 @@ export interface DisabledPeriod {
 /** What is kept of an endpoint's past, to say why a message made no delivery to it. */
 export interface RoutingHistory {
   createdAfter: number;
-  /** Only the latest change, and not what it was before. */
+  /** When the subscription last changed. What it was before is not kept. */
   resubscribed: Moment | null;
-  /** The latest, oldest first. */
+  /** The latest periods in which the endpoint was disabled, oldest first. */
   disabled: DisabledPeriod[];
   /** Periods up to this sequence have been dropped. */
   forgottenUpTo: number;
@@ -36,7 +36,10 @@ export function startHistory(sequence: number): RoutingHistory {
   return { createdAfter: sequence, resubscribed: null, disabled: [], forgottenUpTo: 0 };
 }
 
-/** Adds the period that a failure has begun since the history was written. That was the endpoint's latest change. */
+/**
+ * Adds an open period if the endpoint is disabled and the history does not say so, as when a failure has disabled it.
+ * The period starts at `updatedAt`, since the disabling was the endpoint's latest change.
+ */
 export function upToDate(
   history: RoutingHistory,
   { disabledReason: reason, updatedAt: at }: Omit<State, "settings">,

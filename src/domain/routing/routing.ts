@@ -23,14 +23,14 @@ export function subscribes(endpoint: Pick<EndpointSettings, "eventTypes" | "chan
   return !channels || channels.some((channel) => message.channels?.includes(channel));
 }
 
-/** Marks a message that was made for one endpoint, whatever that subscribes to. Publishers cannot use it. */
+/** This tag marks a message that was made for one endpoint, whatever that subscribes to. Publishers cannot use it. */
 export const EXAMPLE_TAG = "hookwright.example";
 
 export function isExample(tags: readonly string[] | null | undefined): boolean {
   return tags?.includes(EXAMPLE_TAG) ?? false;
 }
 
-/** The most specific pattern that matches: the type itself, or else the longest prefix. */
+/** Finds the most specific pattern that matches: the type itself, or else the longest prefix. */
 export function bestPattern(patterns: readonly string[], type: string): string | undefined {
   let best: string | undefined;
   for (const pattern of patterns) {
@@ -41,7 +41,9 @@ export function bestPattern(patterns: readonly string[], type: string): string |
   return best;
 }
 
-/** Where a delivery waits, if that is not simply among its endpoint's others. */
+/**
+ * Says where a delivery waits if it needs more than its endpoint's plain queue: under a topic, in a line or in a feed.
+ */
 export interface Placement {
   endpointKey: number;
   /** The event type, by which a process finds what its handlers can take. */
@@ -49,15 +51,17 @@ export interface Placement {
   /** Deliveries in one line never run at once, and the lowest rank goes first. */
   line: string | null;
   /**
-   * A resource's version. Null means the message's sequence, and a strict order: nothing passes a delivery that awaits
-   * its retry.
+   * The rank is a resource's version. If it is null, the line goes by the message's sequence and is strict: nothing
+   * passes a delivery that awaits its retry.
    */
   rank: number | null;
-  /** Whether it takes a place in a poller's feed. */
+  /** Whether the delivery takes a place in a poller's feed at once. */
   fed: boolean;
 }
 
-/** No ordering key is empty. */
+/**
+ * This names the one line of an `ordered` endpoint. It cannot clash with an ordering key, since those are never empty.
+ */
 export const WHOLE_ENDPOINT = "";
 
 export function placementOf(

@@ -7,40 +7,47 @@ export interface Version {
   /** `YYYY-MM` or `YYYY-MM-DD`. */
   version: string;
   schema: Record<string, unknown>;
-  /** The source of `function downgrade(data)`, which returns the previous version's data. Null for the first. */
+  /**
+   * The source of `function downgrade(data)`, which returns the previous version's data. The first version has none.
+   */
   downgrade: string | null;
   retired: boolean;
 }
 
 export interface StampedVersion extends Version {
-  /** Of the write that added it. */
+  /** The stamp of the write that added the version. */
   stamp: number;
 }
 
-/** All that decides which version an endpoint gets. */
+/** The fields of a version that decide whether an endpoint gets it. */
 export type VersionMark = Pick<StampedVersion, "version" | "stamp" | "retired">;
 
 export interface Pin {
   apiVersion: string | null;
-  /** From when the endpoint was made, or its `apiVersion` last changed. */
+  /**
+   * The stamp from when the endpoint was made, or its `apiVersion` last changed. It pins the endpoint with no write
+   * when a version is added.
+   */
   catalogueStamp: number;
 }
 
-/** Absent keeps `retired` as it is. */
+/** A version as a write gives it. If `retired` is left out, it stays as it is. */
 export type VersionChange = Omit<Version, "retired"> & { retired?: boolean | undefined };
 
-/** Days compare as text. */
+/** Gives a version as a full date, so that versions compare as text. */
 export function dayOf(version: string): string {
   return version.length === 7 ? `${version}-01` : version;
 }
 
-/** -1 if there is no such version. */
+/** Finds a version by its name, or gives -1 if there is no such version. */
 export function indexOfVersion(versions: readonly Pick<Version, "version">[], name: string): number {
   const day = dayOf(name);
   return versions.findIndex(({ version }) => dayOf(version) === day);
 }
 
-/** The index of the version that an endpoint is on. `versions` are oldest first, and at least one is not retired. */
+/**
+ * Finds the index of the version that an endpoint is on. `versions` are oldest first, and at least one is not retired.
+ */
 export function pinnedIndex(versions: readonly VersionMark[], { apiVersion, catalogueStamp }: Pin): number {
   const day = apiVersion === null ? null : dayOf(apiVersion);
   // For a type that came after the endpoint, a date chooses among the versions that the type began with.
@@ -53,7 +60,7 @@ export function pinnedIndex(versions: readonly VersionMark[], { apiVersion, cata
   return newest >= 0 ? newest : versions.findIndex(({ retired }) => !retired);
 }
 
-/** The list after a write at `stamp`. Throws unless it only appends, corrects and retires. */
+/** Gives the versions after a write at `stamp`. It throws unless the write only appends, corrects and retires. */
 export function reviseVersions(
   current: readonly StampedVersion[],
   changes: readonly VersionChange[],
@@ -81,7 +88,7 @@ export function reviseVersions(
   return revised;
 }
 
-/** The versions that these changes would retire, and so that no endpoint may be on. */
+/** Lists the versions that these changes would retire, which no endpoint may still be on. */
 export function newlyRetired(
   current: readonly VersionMark[],
   changes: readonly Pick<VersionChange, "version" | "retired">[],
@@ -90,7 +97,7 @@ export function newlyRetired(
   return current.flatMap(({ version, retired }) => (!retired && names.has(dayOf(version)) ? version : []));
 }
 
-/** The versions whose endpoints need downgrades. */
+/** Lists the versions in use that are older than the newest, whose endpoints need downgrades. */
 export function outdated(versions: readonly VersionMark[]): string[] {
   return versions.flatMap(({ version, retired }) => (retired ? [] : version)).slice(0, -1);
 }

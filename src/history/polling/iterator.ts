@@ -22,12 +22,17 @@ const checkSpan = checker(
 );
 
 /**
- * Catches a cut-off iterator, and another poller's. It has no key, so that iterators outlast a new token or encryption
- * key: one that is made up reaches nothing but the feed that its maker may read anyway.
+ * This checksum catches an iterator that was cut short, or that is another poller's. It uses no secret, so that
+ * iterators outlast a new token or encryption key. A forged iterator reaches only the feed that its maker may read
+ * anyway.
  */
 const checkOf = (pollerId: string, text: string): string =>
   hash("sha256", `${pollerId} ${text}`, "hex").slice(0, CHECK_LENGTH);
 
+/**
+ * An iterator holds its page's range and filters. Acknowledging runs the page's query again from those, so a read need
+ * store nothing about what it showed.
+ */
 export function writeIterator(pollerId: string, { from, to, cutoff, eventType, channel }: Span): string {
   const json = JSON.stringify({ from, to, cutoff, eventType, channel }, (_, value: unknown) => value ?? undefined);
   const text = Buffer.from(json).toString("base64url");
@@ -42,7 +47,7 @@ export function readIterator(pollerId: string, iterator: string): Span {
       return { cutoff: null, eventType: null, channel: null, ...span };
     }
   } catch {
-    // Which part is wrong is of no use to anyone.
+    // Every malformed iterator gets the same error, since the caller cannot mend one.
   }
   throw invalid(["iterator"], "is not an iterator of this poller");
 }

@@ -9,10 +9,10 @@ import type { LeftOut } from "../../store/shared/feeds/feed-writes.js";
 import { type Message, presentMessage } from "../messages.js";
 
 const MAX_PAGE_BYTES = 4 * MIB;
-/** Shaping may run a script for each message, so a page ends early rather than keep its reader for minutes. */
+/** A script may run for each message, so a page ends after this long and does not keep its reader for minutes. */
 const MAX_SHAPING_MS = 2 * SECOND;
 
-/** A message as a poller shows it. The last five fields are a source's, and null for an application's. */
+/** A message as a poller shows it. The fields added here are a source's, and are null for an application's message. */
 export interface PolledMessage extends Message {
   headers: Record<string, string> | null;
   query: string | null;
@@ -44,7 +44,7 @@ export const keysOf = ({ key, ownerKey }: EndpointRecord): EndpointKeys => ({ ke
 
 type Deps = Pick<Context, "store" | "clock" | "shaper" | "newId">;
 
-/** Gives what has come due its place, and says whether more may be waiting for one. */
+/** Gives a place in the feed to the deferred deliveries that have come due, and says whether more are still due. */
 async function prepare({ store, clock }: Deps, poller: EndpointRecord, { to }: Span): Promise<boolean> {
   const [state] = await store.feeds.states([poller.key]);
   if (state) checkWithin(state.head, to);
@@ -55,7 +55,7 @@ async function prepare({ store, clock }: Deps, poller: EndpointRecord, { to }: S
   return (after?.dueAt ?? Infinity) <= now;
 }
 
-/** The page that follows `start`, under its selection. */
+/** Reads the page that follows `start`, with its filters, and runs the poller's scripts on each message. */
 export async function readPage(deps: Deps, poller: EndpointRecord, start: Span, limit: number): Promise<FeedReading> {
   const { store, clock, shaper, newId } = deps;
   if (poller.disabledReason !== null)
@@ -84,7 +84,7 @@ export async function readPage(deps: Deps, poller: EndpointRecord, start: Span, 
     }
   }
   if (whole) span.to = page.to;
-  // Before the iterator exists, or sending it back would mark these as delivered.
+  // These are recorded before the iterator exists, or sending it back would mark them as delivered.
   if (leftOut.length > 0) await store.feeds.leaveOut(poller.key, leftOut, clock.now());
   return { data, span, done: whole && page.done && !moreDue };
 }

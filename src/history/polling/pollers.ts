@@ -34,9 +34,9 @@ export const SeekInput = closed({ after: Instant });
 
 /** Aborting `signal` ends a wait, with an empty page. */
 type Abortable = { signal?: AbortSignal | undefined };
-/** What `pollers.consumerPoll` takes. */
+/** The options of `pollers.consumerPoll`. */
 export type ConsumerPollOptions = Static<typeof ConsumerPollOptions> & Abortable;
-/** What `pollers.poll` takes. */
+/** The options of `pollers.poll`. */
 export type PollOptions = Static<typeof PollOptions> & Abortable;
 export type SeekInput = Static<typeof SeekInput>;
 
@@ -45,7 +45,7 @@ const checkConsumerPoll = checker(ConsumerPollOptions);
 const checkSeek = checker(SeekInput);
 const checkConsumer = checker(closed({ consumer: text(256, 1) }));
 
-/** Oldest first. Sending `iterator` with the next poll acknowledges `data`. */
+/** One page of a poller's messages, oldest first. Sending `iterator` with the next poll acknowledges `data`. */
 export interface PolledPage {
   data: PolledMessage[];
   iterator: string;
@@ -53,13 +53,40 @@ export interface PolledPage {
   done: boolean;
 }
 
-/** `owner` is an application or a source. It and `poller` are ids or uids. */
+/**
+ * Reads the messages of an endpoint of the kind `poller`. `owner` is an application or a source, and both it and
+ * `poller` are ids or uids.
+ */
 export interface Pollers {
-  /** From the iterator, or else from `after`, or else from the start. */
+  /**
+   * Reads a page from `iterator`, or else from the time `after`, or else from the start. With `wait`, a poll that finds
+   * nothing waits up to that many seconds for a message. The call rejects with `not_found` if the endpoint is not a
+   * poller, `endpoint_disabled` if it is disabled, and `invalid_input` for an iterator that is not this poller's.
+   *
+   * @example
+   * const page = await hooks.pollers.poll("acme", "feed", { limit: 100 });
+   * const next = await hooks.pollers.poll("acme", "feed", { iterator: page.iterator, wait: 30 });
+   */
   poll(owner: string, poller: string, options?: PollOptions): Promise<PolledPage>;
-  /** The same, but without an iterator it repeats from the last one that this consumer sent. */
+  /**
+   * Reads as `poll` does, and stores the position of the named consumer. With no `iterator`, it reads from the last one
+   * that this consumer sent, so a consumer that restarts gets again what it had not acknowledged.
+   *
+   * @example
+   * let iterator: string | undefined;
+   * for (;;) {
+   *   const page = await hooks.pollers.consumerPoll("acme", "feed", "billing", { iterator, wait: 30 });
+   *   for (const message of page.data) await handle(message);
+   *   iterator = page.iterator;
+   * }
+   */
   consumerPoll(owner: string, poller: string, consumer: string, options?: ConsumerPollOptions): Promise<PolledPage>;
-  /** Moves a consumer, back or forward, to the messages of `after` and later. It acknowledges nothing. */
+  /**
+   * Moves a consumer, back or forward, to the messages from the time `after` on. Nothing is acknowledged.
+   *
+   * @example
+   * await hooks.pollers.seek("acme", "feed", "billing", { after: new Date("2026-01-31T00:00:00Z") });
+   */
   seek(
     owner: string,
     poller: string,
@@ -67,7 +94,9 @@ export interface Pollers {
     to: SeekInput,
     options?: CallOptions,
   ): Promise<{ iterator: string }>;
-  /** Resolves to the poller's id, or to undefined if there is no such poller or the token is not its own. */
+  /**
+   * Checks a poller's token. It resolves to the poller's id, or to undefined for a wrong token or an unknown poller.
+   */
   authenticate(owner: string, poller: string, token: string): Promise<string | undefined>;
 }
 
@@ -94,7 +123,7 @@ export function createPollers(context: Context): Pollers {
     const position = positionAt(span.to, span.cutoff);
     const moved = writeIterator(poller.id, position);
     const consumer = name === null || moved === stored ? null : { name, iterator: moved };
-    // So a reader that has caught up writes nothing.
+    // A reader that has caught up has nothing to acknowledge, and so causes no write.
     if (consumer || isBefore(span.from, span.to))
       await store.feeds.acknowledge(keysOf(poller), span, consumer, clock.now());
     return position;
@@ -142,7 +171,7 @@ export function createPollers(context: Context): Pollers {
       if (!poller) return undefined;
       const { secret, previous } = openCredentials(vault, poller);
       const valid = [secret, ...previous.filter((old) => old.expiresAt > clock.now()).map((old) => old.secret)];
-      // Comparing hashes leaks nothing by its timing.
+      // Hashes are compared, so that the time taken reveals nothing of the token.
       return valid.some((each) => hash("sha256", each) === hash("sha256", token)) ? poller.id : undefined;
     },
   };

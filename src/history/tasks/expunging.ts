@@ -13,12 +13,25 @@ const checkRefs = checker(closed({ ids: MessageRefs }));
 
 export type ExpungeResults = Record<string, "expunged" | "not-found">;
 
-/** Each removes every copy of a payload, and cancels its deliveries that still wait. The message's other fields stay. */
+/**
+ * Erases payloads. Each call removes every copy of a payload, with its attempts' responses, and cancels its deliveries
+ * that are still waiting. The message's other fields stay.
+ */
 export interface Expunging {
+  /**
+   * Erases the payload of one message, given by its id or `eventId`, and cancels its waiting deliveries. The call
+   * rejects with `not_found` if there is no such message.
+   *
+   * @example
+   * await hooks.messages.expungeContent("acme", message.id);
+   */
   expungeContent(owner: string, message: string): Promise<void>;
-  /** Up to 1,000 ids or `eventId`s, in one commit. */
+  /**
+   * Erases the payloads of up to 1,000 messages, given by id or `eventId`, in one commit. The result says `expunged` or
+   * `not-found` for each.
+   */
   bulkExpungeContent(owner: string, messages: string[], options?: CallOptions): Promise<ExpungeResults>;
-  /** Every message that is stored now. */
+  /** Starts a task that erases the payload of every message that the owner has at the time of the call. */
   expungeAllContents(owner: string, options?: CallOptions): Promise<Task>;
 }
 
@@ -30,7 +43,7 @@ export function createExpunging(context: Context, taskLoop: Pick<Loop, "wake">):
     const idempotency = idempotencyFor(options, `expunge ${kind} ${ref}`, now, () => [JSON.stringify(refs)]);
     if (refs.length === 0) return [];
     const { found, touched } = await store.erasure.expunge({ owner, refs, now, idempotency });
-    // That also puts back what this process holds in memory and has not begun to send.
+    // This call also gives back the deliveries that this process holds in memory and has not begun to send.
     for (const endpoint of touched) scheduler.endpointChanged(endpoint);
     return found;
   }

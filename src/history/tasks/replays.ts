@@ -12,18 +12,20 @@ import { DELIVERY_STATUSES } from "../../store/shared/history/deliveries.js";
 import { StatusCodeClass } from "../attempts.js";
 import { presentTask, type Task } from "./tasks.js";
 
-/** About when the messages were published. `until` is now by default. */
+/**
+ * Chooses the messages of a replay. `since` and `until` refer to when they were published, and `until` defaults to now.
+ */
 export const ReplayRange = closed({
   since: Instant,
   until: maybe(Instant),
-  // An empty list must not pass for no filter, and send everything.
+  // An empty list is refused, because to read it as no filter would send everything.
   eventTypes: maybe(Type.Array(TypePattern, { minItems: 1, maxItems: 1000 })),
   channel: maybe(Channel),
   tag: maybe(Tag),
 });
 export type ReplayRange = Static<typeof ReplayRange>;
 
-/** `statusCodeClass` is that of a delivery's latest attempt. */
+/** `statusCodeClass` refers to a delivery's latest attempt, and is 0 where nothing answered. */
 export const RecoverOptions = closed({ ...ReplayRange.properties, statusCodeClass: maybe(StatusCodeClass) });
 export type RecoverOptions = Static<typeof RecoverOptions>;
 
@@ -39,14 +41,45 @@ const REPLAYS = {
   "endpoint.bulk-replay": { check: checker(BulkReplayOptions), statuses: ["delivered", "failed"] },
 };
 
+/**
+ * Sends messages again. Each call rejects with `endpoint_disabled` until the endpoint is enabled. Those that start a
+ * task reject with `conflict` while the endpoint has 20 running.
+ */
 export interface Replays {
-  /** Makes one more attempt, with no retries, whatever the endpoint subscribes to. */
+  /**
+   * Queues one more attempt of a message, with no retries, whatever the endpoint subscribes to. The call rejects with
+   * `endpoint_disabled` if the endpoint is disabled, `missing_payload` if the payload has been erased, and `conflict`
+   * if the endpoint is for handlers and none takes the message's type.
+   *
+   * @example
+   * await hooks.deliveries.resend("acme", message.id, "main");
+   */
   resend(owner: string, message: string, endpoint: string, options?: CallOptions): Promise<void>;
-  /** Resends every delivery to the endpoint that has failed for good. */
+  /**
+   * Starts a task that sends again, with retries, each delivery to the endpoint that has failed for good. `since` and
+   * `until` refer to when the message was published, and not to when it failed.
+   *
+   * @example
+   * const task = await hooks.deliveries.recover("acme", "main", { since: new Date(Date.now() - 86_400_000) });
+   */
   recover(owner: string, endpoint: string, which: RecoverOptions, options?: CallOptions): Promise<Task>;
-  /** Resends every delivery to the endpoint that has succeeded or failed, or those with one `status`. */
+  /**
+   * Starts a task that sends again, with retries, each delivery to the endpoint that has succeeded or failed, or only
+   * those with the given `status`.
+   *
+   * @example
+   * const since = "2026-01-31T00:00:00Z";
+   * const task = await hooks.deliveries.bulkReplay("acme", "main", { since, eventTypes: ["invoice.*"] });
+   */
   bulkReplay(owner: string, endpoint: string, which: BulkReplayOptions, options?: CallOptions): Promise<Task>;
-  /** Delivers, with retries, what the endpoint subscribes to and was never sent, as while it was disabled. */
+  /**
+   * Starts a task that delivers, with retries, each message that the endpoint subscribes to and has no delivery of,
+   * such as those published while it was disabled.
+   *
+   * @example
+   * await hooks.endpoints.update("acme", "main", { disabled: false });
+   * const task = await hooks.deliveries.replayMissing("acme", "main", { since: "2026-01-31T00:00:00Z" });
+   */
   replayMissing(owner: string, endpoint: string, range: ReplayRange, options?: CallOptions): Promise<Task>;
 }
 
@@ -65,7 +98,7 @@ export function createReplays(context: Context, taskLoop: Pick<Loop, "wake">): R
     if ((given ?? Infinity) < since) throw invalid(["until"], "must not be before since");
     const endpoint = await findEndpoint(context, owner, ref);
     const now = clock.now();
-    // Never later than now, or a task could chase new messages for ever.
+    // The range ends no later than now, or a task could chase new messages for ever.
     const until = Math.min(given ?? Infinity, now + 1);
     const idempotency = idempotencyFor(options, `${type} ${kind} ${owner} ${ref}`, now, () => [
       JSON.stringify(checked),

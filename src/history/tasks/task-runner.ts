@@ -8,7 +8,7 @@ const MIN_WAIT_MS = 2;
 const MAX_WAIT_MS = 500;
 const LIST_EVERY_MS = 2000;
 
-/** `lookAt` is by the monotonic clock. */
+/** A running task, and when to look at it next. `lookAt` is by the monotonic clock. */
 interface Watched {
   task: TaskRecord;
   waitMs: number;
@@ -16,8 +16,9 @@ interface Watched {
 }
 
 /**
- * Gives each running task one step in turn, so that a long one does not hold up a short one. One that has to wait is
- * only read, and less often the longer it waits.
+ * Gives each running task one step in turn, so that a long one does not hold up a short one. A task that has to wait
+ * for its endpoint is only read, and less often the longer it waits. Call `wake` when a task has been started or
+ * cancelled.
  */
 export function createTaskRunner(
   { store, scheduler, feeds, clock }: Pick<Context, "store" | "scheduler" | "feeds" | "clock">,
@@ -51,7 +52,7 @@ export function createTaskRunner(
       return;
     }
     each.task = (await store.replays.step(id, clock.now())) ?? each.task;
-    // After a cancellation too, which may have woken a line.
+    // The count also changes after a cancellation, which may have woken a line.
     if (each.task.queued === queued) return;
     scheduler.expectReplay({ key, ownerKey });
     feeds.notify(key);
@@ -78,7 +79,7 @@ export function createTaskRunner(
       nextAt = Math.min(nextAt, each.lookAt);
     }
     if (errors.length > 0) {
-      // So that the next step tries it again, and health shows the failure for as long as it lasts.
+      // The next step lists the tasks again and retries this one, so health shows the failure for as long as it lasts.
       listAt = 0;
       throw errors[0];
     }
@@ -95,6 +96,7 @@ export function createTaskRunner(
   return {
     loop,
     wake,
+    /** A task that is waiting for its endpoint does not count as work. */
     async hasWork() {
       for await (const { id } of running()) {
         if (!(await store.tasks.canStep(id, clock.now()))) continue;

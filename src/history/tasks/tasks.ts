@@ -8,25 +8,28 @@ import type { Context } from "../../engine/context.js";
 import type { Loop } from "../../runtime/loop.js";
 import type { TaskRecord, TaskStatus, TaskType } from "../../store/shared/tasks/tasks.js";
 
-/** Work that goes on after its call has returned, and after a restart. */
+/** A replay or an erasure, which goes on after its call has returned and survives a restart. */
 export interface Task {
   id: string;
   type: TaskType;
   /** `finished` means that every delivery has been queued, not that each has ended. A cancelled task has `failed`. */
   status: TaskStatus;
   cancelled: boolean;
-  /** The id of its application or source. */
+  /** The id of the task's application or source. */
   ownerId: string;
+  /** The endpoint that a replay sends to. An erasure has none. */
   endpointId: string | null;
-  /** The messages of its range that it has looked at. */
+  /** How many messages of its range the task has looked at. */
   scanned: number;
-  /** How many of those it has to work through. Null until it has looked at them all. */
+  /** How many of those messages the task has chosen. The total is null until it has looked at them all. */
   total: number | null;
-  /** The part of `total` that it has got through, from 0 to 1. */
+  /** The share of `total` that is done, from 0 to 1. */
   progress: number;
-  /** Deliveries that it has queued, less those that cancelling took back. */
+  /** How many deliveries a replay has queued, less those that cancelling took back. */
   messagesSent: number;
+  /** How many payloads an erasure has removed. */
   messagesPurged: number;
+  /** Why the task failed. */
   error: string | null;
   createdAt: Date;
   updatedAt: Date;
@@ -42,10 +45,21 @@ export const TaskListOptions = closed({
 export type TaskListOptions = Static<typeof TaskListOptions>;
 const checkListOptions = checker(TaskListOptions);
 
+/** Follows and cancels the tasks that replays and erasures start. */
 export interface Tasks {
+  /**
+   * Gets a task as it stands, or rejects with `not_found`.
+   *
+   * @example
+   * const { status, progress } = await hooks.tasks.get(task.id);
+   */
   get(id: string): Promise<Task>;
+  /** Lists tasks, newest first. The options filter by `status`, by `type`, and by either `app` or `source`. */
   list(options?: TaskListOptions): Promise<Page<Task>>;
-  /** Stops it, and takes back what it has queued and no process has taken up. */
+  /**
+   * Stops a task, and takes back the deliveries that it has queued and no process has begun. The call rejects with
+   * `conflict` if the task has ended and nothing that it queued is still waiting.
+   */
   cancel(id: string, options?: CallOptions): Promise<Task>;
 }
 

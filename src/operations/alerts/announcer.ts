@@ -19,11 +19,12 @@ const LEADER_LEASE_MS = 5 * SECOND;
 const BATCH_SIZE = 1000;
 const MAX_BATCH_DELIVERIES = 10_000;
 
+/** The operator's enabled endpoints, and the event types that any of them takes. */
 interface Subscribers extends Routes {
   types: ReadonlySet<OperationalType>;
 }
 
-/** `key` is the same whichever process makes it, and however often. `data` is JSON. */
+/** An event to store. `key` deduplicates it, and is the same whichever process makes it. `data` is JSON text. */
 type Announcement = { key: string; type: OperationalType; data: string };
 
 type Work = { notices: boolean; health: HealthChanges | null; alerts: AlertType[] };
@@ -31,13 +32,13 @@ type Work = { notices: boolean; health: HealthChanges | null; alerts: AlertType[
 const isAny = ({ notices, health, alerts }: Work): boolean => notices || health !== null || alerts.length > 0;
 
 /**
- * Turns notices into messages. Each is stored under a deduplication key before what it was made from is removed, so a
- * crash or a second process repeats the work and not the message.
+ * Turns notices and alerts into operational events. Each event is stored under a deduplication key before its notice is
+ * removed, so a crash or a second process repeats the work and not the message.
  */
 export function createAnnouncer(context: Context, acceptor: Pick<Acceptor, "acceptAlong">, log: Logger): BackgroundJob {
   const { store, clock, newId } = context;
   const lease = new LeaderLease(store.leaderLeases, clock, "announcer", LEADER_LEASE_MS);
-  // Work moves from table to table, so a look at each in turn could miss it.
+  // Work moves from table to table during a step, so `hasWork` could miss it by reading the tables alone.
   let working = false;
 
   async function findWork(): Promise<Work> {
@@ -47,7 +48,7 @@ export function createAnnouncer(context: Context, acceptor: Pick<Acceptor, "acce
     return { notices, alerts: due, health: health?.failing.length || health?.recovered.length ? health : null };
   }
 
-  /** Read after whatever it is to hear, so that the subscription which asked for that is in it. */
+  /** Call this after reading the notices or the alert, so that it finds the subscription that caused them. */
   async function findSubscribers(): Promise<Subscribers> {
     const owner = await findOwner(context, OPERATIONS_ID);
     const endpoints = await store.endpoints.enabled(owner.key);
@@ -83,7 +84,10 @@ export function createAnnouncer(context: Context, acceptor: Pick<Acceptor, "acce
     };
   }
 
-  /** Each by itself, since one may be a repeat and the next not. False if the subscribers has changed meanwhile. */
+  /**
+   * Stores each event by itself, since one may be a repeat and the next not. Resolves to false if the subscribers have
+   * changed meanwhile.
+   */
   async function storeEvents(subscribers: Subscribers, announcements: Announcement[]): Promise<boolean> {
     const results = await Promise.allSettled(
       announcements.map((announcement) => acceptor.acceptAlong(subscribers, toMessage(announcement), null)),
@@ -116,6 +120,7 @@ export function createAnnouncer(context: Context, acceptor: Pick<Acceptor, "acce
     );
   }
 
+  /** An alert is frozen under a serial number before it is stored, and that number is its deduplication key. */
   async function sendAlert(type: AlertType): Promise<void> {
     const alert = await store.alerts.freeze(type, clock.now());
     if (!alert) return;
@@ -124,7 +129,7 @@ export function createAnnouncer(context: Context, acceptor: Pick<Acceptor, "acce
     if (await storeEvents(subscribers, wanted)) await store.alerts.markSent(type, alert.serial);
   }
 
-  // A little of each in every step, so that a flood of notices holds up no alert that is due.
+  // Every step does a little of each kind of work, so that a flood of notices holds up no alert that is due.
   async function step(): Promise<number> {
     const work = await findWork();
     working = isAny(work) && (await lease.take());

@@ -3,7 +3,7 @@ import type { AlertType, OperationalType } from "../../domain/reporting/operatio
 import { WHOLE_ENDPOINT } from "../../domain/routing/routing.js";
 import type { Notice, Reading } from "../../store/shared/alerts/notices.js";
 
-/** What a notice comes to: an event of its own, a part of an alert, both or neither. */
+/** What a notice leads to: an event of its own, a part of an alert, both or neither. */
 interface Meaning extends Partial<Omit<Reading, "key">> {
   event?: { type: OperationalType; data: object } | null;
 }
@@ -23,7 +23,7 @@ function incidentOf(
   return { type, at, count, reason, ownerKey, subject, fields: { ...(owner && ownerFields(owner)), ...fields } };
 }
 
-/** Svix's body must have an attempt, so a delivery that expired, or lost its endpoint, has no such event. */
+/** Svix's body must name an attempt, so a delivery that expired, or lost its endpoint, has no such event. */
 function attemptEvent(
   name: "failing" | "exhausted" | "recovered",
   { message, attempt }: Notice,
@@ -38,7 +38,7 @@ function attemptEvent(
   };
 }
 
-/** For the notices that delivering writes, whose `detail` is a reason or a key. */
+/** Interprets a notice about a delivery. Its `detail` is a reason, or the ordering key that is blocked. */
 function ofDelivery(notice: Notice, owner: Owner, endpoint: NonNullable<Notice["endpoint"]>): Meaning {
   const { kind, at, detail, message } = notice;
   const names = { endpointId: endpoint.id, endpointUid: endpoint.uid };
@@ -50,7 +50,8 @@ function ofDelivery(notice: Notice, owner: Owner, endpoint: NonNullable<Notice["
       incident: incidentOf("alert.endpoint.disabled", notice, endpoint.id, names, { reason: detail }),
     };
   }
-  // Even for an echo: real events wait behind it, and a line cannot be blocked twice.
+  // A block is reported even if the message is one of our own operational events, received by a source. Real events
+  // wait behind it, and the report cannot loop because a line is blocked only once.
   if (kind === "blocked") {
     const fields = { ...names, orderingKey: detail === WHOLE_ENDPOINT ? null : detail, msgId };
     return { incident: incidentOf("alert.key.blocked", notice, `${endpoint.id} ${detail}`, fields) };

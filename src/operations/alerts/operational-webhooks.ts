@@ -19,21 +19,21 @@ import type { BackgroundJob, Loop } from "../../runtime/loop.js";
 import type { LeasedRun } from "../../store/queue.js";
 import { createAnnouncer } from "./announcer.js";
 
-/** What a handler is given. Checking `type` narrows `data`. */
+/** The event that a handler of `operations.handle` is given. Checking `type` narrows `data`. */
 export type OperationalEvent<Types extends OperationalType = OperationalType> = {
   [Type in Types]: AttemptControls & {
     type: Type;
     data: OperationalEvents[Type];
     messageId: string;
     createdAt: Date;
-    /** Counted from 1. */
+    /** The number of this attempt, counted from 1. */
     attempt: number;
   };
 }[Types];
 
 type Matching<Pattern> = Extract<OperationalType, Pattern extends `${infer Prefix}*` ? `${Prefix}${string}` : Pattern>;
 
-/** The same calls without their first argument, since there is only one owner. */
+/** These are an owner's calls without their first argument, since the operator is the only owner. */
 type Ownerless<Calls> = {
   [Name in keyof Calls]: Calls[Name] extends (owner: string, ...rest: infer Rest) => infer Result
     ? (...rest: Rest) => Result
@@ -42,20 +42,35 @@ type Ownerless<Calls> = {
 
 /** Events about Hookwright's own work, and where they go. */
 export interface Operations {
+  /**
+   * The endpoints that are sent operational events. The calls are an application's, without the first argument.
+   *
+   * @example
+   * await hooks.operations.endpoints.create({ url: "https://ops.example.com/hooks", eventTypes: ["alert.*"] });
+   */
   readonly endpoints: Ownerless<OwnedResources["endpoints"]>;
+  /** The operational events that have been stored. */
   readonly messages: Ownerless<OwnedResources["messages"]>;
+  /** Each operational event on its way to each endpoint, and the ways to send it again. */
   readonly deliveries: Ownerless<OwnedResources["deliveries"]>;
+  /** Each try to deliver an operational event, with its response. */
   readonly attempts: Ownerless<OwnedResources["attempts"]>;
   /**
-   * Runs `handler` for the events whose type matches `pattern`, such as `alert.key.blocked` or `alert.*`.
-   * Throw to retry, or throw a `PermanentError` to fail for good.
+   * Runs `handler` for the events whose type matches `pattern`, such as `alert.key.blocked` or `alert.*`. The handler
+   * throws to be retried, or throws a `PermanentError` to fail for good. A pattern that matches no type throws
+   * `invalid_input`.
+   *
+   * @example
+   * hooks.operations.handle("alert.key.blocked", async ({ data }) => {
+   *   await notifyOnCall(`${data.count} keys are blocked`, data.items);
+   * });
    */
   handle<Pattern extends OperationalType | `${string}*`>(
     pattern: Pattern,
     handler: (event: OperationalEvent<Matching<Pattern>>) => unknown,
     options?: HandlerOptions,
   ): void;
-  /** @internal For the routes that every owner has. */
+  /** @internal The API's routes for endpoints and history are shared by all owners, and use this form of the calls. */
   readonly owned: OwnedResources;
 }
 

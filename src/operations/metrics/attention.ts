@@ -3,6 +3,7 @@ import { WHOLE_ENDPOINT } from "../../domain/routing/routing.js";
 import { MAX_ITEM_COUNT, type TroubleKind, type TroubleRecord } from "../../store/shared/metrics/attention.js";
 import type { OwnerLabel } from "../../store/shared/naming.js";
 
+/** The application or source that something belongs to. */
 export interface OwnerName {
   kind: "app" | "source";
   id: string;
@@ -15,12 +16,14 @@ export interface AttentionItem {
   kind: TroubleKind;
   owner: OwnerName | null;
   endpoint: { id: string; uid: string | null; url: string; kind: EndpointKind } | null;
+  /** How many deliveries, messages, requests or rows are concerned. */
   count: number;
   since: Date | null;
+  /** The problem, as a sentence. */
   detail: string;
   /** The message that blocks a key, or the latest that is invalid. */
   msgId?: string;
-  /** Null where the whole endpoint is ordered. */
+  /** The blocked key, which is null where the whole endpoint is ordered. */
   orderingKey?: string | null;
 }
 

@@ -18,7 +18,7 @@ import {
 import type { Clock } from "../../runtime/clock.js";
 import type { Subscribers } from "../../runtime/diagnostics.js";
 
-/** While the database takes none, further cells are left out of the charts. The totals still count them. */
+/** Cells pile up while the database is down. Beyond this many, counts reach the totals but not the charts. */
 const MAX_CELLS = 100_000;
 
 const ERROR_OUTCOMES: Record<AttemptErrorCode, string> = {
@@ -62,10 +62,10 @@ function raise<Key extends string | number>(counts: Record<Key, number>, key: Ke
   counts[key] = (counts[key] ?? 0) + by;
 }
 
-/** Counts in memory what happens to messages: by the minute for the charts, and in all for the metrics. */
+/** Counts the diagnostic events in memory: by the minute for the charts, and in total for the metrics. */
 export class Counters {
   readonly totals: Record<OwnerKind, Totals> = { app: new Totals(), src: new Totals(), ops: new Totals() };
-  /** Called when there is a cell to write, and there was none. */
+  /** This is called for the first count after a `take`, so that the recorder can plan a write. */
   onCounted: () => void = () => {};
   readonly #clock: Clock;
   readonly #minutes = new Map<number, Map<number | OwnerKind, Cell>>();
@@ -114,11 +114,12 @@ export class Counters {
     },
   };
 
-  /** Only for the totals: the store has put these in the rollups itself. */
+  /** Counts deliveries that failed for good, in the totals only. The store adds them to the rollups itself. */
   gaveUp(kind: OwnerKind, reason: string, count: number): void {
     raise(this.totals[kind].failures, reason, count);
   }
 
+  /** Removes and returns the cells that have not been written. */
   take(): Cell[] {
     const cells = [...this.#minutes.values()].flatMap((minute) => [...minute.values()]);
     this.#minutes.clear();
@@ -126,6 +127,7 @@ export class Counters {
     return cells;
   }
 
+  /** Restores cells whose write has failed. */
   putBack(cells: readonly Cell[]): void {
     for (const { kind, ownerKey, endpointKey, at, counts } of cells)
       addCounts(this.#countsOf(kind, ownerKey, endpointKey, at), counts);

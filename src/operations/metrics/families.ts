@@ -17,7 +17,7 @@ export interface Family {
 
 const DIRECTIONS = Object.entries({ app: "out", src: "in", ops: "operational" }) as [OwnerKind, string][];
 
-// A series that first appears with a count shows no increase, so the expected ones start at zero.
+// Prometheus sees no increase in a series that first appears with a count, so the expected ones start at zero.
 const FAILURES = END_REASONS.filter((reason) => !CANCELLING.includes(reason));
 const OUR_FAULT = ["store_unavailable", "overloaded", "internal_error"];
 const REJECTIONS: Record<OwnerKind, string[]> = {

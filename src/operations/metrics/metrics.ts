@@ -8,12 +8,12 @@ import { singleFlight } from "../../runtime/single-flight.js";
 import type { Counters } from "./counters.js";
 import { databaseFamilies, type Family, family, processFamilies } from "./families.js";
 
-// Inside Prometheus's default of ten.
+// This wait is shorter than Prometheus's default scrape timeout of 10 seconds.
 const DATABASE_TIMEOUT_MS = 5 * SECOND;
 
 export const METRICS_CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8";
 
-/** Resolves to Prometheus's text format. While the database is down, it holds what the process knows by itself. */
+/** Makes `hooks.metrics`. While the database is down, its text holds only what the process counts itself. */
 export function createMetrics(
   { store, clock }: Pick<Context, "store" | "clock">,
   counters: Counters,
@@ -45,7 +45,7 @@ export function createMetrics(
       ...processFamilies(counters),
       ...stored,
     ];
-    // The one way in which prom-client takes a histogram that is already in buckets.
+    // Aggregating is the only way to give prom-client a histogram that is already in buckets.
     return AggregatorRegistry.aggregate([families.map((each) => ({ ...each, aggregator: "first" }))]).metrics();
   };
 }

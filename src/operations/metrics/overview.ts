@@ -12,20 +12,22 @@ import { type AttentionItem, type OwnerName, presentOwner, presentTrouble } from
 
 /** Deliveries that wait in the database. */
 export interface Backlog {
+  /** How many deliveries could be attempted now. */
   due: number;
-  /** For a later time: retries, `deliverAt`, and those behind others in their line. */
+  /** How many deliveries wait for a retry, for their `deliverAt`, or behind others with their ordering key. */
   scheduled: number;
-  /** Whether there are more than were counted. */
+  /** Whether counting stopped at its limit, so that the real backlog is larger. */
   capped: boolean;
   oldestDueAt: Date | null;
 }
 
 /** The state of the whole installation. */
 export interface Overview {
+  /** The backlog of the applications is under `out`, and that of the sources under `in`. */
   backlog: { out: Backlog; in: Backlog };
   counts: { apps: number; sources: number; endpoints: number };
   attention: AttentionItem[];
-  /** Whether a kind of item may have more than are listed. */
+  /** Whether `attention` may have left out some items, since it lists at most 10 of each kind. */
   truncated: boolean;
 }
 
@@ -45,12 +47,28 @@ export type SearchOptions = Static<typeof SearchOptions>;
 const checkTraffic = checker(TrafficOptions);
 const checkSearch = checker(SearchOptions);
 
-/** The whole installation, over all applications and sources. */
+/** Reports on the whole installation, over all applications and sources. */
 export interface OverviewCalls {
+  /**
+   * Gets the backlog, the numbers of applications, sources and endpoints, and the problems that need attention.
+   *
+   * @example
+   * const { attention } = await hooks.overview.get();
+   * for (const { kind, owner, detail } of attention) console.log(kind, owner?.name, detail);
+   */
   get(): Promise<Overview>;
-  /** By default, what was sent in the last 24 hours. */
+  /**
+   * Gets the series of all that was sent (`direction: "out"`, the default) or received (`"in"`), for 24 hours by
+   * default.
+   */
   series(options?: TrafficOptions): Promise<Series>;
-  /** Newest first, with no content. `q` is an id or an event id. A page may end early, so follow it until it is `done`. */
+  /**
+   * Searches the messages of all owners, newest first and without their bodies. `q` is a message's id or an event id. A
+   * page may end early, even empty, so follow its iterator until it is `done`.
+   *
+   * @example
+   * const { data } = await hooks.overview.messages({ q: "evt_1042" });
+   */
   messages(options?: SearchOptions): Promise<Page<FoundMessage>>;
 }
 

@@ -11,11 +11,15 @@ const EVERY_MS = 3 * SECOND;
 /** With thousands of busy endpoints, writes come further apart, so that their share of the database stays the same. */
 const MS_PER_CELL = 2;
 const MAX_GAP_MS = 60 * SECOND;
-/** On SQLite, publishers wait behind one write. */
+/** A write is kept small, because on SQLite publishers wait behind it. */
 const CELLS_PER_WRITE = 100;
 const MAX_WAIT_MS = SECOND;
 
-/** Moves the counters into the rollups. Its loop only looks for failures, which the store notes by itself. */
+/**
+ * Subscribes the counters to the diagnostic events, and writes their cells to the rollups a few seconds later. A timer
+ * does the writing, so it works in a process that does not deliver. The loop only looks for deliveries that have failed
+ * for good, which the store notes in the commit that ends them.
+ */
 export class Recorder implements BackgroundJob {
   readonly loop: Loop;
   readonly #store: Pick<Store, "rollups">;
@@ -38,9 +42,9 @@ export class Recorder implements BackgroundJob {
     this.loop = new Loop("rollups", () => this.#lookForFailures().then(() => EVERY_MS), log);
   }
 
-  /** Writes all that is known. Never rejects, and does not wait long for a database that has gone silent. */
+  /** Writes all counts now. It never rejects, and does not wait long for a database that has gone silent. */
   async flush(): Promise<void> {
-    // Safe to lose: failures stay in the database until someone counts them.
+    // An error here loses nothing, because failures stay in the database until some process counts them.
     const written = this.#lookForFailures()
       .catch(() => {})
       .then(() => this.#write());
@@ -59,7 +63,7 @@ export class Recorder implements BackgroundJob {
   }
 
   #writeSoon(): void {
-    // A script that only publishes must be able to end.
+    // The timer is unreferenced, so that a script which only publishes can end.
     if (!this.#closed) this.#timer ??= detached(() => setTimeout(() => this.#write(), this.#gapMs).unref());
   }
 
