@@ -9,7 +9,7 @@ const NAME = "branding";
 export const BrandingInput = closed(
   {
     name: maybe(text(100, 1)),
-    // Not a link, which would have every customer's browser call another host.
+    // The logo cannot be a link, because every customer's browser would then call another host.
     logo: maybe(
       Type.String({
         maxLength: 128 * KIB,
@@ -32,9 +32,16 @@ export interface Branding {
   color: string | null;
 }
 
+/** The name, logo and colour that your customers see in the portal. */
 export interface BrandingCalls {
+  /** Gets the branding. A field that has not been set is null. */
   get(): Promise<Branding>;
-  /** What is omitted is cleared. */
+  /**
+   * Replaces the branding. A field that you omit is cleared.
+   *
+   * @example
+   * await hooks.branding.set({ name: "Acme Pay", color: "#1a56db" });
+   */
   set(branding: BrandingInput): Promise<Branding>;
 }
 

@@ -24,6 +24,7 @@ export const CAPABILITIES = [
 /** Something that a portal link may allow. */
 export type Capability = (typeof CAPABILITIES)[number];
 
+/** The capabilities that each capability implies. */
 const INCLUDES: Partial<Record<Capability, Capability[]>> = {
   ManageEndpoint: ["ManageEndpointSecret", "ViewEndpointSecret"],
   ManageEndpointSecret: ["ViewEndpointSecret"],
@@ -37,6 +38,7 @@ export const SourcePortalInput = closed({
   readOnly: maybe(Type.Boolean()),
   sessionId: maybe(SessionId),
 });
+/** How long a source's portal link lasts. The link is read-only, whatever `readOnly` says. */
 export type SourcePortalInput = Static<typeof SourcePortalInput>;
 
 export const PortalInput = closed({
@@ -44,32 +46,32 @@ export const PortalInput = closed({
   capabilities: maybe(Type.Array(Type.Enum([...CAPABILITIES]), { maxItems: 100 })),
   featureFlags: maybe(Type.Array(Name, { maxItems: 100 })),
 });
-/** What a portal link allows, and for how long. By default everything, for an hour. */
+/** What a portal link allows, and for how long. By default it allows everything, for an hour. */
 export type PortalInput = Static<typeof PortalInput>;
 
 export const PortalExpiry = closed({
   expiry: maybe(Type.Integer({ minimum: 0, maximum: MAX_SECONDS, description: "Seconds from now. 0 by default." })),
   sessionIds: maybe(Type.Array(SessionId, { maxItems: 1000 })),
 });
-/** Which portal tokens to end, and when. By default all, at once. */
+/** Which portal tokens to end, and when. By default all of them end at once. */
 export type PortalExpiry = Static<typeof PortalExpiry>;
 
 const checkInput = checker(PortalInput);
 const checkSourceInput = checker(SourcePortalInput);
 const checkExpiry = checker(PortalExpiry);
 
-/** A customer's way into the portal. */
+/** A link that lets a customer into the portal. `url` opens its pages, and `token` is for calling the REST API. */
 export interface PortalLink {
   token: string;
   url: string;
   expiresAt: Date;
 }
 
-/** What a portal token stands for. */
+/** What a portal token stands for: whose it is, what it allows, and when it ends. */
 export interface PortalSession {
   id: string;
   owner: PortalTokenRecord["owner"];
-  /** With those that they include. */
+  /** The capabilities that the link was given, and those that they imply. */
   capabilities: Capability[];
   featureFlags: string[];
   expiresAt: Date;
@@ -79,16 +81,42 @@ type Scope = Pick<PortalSession, "capabilities" | "featureFlags">;
 
 /** Links that let a customer see, and manage, one application. `app` and `source` are ids or uids. */
 export interface Portal {
+  /**
+   * Makes a link to an application's portal. It needs the option `publicUrl`, unless this process runs the server.
+   *
+   * @example
+   * const { url } = await hooks.portal.access("acme", { capabilities: ["ViewBase", "CreateAttempts"], expiry: 900 });
+   */
   access(app: string, input?: PortalInput, options?: CallOptions): Promise<PortalLink>;
-  /** Always read-only, because a source's endpoints may reach your private network. */
+  /**
+   * Makes a link to a source's portal. It is always read-only, because a source's endpoints may reach your private
+   * network.
+   *
+   * @example
+   * const { url } = await hooks.portal.accessSource("stripe");
+   */
   accessSource(source: string, input?: SourcePortalInput, options?: CallOptions): Promise<PortalLink>;
-  /** Ends the tokens that exist now. It never makes one last longer. */
+  /**
+   * Ends an application's existing portal tokens, or only those that were made with the given `sessionIds`. It never
+   * makes a token last longer.
+   *
+   * @example
+   * await hooks.portal.expireAll("acme", { sessionIds: ["user_42"] });
+   */
   expireAll(app: string, which?: PortalExpiry, options?: CallOptions): Promise<void>;
+  /** Ends a source's existing portal tokens, as `expireAll` does an application's. */
   expireAllOfSource(source: string, which?: PortalExpiry, options?: CallOptions): Promise<void>;
-  /** Resolves to undefined if the token is unknown or has ended. */
+  /**
+   * Checks a portal token. It resolves to the token's session, or to undefined if the token is unknown or has ended.
+   *
+   * @example
+   * const session = await hooks.portal.authenticate(token);
+   * if (session) await hooks.portal.logout(session);
+   */
   authenticate(token: string): Promise<PortalSession | undefined>;
+  /** Ends the one token that a session stands for. */
   logout(session: Pick<PortalSession, "id">): Promise<void>;
-  /** @internal What to mask for the session. It is null for an endpoint that has been deleted. */
+  /** @internal Reads an endpoint's credentials, so that they can be masked. A deleted endpoint gives null. */
   credentials(session: PortalSession, endpointId: string): Promise<Credentials | null>;
 }
 
@@ -148,7 +176,7 @@ export function createPortal(
     const owner = await findOwner({ kind, store }, ref);
     const now = clock.now();
     const idempotency = idempotencyFor(options, `portal.expireAll ${owner.id}`, now, () => [JSON.stringify(which)]);
-    // "At once" must not depend on another process's clock having got as far as this one's.
+    // Ending at once is stored as time 0, so that it also holds in a process whose clock is behind this one's.
     const at = expiry ? now + expiry * SECOND : 0;
     await store.portalTokens.expire({ ownerKey: owner.key, sessionIds: sessionIds ?? [], at, idempotency });
     cache.forget();

@@ -1,8 +1,8 @@
-// Spares a lookup on nearly every request. It is also how long another process takes to notice a revocation.
+// This short time saves a lookup on nearly every request. It is also how long other processes take to see a revocation.
 const CACHE_FOR_MS = 100;
 const MAX_CACHED = 10_000;
 
-/** Remembers for a moment what a token's hash was found to be. */
+/** Remembers for a moment what the store holds for a token's hash. An unknown token is not remembered. */
 export class TokenCache<Found> {
   #known = new Map<string, { found: Found; until: number }>();
   readonly #lookUp: (hash: string) => Promise<Found | undefined>;
@@ -22,7 +22,7 @@ export class TokenCache<Found> {
     return found;
   }
 
-  /** A lookup that is under way fills the old map, so it cannot bring back what has just been revoked. */
+  /** Empties the cache. The map is replaced, so that a lookup under way cannot bring back a token that was just revoked. */
   forget(): void {
     this.#known = new Map();
   }

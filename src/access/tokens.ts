@@ -1,7 +1,6 @@
 import { hash, randomBytes } from "node:crypto";
 import type { Static } from "typebox";
-import type { IdempotencyKey } from "../domain/idempotency.js";
-import { type CallOptions, idempotencyFor } from "../domain/idempotency.js";
+import { type CallOptions, type IdempotencyKey, idempotencyFor } from "../domain/idempotency.js";
 import { mapPage, type Page, pageRequest } from "../domain/paging.js";
 import { dateOf } from "../domain/records.js";
 import { closed, ORDERED_PAGE_FIELDS, text } from "../domain/schemas.js";
@@ -24,21 +23,38 @@ export interface Token {
   revokedAt: Date | null;
 }
 
+/** The admin tokens of the REST API. Each one allows every call. */
 export interface Tokens {
-  /** `token` is shown this once. */
+  /**
+   * Creates an admin token. Keep the `token` in the result, because it cannot be read again.
+   *
+   * @example
+   * const { id, token } = await hooks.tokens.create({ name: "billing service" });
+   */
   create(input: { name: string }, options?: CallOptions): Promise<Token & { token: string }>;
-  /** Newest first. */
+  /**
+   * Lists the tokens, newest first, including those that have been revoked.
+   *
+   * @example
+   * const { data } = await hooks.tokens.list({ limit: 20 });
+   */
   list(options?: Static<typeof ListOptions>): Promise<Page<Token>>;
+  /**
+   * Revokes the token that has this id. Other processes stop accepting it within 100 ms.
+   *
+   * @example
+   * await hooks.tokens.revoke(id);
+   */
   revoke(id: string): Promise<void>;
-  /** Resolves to the token's id, or to undefined if it is unknown or revoked. */
+  /** Checks a token. It resolves to the token's id, or to undefined if the token is unknown or revoked. */
   authenticate(token: string): Promise<string | undefined>;
-  /** @internal */
+  /** @internal Lists every token, with no paging. */
   all(): Promise<Token[]>;
   /** @internal Stores the token unless there has ever been one, and says whether it did. */
   adoptFirst(token: string): Promise<boolean>;
 }
 
-/** It has no dot, because Svix's SDKs read a region after one. */
+/** Makes a random token. It has no dot, because Svix's SDKs take what follows a dot for a region. */
 export function newToken(prefix = "hwk_"): string {
   return prefix + randomBytes(32).toString("base64url");
 }
@@ -48,7 +64,10 @@ export function hashToken(token: string): string {
   return hash("sha256", token);
 }
 
-/** Only a call that may be repeated keeps its token, encrypted, and for as long as its idempotency key. */
+/**
+ * Gives a new token its id. If the call has an idempotency key, the token is also kept, encrypted, for as long as that
+ * key is, so that a repeat of the call can return it.
+ */
 export function issue(
   { vault, newId }: Pick<Context, "vault" | "newId">,
   token: string,

@@ -15,7 +15,7 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   closed: 503,
 };
 
-/** A refusal that only HTTP has. */
+/** A refusal that only the REST API makes, so that the library has no error code for it. */
 export class HttpError extends Error {
   readonly statusCode: number;
   readonly code: string;
@@ -29,17 +29,18 @@ export class HttpError extends Error {
 
 const PARTS: Record<string, string> = { querystring: "query", params: "path", headers: "header" };
 
+/** Gives the name under which the request sent a field, where the wire format differs from the library. */
 function asSent(name: string, request: FastifyRequest): string[] {
   if (name === "rawPayload") return ["transformationsParams", name];
   const { eventTypes, filterTypes } = (request.body ?? {}) as { eventTypes?: unknown; filterTypes?: unknown };
   return [name === "eventTypes" && filterTypes && !eventTypes ? "filterTypes" : name];
 }
 
-/** The library knows a field by its name alone. Over HTTP it also has a place in the request. */
+/** The library names only the field at fault. This adds the part of the request that held it, such as `body`. */
 function locate(issue: Issue, request: FastifyRequest, part: string | undefined): Issue {
   if (!part && issue.loc[0] === "idempotencyKey") return { ...issue, loc: ["header", "idempotency-key"] };
   const place = part ?? (request.method === "GET" ? "querystring" : "body");
-  // Deeper names may be those of a payload's own members.
+  // Only a message's own field is renamed, because a deeper name may be that of a member of its payload.
   const field = issue.loc[0] === "messages" ? 2 : 0;
   const loc = part ? issue.loc : issue.loc.flatMap((name, index) => (index === field ? asSent(name, request) : name));
   return { ...issue, loc: [PARTS[place] ?? place, ...loc] };
@@ -53,7 +54,7 @@ function fromFastify(error: FastifyError): HttpError | undefined {
   return statusCode < 500 ? new HttpError(statusCode, "bad_request", error.message) : undefined;
 }
 
-/** Every error is JSON, because the SDKs parse every one. */
+/** Answers a failed request. The reply is always JSON, because Svix's SDKs parse every error. */
 export function sendError(error: Error, request: FastifyRequest, reply: FastifyReply): void {
   if (error instanceof HookwrightError && error.code === "invalid_input") {
     const { validationContext } = error as { validationContext?: string };
@@ -66,8 +67,9 @@ export function sendError(error: Error, request: FastifyRequest, reply: FastifyR
   if (known && status) {
     if (status === 503) reply.header("retry-after", "1");
     if (status === 401) reply.header("www-authenticate", "Bearer");
-    // The driver's words name the database's host, role or file, and a stranger's token is looked up there too.
-    const hidden = known.code === "store_unavailable" && !request.admin;
+    // Only the operator sees the driver's message, which names the database's host, role or file. Anyone can cause
+    // this error, since even a wrong token is looked up in the database.
+    const hidden = known.code === "store_unavailable" && request.principal?.kind !== "operator";
     reply.code(status).send({ code: known.code, detail: hidden ? "The database is unavailable." : known.message });
     return;
   }

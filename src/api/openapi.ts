@@ -4,7 +4,7 @@ import type { FastifySchema } from "fastify";
 import { type TObject, type TSchema, Type } from "typebox";
 import { closed } from "../domain/schemas.js";
 import { VERSION } from "../domain/version.js";
-import type { Api } from "./api.js";
+import { type Api, ownerKindIn } from "./api.js";
 import { MAX_IDEMPOTENCY_KEY } from "./auth.js";
 
 const ErrorOut = closed({ code: Type.String(), detail: Type.String() }, "ErrorOut");
@@ -20,7 +20,7 @@ const IdempotencyHeader = Type.Object({
   "idempotency-key": Type.Optional(Type.String({ maxLength: MAX_IDEMPOTENCY_KEY })),
 });
 
-/** Adds to a route's own schemas what holds for every route. */
+/** Adds to a route's schemas what all routes share: the error replies, a tag, and a POST's idempotency key. */
 function describe(schema: FastifySchema, method: unknown): FastifySchema {
   const responses = Object.entries({
     ...(schema.response as Record<string, TSchema>),
@@ -40,11 +40,11 @@ function describe(schema: FastifySchema, method: unknown): FastifySchema {
   };
 }
 
-/** Applications and sources share routes, and so a parameter, which the document names for each. */
+/** Applications and sources share routes, and so `owner_id`. The document calls it `app_id` or `source_id`. */
 function nameOwner(schema: FastifySchema, url: string): { schema: FastifySchema; url: string } {
   const { owner_id, ...others } = (schema.params as TObject | undefined)?.properties ?? {};
   if (!owner_id) return { schema, url };
-  const name = url.startsWith("/ingest/") ? "source_id" : "app_id";
+  const name = ownerKindIn(url) === "src" ? "source_id" : "app_id";
   return {
     schema: { ...schema, params: Type.Object({ [name]: owner_id, ...others }) },
     url: url.replace("owner_id", name),
@@ -65,7 +65,7 @@ export function finishDocument(document: object): unknown {
   const finished = JSON.parse(JSON.stringify(document), (key, node: Node | null) => {
     if (key === "requestBody" && node) {
       const body = node.content?.["application/json"]?.schema;
-      // No body is read as {}, so one is needed only if a field is.
+      // A missing body is read as {}, so a body is required only if one of its fields is.
       return { ...node, required: !!(schemas[body?.$ref?.split("/").at(-1) ?? ""] ?? body)?.required };
     }
     if (typeof node?.title !== "string" || node.type !== "object") return node;

@@ -1,6 +1,9 @@
 import { RawJson } from "../domain/json/json-text.js";
 
-/** `JSON.stringify`, except that a message's payload and an endpoint's filter go out as stored, alone or in a list. */
+/**
+ * Works as `JSON.stringify` does, except that a message's payload and an endpoint's filter keep their stored text,
+ * whether the reply is one item or a page.
+ */
 export function serialise(value: unknown): string {
   const { payload, filter, data } = (value ?? {}) as { payload?: unknown; filter?: unknown; data?: unknown };
   const spliced = (name: string, text: string): string => {

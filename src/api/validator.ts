@@ -2,7 +2,7 @@ import type { FastifySchemaCompiler } from "fastify";
 import type { TObject } from "typebox";
 import { checker } from "../domain/validation.js";
 
-/** What is not of the wanted type stays text, so that the schema refuses it by name. */
+/** Converts a query's text to the schema's type. A value that does not convert stays text, for the schema to refuse. */
 function convert(value: unknown, type: unknown): unknown {
   if (type === "array") return [value].flat().flatMap((item) => String(item).split(",").filter(Boolean));
   if (type === "integer" && typeof value === "string" && /^-?\d+$/.test(value)) return Number(value);
@@ -16,7 +16,7 @@ function fromQuery(query: Record<string, unknown>, schema: TObject): Record<stri
   const typed: Record<string, unknown> = Object.create(null);
   for (const given in query) {
     const name = given.replace(/\[\d*\]$/, "");
-    // Svix's clients may send it with any list, and where nothing is left out it changes nothing.
+    // Svix's clients may send `with_content` with any list, so it is ignored where there is no content to leave out.
     if (name === "with_content" && !(name in schema.properties)) continue;
     const value = name in typed ? [typed[name], query[given]].flat() : query[given];
     typed[name] = convert(value, Reflect.get(schema.properties[name] ?? {}, "type"));
@@ -24,7 +24,10 @@ function fromQuery(query: Record<string, unknown>, schema: TObject): Record<stri
   return typed;
 }
 
-/** The library's validator, so that both give the same words. Only a query is converted: a body's types are its own. */
+/**
+ * Checks a request with the library's validator, so that the API and the library word their errors alike. Only a
+ * query's values are converted, since a JSON body has types of its own.
+ */
 export const compileValidator: FastifySchemaCompiler<TObject> = ({ schema, httpPart }) => {
   const check = checker(schema);
   return (data: Record<string, unknown> | null | undefined) => {

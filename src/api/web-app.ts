@@ -8,12 +8,12 @@ const POLICY = [
   "default-src 'none'",
   "script-src 'self'",
   "style-src 'self'",
-  // A sender's logo is a data: URL.
+  // Images may be data: URLs, because the operator's logo is one.
   "img-src 'self' data:",
   "connect-src 'self'",
   "base-uri 'self'",
   "form-action 'none'",
-  // With no policy allowed, the browser refuses to turn any string into markup.
+  // With no Trusted Types policy allowed, the browser refuses to turn any string into markup.
   "require-trusted-types-for 'script'",
   "trusted-types 'none'",
 ].join("; ");
@@ -30,24 +30,30 @@ export async function registerWebApp(api: Api): Promise<void> {
     web.addHook("onRequest", async (_, reply) => {
       reply.headers({ "x-content-type-options": "nosniff", "referrer-policy": "no-referrer" });
     });
-    // The names hold a hash of the content.
-    await web.register(fastifyStatic, {
-      root: join(dirname(file), "assets"),
-      prefix: "/assets/",
-      wildcard: false,
-      preCompressed: true,
-      globIgnore: ["**/*.gz"],
-      immutable: true,
-      maxAge: "365d",
+    await web.register(async (assets: Api) => {
+      // The plugin adds a route for each file and takes no config for them, so their permission is declared here.
+      assets.addHook("onRoute", (route) => {
+        route.config = { ...route.config, access: "public" };
+      });
+      await assets.register(fastifyStatic, {
+        root: join(dirname(file), "assets"),
+        prefix: "/assets/",
+        wildcard: false,
+        preCompressed: true,
+        globIgnore: ["**/*.gz"],
+        // A browser may keep an asset for good, because its name holds a hash of its content.
+        immutable: true,
+        maxAge: "365d",
+      });
     });
 
-    web.get("/*", { schema: { hide: true } }, (request, reply) => {
+    web.get("/*", { config: { access: "public" }, schema: { hide: true } }, (request, reply) => {
       const path = request.url.split("?", 1)[0] as string;
       // A program that has mistyped a path is better served by a 404 than by a page.
       const wanted = path === "/" || path === "/portal" || request.headers.accept?.includes("text/html");
       if (!wanted || NOT_A_PAGE.test(path)) return reply.callNotFound();
       const portal = PORTAL.test(path);
-      // Relative, so that the page also works under a proxy's path prefix.
+      // The root is relative, so that the page also works under a proxy's path prefix.
       const root = "../".repeat(path.split("/").length - 2) || "./";
       return reply
         .type("text/html; charset=utf-8")

@@ -4,8 +4,9 @@
  */
 export interface Principal {
   kind: "operator" | "customer" | "poller";
-  /** Tells one token from another, so that two never share an idempotency key. */
+  /** The id of the token or the poller. It keeps one principal's idempotency keys apart from another's. */
   id: string;
 }
 
+/** A call that names no principal comes from the library's own caller, who is the operator. */
 export const isCustomer = (principal: Principal | undefined): boolean => principal?.kind === "customer";

@@ -1,9 +1,7 @@
-import pino from "pino";
 import { expect, test } from "vitest";
-import { POLICY } from "../../src/api/portal/policy.js";
-import { createServer } from "../../src/api/server.js";
 import { drain } from "../../src/testing/index.js";
 import { isPostgres, sql } from "../support/database.js";
+import { serverWithRoutes } from "../support/http.js";
 import { openInstance } from "../support/instance.js";
 import { startReceiver } from "../support/receiver.js";
 
@@ -111,7 +109,7 @@ async function rowsOf(database: string): Promise<string[]> {
 
 test("no route gives a portal's or a poller's token anything of another application or of the operator", async () => {
   const { hooks, database, app, otherApp, src, otherSrc, operator, url } = await furnish();
-  const api = await createServer(hooks, { log: pino({ level: "silent" }) });
+  const { api, routes: declared } = await serverWithRoutes(hooks);
   const document = (await api.inject("/api/v1/openapi.json")).json();
   const routes = Object.entries<any>(document.paths)
     .flatMap(([path, item]) => Object.entries<any>(item).map(([method, route]) => ({ path, method, ...route })))
@@ -239,16 +237,15 @@ test("no route gives a portal's or a poller's token anything of another applicat
   expect(after.filter((row) => !isOwn.test(row))).toEqual(before.filter((row) => !isOwn.test(row)));
 
   // The walk got through wherever it should have, so the refusals were not for want of good ids.
+  const rules = new Map(declared.map(({ schema, config }) => [schema?.operationId, config?.portal]));
   const open = routes
     .map((route) => route.operationId as string)
-    .filter((id) => POLICY.has(id))
+    .filter((id) => rules.get(id))
     .sort();
   const ofApp = open.filter((id) => !id.startsWith("ingest."));
   const sorted = (name: keyof typeof served) => [...served[name]].sort();
   expect(sorted("full")).toEqual(ofApp);
-  expect(sorted("readOnly")).toEqual(ofApp.filter((id) => POLICY.get(id)?.needs === "ViewBase"));
-  expect(sorted("source")).toEqual(
-    open.filter((id) => id.startsWith("ingest.") || POLICY.get(id)?.ownerless === "any"),
-  );
+  expect(sorted("readOnly")).toEqual(ofApp.filter((id) => rules.get(id)?.needs === "ViewBase"));
+  expect(sorted("source")).toEqual(open.filter((id) => id.startsWith("ingest.") || rules.get(id)?.ownerless === "any"));
   expect(sorted("poller")).toEqual(["poller.consumerPoll", "poller.consumerSeek", "poller.poll"]);
 }, 120_000);

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import * as v1 from "svix";
 import * as v2 from "svix-v2";
 import { describe, expect, test } from "vitest";
-import { MAX_CHANGES_A_MINUTE } from "../../src/api/portal/scope.js";
+import { MAX_CHANGES_A_MINUTE } from "../../src/access/change-limit.js";
 import { HOUR, MINUTE } from "../../src/domain/quantities.js";
 import { MAX_CUSTOMER_ENDPOINTS } from "../../src/endpoints/limiting.js";
 import { type EndpointChanges, PermanentError, type PortalInput } from "../../src/index.js";

@@ -4,7 +4,7 @@ import { drain } from "../../src/testing/index.js";
 import { EVENT } from "./instance.js";
 import { type Answer, startReceiver } from "./receiver.js";
 
-/** A new application on a shared instance, whose endpoint `main` is a loopback receiver. */
+/** Creates an application on a shared instance. Its endpoint `main` is a loopback receiver. */
 export async function customer(hooks: Hookwright, endpoint: EndpointChanges = {}, answer?: Answer) {
   const [app, receiver] = [randomUUID(), await startReceiver(answer)];
   const { id: appId } = await hooks.apps.create({ uid: app, name: "Acme" });
@@ -20,7 +20,7 @@ export async function customer(hooks: Hookwright, endpoint: EndpointChanges = {}
       (await hooks.publishBatch(app, Array(count).fill({ ...EVENT, ...event }))).map(({ id }) => id),
     explain: (id: string) => hooks.deliveries.explain(app, id, "main"),
     stats: () => hooks.deliveries.stats(app, "main", { since: new Date(0) }),
-    /** The ids that have arrived since the last call, once nothing is due. */
+    /** Waits until nothing is due, and gives the ids of the messages that have arrived since the last call. */
     async arrived() {
       await drain(hooks);
       return receiver.arrivals.splice(0).map(({ id }) => id);

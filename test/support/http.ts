@@ -1,13 +1,15 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import type { FastifyInstance, RouteOptions } from "fastify";
 import pino from "pino";
 import { onTestFinished } from "vitest";
 import { createServer } from "../../src/api/server.js";
-import type { Options } from "../../src/index.js";
+import type { Hookwright, Options } from "../../src/index.js";
 import type { AtEnd } from "./folder.js";
 import { openInstance } from "./instance.js";
 
 export const TOKEN = "a-token-for-tests-only";
 
-/** Text and bytes are sent as they are, and anything else as JSON. */
+/** Makes a function that calls the REST API. It sends text and bytes as they are, and any other body as JSON. */
 export function caller(url: string, token = TOKEN) {
   return async (method: string, path: string, body?: unknown, headers: Record<string, string> = {}) => {
     const asIs = typeof body === "string" || body instanceof Uint8Array;
@@ -23,6 +25,17 @@ export function caller(url: string, token = TOKEN) {
     const text = await response.text();
     return { status: response.status, headers: response.headers, text, json: text ? JSON.parse(text) : undefined };
   };
+}
+
+/** Builds a server that does not listen, and collects every route that is added to it. */
+export async function serverWithRoutes(hooks: Hookwright) {
+  const routes: RouteOptions[] = [];
+  const collect = (message: unknown) =>
+    (message as { fastify: FastifyInstance }).fastify.addHook("onRoute", (route) => void routes.push(route));
+  subscribe("fastify.initialization", collect);
+  const building = createServer(hooks, { adminToken: TOKEN, log: pino({ level: "silent" }) });
+  unsubscribe("fastify.initialization", collect);
+  return { api: await building, routes };
 }
 
 export async function startApi(options: Options = {}, atEnd: AtEnd = onTestFinished) {

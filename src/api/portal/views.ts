@@ -1,18 +1,17 @@
 import type { Static } from "typebox";
+import { type CredentialsOf, echoMasker } from "../../access/echoes.js";
 import type { PortalSession } from "../../access/portal.js";
 import { maskUrl, secretsInUrl } from "../../domain/masking.js";
 import type { EndpointHeaders } from "../../endpoints/headers.js";
-import type { EndpointTransformation } from "../../endpoints/transformations.js";
 import type { EndpointOut } from "../wire/endpoint.js";
-import { type CredentialsOf, echoMasker } from "./echoes.js";
 
-// What is taken out of a reply to a portal token.
+// Each view takes out of a reply what a portal token may not see. A route names its view in `portal.view`.
 
 function shownUrl(url: string, { capabilities }: PortalSession): string {
   return capabilities.includes("ManageEndpoint") ? url : maskUrl(url);
 }
 
-/** Its metadata is the operator's notes on the customer. */
+/** An application's metadata is hidden, because it holds the operator's notes on the customer. */
 export function shownApplication(application: object): object {
   return { ...application, metadata: {} };
 }
@@ -29,17 +28,14 @@ export function shownHeaders(all: EndpointHeaders, { capabilities }: PortalSessi
   return { headers: {}, sensitive: [...Object.keys(all.headers), ...all.sensitive] };
 }
 
-/** The code goes too, since people write keys into it. */
-export function shownTransformation(
-  script: EndpointTransformation,
-  { capabilities }: PortalSession,
-): EndpointTransformation {
+/** The code is hidden along with the variables, because people write keys into it. */
+export function shownTransformation(script: object, { capabilities }: PortalSession): object {
   return capabilities.includes("ManageTransformations") ? script : { ...script, code: null, variables: {} };
 }
 
-/** A provider's headers and query may hold what the source authenticates it by. */
-export function shownMessage(message: object, { owner }: PortalSession): object {
-  return owner.kind === "src" ? { ...message, headers: null, query: null } : message;
+/** The headers and the query of a provider's request are hidden, because they may hold its credentials. */
+export function shownSourceMessage(message: object): object {
+  return { ...message, headers: null, query: null };
 }
 
 interface Attempt {
@@ -57,7 +53,7 @@ export async function shownAttempt(
   credentialsOf: CredentialsOf,
 ): Promise<Attempt> {
   const credentials = await credentialsOf(whole.endpointId);
-  // A script may have put into the URL what is written in its code.
+  // A script may have put a key from its code into the URL. A deleted endpoint may have had a script.
   const mayBeScripted = credentials === null || !!credentials.transformation?.code;
   const { capabilities } = session;
   const seesUrl =
@@ -73,10 +69,10 @@ export async function shownAttempt(
 }
 
 function withoutInternals(whole: Attempt, session: PortalSession): Attempt {
-  // A forwarded request repeats the provider's headers.
+  // A source's portal does not see the request, because a forwarded one repeats the provider's headers.
   const attempt = whole.request && session.owner.kind === "src" ? { ...whole, request: null } : whole;
   const { url, error, response, responseStatusCode } = attempt;
-  // A handler's error is from inside the operator's program. A script's may quote its variables.
+  // A handler's error comes from inside the operator's program, and a script's error may quote its variables.
   const hidden =
     url.startsWith("handler:") ||
     (error?.code === "script_error" && !session.capabilities.includes("ManageTransformations"));

@@ -1,42 +1,38 @@
-import type { FastifyRequest } from "fastify";
+import type { Static, TObject } from "typebox";
 import type { PortalSession } from "../../access/portal.js";
 import { notFound } from "../../domain/errors.js";
-import { MAX_PAGE_SIZE, mapPage, type Order, pageOf, pageRequest } from "../../domain/paging.js";
-import type { Hookwright } from "../../hookwright.js";
-import { PING } from "../../sending/contracts/examples.js";
-import type { EventType } from "../../sending/event-types.js";
-import { withoutContent } from "../wire/event-type.js";
+import { MAX_PAGE_SIZE, type Page, pageOf, pageRequest } from "../../domain/paging.js";
+import type { ORDERED_PAGE_FIELDS } from "../../domain/schemas.js";
+import type { EventType, EventTypes } from "../../sending/event-types.js";
+import type { EventTypeOut } from "../wire/event-type.js";
 
+// This bounds the work of one request when nearly every type is hidden.
 const MAX_PAGES_READ = 40;
 
 function isVisible({ archived, featureFlags }: EventType, session: PortalSession): boolean {
   return !archived && (!featureFlags?.length || featureFlags.some((flag) => session.featureFlags.includes(flag)));
 }
 
-export function shownEventType(eventType: EventType): object {
+/** A customer sees neither the operator's downgrade scripts nor the names of feature flags. */
+export function shownEventType(eventType: Static<typeof EventTypeOut>): object {
   const versions = eventType.versions.map((version) => ({ ...version, downgrade: null }));
   return { ...eventType, versions, featureFlags: null, featureFlag: null };
 }
 
-/** A hidden type is answered for as one that does not exist. */
-export async function requireVisibleType(
-  { params, body }: FastifyRequest,
-  session: PortalSession,
-  { eventTypes }: Hookwright,
-): Promise<void> {
-  const inPath = (params as { event_type_name?: string }).event_type_name;
-  const name = inPath ?? (body as { eventType: string }).eventType;
-  if (inPath === undefined && name === PING) return;
-  if (!isVisible(await eventTypes.get(name), session)) throw notFound("event type", name);
+/** A hidden type gets the same 404 as one that does not exist. */
+export function requireVisibleType(session: PortalSession, eventType: EventType): void {
+  if (!isVisible(eventType, session)) throw notFound("event type", eventType.name);
 }
 
-/** An iterator is a type's name, so a page cannot be filtered after it has been cut. */
-export async function listCatalogue(
-  request: FastifyRequest,
+/**
+ * Gives a page of the types that a session may see. It filters before it cuts the page, because an iterator is a
+ * type's name, and one from an unfiltered page could name a hidden type.
+ */
+export async function listVisibleTypes(
   session: PortalSession,
-  { eventTypes }: Hookwright,
-): Promise<object> {
-  const query = request.query as { limit?: number; iterator?: string | null; order?: Order; with_content?: boolean };
+  eventTypes: EventTypes,
+  query: Static<TObject<typeof ORDERED_PAGE_FIELDS>>,
+): Promise<Page<EventType>> {
   const wanted = pageRequest(query, "ascending", null);
   const visible: EventType[] = [];
   let iterator = query.iterator ?? null;
@@ -46,6 +42,5 @@ export async function listCatalogue(
     if (page.done) break;
     iterator = wanted.backward ? page.prevIterator : page.iterator;
   }
-  const page = pageOf(visible, wanted, ({ name }) => name);
-  return query.with_content ? page : mapPage(page, withoutContent);
+  return pageOf(visible, wanted, ({ name }) => name);
 }

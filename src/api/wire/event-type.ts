@@ -28,7 +28,7 @@ export const EventTypeOut = closed(
   "EventTypeOut",
 );
 
-/** The 1.x SDK may send one `featureFlag` in place of the list. */
+/** Svix's 1.x SDK may send one `featureFlag` in place of the list. */
 export function changesIn({ featureFlag, ...changes }: Static<typeof EventTypePatch>): EventTypeChanges {
   if (featureFlag === undefined) return changes;
   return { ...changes, featureFlags: changes.featureFlags ?? (featureFlag === null ? null : [featureFlag]) };

@@ -19,7 +19,7 @@ import {
   withThrottleRate,
 } from "./shapes.js";
 
-// Open, since whatever else it holds is for transformations to read.
+// This object takes unknown fields, because whatever else it holds is for transformations to read.
 const TransformationsParams = Type.Object({
   rawPayload: maybe(Type.String({ description: "Any text, sent in place of payload." })),
   headers: maybe(Type.Object({ "content-type": maybe(ContentType), "Content-Type": maybe(ContentType) })),
@@ -56,7 +56,7 @@ export const MessageOut = closed(
   "MessageOut",
 );
 
-/** What is left to store, apart from the raw payload and a lone content type, which have places of their own. */
+/** Gives the `transformationsParams` to store. A raw payload and a lone content type are stored elsewhere. */
 function otherParams(text: string, headers: object | null | undefined): RawJson {
   const members = membersOf(text);
   members.delete("rawPayload");
@@ -67,11 +67,11 @@ function otherParams(text: string, headers: object | null | undefined): RawJson 
 
 const KEPT_EXACTLY = new Set(["payload", "data", "extra"]);
 
-/** `text` is the JSON that `body` was parsed from, and `at` its place in the request. */
+/** Turns a request's message into an event. `text` is the JSON of `body`, and `at` is its path, for errors. */
 export function messageIn(body: Static<typeof MessageIn>, text: string, at: string[] = []): Event {
   const { transformationsParams, application } = body;
   const members = membersOf(text);
-  // Field by field: a spread with fields after it costs as much as parsing the request did.
+  // The fields are copied one by one, because a spread with fields after it costs as much as parsing the request.
   const event: Record<string, unknown> = { type: body.eventType };
   for (const name in body) {
     const value: unknown = Reflect.get(body, name);
@@ -83,7 +83,7 @@ export function messageIn(body: Static<typeof MessageIn>, text: string, at: stri
 
   const { rawPayload, headers } = transformationsParams;
   if (typeof rawPayload === "string") {
-    // The SDKs must send a payload with a raw one, and send {}.
+    // Svix's SDKs require a payload even beside a raw one, and send {} for it.
     if (JSON.stringify(body.payload ?? {}) !== "{}")
       throw invalid([...at, "payload"], "must be {} when there is a rawPayload");
     event.payload = undefined;
@@ -94,17 +94,18 @@ export function messageIn(body: Static<typeof MessageIn>, text: string, at: stri
   return event as Event;
 }
 
-/** Only a provider's body can be in another charset than UTF-8. */
-const textBytes = (message: Message, body: Buffer): Buffer =>
-  Reflect.get(message, "provenance") ? inUtf8(body, message.contentType) : body;
-
-function payloadOut(message: Message): unknown {
+function contentOut(message: Message): { payload: unknown; payloadBase64?: string } {
   const { body, format, expired } = message;
-  if (body === null) return expired ? { expired: true } : {};
-  return format === "raw" ? textBytes(message, body).toString() : new RawJson(body.toString());
+  if (body === null) return { payload: expired ? { expired: true } : {} };
+  if (format !== "raw") return { payload: new RawJson(body.toString()) };
+  // Only a provider's body, which has a provenance, can be in a charset other than UTF-8.
+  const text = Reflect.get(message, "provenance") ? inUtf8(body, message.contentType) : body;
+  if (isUtf8(body) && text.equals(body)) return { payload: text.toString() };
+  return { payload: text.toString(), payloadBase64: body.toString("base64") };
 }
 
 export function messageOut(message: Message, withContent = true): Static<typeof MessageOut> {
+  const { payload, payloadBase64 } = withContent ? contentOut(message) : { payload: {} };
   return {
     id: message.id,
     eventType: message.type,
@@ -113,14 +114,8 @@ export function messageOut(message: Message, withContent = true): Static<typeof 
     apiVersion: message.apiVersion,
     channels: message.channels,
     tags: message.tags,
-    payload: withContent ? payloadOut(message) : {},
-    payloadBase64:
-      withContent &&
-      message.format === "raw" &&
-      message.body &&
-      !(isUtf8(message.body) && textBytes(message, message.body).equals(message.body))
-        ? message.body.toString("base64")
-        : undefined,
+    payload,
+    payloadBase64,
     format: message.format,
     contentType: message.contentType,
     sequence: message.sequence,

@@ -9,27 +9,21 @@ import {
   type TUnsafe,
   Type,
 } from "typebox";
-import { closed, Instant, Metadata, maybe, Name, nullable, Rate } from "../../domain/schemas.js";
+import { closed, Instant, Metadata, maybe, nullable, Rate } from "../../domain/schemas.js";
 import { HISTORY_FIELDS } from "../../history/filters.js";
 
-// The pieces of Svix's wire format that several resources share.
+// This file has the pieces of Svix's wire format that several resources share.
 
 export const Text = Type.String();
 export const NullableText = nullable(Text);
 export const NullableTexts = nullable(Type.Array(Text));
 export const Count = Type.Integer();
 export const Flag = Type.Optional(Type.Boolean());
-export const NoContent = Type.Undefined({ description: "Done." });
-
-export const OwnerPath = Type.Object({ owner_id: Text });
-export const EndpointPath = Type.Object({ owner_id: Text, endpoint_id: Text });
-export const MessagePath = Type.Object({ owner_id: Text, msg_id: Text });
-export const DeliveryPath = Type.Object({ ...MessagePath.properties, endpoint_id: Text });
-export const EventTypePath = Type.Object({ event_type_name: Name });
+export const NoContent = Type.Void();
 
 export const ContentQuery = closed({ with_content: Flag });
 
-/** What applications and endpoints both have. */
+/** The fields that the replies for an application and for an endpoint share. */
 export const RESOURCE_OUT = {
   id: Text,
   uid: NullableText,
@@ -61,14 +55,17 @@ export function pageOut<Item extends TSchema>(
   return closed({ data: Type.Array(item), iterator: NullableText, prevIterator: NullableText, done: Type.Boolean() });
 }
 
-/** A page that may have ended early. */
+/** A page of history, whose search may stop before the page is full. `searchedTo` then says how far it got. */
 export function historyPageOut<Item extends TSchema>(
   item: Item,
 ): TObject<ReturnType<typeof pageOut<Item>>["properties"] & { searchedTo: TOptional<typeof Instant> }> {
   return closed({ ...pageOut(item).properties, searchedTo: Type.Optional(Instant) });
 }
 
-/** Svix's server never ends a page early, so code that was written for its SDKs may take a short one for the last. */
+/**
+ * Says whether this caller's page may end early. One for Svix's SDKs may not: Svix's server never does that, so code
+ * that was written for it may take a short page for the last.
+ */
 export function mayEndEarly({ headers }: Pick<FastifyRequest, "headers">): { endEarly: boolean } {
   return { endEarly: !headers["user-agent"]?.startsWith("svix-libs/") };
 }

@@ -35,7 +35,7 @@ export const SourceOut = closed(
   "SourceOut",
 );
 
-/** The SDKs throw on a type that they do not know. */
+/** Gives the type that a reply shows. Svix's SDKs throw on a type that they do not know, and spell Stytch `stych`. */
 export const shownType = (type: SourceType): SourceType =>
   type === "stytch" ? "stych" : SDK_SOURCE_TYPES.has(type) ? type : "generic-webhook";
 

@@ -4,7 +4,7 @@ import { Instant, nullable } from "../../domain/schemas.js";
 import type { Delivery } from "../../history/deliveries.js";
 import type { DeliveryStatus } from "../../store/shared/history/deliveries.js";
 
-/** Svix numbers a status by its place here. */
+/** A status's index in this list is its number in Svix's API. */
 export const BY_NUMBER: readonly DeliveryStatus[] = ["delivered", "pending", "failed", "sending", "cancelled"];
 const TEXTS = ["success", "pending", "fail", "sending", "canceled"] as const;
 type StatusText = (typeof TEXTS)[number];

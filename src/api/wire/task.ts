@@ -3,7 +3,7 @@ import { closed, Instant, nullable } from "../../domain/schemas.js";
 import type { Task } from "../../history/tasks/tasks.js";
 import { Count, NullableText, Text } from "./shapes.js";
 
-/** What Svix lacks is inside `data`, which its SDKs pass on whole. */
+/** The fields that Svix's tasks lack are inside `data`, because its SDKs pass that object on whole. */
 export const TaskOut = closed(
   {
     id: Text,

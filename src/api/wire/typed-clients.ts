@@ -19,7 +19,7 @@ function fitted(item: unknown): unknown {
   return fields;
 }
 
-/** For those clients a `payload` is always an object, and a rate fits in 16 bits. Any other caller gets the reply as it is. */
+/** For a typed client, makes each `payload` an object and caps each rate at 16 bits. Other callers see no change. */
 export function fitToClient({ headers }: Pick<FastifyRequest, "headers">, reply: unknown): unknown {
   return TYPED_CLIENT.test(headers["user-agent"] ?? "") ? fitted(reply) : reply;
 }

@@ -4,7 +4,7 @@ import { CAPABILITIES } from "../../../access/portal.js";
 import { closed, Instant, nullable } from "../../../domain/schemas.js";
 import { VERSION } from "../../../domain/version.js";
 import type { Hookwright } from "../../../hookwright.js";
-import type { Api } from "../../api.js";
+import type { Route } from "../../route.js";
 import { NullableText, Text } from "../../wire/shapes.js";
 
 const BrandingOut = closed({ name: NullableText, logo: NullableText, color: NullableText }, "BrandingOut");
@@ -26,21 +26,19 @@ export const WhoamiOut = closed(
   "WhoamiOut",
 );
 
-/** What a page needs to know of who is looking, and how to look to them. */
-export function identityRoutes(api: Api, hooks: Hookwright): void {
+/** Adds the routes from which the dashboard and the portal learn who is signed in, and what branding to show. */
+export function identityRoutes(route: Route, hooks: Hookwright): void {
   const { branding } = hooks;
 
-  api.get(
-    "/whoami",
-    {
-      schema: {
-        operationId: "authentication.whoami",
-        summary: "Say what this token is for",
-        response: { 200: WhoamiOut },
-      },
-    },
-    async ({ portal }) => {
-      const owner = portal && { id: portal.owner.id, uid: portal.owner.uid, name: portal.owner.name };
+  route("GET /whoami", {
+    id: "authentication.whoami",
+    summary: "Say what this token is for",
+    access: "operator",
+    portal: { needs: "ViewBase", ownerless: "any" },
+    response: { 200: WhoamiOut },
+    handler: async ({ principal }) => {
+      const portal = principal?.session;
+      const owner = portal ? { id: portal.owner.id, uid: portal.owner.uid, name: portal.owner.name } : null;
       return {
         kind: portal ? ("portal" as const) : ("admin" as const),
         app: portal?.owner.kind === "app" ? owner : null,
@@ -54,24 +52,22 @@ export function identityRoutes(api: Api, hooks: Hookwright): void {
         version: VERSION,
       };
     },
-  );
+  });
 
-  api.get(
-    "/branding",
-    { schema: { operationId: "branding.get", summary: "Get the portal's branding", response: { 200: BrandingOut } } },
-    () => branding.get(),
-  );
+  route("GET /branding", {
+    id: "branding.get",
+    summary: "Get the portal's branding",
+    access: "operator",
+    response: { 200: BrandingOut },
+    handler: () => branding.get(),
+  });
 
-  api.put(
-    "/branding",
-    {
-      schema: {
-        operationId: "branding.set",
-        summary: "Replace the portal's branding",
-        body: BrandingInput,
-        response: { 200: BrandingOut },
-      },
-    },
-    ({ body }) => branding.set(body),
-  );
+  route("PUT /branding", {
+    id: "branding.set",
+    summary: "Replace the portal's branding",
+    access: "operator",
+    body: BrandingInput,
+    response: { 200: BrandingOut },
+    handler: ({ body }) => branding.set(body),
+  });
 }

@@ -3,7 +3,7 @@ import { mapPage } from "../../../domain/paging.js";
 import { closed, Instant, nullable } from "../../../domain/schemas.js";
 import type { Hookwright } from "../../../hookwright.js";
 import { SearchOptions, TrafficOptions } from "../../../operations/metrics/overview.js";
-import type { Api } from "../../api.js";
+import type { Route } from "../../route.js";
 import { StoredMessageOut, storedMessageOut } from "../../wire/message.js";
 import { Count, historyPageOut, NullableText, Text } from "../../wire/shapes.js";
 import { SeriesOut } from "../owned/series.js";
@@ -47,46 +47,34 @@ const OverviewOut = closed(
 
 const { eventTypes, ...SAME_NAME } = SearchOptions.properties;
 
-export function overviewRoutes(api: Api, { overview }: Hookwright): void {
-  api.get(
-    "/overview",
-    {
-      schema: {
-        operationId: "overview.get",
-        summary: "Get the backlog, and what needs attention",
-        response: { 200: OverviewOut },
-      },
-    },
-    () => overview.get(),
-  );
+export function overviewRoutes(route: Route, { overview }: Hookwright): void {
+  route("GET /overview", {
+    id: "overview.get",
+    summary: "Get the backlog, and what needs attention",
+    access: "operator",
+    response: { 200: OverviewOut },
+    handler: () => overview.get(),
+  });
 
-  api.get(
-    "/series",
-    {
-      schema: {
-        operationId: "overview.getSeries",
-        summary: "Chart all that was sent, or all that was received",
-        querystring: TrafficOptions,
-        response: { 200: SeriesOut },
-      },
-    },
-    ({ query }) => overview.series(query),
-  );
+  route("GET /series", {
+    id: "overview.getSeries",
+    summary: "Chart all that was sent, or all that was received",
+    access: "operator",
+    query: TrafficOptions,
+    response: { 200: SeriesOut },
+    handler: ({ query }) => overview.series(query),
+  });
 
-  api.get(
-    "/msg",
-    {
-      schema: {
-        operationId: "overview.listMessages",
-        summary: "List or search the messages of all applications and sources",
-        querystring: closed({ ...SAME_NAME, event_types: eventTypes }),
-        response: { 200: historyPageOut(closed({ ...StoredMessageOut.properties, owner: OwnerOut })) },
-      },
-    },
-    async ({ query: { event_types, ...query } }) =>
+  route("GET /msg", {
+    id: "overview.listMessages",
+    summary: "List or search the messages of all applications and sources",
+    access: "operator",
+    query: closed({ ...SAME_NAME, event_types: eventTypes }),
+    response: { 200: historyPageOut(closed({ ...StoredMessageOut.properties, owner: OwnerOut })) },
+    handler: async ({ query: { event_types, ...query } }) =>
       mapPage(await overview.messages({ ...query, eventTypes: event_types }), (message) => ({
         ...storedMessageOut(message, false),
         owner: message.owner,
       })),
-  );
+  });
 }

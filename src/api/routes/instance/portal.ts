@@ -3,33 +3,29 @@ import { PortalExpiry, PortalInput, type PortalLink, SourcePortalInput } from ".
 import { hasCode, invalid } from "../../../domain/errors.js";
 import { closed, Instant, maybe } from "../../../domain/schemas.js";
 import type { Hookwright } from "../../../hookwright.js";
-import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";
 import { HttpError } from "../../errors.js";
+import type { Route } from "../../route.js";
 import { ApplicationIn } from "../../wire/application.js";
-import { NoContent, OwnerPath, Text, withThrottleRate } from "../../wire/shapes.js";
+import { NoContent, Text, withThrottleRate } from "../../wire/shapes.js";
 
 const AccessIn = closed({ ...PortalInput.properties, application: maybe(ApplicationIn) }, "AppPortalAccessIn");
 const LinkOut = closed({ token: Text, url: Text, expiresAt: Instant }, "PortalLinkOut");
 
+/** A link holds a token, so no cache may keep the reply. */
 function linkOut(reply: FastifyReply, link: PortalLink): PortalLink {
   reply.header("cache-control", "no-store");
   return link;
 }
 
-export function portalRoutes(api: Api, { portal, apps }: Hookwright): void {
-  api.post(
-    "/auth/app-portal-access/:owner_id",
-    {
-      schema: {
-        operationId: "authentication.appPortalAccess",
-        summary: "Make a link to an application's portal",
-        params: OwnerPath,
-        body: AccessIn,
-        response: { 200: LinkOut },
-      },
-    },
-    async (request, reply) => {
+export function portalRoutes(route: Route, { portal, apps }: Hookwright): void {
+  route("POST /auth/app-portal-access/:owner_id", {
+    id: "authentication.appPortalAccess",
+    summary: "Make a link to an application's portal",
+    access: "operator",
+    body: AccessIn,
+    response: { 200: LinkOut },
+    handler: async (request, reply) => {
       const { application, ...input } = request.body;
       const app = request.params.owner_id;
       const access = (): Promise<PortalLink> => portal.access(app, input, callOptions(request));
@@ -42,93 +38,61 @@ export function portalRoutes(api: Api, { portal, apps }: Hookwright): void {
       });
       return linkOut(reply, link);
     },
-  );
+  });
 
-  api.post(
-    "/auth/dashboard-access/:owner_id",
-    {
-      schema: {
-        operationId: "authentication.dashboardAccess",
-        summary: "Make a link to an application's portal, with the defaults",
-        params: OwnerPath,
-        body: closed({}),
-        response: { 200: LinkOut },
-      },
-    },
-    async (request, reply) =>
+  route("POST /auth/dashboard-access/:owner_id", {
+    id: "authentication.dashboardAccess",
+    summary: "Make a link to an application's portal, with the defaults",
+    access: "operator",
+    response: { 200: LinkOut },
+    handler: async (request, reply) =>
       linkOut(reply, await portal.access(request.params.owner_id, {}, callOptions(request, "dashboard "))),
-  );
+  });
 
-  api.post(
-    "/auth/app/:owner_id/expire-all",
-    {
-      schema: {
-        operationId: "authentication.expireAll",
-        summary: "End an application's portal tokens",
-        params: OwnerPath,
-        body: PortalExpiry,
-        response: { 204: NoContent },
-      },
-    },
-    async (request, reply) => {
-      await portal.expireAll(request.params.owner_id, request.body, callOptions(request));
-      reply.code(204);
-    },
-  );
+  route("POST /auth/app/:owner_id/expire-all", {
+    id: "authentication.expireAll",
+    summary: "End an application's portal tokens",
+    access: "operator",
+    body: PortalExpiry,
+    response: { 204: NoContent },
+    handler: (request) => portal.expireAll(request.params.owner_id, request.body, callOptions(request)),
+  });
 
-  api.post(
-    "/auth/logout",
-    {
-      schema: {
-        operationId: "authentication.logout",
-        summary: "End the portal token that makes this request",
-        body: closed({}),
-        response: { 204: NoContent },
-      },
-    },
-    async (request, reply) => {
-      if (!request.portal)
+  route("POST /auth/logout", {
+    id: "authentication.logout",
+    summary: "End the portal token that makes this request",
+    access: "operator",
+    portal: { needs: "ViewBase", ownerless: "any" },
+    response: { 204: NoContent },
+    handler: async ({ principal }) => {
+      if (!principal?.session)
         throw new HttpError(
           400,
           "bad_request",
           "Only a portal token logs out. DELETE /api/v1/token/{id} revokes this one.",
         );
-      await portal.logout(request.portal);
-      reply.code(204);
+      await portal.logout(principal.session);
     },
-  );
+  });
 }
 
-export function sourcePortalRoutes(api: Api, { portal }: Hookwright): void {
-  api.post(
-    "/source/:owner_id/dashboard",
-    {
-      schema: {
-        operationId: "ingest.authentication.consumerPortalAccess",
-        summary: "Make a read-only link to a source's portal",
-        params: OwnerPath,
-        body: SourcePortalInput,
-        response: { 200: LinkOut },
-      },
-    },
-    async (request, reply) =>
+export function sourcePortalRoutes(route: Route, { portal }: Hookwright): void {
+  route("POST /source/:owner_id/dashboard", {
+    id: "ingest.authentication.consumerPortalAccess",
+    summary: "Make a read-only link to a source's portal",
+    access: "operator",
+    body: SourcePortalInput,
+    response: { 200: LinkOut },
+    handler: async (request, reply) =>
       linkOut(reply, await portal.accessSource(request.params.owner_id, request.body, callOptions(request))),
-  );
+  });
 
-  api.post(
-    "/source/:owner_id/dashboard/expire-all",
-    {
-      schema: {
-        operationId: "ingest.authentication.expireAll",
-        summary: "End a source's portal tokens",
-        params: OwnerPath,
-        body: PortalExpiry,
-        response: { 204: NoContent },
-      },
-    },
-    async (request, reply) => {
-      await portal.expireAllOfSource(request.params.owner_id, request.body, callOptions(request));
-      reply.code(204);
-    },
-  );
+  route("POST /source/:owner_id/dashboard/expire-all", {
+    id: "ingest.authentication.expireAll",
+    summary: "End a source's portal tokens",
+    access: "operator",
+    body: PortalExpiry,
+    response: { 204: NoContent },
+    handler: (request) => portal.expireAllOfSource(request.params.owner_id, request.body, callOptions(request)),
+  });
 }

@@ -3,7 +3,7 @@ import { HttpError } from "../../errors.js";
 
 const APP = "/api/v1/app/:owner_id";
 
-/** Svix's features that Hookwright lacks. Each path stands for itself and for all below it. */
+/** These are the features of Svix that Hookwright lacks. Each path stands for itself and for all below it. */
 const UNSUPPORTED: Record<string, string[]> = {
   streaming: [
     "/api/v1/stream",
@@ -19,18 +19,23 @@ const UNSUPPORTED: Record<string, string[]> = {
   "transformations of destinations": [`${APP}/destination/:destination_id/transformation`],
 };
 
-/** Registers those under `api`'s prefix. */
+/** Adds a route that explains the lack, for each of those paths that is under `api`'s prefix. */
 export function unsupportedRoutes(api: Api): void {
   for (const [feature, paths] of Object.entries(UNSUPPORTED)) {
-    // Not a 501, which the SDKs would retry, nor a 404, which callers take for a missing resource.
+    // The status is 400, because Svix's SDKs would retry a 501, and callers take a 404 for a missing resource.
     const refuse = async (): Promise<never> => {
       const detail = `Hookwright does not support Svix's ${feature}. See docs/sending/svix.md.`;
       throw new HttpError(400, "not_supported", detail);
     };
     for (const path of paths.filter((path) => path.startsWith(api.prefix))) {
-      // Refused before the query and the body are looked at, so that no complaint about those hides the reason.
+      // The refusal comes before the query and the body are checked, so that no complaint about those hides it.
       for (const below of ["", "/*"])
-        api.all(path.slice(api.prefix.length) + below, { schema: { hide: true }, onRequest: refuse }, refuse);
+        api.all(path.slice(api.prefix.length) + below, {
+          config: { access: "operator" },
+          schema: { hide: true },
+          onRequest: refuse,
+          handler: refuse,
+        });
     }
   }
 }

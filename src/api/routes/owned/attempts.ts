@@ -3,15 +3,14 @@ import { mapPage, type Page } from "../../../domain/paging.js";
 import { closed, Instant, Name, nullable } from "../../../domain/schemas.js";
 import { type Attempt, type AttemptListOptions, StatusCodeClass } from "../../../history/attempts.js";
 import type { OwnedResources } from "../../../history/resources.js";
-import type { Api } from "../../api.js";
+import { shownAttempt } from "../../portal/views.js";
+import type { OwnedRoute } from "../../route.js";
 import { MessageOut, messageOut } from "../../wire/message.js";
 import {
-  EndpointPath,
   Flag,
   HISTORY_QUERY,
   historyOptions,
   historyPageOut,
-  MessagePath,
   mayEndEarly,
   NoContent,
   NullableText,
@@ -19,9 +18,6 @@ import {
   Text,
 } from "../../wire/shapes.js";
 import { BY_NUMBER, STATUS_OUT, StatusNumber, statusOut } from "../../wire/status.js";
-import type { OwnerRoutes } from "./owner.js";
-
-const AttemptPath = Type.Object({ ...MessagePath.properties, attempt_id: Text });
 
 // `expanded_statuses` changes nothing here, because an attempt is never cancelled.
 const ListQuery = closed({
@@ -57,7 +53,7 @@ export const RequestOut = closed({ method: NullableText, headers: Type.Record(Te
 
 function attemptOut(attempt: Attempt, { with_content = true, with_msg = false }: ListQuery): AttemptOut {
   const { id, endpointId, url, error, payloadBytes, statusCode } = attempt;
-  // The SDKs drop `error`, so its words stand in for a response that never came.
+  // Svix's SDKs drop `error`, so its message is also given as the response when no response came.
   const response = attempt.expunged ? "EXPUNGED" : statusCode === 0 && error ? error.message : attempt.response;
   return {
     id,
@@ -83,77 +79,57 @@ async function listOut(
   const status = query.status === undefined ? undefined : BY_NUMBER[query.status];
   const succeeded = status && status === "delivered";
   const page = await list({ ...historyOptions(query), succeeded, statusCodeClass: query.status_code_class });
-  // An attempt has ended by the time it is listed, so no other status matches one.
+  // A listed attempt has either succeeded or failed, so a filter for any other status matches nothing.
   if (status && status !== "delivered" && status !== "failed")
     return { data: [], iterator: null, prevIterator: null, done: true };
   return mapPage(page, (attempt) => attemptOut(attempt, query));
 }
 
-export function attemptRoutes(api: Api, { attempts }: OwnedResources, owner: OwnerRoutes): void {
-  api.get(
-    `${owner.path}/attempt/endpoint/:endpoint_id`,
-    {
-      schema: {
-        operationId: `${owner.operations}messageAttempt.listByEndpoint`,
-        summary: "List an endpoint's attempts",
-        params: EndpointPath,
-        querystring: ListQuery,
-        response: { 200: historyPageOut(AttemptOut) },
-      },
-    },
-    ({ params, query, headers }) =>
+export function attemptRoutes(route: OwnedRoute, { attempts }: OwnedResources): void {
+  route("GET /attempt/endpoint/:endpoint_id", {
+    id: "messageAttempt.listByEndpoint",
+    summary: "List an endpoint's attempts",
+    access: "operator",
+    portal: { needs: "ViewBase", view: shownAttempt },
+    query: ListQuery,
+    response: { 200: historyPageOut(AttemptOut) },
+    handler: ({ params, query, headers }) =>
       listOut(query, (options) =>
         attempts.listByEndpoint(params.owner_id, params.endpoint_id, { ...options, ...mayEndEarly({ headers }) }),
       ),
-  );
+  });
 
-  api.get(
-    `${owner.path}/attempt/msg/:msg_id`,
-    {
-      schema: {
-        operationId: `${owner.operations}messageAttempt.listByMsg`,
-        summary: "List a message's attempts",
-        params: MessagePath,
-        querystring: closed({ ...ListQuery.properties, endpoint_id: Type.Optional(Name) }),
-        response: { 200: pageOut(AttemptOut) },
-      },
-    },
-    ({ params, query }) =>
+  route("GET /attempt/msg/:msg_id", {
+    id: "messageAttempt.listByMsg",
+    summary: "List a message's attempts",
+    access: "operator",
+    portal: { needs: "ViewBase", view: shownAttempt },
+    query: closed({ ...ListQuery.properties, endpoint_id: Type.Optional(Name) }),
+    response: { 200: pageOut(AttemptOut) },
+    handler: ({ params, query }) =>
       listOut(query, (options) =>
         attempts.listByMessage(params.owner_id, params.msg_id, { ...options, endpoint: query.endpoint_id }),
       ),
-  );
+  });
 
-  api.get(
-    `${owner.path}/msg/:msg_id/attempt/:attempt_id`,
-    {
-      schema: {
-        operationId: `${owner.operations}messageAttempt.get`,
-        summary: "Get an attempt",
-        params: AttemptPath,
-        querystring: closed({ expanded_statuses: Flag }),
-        response: { 200: closed({ ...AttemptOut.properties, request: nullable(RequestOut) }) },
-      },
-    },
-    async ({ params }) => {
+  route("GET /msg/:msg_id/attempt/:attempt_id", {
+    id: "messageAttempt.get",
+    summary: "Get an attempt",
+    access: "operator",
+    portal: { needs: "ViewBase", view: shownAttempt },
+    query: closed({ expanded_statuses: Flag }),
+    response: { 200: closed({ ...AttemptOut.properties, request: nullable(RequestOut) }) },
+    handler: async ({ params }) => {
       const attempt = await attempts.get(params.owner_id, params.msg_id, params.attempt_id);
       return { ...attemptOut(attempt, {}), request: attempt.request };
     },
-  );
+  });
 
-  api.delete(
-    `${owner.path}/msg/:msg_id/attempt/:attempt_id/content`,
-    {
-      schema: {
-        operationId: `${owner.operations}messageAttempt.expungeContent`,
-        summary: "Remove an attempt's stored response",
-        params: AttemptPath,
-        response: { 204: NoContent },
-      },
-    },
-    async ({ params }, reply) => {
-      await attempts.expungeResponse(params.owner_id, params.msg_id, params.attempt_id);
-      reply.code(204);
-    },
-  );
+  route("DELETE /msg/:msg_id/attempt/:attempt_id/content", {
+    id: "messageAttempt.expungeContent",
+    summary: "Remove an attempt's stored response",
+    access: "operator",
+    response: { 204: NoContent },
+    handler: ({ params }) => attempts.expungeResponse(params.owner_id, params.msg_id, params.attempt_id),
+  });
 }

@@ -4,52 +4,27 @@ import { closed } from "../../../domain/schemas.js";
 import { PageOptions, StatsOptions } from "../../../history/deliveries.js";
 import type { OwnedResources } from "../../../history/resources.js";
 import { RecoverOptions, ReplayRange } from "../../../history/tasks/replays.js";
-import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";
+import { shownEndpoint } from "../../portal/views.js";
+import type { OwnedRoute } from "../../route.js";
 import { EndpointOut, endpointOut } from "../../wire/endpoint.js";
 import { MessageOut, messageOut } from "../../wire/message.js";
-import {
-  Count,
-  DeliveryPath,
-  EndpointPath,
-  Flag,
-  HISTORY_QUERY,
-  historyOptions,
-  historyPageOut,
-  MessagePath,
-  mayEndEarly,
-  pageOut,
-} from "../../wire/shapes.js";
+import { Count, Flag, HISTORY_QUERY, historyOptions, historyPageOut, mayEndEarly, pageOut } from "../../wire/shapes.js";
 import { BY_NUMBER, DELIVERY_OUT, deliveryOut, StatusNumber } from "../../wire/status.js";
 import { TaskOut, taskOut } from "../../wire/task.js";
-import type { OwnerRoutes } from "./owner.js";
 
 const StatsOut = closed({ success: Count, pending: Count, sending: Count, fail: Count, canceled: Count }, "StatsOut");
 const ListQuery = closed({ ...HISTORY_QUERY, status: Type.Optional(StatusNumber), expanded_statuses: Flag });
 
-const REPLAYS = [
-  { path: "recover", call: "recover", body: RecoverOptions, summary: "Resend what has failed for good" },
-  {
-    path: "replay-missing",
-    call: "replayMissing",
-    body: ReplayRange,
-    summary: "Deliver what the endpoint was never sent",
-  },
-] as const;
-
-export function deliveryRoutes(api: Api, { deliveries }: OwnedResources, owner: OwnerRoutes): void {
-  api.get(
-    `${owner.path}/endpoint/:endpoint_id/msg`,
-    {
-      schema: {
-        operationId: `${owner.operations}messageAttempt.listAttemptedMessages`,
-        summary: "List an endpoint's messages, each with its delivery's status",
-        params: EndpointPath,
-        querystring: ListQuery,
-        response: { 200: historyPageOut(closed({ ...MessageOut.properties, ...DELIVERY_OUT })) },
-      },
-    },
-    async ({ params, query, headers }) => {
+export function deliveryRoutes(route: OwnedRoute, { deliveries }: OwnedResources): void {
+  route("GET /endpoint/:endpoint_id/msg", {
+    id: "messageAttempt.listAttemptedMessages",
+    summary: "List an endpoint's messages, each with its delivery's status",
+    access: "operator",
+    portal: { needs: "ViewBase" },
+    query: ListQuery,
+    response: { 200: historyPageOut(closed({ ...MessageOut.properties, ...DELIVERY_OUT })) },
+    handler: async ({ params, query, headers }) => {
       const status = query.status === undefined ? undefined : BY_NUMBER[query.status];
       const page = await deliveries.listByEndpoint(params.owner_id, params.endpoint_id, {
         ...historyOptions(query),
@@ -61,38 +36,30 @@ export function deliveryRoutes(api: Api, { deliveries }: OwnedResources, owner: 
         ...deliveryOut(each, query.expanded_statuses),
       }));
     },
-  );
+  });
 
-  api.get(
-    `${owner.path}/msg/:msg_id/endpoint`,
-    {
-      schema: {
-        operationId: `${owner.operations}messageAttempt.listAttemptedDestinations`,
-        summary: "List a message's endpoints, each with its delivery's status",
-        params: MessagePath,
-        querystring: PageOptions,
-        response: { 200: pageOut(closed({ ...EndpointOut.properties, ...DELIVERY_OUT })) },
-      },
-    },
-    async ({ params, query }) =>
+  route("GET /msg/:msg_id/endpoint", {
+    id: "messageAttempt.listAttemptedDestinations",
+    summary: "List a message's endpoints, each with its delivery's status",
+    access: "operator",
+    portal: { needs: "ViewBase", view: shownEndpoint },
+    query: PageOptions,
+    response: { 200: pageOut(closed({ ...EndpointOut.properties, ...DELIVERY_OUT })) },
+    handler: async ({ params, query }) =>
       mapPage(await deliveries.listByMessage(params.owner_id, params.msg_id, query), (each) => ({
         ...endpointOut(each.endpoint),
         ...deliveryOut(each),
       })),
-  );
+  });
 
-  api.get(
-    `${owner.path}/endpoint/:endpoint_id/stats`,
-    {
-      schema: {
-        operationId: `${owner.operations}endpoint.getStats`,
-        summary: "Count an endpoint's deliveries by status",
-        params: EndpointPath,
-        querystring: StatsOptions,
-        response: { 200: StatsOut },
-      },
-    },
-    async ({ params, query }) => {
+  route("GET /endpoint/:endpoint_id/stats", {
+    id: "endpoint.getStats",
+    summary: "Count an endpoint's deliveries by status",
+    access: "operator",
+    portal: { needs: "ViewBase" },
+    query: StatsOptions,
+    response: { 200: StatsOut },
+    handler: async ({ params, query }) => {
       const { delivered, pending, sending, failed, cancelled } = await deliveries.stats(
         params.owner_id,
         params.endpoint_id,
@@ -100,47 +67,44 @@ export function deliveryRoutes(api: Api, { deliveries }: OwnedResources, owner: 
       );
       return { success: delivered, pending, sending, fail: failed, canceled: cancelled };
     },
-  );
+  });
 
-  api.post(
-    `${owner.path}/msg/:msg_id/endpoint/:endpoint_id/resend`,
-    {
-      schema: {
-        operationId: `${owner.operations}messageAttempt.resend`,
-        summary: "Make one more attempt",
-        params: DeliveryPath,
-        body: closed({}),
-        response: { 202: closed({}) },
-      },
-    },
-    async (request, reply) => {
+  route("POST /msg/:msg_id/endpoint/:endpoint_id/resend", {
+    id: "messageAttempt.resend",
+    summary: "Make one more attempt",
+    access: "operator",
+    portal: { needs: "CreateAttempts" },
+    response: { 202: closed({}) },
+    handler: async (request) => {
       const { owner_id, msg_id, endpoint_id } = request.params;
       await deliveries.resend(owner_id, msg_id, endpoint_id, callOptions(request));
-      return reply.code(202).send({});
+      return {};
     },
-  );
+  });
 
-  for (const { path, call, body, summary } of REPLAYS) {
-    api.post(
-      `${owner.path}/endpoint/:endpoint_id/${path}`,
-      {
-        schema: {
-          operationId: `${owner.operations}endpoint.${call}`,
-          summary,
-          params: EndpointPath,
-          body,
-          response: { 202: TaskOut },
-        },
-      },
-      async (request, reply) => {
-        const task = await deliveries[call](
-          request.params.owner_id,
-          request.params.endpoint_id,
-          request.body,
-          callOptions(request),
-        );
-        return reply.code(202).send(taskOut(task));
-      },
-    );
-  }
+  route("POST /endpoint/:endpoint_id/recover", {
+    id: "endpoint.recover",
+    summary: "Resend what has failed for good",
+    access: "operator",
+    portal: { needs: "CreateAttempts" },
+    body: RecoverOptions,
+    response: { 202: TaskOut },
+    handler: async (request) => {
+      const { params, body } = request;
+      return taskOut(await deliveries.recover(params.owner_id, params.endpoint_id, body, callOptions(request)));
+    },
+  });
+
+  route("POST /endpoint/:endpoint_id/replay-missing", {
+    id: "endpoint.replayMissing",
+    summary: "Deliver what the endpoint was never sent",
+    access: "operator",
+    portal: { needs: "CreateAttempts" },
+    body: ReplayRange,
+    response: { 202: TaskOut },
+    handler: async (request) => {
+      const { params, body } = request;
+      return taskOut(await deliveries.replayMissing(params.owner_id, params.endpoint_id, body, callOptions(request)));
+    },
+  });
 }

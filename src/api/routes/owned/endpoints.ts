@@ -1,121 +1,100 @@
+import { requireScriptStays } from "../../../access/permissions.js";
 import { ifFound } from "../../../domain/errors.js";
 import { mapPage } from "../../../domain/paging.js";
 import { EndpointListOptions } from "../../../endpoints/endpoints.js";
 import { replacement } from "../../../endpoints/inputs.js";
 import type { OwnedResources } from "../../../history/resources.js";
-import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";
+import { shownEndpoint } from "../../portal/views.js";
+import type { OwnedRoute } from "../../route.js";
 import { EndpointIn, EndpointOut, EndpointPatch, endpointIn, endpointOut } from "../../wire/endpoint.js";
-import { EndpointPath, NoContent, OwnerPath, pageOut } from "../../wire/shapes.js";
-import type { OwnerRoutes } from "./owner.js";
+import { NoContent, pageOut } from "../../wire/shapes.js";
 
-export function endpointRoutes(api: Api, { endpoints }: Pick<OwnedResources, "endpoints">, owner: OwnerRoutes): void {
-  api.get(
-    `${owner.path}/endpoint`,
-    {
-      schema: {
-        operationId: `${owner.operations}endpoint.list`,
-        summary: "List endpoints",
-        params: OwnerPath,
-        querystring: EndpointListOptions,
-        response: { 200: pageOut(EndpointOut) },
-      },
-    },
-    async ({ params, query }) => mapPage(await endpoints.list(params.owner_id, query), endpointOut),
-  );
+/** Where Svix's SDKs do not know an endpoint's `eventTypes`, as for a source's, a PUT without them keeps them. */
+export function endpointRoutes(route: OwnedRoute, { endpoints }: OwnedResources, sdkSendsEventTypes: boolean): void {
+  route("GET /endpoint", {
+    id: "endpoint.list",
+    summary: "List endpoints",
+    access: "operator",
+    portal: { needs: "ViewBase", view: shownEndpoint },
+    query: EndpointListOptions,
+    response: { 200: pageOut(EndpointOut) },
+    handler: async ({ params, query }) => mapPage(await endpoints.list(params.owner_id, query), endpointOut),
+  });
 
-  api.post(
-    `${owner.path}/endpoint`,
-    {
-      schema: {
-        operationId: `${owner.operations}endpoint.create`,
-        summary: "Create an endpoint",
-        params: OwnerPath,
-        body: EndpointIn,
-        response: { 201: EndpointOut },
-      },
-    },
-    async (request, reply) => {
+  route("POST /endpoint", {
+    id: "endpoint.create",
+    summary: "Create an endpoint",
+    access: "operator",
+    portal: { needs: "ManageEndpoint", view: shownEndpoint },
+    body: EndpointIn,
+    response: { 201: EndpointOut },
+    handler: async (request) => {
       const { secret: _, ...endpoint } = await endpoints.create(
         request.params.owner_id,
         endpointIn(request.body, request.bodyText),
         callOptions(request),
       );
-      return reply.code(201).send(endpointOut(endpoint));
+      return endpointOut(endpoint);
     },
-  );
+  });
 
-  api.get(
-    `${owner.path}/endpoint/:endpoint_id`,
-    {
-      schema: {
-        operationId: `${owner.operations}endpoint.get`,
-        summary: "Get an endpoint",
-        params: EndpointPath,
-        response: { 200: EndpointOut },
-      },
-    },
-    async ({ params }) => endpointOut(await endpoints.get(params.owner_id, params.endpoint_id)),
-  );
+  route("GET /endpoint/:endpoint_id", {
+    id: "endpoint.get",
+    summary: "Get an endpoint",
+    access: "operator",
+    portal: { needs: "ViewBase", view: shownEndpoint },
+    response: { 200: EndpointOut },
+    handler: async ({ params }) => endpointOut(await endpoints.get(params.owner_id, params.endpoint_id)),
+  });
 
-  api.put(
-    `${owner.path}/endpoint/:endpoint_id`,
-    {
-      schema: {
-        operationId: `${owner.operations}endpoint.upsert`,
-        summary: "Create or replace an endpoint",
-        params: EndpointPath,
-        body: EndpointIn,
-        response: { 200: EndpointOut, 201: EndpointOut },
-      },
+  route("PUT /endpoint/:endpoint_id", {
+    id: "endpoint.upsert",
+    summary: "Create or replace an endpoint",
+    access: "operator",
+    portal: {
+      needs: "ManageEndpoint",
+      check: ({ params, body }, session) => requireScriptStays(session, endpoints, params.endpoint_id, body.url),
+      view: shownEndpoint,
     },
-    async (request, reply) => {
-      const { params, body, bodyText } = request;
+    body: EndpointIn,
+    response: { 200: EndpointOut, 201: EndpointOut },
+    handler: async ({ params, body, bodyText, principal }, reply) => {
       const input = endpointIn(body, bodyText);
-      if (!owner.sdkSendsEventTypes && input.eventTypes === undefined)
+      if (!sdkSendsEventTypes && input.eventTypes === undefined)
         input.eventTypes = (await ifFound(endpoints.get(params.owner_id, params.endpoint_id)))?.eventTypes ?? null;
       const { created, ...endpoint } = await endpoints.upsert(
         params.owner_id,
         params.endpoint_id,
         replacement(input),
-        request.principal,
+        principal,
       );
-      return reply.code(created ? 201 : 200).send(endpointOut(endpoint));
+      if (created) reply.code(201);
+      return endpointOut(endpoint);
     },
-  );
+  });
 
-  api.patch(
-    `${owner.path}/endpoint/:endpoint_id`,
-    {
-      schema: {
-        operationId: `${owner.operations}endpoint.patch`,
-        summary: "Change an endpoint",
-        params: EndpointPath,
-        body: EndpointPatch,
-        response: { 200: EndpointOut },
-      },
+  route("PATCH /endpoint/:endpoint_id", {
+    id: "endpoint.patch",
+    summary: "Change an endpoint",
+    access: "operator",
+    portal: {
+      needs: "ManageEndpoint",
+      check: ({ params, body }, session) => requireScriptStays(session, endpoints, params.endpoint_id, body.url),
+      view: shownEndpoint,
     },
-    async (request) => {
-      const { params, body, bodyText } = request;
-      return endpointOut(
-        await endpoints.update(params.owner_id, params.endpoint_id, endpointIn(body, bodyText), request.principal),
-      );
-    },
-  );
+    body: EndpointPatch,
+    response: { 200: EndpointOut },
+    handler: async ({ params, body, bodyText, principal }) =>
+      endpointOut(await endpoints.update(params.owner_id, params.endpoint_id, endpointIn(body, bodyText), principal)),
+  });
 
-  api.delete(
-    `${owner.path}/endpoint/:endpoint_id`,
-    {
-      schema: {
-        operationId: `${owner.operations}endpoint.delete`,
-        summary: "Delete an endpoint",
-        params: EndpointPath,
-        response: { 204: NoContent },
-      },
-    },
-    async (request, reply) => {
-      await endpoints.delete(request.params.owner_id, request.params.endpoint_id, request.principal);
-      reply.code(204);
-    },
-  );
+  route("DELETE /endpoint/:endpoint_id", {
+    id: "endpoint.delete",
+    summary: "Delete an endpoint",
+    access: "operator",
+    portal: { needs: "ManageEndpoint" },
+    response: { 204: NoContent },
+    handler: ({ params, principal }) => endpoints.delete(params.owner_id, params.endpoint_id, principal),
+  });
 }

@@ -4,10 +4,9 @@ import { closed, Instant } from "../../../domain/schemas.js";
 import { PageOptions } from "../../../history/deliveries.js";
 import { SkipOptions } from "../../../history/ordering.js";
 import type { OwnedResources } from "../../../history/resources.js";
-import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";
-import { DeliveryPath, EndpointPath, NoContent, NullableText, pageOut, Text } from "../../wire/shapes.js";
-import type { OwnerRoutes } from "./owner.js";
+import type { OwnedRoute } from "../../route.js";
+import { NoContent, NullableText, pageOut, Text } from "../../wire/shapes.js";
 
 export const BlockedKeyOut = closed(
   {
@@ -21,47 +20,43 @@ export const BlockedKeyOut = closed(
   "BlockedKeyOut",
 );
 
-const ENDINGS = [
-  { name: "cancel", body: closed({}), summary: "Cancel a delivery that waits for an attempt" },
-  { name: "skip", body: SkipOptions, summary: "Cancel a delivery that holds its key back" },
-];
-
-export function orderingRoutes(api: Api, { deliveries }: OwnedResources, owner: OwnerRoutes): void {
-  api.get(
-    `${owner.path}/endpoint/:endpoint_id/blocked`,
-    {
-      schema: {
-        operationId: `${owner.operations}endpoint.listBlocked`,
-        summary: "List the ordering keys that a failure has blocked",
-        params: EndpointPath,
-        querystring: PageOptions,
-        response: { 200: pageOut(BlockedKeyOut) },
-      },
-    },
-    async ({ params, query }) =>
+export function orderingRoutes(route: OwnedRoute, { deliveries }: OwnedResources): void {
+  route("GET /endpoint/:endpoint_id/blocked", {
+    id: "endpoint.listBlocked",
+    summary: "List the ordering keys that a failure has blocked",
+    access: "operator",
+    portal: { needs: "ViewBase" },
+    query: PageOptions,
+    response: { 200: pageOut(BlockedKeyOut) },
+    handler: async ({ params, query }) =>
       mapPage(await deliveries.listBlocked(params.owner_id, params.endpoint_id, query), ({ messageId, ...key }) => ({
         ...key,
         msgId: messageId,
       })),
-  );
+  });
 
-  for (const { name, body, summary } of ENDINGS) {
-    api.post(
-      `${owner.path}/msg/:msg_id/endpoint/:endpoint_id/${name}`,
-      {
-        schema: {
-          operationId: `${owner.operations}messageAttempt.${name}`,
-          summary,
-          params: DeliveryPath,
-          body,
-          response: { 204: NoContent },
-        },
-      },
-      async (request, reply) => {
-        const { owner_id, msg_id, endpoint_id } = request.params;
-        await deliveries.skip(owner_id, msg_id, endpoint_id, request.body, callOptions(request));
-        reply.code(204);
-      },
-    );
-  }
+  route("POST /msg/:msg_id/endpoint/:endpoint_id/cancel", {
+    id: "messageAttempt.cancel",
+    summary: "Cancel a delivery that waits for an attempt",
+    access: "operator",
+    portal: { needs: "CreateAttempts" },
+    response: { 204: NoContent },
+    handler: (request) => {
+      const { owner_id, msg_id, endpoint_id } = request.params;
+      return deliveries.skip(owner_id, msg_id, endpoint_id, {}, callOptions(request));
+    },
+  });
+
+  route("POST /msg/:msg_id/endpoint/:endpoint_id/skip", {
+    id: "messageAttempt.skip",
+    summary: "Cancel a delivery that holds its key back",
+    access: "operator",
+    portal: { needs: "CreateAttempts" },
+    body: SkipOptions,
+    response: { 204: NoContent },
+    handler: (request) => {
+      const { owner_id, msg_id, endpoint_id } = request.params;
+      return deliveries.skip(owner_id, msg_id, endpoint_id, request.body, callOptions(request));
+    },
+  });
 }

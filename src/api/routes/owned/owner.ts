@@ -1,11 +1,44 @@
-/** Where the routes that applications and sources both have are served. */
-export interface OwnerRoutes {
-  path: string;
-  /** Stands before each operation's id. */
-  operations: string;
-  /** Whether Svix's SDKs know an endpoint's `eventTypes` here. If not, replacing it keeps those that it has. */
-  sdkSendsEventTypes: boolean;
+import type { OwnedResources } from "../../../history/resources.js";
+import type { Hookwright } from "../../../hookwright.js";
+import type { Api } from "../../api.js";
+import { type OwnedRoute, routesOn } from "../../route.js";
+import { attemptRoutes } from "./attempts.js";
+import { deliveryRoutes } from "./deliveries.js";
+import { endpointCredentialRoutes } from "./endpoint-credentials.js";
+import { endpointRoutes } from "./endpoints.js";
+import { expungingRoutes } from "./expunging.js";
+import { orderingRoutes } from "./ordering.js";
+import { pollerRoutes } from "./pollers.js";
+import { recoveryRoutes } from "./recovery.js";
+import { seriesRoutes } from "./series.js";
+import { transformationRoutes } from "./transformations.js";
+
+const SHARED = [
+  endpointCredentialRoutes,
+  deliveryRoutes,
+  orderingRoutes,
+  attemptRoutes,
+  transformationRoutes,
+  recoveryRoutes,
+  expungingRoutes,
+  seriesRoutes,
+];
+
+/** Adds the routes that every owner has. The pollers' are not among them, since an operational endpoint is never one. */
+export function ownedRoutes(route: OwnedRoute, resources: OwnedResources, sdkSendsEventTypes = true): void {
+  endpointRoutes(route, resources, sdkSendsEventTypes);
+  for (const add of SHARED) add(route, resources);
 }
 
-export const OF_APPLICATION: OwnerRoutes = { path: "/app/:owner_id", operations: "", sdkSendsEventTypes: true };
-export const OF_SOURCE: OwnerRoutes = { path: "/source/:owner_id", operations: "ingest.", sdkSendsEventTypes: false };
+export function applicationOwnedRoutes(api: Api, hooks: Hookwright): void {
+  const route: OwnedRoute = routesOn(api, hooks, { path: "/app/:owner_id", idPrefix: "", portal: "all" });
+  ownedRoutes(route, hooks);
+  pollerRoutes(route, hooks, api);
+}
+
+/** A source's portal token can only view, because a source's endpoints may reach the operator's private network. */
+export function sourceOwnedRoutes(api: Api, hooks: Hookwright): void {
+  const route: OwnedRoute = routesOn(api, hooks, { path: "/source/:owner_id", idPrefix: "ingest.", portal: "viewing" });
+  ownedRoutes(route, hooks.sources, false);
+  pollerRoutes(route, hooks.sources, api);
+}

@@ -5,14 +5,11 @@ import type { PolledMessage } from "../../../history/polling/page.js";
 import { ConsumerPollOptions, type PolledPage, PollOptions, SeekInput } from "../../../history/polling/pollers.js";
 import type { OwnedResources } from "../../../history/resources.js";
 import type { Api } from "../../api.js";
-import { callOptions, type TokenCheck } from "../../auth.js";
+import { callOptions } from "../../auth.js";
+import type { OwnedRoute } from "../../route.js";
 import { MessageOut, messageOut } from "../../wire/message.js";
 import { Text } from "../../wire/shapes.js";
 import { SourceMessageOut } from "../../wire/source.js";
-import type { OwnerRoutes } from "./owner.js";
-
-const PollerPath = Type.Object({ owner_id: Text, poller_id: Text });
-const ConsumerPath = Type.Object({ ...PollerPath.properties, consumer_id: Text });
 
 const { eventType, ...SAME_NAME } = PollOptions.properties;
 const { headers, query, provenance, resourceKey, version } = SourceMessageOut.properties;
@@ -37,18 +34,12 @@ const SPACE = 0x20;
 function polledOut(message: PolledMessage): Static<typeof PolledMessageOut> {
   const { body, format, expired, headers, query, provenance, resourceKey, version } = message;
   const out = { ...messageOut(message), expired, headers, query, provenance, resourceKey, version };
-  // White space around a JSON value cannot be told from the reply's own.
+  // A reader cannot tell white space around a JSON payload from the reply's own, so it gets the exact bytes as well.
   const padded = format !== "raw" && body && Math.min(body[0] ?? 0, body.at(-1) ?? 0) <= SPACE;
   return padded ? { ...out, payloadBase64: body.toString("base64") } : out;
 }
 
-export function pollerRoutes(api: Api, { pollers }: OwnedResources, owner: OwnerRoutes): void {
-  const itsOwnToken: TokenCheck = (request, token) => {
-    const { owner_id, poller_id } = request.params as Static<typeof PollerPath>;
-    return pollers.authenticate(owner_id, poller_id, token);
-  };
-  const config = { alsoAdmits: [itsOwnToken] };
-
+export function pollerRoutes(route: OwnedRoute, { pollers }: OwnedResources, api: Api): void {
   const running = new Set<AbortController>();
   let closing = false;
   api.addHook("preClose", async () => {
@@ -56,7 +47,7 @@ export function pollerRoutes(api: Api, { pollers }: OwnedResources, owner: Owner
     for (const poll of running) poll.abort();
   });
 
-  /** Ends the poll's wait when its client hangs up, or the server closes. */
+  /** Runs a poll, and ends its wait when its client hangs up, or the server closes. */
   async function answer(
     reply: FastifyReply,
     poll: (signal: AbortSignal) => Promise<PolledPage>,
@@ -67,62 +58,47 @@ export function pollerRoutes(api: Api, { pollers }: OwnedResources, owner: Owner
     running.add(controller);
     const page = await poll(controller.signal).finally(() => running.delete(controller));
     reply.header("cache-control", "no-store");
-    // A connection that was kept alive would hold up the closing.
+    // A connection that is kept alive would hold up the server's closing.
     if (closing) reply.header("connection", "close");
     return { ...page, data: page.data.map(polledOut) };
   }
 
-  api.get(
-    `${owner.path}/poller/:poller_id`,
-    {
-      config,
-      schema: {
-        operationId: `${owner.operations}poller.poll`,
-        summary: "Read a poller's messages, and acknowledge the page that gave the iterator",
-        params: PollerPath,
-        querystring: closed({ ...SAME_NAME, event_type: eventType }),
-        response: { 200: PollOut },
-      },
-    },
-    ({ params, query: { event_type, ...query } }, reply) =>
+  route("GET /poller/:poller_id", {
+    id: "poller.poll",
+    summary: "Read a poller's messages, and acknowledge the page that gave the iterator",
+    access: "operator",
+    poller: true,
+    query: closed({ ...SAME_NAME, event_type: eventType }),
+    response: { 200: PollOut },
+    handler: ({ params, query: { event_type, ...query } }, reply) =>
       answer(reply, (signal) =>
         pollers.poll(params.owner_id, params.poller_id, { ...query, eventType: event_type, signal }),
       ),
-  );
+  });
 
-  api.get(
-    `${owner.path}/poller/:poller_id/consumer/:consumer_id`,
-    {
-      config,
-      schema: {
-        operationId: `${owner.operations}poller.consumerPoll`,
-        summary: "Read a poller's messages from the last iterator that this consumer sent",
-        params: ConsumerPath,
-        querystring: ConsumerPollOptions,
-        response: { 200: PollOut },
-      },
-    },
-    ({ params, query }, reply) =>
+  route("GET /poller/:poller_id/consumer/:consumer_id", {
+    id: "poller.consumerPoll",
+    summary: "Read a poller's messages from the last iterator that this consumer sent",
+    access: "operator",
+    poller: true,
+    query: ConsumerPollOptions,
+    response: { 200: PollOut },
+    handler: ({ params, query }, reply) =>
       answer(reply, (signal) =>
         pollers.consumerPoll(params.owner_id, params.poller_id, params.consumer_id, { ...query, signal }),
       ),
-  );
+  });
 
-  api.post(
-    `${owner.path}/poller/:poller_id/consumer/:consumer_id/seek`,
-    {
-      config,
-      schema: {
-        operationId: `${owner.operations}poller.consumerSeek`,
-        summary: "Move a consumer to a time",
-        params: ConsumerPath,
-        body: SeekInput,
-        response: { 200: closed({ iterator: Text }) },
-      },
-    },
-    (request) => {
+  route("POST /poller/:poller_id/consumer/:consumer_id/seek", {
+    id: "poller.consumerSeek",
+    summary: "Move a consumer to a time",
+    access: "operator",
+    poller: true,
+    body: SeekInput,
+    response: { 200: closed({ iterator: Text }) },
+    handler: (request) => {
       const { owner_id, poller_id, consumer_id } = request.params;
       return pollers.seek(owner_id, poller_id, consumer_id, request.body, callOptions(request));
     },
-  );
+  });
 }

@@ -3,12 +3,11 @@ import { closed, Instant, maybe, nullable } from "../../../domain/schemas.js";
 import { CAUSES } from "../../../history/explaining.js";
 import type { OwnedResources } from "../../../history/resources.js";
 import { BulkReplayOptions } from "../../../history/tasks/replays.js";
-import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";
-import { DeliveryPath, EndpointPath, Text } from "../../wire/shapes.js";
+import type { OwnedRoute } from "../../route.js";
+import { Text } from "../../wire/shapes.js";
 import { BY_NUMBER, DELIVERY_OUT, deliveryOut, StatusNumber } from "../../wire/status.js";
 import { TaskOut, taskOut } from "../../wire/task.js";
-import type { OwnerRoutes } from "./owner.js";
 
 const BulkReplayIn = closed({ ...BulkReplayOptions.properties, status: maybe(StatusNumber) }, "BulkReplayIn");
 
@@ -24,39 +23,31 @@ const ExplanationOut = closed(
   "ExplanationOut",
 );
 
-export function recoveryRoutes(api: Api, { deliveries }: OwnedResources, owner: OwnerRoutes): void {
-  api.post(
-    `${owner.path}/endpoint/:endpoint_id/bulk-replay`,
-    {
-      schema: {
-        operationId: `${owner.operations}endpoint.bulkReplay`,
-        summary: "Resend what has succeeded or failed",
-        params: EndpointPath,
-        body: BulkReplayIn,
-        response: { 202: TaskOut },
-      },
-    },
-    async (request, reply) => {
+export function recoveryRoutes(route: OwnedRoute, { deliveries }: OwnedResources): void {
+  route("POST /endpoint/:endpoint_id/bulk-replay", {
+    id: "endpoint.bulkReplay",
+    summary: "Resend what has succeeded or failed",
+    access: "operator",
+    portal: { needs: "CreateAttempts" },
+    body: BulkReplayIn,
+    response: { 202: TaskOut },
+    handler: async (request) => {
       const { params, body } = request;
       const which = { ...body, status: BY_NUMBER[body.status ?? -1] ?? null };
       const task = await deliveries.bulkReplay(params.owner_id, params.endpoint_id, which, callOptions(request));
-      return reply.code(202).send(taskOut(task));
+      return taskOut(task);
     },
-  );
+  });
 
-  api.get(
-    `${owner.path}/msg/:msg_id/endpoint/:endpoint_id/explain`,
-    {
-      schema: {
-        operationId: `${owner.operations}messageAttempt.explain`,
-        summary: "Say why an endpoint did or did not get a message",
-        params: DeliveryPath,
-        response: { 200: ExplanationOut },
-      },
-    },
-    async ({ params }) => {
+  route("GET /msg/:msg_id/endpoint/:endpoint_id/explain", {
+    id: "messageAttempt.explain",
+    summary: "Say why an endpoint did or did not get a message",
+    access: "operator",
+    portal: { needs: "ViewBase" },
+    response: { 200: ExplanationOut },
+    handler: async ({ params }) => {
       const explanation = await deliveries.explain(params.owner_id, params.msg_id, params.endpoint_id);
       return { ...explanation, delivery: explanation.delivery && deliveryOut(explanation.delivery) };
     },
-  );
+  });
 }

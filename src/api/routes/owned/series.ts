@@ -2,9 +2,8 @@ import { Type } from "typebox";
 import { closed, Instant, nullable } from "../../../domain/schemas.js";
 import type { OwnedResources } from "../../../history/resources.js";
 import { SeriesOptions } from "../../../history/series.js";
-import type { Api } from "../../api.js";
-import { Count, EndpointPath, OwnerPath } from "../../wire/shapes.js";
-import type { OwnerRoutes } from "./owner.js";
+import type { OwnedRoute } from "../../route.js";
+import { Count } from "../../wire/shapes.js";
 
 const SERIES_VALUES = {
   accepted: Count,
@@ -25,32 +24,24 @@ export const SeriesOut = closed(
   "SeriesOut",
 );
 
-export function seriesRoutes(api: Api, { series }: OwnedResources, owner: OwnerRoutes): void {
-  api.get(
-    `${owner.path}/series`,
-    {
-      schema: {
-        operationId: `${owner.operations}series.get`,
-        summary: "Chart messages, attempts and latency",
-        params: OwnerPath,
-        querystring: SeriesOptions,
-        response: { 200: SeriesOut },
-      },
-    },
-    ({ params, query }) => series.get(params.owner_id, query),
-  );
+export function seriesRoutes(route: OwnedRoute, { series }: OwnedResources): void {
+  route("GET /series", {
+    id: "series.get",
+    summary: "Chart messages, attempts and latency",
+    access: "operator",
+    portal: { needs: "ViewBase" },
+    query: SeriesOptions,
+    response: { 200: SeriesOut },
+    handler: ({ params, query }) => series.get(params.owner_id, query),
+  });
 
-  api.get(
-    `${owner.path}/endpoint/:endpoint_id/series`,
-    {
-      schema: {
-        operationId: `${owner.operations}endpoint.getSeries`,
-        summary: "Chart an endpoint's messages, attempts and latency",
-        params: EndpointPath,
-        querystring: SeriesOptions,
-        response: { 200: SeriesOut },
-      },
-    },
-    ({ params, query }) => series.getByEndpoint(params.owner_id, params.endpoint_id, query),
-  );
+  route("GET /endpoint/:endpoint_id/series", {
+    id: "endpoint.getSeries",
+    summary: "Chart an endpoint's messages, attempts and latency",
+    access: "operator",
+    portal: { needs: "ViewBase" },
+    query: SeriesOptions,
+    response: { 200: SeriesOut },
+    handler: ({ params, query }) => series.getByEndpoint(params.owner_id, params.endpoint_id, query),
+  });
 }

@@ -2,9 +2,9 @@ import { Type } from "typebox";
 import { closed, Instant, nullable, stringMap, text } from "../../../domain/schemas.js";
 import { TransformationChanges, TransformationDraft } from "../../../endpoints/transformations.js";
 import type { OwnedResources } from "../../../history/resources.js";
-import type { Api } from "../../api.js";
-import { EndpointPath, NoContent, NullableText, Text } from "../../wire/shapes.js";
-import type { OwnerRoutes } from "./owner.js";
+import { shownTransformation } from "../../portal/views.js";
+import type { OwnedRoute } from "../../route.js";
+import { NoContent, NullableText, Text } from "../../wire/shapes.js";
 
 const TransformationOut = closed(
   { code: NullableText, enabled: Type.Boolean(), variables: stringMap(Text, 100), updatedAt: nullable(Instant) },
@@ -27,69 +27,38 @@ const TrialOut = closed(
   "TransformationTrialOut",
 );
 
-export function transformationRoutes(
-  api: Api,
-  { endpoints }: Pick<OwnedResources, "endpoints">,
-  owner: OwnerRoutes,
-): void {
-  const path = `${owner.path}/endpoint/:endpoint_id/transformation`;
+export function transformationRoutes(route: OwnedRoute, { endpoints }: OwnedResources): void {
+  route("GET /endpoint/:endpoint_id/transformation", {
+    id: "endpoint.getTransformation",
+    summary: "Get the transformation",
+    access: "operator",
+    portal: { needs: "ViewBase", view: shownTransformation },
+    response: { 200: TransformationOut },
+    handler: ({ params, principal }) => endpoints.getTransformation(params.owner_id, params.endpoint_id, principal),
+  });
 
-  api.get(
-    path,
-    {
-      schema: {
-        operationId: `${owner.operations}endpoint.getTransformation`,
-        summary: "Get the transformation",
-        params: EndpointPath,
-        response: { 200: TransformationOut },
-      },
-    },
-    (request) => endpoints.getTransformation(request.params.owner_id, request.params.endpoint_id, request.principal),
-  );
+  route("PATCH /endpoint/:endpoint_id/transformation", {
+    id: "endpoint.patchTransformation",
+    summary: "Set, enable or disable the transformation",
+    access: "operator",
+    portal: { needs: "ManageTransformations" },
+    body: TransformationChanges,
+    response: { 204: NoContent },
+    handler: ({ params, body, principal }) =>
+      endpoints.patchTransformation(params.owner_id, params.endpoint_id, body, principal),
+  });
 
-  api.patch(
-    path,
-    {
-      schema: {
-        operationId: `${owner.operations}endpoint.patchTransformation`,
-        summary: "Set, enable or disable the transformation",
-        params: EndpointPath,
-        body: TransformationChanges,
-        response: { 204: NoContent },
-      },
-    },
-    async (request, reply) => {
-      const { params, body } = request;
-      await endpoints.patchTransformation(params.owner_id, params.endpoint_id, body, request.principal);
-      reply.code(204);
-    },
-  );
-
-  // It has no effect, so an Idempotency-Key has nothing to guard.
-  api.post(
-    `${path}/try`,
-    {
-      schema: {
-        operationId: `${owner.operations}endpoint.tryTransformation`,
-        summary: "Run a transformation on a stored message, and send nothing",
-        params: EndpointPath,
-        body: TrialIn,
-        response: { 200: TrialOut },
-      },
-    },
-    async (request) => {
-      const {
-        params,
-        body: { msgId, ...draft },
-      } = request;
-      const trial = await endpoints.tryTransformation(
-        params.owner_id,
-        params.endpoint_id,
-        msgId,
-        draft,
-        request.principal,
-      );
+  // This POST ignores an Idempotency-Key, because a trial changes nothing.
+  route("POST /endpoint/:endpoint_id/transformation/try", {
+    id: "endpoint.tryTransformation",
+    summary: "Run a transformation on a stored message, and send nothing",
+    access: "operator",
+    portal: { needs: "ManageTransformations" },
+    body: TrialIn,
+    response: { 200: TrialOut },
+    handler: async ({ params, body: { msgId, ...draft }, principal }) => {
+      const trial = await endpoints.tryTransformation(params.owner_id, params.endpoint_id, msgId, draft, principal);
       return trial.outcome === "send" ? { ...trial, body: trial.body.toString() } : trial;
     },
-  );
+  });
 }

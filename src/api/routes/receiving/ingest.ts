@@ -6,8 +6,10 @@ import type { Api } from "../../api.js";
 export function ingestRoutes(api: Api, hooks: Hookwright): void {
   for (const more of ["", "/*"]) {
     api.all<{ Params: { source: string; token: string } }>(ingestPath(":source", ":token") + more, {
+      // A provider has no bearer token. The receiver checks the token in the URL, and the request's signature.
+      config: { access: "public" },
       schema: { hide: true },
-      // Before Fastify's parsers, which would refuse some content types that a provider may send.
+      // The request is taken over before Fastify's parsers run, since they refuse content types that providers send.
       onRequest({ params: { source, token }, raw }, reply) {
         reply.hijack();
         const rest = /\/in\/+[^/?]*([^?]*)/.exec(raw.url?.replace(/\/source\/+[^/]*/, "") ?? "")?.[1] ?? "";

@@ -3,10 +3,11 @@ import { isId } from "../../../domain/ids.js";
 import { mapPage } from "../../../domain/paging.js";
 import { closed, ORDERED_PAGE_FIELDS, OwnerSearch } from "../../../domain/schemas.js";
 import type { Hookwright } from "../../../hookwright.js";
-import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";
+import { shownApplication } from "../../portal/views.js";
+import type { Route } from "../../route.js";
 import { ApplicationIn, ApplicationOut, ApplicationPatch, applicationOut } from "../../wire/application.js";
-import { Flag, NoContent, OwnerPath, pageOut, withThrottleRate } from "../../wire/shapes.js";
+import { Flag, NoContent, pageOut, withThrottleRate } from "../../wire/shapes.js";
 
 const ListQuery = closed({
   ...ORDERED_PAGE_FIELDS,
@@ -16,18 +17,14 @@ const ListQuery = closed({
   exclude_apps_with_svix_play_endpoints: Flag,
 });
 
-export function applicationRoutes(api: Api, { apps }: Hookwright): void {
-  api.get(
-    "/app",
-    {
-      schema: {
-        operationId: "application.list",
-        summary: "List applications",
-        querystring: ListQuery,
-        response: { 200: pageOut(ApplicationOut) },
-      },
-    },
-    async ({ query }) => {
+export function applicationRoutes(route: Route, { apps }: Hookwright): void {
+  route("GET /app", {
+    id: "application.list",
+    summary: "List applications",
+    access: "operator",
+    query: ListQuery,
+    response: { 200: pageOut(ApplicationOut) },
+    handler: async ({ query }) => {
       const page = await apps.list({
         limit: query.limit,
         iterator: query.iterator,
@@ -39,54 +36,42 @@ export function applicationRoutes(api: Api, { apps }: Hookwright): void {
       });
       return mapPage(page, applicationOut);
     },
-  );
+  });
 
-  api.post(
-    "/app",
-    {
-      schema: {
-        operationId: "application.create",
-        summary: "Create an application",
-        querystring: closed({ get_if_exists: Flag }),
-        body: ApplicationIn,
-        response: { 200: ApplicationOut, 201: ApplicationOut },
-      },
-    },
-    async (request, reply) => {
+  route("POST /app", {
+    id: "application.create",
+    summary: "Create an application",
+    access: "operator",
+    query: closed({ get_if_exists: Flag }),
+    body: ApplicationIn,
+    response: { 200: ApplicationOut, 201: ApplicationOut },
+    handler: async (request, reply) => {
       const make = request.query.get_if_exists ? apps.getOrCreate : apps.create;
       const { created, ...application } = {
         created: true,
         ...(await make(withThrottleRate(request.body), callOptions(request))),
       };
-      return reply.code(created ? 201 : 200).send(applicationOut(application));
+      if (created) reply.code(201);
+      return applicationOut(application);
     },
-  );
+  });
 
-  api.get(
-    "/app/:owner_id",
-    {
-      schema: {
-        operationId: "application.get",
-        summary: "Get an application",
-        params: OwnerPath,
-        response: { 200: ApplicationOut },
-      },
-    },
-    async ({ params }) => applicationOut(await apps.get(params.owner_id)),
-  );
+  route("GET /app/:owner_id", {
+    id: "application.get",
+    summary: "Get an application",
+    access: "operator",
+    portal: { needs: "ViewBase", view: shownApplication },
+    response: { 200: ApplicationOut },
+    handler: async ({ params }) => applicationOut(await apps.get(params.owner_id)),
+  });
 
-  api.put(
-    "/app/:owner_id",
-    {
-      schema: {
-        operationId: "application.upsert",
-        summary: "Create or replace an application",
-        params: OwnerPath,
-        body: ApplicationIn,
-        response: { 200: ApplicationOut, 201: ApplicationOut },
-      },
-    },
-    async ({ params: { owner_id }, body }, reply) => {
+  route("PUT /app/:owner_id", {
+    id: "application.upsert",
+    summary: "Create or replace an application",
+    access: "operator",
+    body: ApplicationIn,
+    response: { 200: ApplicationOut, 201: ApplicationOut },
+    handler: async ({ params: { owner_id }, body }, reply) => {
       const whole = {
         metadata: null,
         throttleRate: null,
@@ -99,42 +84,30 @@ export function applicationRoutes(api: Api, { apps }: Hookwright): void {
         // An id cannot be chosen, so creating here would make another application at every repeat.
         if (!hasCode(error, "not_found") || isId("app", owner_id)) throw error;
       }
-      // Another application's uid in the body is a conflict, and must not replace that one.
+      // If the body gives a different uid, `create` refuses one that is taken, where `upsert` would replace its owner.
       const { created, ...application } = {
         created: true,
         ...(await (whole.uid === owner_id ? apps.upsert : apps.create)(whole)),
       };
-      return reply.code(created ? 201 : 200).send(applicationOut(application));
+      if (created) reply.code(201);
+      return applicationOut(application);
     },
-  );
+  });
 
-  api.patch(
-    "/app/:owner_id",
-    {
-      schema: {
-        operationId: "application.patch",
-        summary: "Change an application",
-        params: OwnerPath,
-        body: ApplicationPatch,
-        response: { 200: ApplicationOut },
-      },
-    },
-    async ({ params, body }) => applicationOut(await apps.update(params.owner_id, withThrottleRate(body))),
-  );
+  route("PATCH /app/:owner_id", {
+    id: "application.patch",
+    summary: "Change an application",
+    access: "operator",
+    body: ApplicationPatch,
+    response: { 200: ApplicationOut },
+    handler: async ({ params, body }) => applicationOut(await apps.update(params.owner_id, withThrottleRate(body))),
+  });
 
-  api.delete(
-    "/app/:owner_id",
-    {
-      schema: {
-        operationId: "application.delete",
-        summary: "Delete an application and all that it owns",
-        params: OwnerPath,
-        response: { 204: NoContent },
-      },
-    },
-    async ({ params }, reply) => {
-      await apps.delete(params.owner_id);
-      reply.code(204);
-    },
-  );
+  route("DELETE /app/:owner_id", {
+    id: "application.delete",
+    summary: "Delete an application and all that it owns",
+    access: "operator",
+    response: { 204: NoContent },
+    handler: ({ params }) => apps.delete(params.owner_id),
+  });
 }

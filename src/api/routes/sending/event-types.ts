@@ -1,8 +1,9 @@
 import { mapPage } from "../../../domain/paging.js";
 import { closed, ORDERED_PAGE_FIELDS } from "../../../domain/schemas.js";
 import type { Hookwright } from "../../../hookwright.js";
-import type { Api } from "../../api.js";
 import { callOptions } from "../../auth.js";
+import { listVisibleTypes, requireVisibleType, shownEventType } from "../../portal/visible-types.js";
+import type { Route } from "../../route.js";
 import {
   changesIn,
   EventTypeIn,
@@ -13,101 +14,80 @@ import {
   replacementIn,
   withoutContent,
 } from "../../wire/event-type.js";
-import { EventTypePath, Flag, NoContent, pageOut } from "../../wire/shapes.js";
+import { Flag, NoContent, pageOut } from "../../wire/shapes.js";
 
 const ListQuery = closed({ ...ORDERED_PAGE_FIELDS, include_archived: Flag, with_content: Flag });
 
-export function eventTypeRoutes(api: Api, { eventTypes }: Hookwright): void {
-  api.get(
-    "/event-type",
-    {
-      schema: {
-        operationId: "eventType.list",
-        summary: "List event types",
-        querystring: ListQuery,
-        response: { 200: pageOut(EventTypeOut) },
-      },
-    },
-    async ({ query: { include_archived, with_content, ...paging } }) => {
-      const page = await eventTypes.list({ ...paging, includeArchived: include_archived });
+export function eventTypeRoutes(route: Route, { eventTypes }: Hookwright): void {
+  route("GET /event-type", {
+    id: "eventType.list",
+    summary: "List event types",
+    access: "operator",
+    portal: { needs: "ViewBase", ownerless: "app", view: shownEventType },
+    query: ListQuery,
+    response: { 200: pageOut(EventTypeOut) },
+    handler: async ({ query: { include_archived, with_content, ...paging }, principal }) => {
+      const page = principal?.session
+        ? await listVisibleTypes(principal.session, eventTypes, paging)
+        : await eventTypes.list({ ...paging, includeArchived: include_archived });
       return mapPage(page, with_content ? eventTypeOut : withoutContent);
     },
-  );
+  });
 
-  api.post(
-    "/event-type",
-    {
-      schema: {
-        operationId: "eventType.create",
-        summary: "Create an event type, or revive an archived one",
-        body: EventTypeIn,
-        response: { 201: EventTypeOut },
-      },
-    },
-    async (request, reply) => {
+  route("POST /event-type", {
+    id: "eventType.create",
+    summary: "Create an event type, or revive an archived one",
+    access: "operator",
+    body: EventTypeIn,
+    response: { 201: EventTypeOut },
+    handler: async (request) => {
       const input = { ...changesIn(request.body), name: request.body.name };
-      return reply.code(201).send(eventTypeOut(await eventTypes.create(input, callOptions(request))));
+      return eventTypeOut(await eventTypes.create(input, callOptions(request)));
     },
-  );
+  });
 
-  api.get(
-    "/event-type/:event_type_name",
-    {
-      schema: {
-        operationId: "eventType.get",
-        summary: "Get an event type",
-        params: EventTypePath,
-        response: { 200: EventTypeOut },
-      },
+  route("GET /event-type/:event_type_name", {
+    id: "eventType.get",
+    summary: "Get an event type",
+    access: "operator",
+    portal: {
+      needs: "ViewBase",
+      ownerless: "app",
+      check: async ({ params }, session) => requireVisibleType(session, await eventTypes.get(params.event_type_name)),
+      view: shownEventType,
     },
-    async ({ params }) => eventTypeOut(await eventTypes.get(params.event_type_name)),
-  );
+    response: { 200: EventTypeOut },
+    handler: async ({ params }) => eventTypeOut(await eventTypes.get(params.event_type_name)),
+  });
 
-  api.put(
-    "/event-type/:event_type_name",
-    {
-      schema: {
-        operationId: "eventType.upsert",
-        summary: "Create or replace an event type",
-        params: EventTypePath,
-        body: EventTypeUpdate,
-        response: { 200: EventTypeOut, 201: EventTypeOut },
-      },
-    },
-    async ({ params, body }, reply) => {
+  route("PUT /event-type/:event_type_name", {
+    id: "eventType.upsert",
+    summary: "Create or replace an event type",
+    access: "operator",
+    body: EventTypeUpdate,
+    response: { 200: EventTypeOut, 201: EventTypeOut },
+    handler: async ({ params, body }, reply) => {
       const { created, ...eventType } = await eventTypes.upsert(replacementIn(params.event_type_name, body));
-      return reply.code(created ? 201 : 200).send(eventTypeOut(eventType));
+      if (created) reply.code(201);
+      return eventTypeOut(eventType);
     },
-  );
+  });
 
-  api.patch(
-    "/event-type/:event_type_name",
-    {
-      schema: {
-        operationId: "eventType.patch",
-        summary: "Change an event type",
-        params: EventTypePath,
-        body: EventTypePatch,
-        response: { 200: EventTypeOut },
-      },
-    },
-    async ({ params, body }) => eventTypeOut(await eventTypes.update(params.event_type_name, changesIn(body))),
-  );
+  route("PATCH /event-type/:event_type_name", {
+    id: "eventType.patch",
+    summary: "Change an event type",
+    access: "operator",
+    body: EventTypePatch,
+    response: { 200: EventTypeOut },
+    handler: async ({ params, body }) => eventTypeOut(await eventTypes.update(params.event_type_name, changesIn(body))),
+  });
 
-  api.delete(
-    "/event-type/:event_type_name",
-    {
-      schema: {
-        operationId: "eventType.delete",
-        summary: "Archive or expunge an event type",
-        params: EventTypePath,
-        querystring: closed({ expunge: Flag }),
-        response: { 204: NoContent },
-      },
-    },
-    async ({ params, query }, reply) => {
-      await eventTypes.delete(params.event_type_name, query);
-      reply.code(204);
-    },
-  );
+  route("DELETE /event-type/:event_type_name", {
+    id: "eventType.delete",
+    summary: "Archive or expunge an event type",
+    access: "operator",
+    query: closed({ expunge: Flag }),
+    response: { 204: NoContent },
+    handler: ({ params, query }) => eventTypes.delete(params.event_type_name, query),
+  });
 }

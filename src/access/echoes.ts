@@ -1,14 +1,16 @@
-import type { Portal, PortalSession } from "../../access/portal.js";
-import { basicAuthorization } from "../../destinations/http/connector.js";
-import { type Credentials, customerVariables } from "../../domain/credentials.js";
-import { isSensitive, MASK, masker, secretsInHeader } from "../../domain/masking.js";
+import { basicAuthorization } from "../destinations/http/connector.js";
+import { type Credentials, customerVariables } from "../domain/credentials.js";
+import { isSensitive, MASK, masker, secretsInHeader } from "../domain/masking.js";
+import type { Portal, PortalSession } from "./portal.js";
 
-// This also finds a credential that has since been replaced, or whose endpoint has been deleted.
+// A receiver may echo a request's credentials in its response, which a customer can then read in the attempt's log.
+
+// Matching by shape also finds a credential that has since been replaced, or whose endpoint has been deleted.
 const AUTHORIZATION = /\b(Bearer|Basic) (?=[\w.~+/=-]*\d|[\w.~+/=-]{16})[\w.~+/=-]{6,}/g;
 
 export type CredentialsOf = (endpointId: string) => Promise<Credentials | null>;
 
-/** For one reply, in which each endpoint is read once. */
+/** Makes a reader of credentials for one reply. It reads each endpoint one time, however many attempts name it. */
 export function credentialsIn(portal: Portal, session: PortalSession): CredentialsOf {
   const read = new Map<string, ReturnType<CredentialsOf>>();
   return (endpointId) => {
@@ -18,6 +20,7 @@ export function credentialsIn(portal: Portal, session: PortalSession): Credentia
   };
 }
 
+/** Lists the values to mask: the signing secrets, and whatever else the session may not read from the endpoint. */
 function hiddenFrom({ capabilities }: PortalSession, credentials: Credentials): string[] {
   const { headers, urlWithLogin, secret, previous, transformation } = credentials;
   const manages = capabilities.includes("ManageEndpoint");
@@ -35,7 +38,7 @@ function hiddenFrom({ capabilities }: PortalSession, credentials: Credentials): 
   ];
 }
 
-/** Masks, in what an attempt has logged, the secrets of its URL and all that the link may not read from the endpoint itself. */
+/** Makes a function that masks, in an attempt's log, the URL's secrets `inUrl` and the endpoint's hidden values. */
 export function echoMasker(
   session: PortalSession,
   inUrl: string[],
