@@ -20,7 +20,7 @@ import { isolation } from "./parts/scale/isolation.js";
 const COMPARED = { throughput, batch, sequential, latency, "fan-out": fanOut, https, large, slow };
 const SCALE = { isolation, stored, endpoints, backlog, idle, growth };
 const USUAL = { ...COMPARED, ...SCALE, ingest, outbox, primary };
-// Only when named, since each takes minutes.
+// The added parts run only when they are named, since each takes minutes.
 const PARTS = { ...USUAL, retention, dashboard };
 
 const options = readOptions(Object.keys(PARTS), { compared: Object.keys(COMPARED), scale: Object.keys(SCALE) });
@@ -32,7 +32,7 @@ const run = {
   ...findContenders(options),
   sink: sink.address,
   targets: createTargets(),
-  /** What parts have measured at their full size, which `growth` need not measure again. */
+  /** The results that other parts have measured at full size, which `growth` need not measure again. */
   known: new Map(),
 };
 try {

@@ -2,7 +2,10 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
-/** The package under test. Drivers come from its own folder, since two copies of SQLite in a process corrupt a file. */
+/**
+ * Locates the package under test. Drivers come from its own folder, since two copies of SQLite in a process corrupt a
+ * file.
+ */
 export function buildAt(folder) {
   return {
     cli: join(folder, "dist/cli/main.js"),

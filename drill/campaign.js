@@ -1,14 +1,14 @@
 import { EventEmitter } from "node:events";
 import { buildAt } from "./build.js";
-import { createCast, ENCRYPTION_KEY, SETTINGS } from "./cast.js";
+import { awaitDrained } from "./draining.js";
 import { createDisk } from "./faults/disk.js";
 import { chooseFaults, inflictFaults } from "./faults/schedule.js";
 import { createLedger } from "./ledger.js";
 import { startNodes } from "./nodes.js";
 import { createRandom } from "./random.js";
 import { takeSamples } from "./sampling.js";
-import { settle } from "./settling.js";
-import { readBooks } from "./stores/books.js";
+import { readHostTables } from "./stores/host-tables.js";
+import { createTopology, ENCRYPTION_KEY, SETTINGS } from "./topology.js";
 import { createClient } from "./traffic/client.js";
 import { startLoad } from "./traffic/load.js";
 import { startReceiver } from "./traffic/receiver.js";
@@ -17,7 +17,9 @@ import { until } from "./waiting.js";
 
 const MAX_OVERTIME_MS = 30_000;
 
-/** The drill's own view, which delivers nothing, and is closed while the faults last. */
+/**
+ * Opens the drill's own instance of the library for `work`. It delivers nothing, and is closed while the faults last.
+ */
 async function withLibrary({ build, store, options }, work) {
   const { Hookwright } = await build.library();
   const hooks = await Hookwright.open({
@@ -34,7 +36,9 @@ async function withLibrary({ build, store, options }, work) {
   }
 }
 
-/** One store's run, from an empty database to a full ledger. `atEnd` takes what must be undone afterwards. */
+/**
+ * Runs the drill on one store, from an empty database to a full ledger. `atEnd` takes what must be undone afterwards.
+ */
 export async function runCampaign({ storeName, options, logFile, atEnd }) {
   const ledger = { ...createLedger(), statesAreComplete: !options.soak };
   const run = {
@@ -55,8 +59,8 @@ export async function runCampaign({ storeName, options, logFile, atEnd }) {
   chooseFaults(run);
   run.client = createClient(run);
   run.receiver = await startReceiver(run);
-  run.ingestPath = await withLibrary(run, (hooks) => createCast(hooks, run.receiver.url));
-  await run.store.createBooks();
+  run.ingestPath = await withLibrary(run, (hooks) => createTopology(hooks, run.receiver.url));
+  await run.store.createHostTables();
   run.nodes = await startNodes(run);
   if (!(await until(() => run.nodes.every(({ url }) => url), 60_000)))
     throw new Error(`The nodes did not start. ${ledger.exits[0]?.output ?? ""}`);
@@ -69,11 +73,11 @@ export async function runCampaign({ storeName, options, logFile, atEnd }) {
   const calmAt = performance.now();
   run.receiver.heal();
   await load.stop();
-  await withLibrary(run, (hooks) => settle(run, hooks));
+  await withLibrary(run, (hooks) => awaitDrained(run, hooks));
   const settledAt = performance.now();
 
   await Promise.all(run.nodes.map((node) => node.retire("SIGTERM")));
-  await readBooks(run.store, ledger);
+  await readHostTables(run.store, ledger);
   ledger.leftovers.push(...(await run.store.damage()).map((text) => `the database is damaged: ${text}`));
   return {
     ledger,

@@ -2,13 +2,13 @@ import { createHash } from "node:crypto";
 
 export const digestOf = (bytes) => createHash("sha256").update(bytes).digest("base64").slice(0, 16);
 
-/** All that the drill did and saw, as plain data in its own process, where no fault reaches it. */
+/** The ledger holds all that the drill did and saw, as plain data in its own process, where no fault reaches it. */
 export function createLedger() {
   return {
     /**
-     * By id, each written before it is sent: `{ route, digest, targets, key, outcome, messageIds, inTransaction }`.
-     * The outcome is `unknown`, `acknowledged`, or `withdrawn` if it was rolled back or never sent in full.
-     * The events of a key are in the order in which they were sent.
+     * The events by id, each written before it is sent: `{ route, digest, targets, key, outcome, messageIds,
+     * inTransaction }`. The outcome is `unknown`, `acknowledged`, or `withdrawn` if the event was rolled back or never
+     * sent in full. The events of a key are in the order in which they were sent.
      */
     events: {},
     /** Requests at the receiver, in the order of its answers: `{ target, event, messageId, digest, signed, success }`. */
@@ -25,9 +25,9 @@ export function createLedger() {
     surprises: [],
     /** Processes that ended by themselves: `{ node, how, wasReady, inOutage, output }`. */
     exits: [],
-    /** What else was not as it should be once the faults had ended, in words. */
+    /** Descriptions of anything else that was wrong once the faults had ended. */
     leftovers: [],
-    /** By kind, for all that were asked for: `{ tried, effective }`, or `{ skipped }` with the reason. */
+    /** The faults that were asked for, by kind: `{ tried, effective }`, or `{ skipped }` with the reason. */
     faults: {},
     /** By route, the fewest acknowledged events that make the run count. */
     least: {},

@@ -3,12 +3,12 @@ import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
 import { findProgram } from "../test/support/programs.js";
 import { runCampaign } from "./campaign.js";
+import { DRAIN_WITHIN_MS } from "./draining.js";
 import { parseOptions, USAGE } from "./options.js";
-import { SETTLE_WITHIN_MS } from "./settling.js";
 import { audit } from "./verdict/audit.js";
 import { report } from "./verdict/report.js";
 
-/** For starting, for faults that are tried again, and for stopping. */
+/** The deadline allows this much more for starting, for faults that are tried again, and for stopping. */
 const SPARE_MS = 240_000;
 
 let options;
@@ -40,10 +40,7 @@ async function end(passed, why) {
 
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => end(false, `Stopped by ${signal}.`));
 process.on("uncaughtException", (error) => end(false, error));
-setTimeout(
-  () => end(false, "FAILED: the drill ran out of time."),
-  1000 * options.seconds + SETTLE_WITHIN_MS + SPARE_MS,
-);
+setTimeout(() => end(false, "FAILED: the drill ran out of time."), 1000 * options.seconds + DRAIN_WITHIN_MS + SPARE_MS);
 
 async function drill(storeName) {
   if (storeName === "postgres" && !findProgram("initdb")) {

@@ -4,12 +4,12 @@ import { appendFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { ENCRYPTION_KEY, SETTINGS, TOKEN } from "./cast.js";
+import { ENCRYPTION_KEY, SETTINGS, TOKEN } from "./topology.js";
 
 const HOST = fileURLToPath(new URL("host/main.js", import.meta.url));
 const KINDS = ["server", "host", "server", "host"];
 const KEPT_OUTPUT = 3000;
-/** Its own grace is 8 seconds, and a database that does not answer can add its timeouts to that. */
+/** A node's own grace is 8 seconds, and a database that does not answer can add its timeouts to that. */
 const STOP_WITHIN_MS = 60_000;
 
 function commandFor({ kind, name, database, starts }, { build, options, storeName }) {
@@ -21,14 +21,14 @@ function commandFor({ kind, name, database, starts }, { build, options, storeNam
   return [build.cli, "serve", ...flags.flatMap(([flag, value]) => [dashed(flag), String(value)])];
 }
 
-/** One place in the cluster. Whenever its process ends, another is started, as a supervisor would. */
+/** A node is one member of the cluster. Whenever its process ends, another is started, as a supervisor would. */
 class Node extends EventEmitter {
-  /** Set while its process listens. */
+  /** The URL is set while the node's process listens. */
   url;
-  /** Set while a fault has it, so that no other takes it. */
+  /** This is true while a fault is using the node, so that no other fault takes it. */
   taken = false;
-  /** A balancer passes over a node that has not answered. */
-  shunnedUntil = 0;
+  /** Clients avoid a node that has not answered until this time, as a load balancer would. */
+  avoidedUntil = 0;
   starts = 0;
   child;
   #run;
@@ -104,7 +104,7 @@ class Node extends EventEmitter {
   }
 }
 
-/** Two of `hookwright serve`, and two services that have the library in them. */
+/** Starts two of `hookwright serve`, and two services that have the library in them. */
 export async function startNodes(run) {
   const nodes = [];
   run.atEnd(() => Promise.all(nodes.map((node) => node.retire("SIGKILL"))));

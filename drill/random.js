@@ -1,6 +1,8 @@
 import { createHash } from "node:crypto";
 
-/** Each name has a stream of its own, so that what one part draws does not depend on how the others were timed. */
+/**
+ * Each name has a random stream of its own, so that what one part draws does not depend on how the others were timed.
+ */
 export function createRandom(...name) {
   let state = createHash("sha256").update(name.join("/")).digest().readUInt32LE();
   function next() {

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const MAX_SAMPLES = 120;
-/** A sample stops the drill's own event loop for a moment, and with it the receiver. */
+/** Samples are spaced out, because each stops the drill's own event loop for a moment, and with it the receiver. */
 const MIN_GAP_SECONDS = 3;
 const MIB = 2 ** 20;
 
@@ -17,7 +17,7 @@ export async function takeSamples({ ledger, nodes, store, options }) {
 
   for (let sample = 1; sample <= count; sample++) {
     await sleep(Math.max(0, startedAt + (1000 * options.seconds * sample) / count - performance.now()));
-    // One that has died fails the audit anyway.
+    // A node that has died is skipped, since it fails the audit anyway.
     for (const { name, child } of nodes.filter((node) => node.url)) {
       const residentKib = /^VmRSS:\s+(\d+)/m.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))?.[1];
       note(`${name} memory`, "MiB resident", residentKib / 1024);

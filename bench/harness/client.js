@@ -1,7 +1,7 @@
 import { createHmac, randomBytes } from "node:crypto";
 import { Client } from "undici";
 
-/** A POST through undici's `dispatch`, the cheapest way that it has. */
+/** Sends a POST through `dispatch`, which is undici's cheapest call. */
 function dispatch(client, path, headers, body, expectedStatus) {
   return new Promise((resolve, reject) => {
     client.dispatch(
@@ -18,7 +18,7 @@ function dispatch(client, path, headers, body, expectedStatus) {
   });
 }
 
-/** One kept-alive connection for each request in flight, with no search for a free one. */
+/** Keeps one open connection for each request in flight, so that no time goes on searching for a free one. */
 export function openClients(origin) {
   const idle = [];
   return {
@@ -31,8 +31,8 @@ export function openClients(origin) {
   };
 }
 
-/** Signs as Standard Webhooks does, and POSTs. The limit and every peer send through this. */
-export function openCourier(origin, path) {
+/** Signs as Standard Webhooks does, and POSTs. The limit and every peer send through this client. */
+export function openWebhookClient(origin, path) {
   const key = randomBytes(32);
   const { post, close } = openClients(origin);
   function deliver(id, app, body) {

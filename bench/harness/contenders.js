@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { findProgram } from "../../test/support/programs.js";
 import { withPostgres, withRedis, withSqlite } from "./stores.js";
 
-// `sender` names a file in senders/, and `lend` gives it a database.
+// In each contender, `sender` names a file in senders/, and `lend` calls a function with a database for it.
 
 export const LIMIT = { name: "the limit", sender: "limit", lend: (use) => use(null) };
 

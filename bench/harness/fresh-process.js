@@ -1,4 +1,4 @@
-// Always by `exit`, which writes any profile and stops any server that the measure started.
+// The process always ends by `exit`, which writes any profile and stops any server that the measure started.
 for (const event of ["SIGINT", "SIGTERM", "disconnect"]) process.on(event, () => process.exit(1));
 
 process.once("message", async ({ module, name, input }) => {

@@ -1,6 +1,6 @@
 import { Hookwright } from "../../dist/index.js";
 
-// By its path, since this folder is a package of its own.
+// The library is imported by its path, since this folder is a package of its own.
 export { Hookwright };
 
 export async function withHooks(database, use, closing = {}) {

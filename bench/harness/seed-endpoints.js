@@ -42,7 +42,7 @@ export async function seedEndpoints(database, apps, origin) {
       return { public_id: id, owner_id: i + 1, url: `${origin}/ok/${i}`, sealed: vault.seal(credentials, id) };
     });
     if (database.kind !== "postgres") return;
-    // As autovacuum would soon do, and otherwise during the measure.
+    // Autovacuum would otherwise do this during the measure.
     await sql("VACUUM ANALYZE hookwright.owners, hookwright.endpoints");
     await sql("CHECKPOINT");
   });

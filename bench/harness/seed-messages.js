@@ -10,7 +10,7 @@ const CHARTED_OWNERS = 100;
 const upTo = (count) =>
   `WITH RECURSIVE n(i) AS (SELECT CAST(1 AS bigint) UNION ALL SELECT i + 1 FROM n WHERE i < ${count})`;
 
-/** An id that starts with the time, as the real ones do. */
+/** Gives the SQL for an id that starts with the time, as the real ones do. */
 function idAt(prefix, time, number) {
   const digit = (power) => `substr('${DIGITS}', CAST((${time}) / ${62 ** power} % 62 + 1 AS integer), 1)`;
   return `'${prefix}_' || ${[7, 6, 5, 4, 3, 2, 1, 0].map(digit).join(" || ")} || (1000000000000000000 + ${number})`;
@@ -65,9 +65,9 @@ export function seedMessages(database, { messages, apps, state, eventIds = false
     ),
   ];
   const all = postgres
-    ? // Vacuumed as it would have been by now.
+    ? // A real database of this age would have been vacuumed.
       [...statements, "VACUUM ANALYZE", "CHECKPOINT"]
-    : // Through the log, every page would be written twice.
+    : // The write-ahead log is off while seeding, or every page would be written twice.
       ["PRAGMA journal_mode = MEMORY", "PRAGMA cache_size = -500000", ...statements, "PRAGMA journal_mode = WAL"];
   return withSql(database, async (sql) => {
     for (const statement of all) await sql(statement);

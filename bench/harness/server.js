@@ -15,7 +15,7 @@ export async function lineOf(child, text) {
   throw new Error(`${child.spawnfile} did not start`);
 }
 
-/** The built server, in a process of its own. */
+/** Starts the built server in a process of its own. */
 export async function startServer({ options }, execArgv) {
   const flags = ["--database", options.database, "--port", "0", "--log-level", "warn", "--allow-network", "127.0.0.1"];
   const server = spawn(process.execPath, [...execArgv, CLI, "serve", ...flags], {

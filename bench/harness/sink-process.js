@@ -1,5 +1,5 @@
-// A receiver that costs almost nothing: it finds each request's end, counts it and answers 204.
-// Paths under /hang get no answer, and under /slow a late one. Under /timed, the body's `sentAt` gives a latency.
+// This receiver costs almost nothing: it finds each request's end, counts it and answers 204. Paths under /hang get no
+// answer, and under /slow a late one. Under /timed, the body's `sentAt` gives a latency.
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import http from "node:http";

@@ -8,7 +8,7 @@ import { json } from "node:stream/consumers";
 import { findProgram } from "../../test/support/programs.js";
 import { expectCount } from "./workload.js";
 
-/** The paths of a key and its certificate, or none without openssl. */
+/** Makes a key and its certificate, and gives their paths. The list is empty if openssl is missing. */
 function makeCertificate(folder) {
   if (!findProgram("openssl")) return [];
   const [key, cert] = [join(folder, "key.pem"), join(folder, "cert.pem")];
@@ -17,7 +17,7 @@ function makeCertificate(folder) {
   return [key, cert];
 }
 
-/** Its address is plain data, so that any process can ask it what has arrived. */
+/** Starts the receiver. Its address is plain data, so that any process can ask it what has arrived. */
 export async function startSink() {
   const folder = mkdtempSync(join(tmpdir(), "hookwright-sink-"));
   const files = makeCertificate(folder);
@@ -35,10 +35,10 @@ async function ask(sink, path) {
   return json(response);
 }
 
-/** What has arrived since the last call. */
+/** Resolves to what has arrived since the last call. */
 export const take = (sink) => ask(sink, "take");
 
-/** Waits at the sink, since asking a store again and again would slow what is being measured. */
+/** Waits for `count` requests at the sink, since polling a store would slow what is being measured. */
 export async function arrival(sink, count) {
   expectCount("requests at the sink", await ask(sink, count), count);
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 const MAX_SETTLE_MS = 60_000;
 
-/** A connection of the benchmark's own. Only the driver in use is loaded, since memory is measured. */
+/** Opens a connection of the benchmark's own. Only the driver in use is loaded, since memory is measured. */
 export async function connect({ kind, options }) {
   if (kind === "sqlite") {
     const { default: Database } = await import("better-sqlite3");

@@ -1,4 +1,4 @@
-// Each `with` lends a new, empty database, as plain data that another process can connect to.
+// Each `with…` function calls `use` with a new, empty database, as plain data that another process can connect to.
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
@@ -24,7 +24,7 @@ export function withSqlite(use) {
   return withFolder((folder) => use({ kind: "sqlite", options: { database: join(folder, "bench.db"), ...common } }));
 }
 
-/** A server with PostgreSQL's default settings, fsync included. */
+/** Runs a server with PostgreSQL's default settings, fsync included. */
 export async function withPostgres(use) {
   const server = await startPostgres();
   try {
@@ -35,7 +35,10 @@ export async function withPostgres(use) {
   }
 }
 
-/** As durable as the others: no reply before the write is on disk. Snapshots would add nothing to that but cost. */
+/**
+ * Runs Redis as durably as the other stores: it does not reply before the write is on disk. Snapshots would only add
+ * cost.
+ */
 export function withRedis(use) {
   return withFolder(async (dir) => {
     const port = await freePort();

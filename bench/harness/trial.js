@@ -5,11 +5,14 @@ import { addEndpoints, expectCount } from "./workload.js";
 
 const isOurs = ({ sender }) => sender === "library" || sender === "rest";
 
-// Seeded history has other statuses.
+// Only 204s are counted, since the seeded history has other statuses.
 const successes = (database) =>
   withSql(database, (sql) => countRows(sql, "hookwright.attempts WHERE status_code = 204"));
 
-/** Takes one of measures/ in a fresh process, on a database that is ready. Ours must have logged every delivery. */
+/**
+ * Runs one of measures/ in a fresh process, on a database that is ready. For Hookwright, it also checks that every
+ * delivery was logged.
+ */
 export async function trialOn(run, contender, database, measure, workload) {
   const { sender } = contender;
   const before = isOurs(contender) && (await successes(database));
@@ -26,7 +29,10 @@ export async function trialOn(run, contender, database, measure, workload) {
   return result;
 }
 
-/** The same, on a new database. Endpoints are added here, so that they are in no profile and no peak of memory. */
+/**
+ * Runs a measure on a new database. Endpoints are added here, so that adding them is in no profile and no peak of
+ * memory.
+ */
 export function trial(run, contender, measure, workload) {
   const { path, apps, secure, fanOut } = workload;
   const origin = secure ? run.sink.secureOrigin : run.sink.origin;

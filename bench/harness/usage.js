@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 export const HAS_PROC = existsSync("/proc/self/stat");
 const TICKS_PER_SECOND = 100;
 
-/** Peak resident memory, threads included. Not `maxRSS` on Linux, where that starts at the parent's. */
+/** Gives peak resident memory, threads included. On Linux it avoids `maxRSS`, which starts at the parent's value. */
 export function peakMib(pid = process.pid) {
   if (!HAS_PROC) return pid === process.pid ? process.resourceUsage().maxRSS / 1024 : Number.NaN;
   return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
@@ -16,12 +16,12 @@ function statOf(pid) {
     const ticks = fields.slice(11, 15).reduce((sum, field) => sum + Number(field), 0);
     return [{ pid: Number(pid), parent: Number(fields[1]), ticks }];
   } catch {
-    // It has ended since it was listed.
+    // The process has ended since it was listed.
     return [];
   }
 }
 
-/** The CPU time of a process and its children, those that have ended included. */
+/** Gives the CPU time of a process and its children, those that have ended included. */
 export function cpuSeconds(root) {
   const all = readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) ? statOf(name) : []));
   const family = all.filter(({ pid, parent }) => pid === root || parent === root);

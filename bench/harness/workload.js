@@ -3,7 +3,10 @@ export const APPS = 100;
 export const WARM_UP = 10_000;
 export const TYPE = "invoice.paid";
 
-/** An invoice of exactly this size as JSON. It grows by its lines, since one long string would be cheaper to handle. */
+/**
+ * Makes an invoice of exactly this size as JSON. It grows by its lines, since one long string would be cheaper to
+ * handle.
+ */
 export function payloadOf(kib) {
   const lines = Array.from({ length: 8 + 12 * (kib - 1) }, (_, i) => ({
     id: `il_${i}`,
@@ -17,7 +20,7 @@ export function payloadOf(kib) {
 
 export const PAYLOAD = payloadOf(1);
 
-/** The usual workload, with some changes. `path` names the applications, and tells the sink how to answer. */
+/** Gives the usual workload with some changes. `path` names the applications, and tells the sink how to answer. */
 export function workloadOf(events, changes = {}) {
   const usual = { publishers: PUBLISHERS, apps: APPS, fanOut: 1, kib: 1, batch: 1, path: "ok", secure: false };
   return { events, warmUp: Math.min(WARM_UP, events), ...usual, ...changes };

@@ -2,7 +2,9 @@ import { arrival, takeExactly } from "../harness/sink.js";
 import { peakMib } from "../harness/usage.js";
 import { withSender } from "../senders/senders.js";
 
-/** From starting on a database that holds a backlog to the last recorded result, as after an outage: with no warm-up. */
+/**
+ * Times a backlog from the start of the process to the last recorded result. As after an outage, there is no warm-up.
+ */
 export function drain(input) {
   const { sink, workload } = input;
   return withSender(input, async (sender) => {

@@ -5,7 +5,7 @@ import { paced, warmUp } from "./latency.js";
 
 const WARM_UP = 2000;
 
-/** A healthy endpoint's time from publish to arrival: alone, and then beside endpoints that never answer. */
+/** Measures a healthy endpoint's time from publish to arrival: alone, and then beside endpoints that never answer. */
 export function isolation({ sink, database, samples, hanging, backlogEach }) {
   async function measure(hooks) {
     const publish = (payload) => hooks.publish("timed-0", { type: TYPE, payload });

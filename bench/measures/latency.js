@@ -26,7 +26,7 @@ export async function paced(sink, count, publish) {
   return takeLatencies(sink, count);
 }
 
-/** Quickly, since at the measured pace the code would take minutes to be compiled. */
+/** Warms up at full speed, since at the measured pace the code would take minutes to be compiled. */
 export async function warmUp(sink, count, publish) {
   await concurrently(count, (i) => publish(stamped(0), i), 4);
   await takeLatencies(sink, count);

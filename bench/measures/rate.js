@@ -3,7 +3,7 @@ import { peakMib } from "../harness/usage.js";
 import { concurrently, expectCount, payloadOf } from "../harness/workload.js";
 import { withSender } from "../senders/senders.js";
 
-/** Deliveries a second, from the first publish to the last recorded result, after a warm-up. */
+/** Measures deliveries a second, from the first publish to the last recorded result, after a warm-up. */
 export function rate(input) {
   const { sink, workload } = input;
   const { apps, batch, fanOut, kib, publishers } = workload;

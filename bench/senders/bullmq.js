@@ -1,10 +1,10 @@
 import { Queue, Worker } from "bullmq";
 import { Redis } from "ioredis";
-import { openCourier } from "../harness/client.js";
+import { openWebhookClient } from "../harness/client.js";
 import { until } from "../harness/sql.js";
 import { crash, jobOf, kindOf, QUEUE } from "./jobs.js";
 
-// The fastest of the settings tried, on two cores:
+// These are the fastest of the settings tried, on two cores:
 // - A worker fetches one job at a time until it is full, so several small ones beat one large one, most of all on
 //   batches. One worker with a concurrency of 1,000 was a fifth slower.
 // - Finished jobs are kept, as ours are. Removing them was no faster.
@@ -22,14 +22,14 @@ export async function open({ database, origin, workload }) {
     ...USUAL,
     ...TUNED[kindOf(workload)],
   };
-  const courier = openCourier(origin, workload.path);
+  const client = openWebhookClient(origin, workload.path);
   const connections = [];
   function connect() {
     connections.push(new Redis(database.port, "127.0.0.1", { maxRetriesPerRequest: null }));
     return connections.at(-1);
   }
   const queue = new Queue(QUEUE, { connection: connect(), defaultJobOptions: { attempts: 10 } });
-  const handle = ({ id, data }) => courier.deliver(id, data.app, data.body);
+  const handle = ({ id, data }) => client.deliver(id, data.app, data.body);
   const running = Array.from({ length: workers }, () =>
     new Worker(QUEUE, handle, { connection: connect(), concurrency })
       .on("error", crash)
@@ -44,7 +44,7 @@ export async function open({ database, origin, workload }) {
     async close() {
       await Promise.all([queue, ...running].map((each) => each.close()));
       for (const connection of connections) connection.disconnect();
-      await courier.close();
+      await client.close();
     },
   };
 }

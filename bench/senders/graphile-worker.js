@@ -1,9 +1,9 @@
 import { Logger, makeWorkerUtils, run } from "graphile-worker";
-import { openCourier } from "../harness/client.js";
+import { openWebhookClient } from "../harness/client.js";
 import { connect, untilNoRows } from "../harness/sql.js";
 import { crash, jobOf, kindOf, QUEUE } from "./jobs.js";
 
-// Version 0.17 is the last that runs on Node 20. The fastest of the settings tried, on two cores:
+// Version 0.17 is the last that runs on Node 20. These are the fastest of the settings tried, on two cores:
 // - `addJob` is one commit and one NOTIFY for each job, and sets the pace. A pool of 4 was slower, and 24 no faster.
 // - The local queue and batched completion are on. A refetch delay stops it from fetching at each NOTIFY, and gains a
 //   quarter. Latency was best with neither that delay nor the local queue.
@@ -16,7 +16,7 @@ const TUNED = {
   timed: { concurrency: 8, localQueue: -1, refetchMs: 0, completeMs: 50 },
 };
 
-// By default it prints a line for each job.
+// The default logger prints a line for each job.
 const logger = new Logger(() => (level, message) => level === "error" && crash(message));
 
 export async function open({ database, origin, workload }) {
@@ -24,7 +24,7 @@ export async function open({ database, origin, workload }) {
     ...USUAL,
     ...TUNED[kindOf(workload)],
   };
-  const courier = openCourier(origin, workload.path);
+  const client = openWebhookClient(origin, workload.path);
   const connectionString = database.options.database;
   const refetchDelay =
     refetchMs > 0 ? { durationMs: refetchMs, threshold: localQueue - 1, maxAbortThreshold: Infinity } : undefined;
@@ -37,9 +37,9 @@ export async function open({ database, origin, workload }) {
     completeJobBatchDelay: completeMs,
     failJobBatchDelay: completeMs,
   };
-  const taskList = { [QUEUE]: async ({ app, body }, { job }) => void (await courier.deliver(job.id, app, body)) };
+  const taskList = { [QUEUE]: async ({ app, body }, { job }) => void (await client.deliver(job.id, app, body)) };
   const runner = await run({ preset: { worker }, taskList, logger, crontab: "", noHandleSignals: true });
-  // A pool of their own, so that fetching and completing never wait in line behind the publishers.
+  // Publishers get a pool of their own, so that fetching and completing never wait behind them.
   const publishers = await makeWorkerUtils({ connectionString, maxPoolSize: POOL, logger });
   const { sql, close } = await connect(database);
   return {
@@ -47,6 +47,6 @@ export async function open({ database, origin, workload }) {
     publishBatch: (app, payloads) =>
       publishers.addJobs(payloads.map((payload) => ({ identifier: QUEUE, payload: jobOf(app, payload) }))),
     recorded: () => untilNoRows(sql, "graphile_worker._private_jobs"),
-    close: () => Promise.all([runner.stop(), publishers.release(), close(), courier.close()]),
+    close: () => Promise.all([runner.stop(), publishers.release(), close(), client.close()]),
   };
 }

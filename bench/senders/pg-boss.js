@@ -1,10 +1,10 @@
 import PgBoss from "pg-boss";
-import { openCourier } from "../harness/client.js";
+import { openWebhookClient } from "../harness/client.js";
 import { connect, untilNoRows } from "../harness/sql.js";
 import { concurrently } from "../harness/workload.js";
 import { crash, jobOf, kindOf, QUEUE } from "./jobs.js";
 
-// Version 10 is the last that runs on Node 20. The fastest of the settings tried, on two cores:
+// Version 10 is the last that runs on Node 20. These are the fastest of the settings tried, on two cores:
 // - `send` is one commit for each job, and sets the pace. Pools of 4 and 24 were no faster than 10.
 // - One worker with large batches, each completed by one statement, beat several with small ones.
 // - It polls as often as it allows, and without priorities, which it would have to sort by.
@@ -20,7 +20,7 @@ const TUNED = {
 
 export async function open({ database, origin, workload }) {
   const { workers, batchSize, inFlight, notify } = { ...USUAL, ...TUNED[kindOf(workload)] };
-  const courier = openCourier(origin, workload.path);
+  const client = openWebhookClient(origin, workload.path);
   const boss = new PgBoss({ connectionString: database.options.database, max: POOL, schedule: false });
   await boss.on("error", crash).start();
   await boss.createQueue(QUEUE, { retryLimit: 9 });
@@ -30,10 +30,10 @@ export async function open({ database, origin, workload }) {
   async function handle(jobs, worker) {
     await concurrently(
       jobs.length,
-      (i) => courier.deliver(jobs[i].id, jobs[i].data.app, jobs[i].data.body),
+      (i) => client.deliver(jobs[i].id, jobs[i].data.app, jobs[i].data.body),
       inFlight,
     ).catch(crash);
-    // Or it would sleep out its polling interval with work waiting.
+    // Without this, the worker would sleep out its polling interval with work waiting.
     boss.notifyWorker(ids[worker]);
   }
   for (let worker = 0; worker < workers; worker++) {
@@ -47,6 +47,6 @@ export async function open({ database, origin, workload }) {
     publishBatch: (app, payloads) =>
       boss.insert(payloads.map((payload) => ({ name: QUEUE, data: jobOf(app, payload) }))).then(wake),
     recorded: () => untilNoRows(sql, `pgboss.job WHERE name = '${QUEUE}' AND state <> 'completed'`),
-    close: () => Promise.all([boss.stop({ graceful: false }), close(), courier.close()]),
+    close: () => Promise.all([boss.stop({ graceful: false }), close(), client.close()]),
   };
 }

@@ -5,7 +5,7 @@ import { startServer } from "../harness/server.js";
 import { connect, untilNoRows } from "../harness/sql.js";
 import { payloadOf, TYPE } from "../harness/workload.js";
 
-/** The built server, sent what the Svix SDK sends: a token and a new Idempotency-Key. */
+/** Publishes to the built server as the Svix SDK does, with a token and a new Idempotency-Key. */
 export async function open({ database, workload, execArgv }) {
   const { token } = await withHooks(database, (hooks) => hooks.tokens.create({ name: "bench" }));
   const server = await startServer(database, execArgv);

@@ -35,7 +35,10 @@ function fullTmpfs(folder) {
   };
 }
 
-/** Needs no privileges. It fails every write, where a full disk fails only those that need room. `user` owns the writers. */
+/**
+ * Imitates a full disk with a limit on file size, which needs no privileges. The limit fails every write, where a full
+ * disk fails only those that need room. `user` owns the writing processes.
+ */
 function fileSizeLimit() {
   const limited = new Set();
   // A process may have ended meanwhile.
@@ -50,14 +53,14 @@ function fileSizeLimit() {
       }
     },
     async release(writers, user) {
-      // Twice, since a child that was forked meanwhile has its parent's limit.
+      // The limit is lifted twice, since a child that was forked meanwhile has its parent's limit.
       for (let round = 0; round < 2; round++) for (const pid of writers()) await limit(pid, "unlimited", user);
       limited.clear();
     },
   };
 }
 
-/** A temporary folder for the database. `full` is the best way that there is to fill it, if there is one. */
+/** Makes a temporary folder for the database. `full` is the best available way to fill it, if there is one. */
 export async function createDisk({ mount }, atEnd) {
   const folder = mkdtempSync(join(tmpdir(), "hookwright-drill-"));
   atEnd(() => rmSync(folder, { recursive: true, force: true }));

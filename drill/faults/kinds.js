@@ -7,7 +7,7 @@ const pastALease = (random) => random.between(12_000, 14_000);
 const NO_ROOM = /SQLITE_(FULL|IOERR)|No space left|File too large/;
 const HEALTH = { path: "/api/v1/health" };
 
-/** A node that starts during one may refuse to. */
+/** Marks the time of `work` as an outage, in which a node may refuse to start. */
 async function outage({ outages }, work) {
   outages.open++;
   try {
@@ -18,7 +18,10 @@ async function outage({ outages }, work) {
   }
 }
 
-/** Resolves to whether a node's log or a refusal matched during `work`, which is given a way to ask. */
+/**
+ * Resolves to whether a node's log or a refusal matched `pattern` during `work`, which gets a function that says so
+ * too.
+ */
 async function hearing({ heard }, pattern, work) {
   let matched = false;
   const listen = (text) => (matched ||= pattern.test(text));
@@ -41,7 +44,7 @@ async function withNode({ nodes }, random, suits, work) {
   }
 }
 
-/** It took effect if the node gave no answer meanwhile. */
+/** Stops a node's process for `ms`. The fault took effect if the node gave no answer meanwhile. */
 async function freeze(run, node, ms, stop = (signal) => signal()) {
   const { child } = node;
   async function frozen() {
@@ -49,7 +52,7 @@ async function freeze(run, node, ms, stop = (signal) => signal()) {
     const [reply] = await Promise.all([run.client.send(node, HEALTH, { timeoutMs: ms }), sleep(ms)]);
     return child.kill("SIGCONT") && !reply;
   }
-  // On SQLite it may have the one write lock.
+  // On SQLite the frozen node may hold the one write lock, which is an outage for all.
   return run.store.locked ? outage(run, frozen) : frozen();
 }
 
@@ -64,11 +67,11 @@ const restart = (stop) => (run, random) =>
   );
 
 /**
- * Each resolves, once it is mended, to whether it was seen to take effect. The faults of one track come one after
- * another, and the tracks run side by side.
+ * Each `inflict` resolves, once its fault is mended, to whether the fault was seen to take effect. The faults of one
+ * track come one after another, and the tracks run side by side.
  */
 export const FAULTS = {
-  /** A few may hit a node that is starting. Half come just as it has acknowledged something. */
+  /** A few kills may hit a node that is starting. Half come just as the node has acknowledged something. */
   kill: {
     inflict(run, random) {
       const suits = random.chance(0.1) ? ({ child }) => child.exitCode === null && !child.sent : isUp;
@@ -90,14 +93,14 @@ export const FAULTS = {
     track: "processes",
     inflict: (run, random) => withNode(run, random, isUp, (node) => freeze(run, node, random.between(200, 3000))),
   },
-  /** Every other one is of a host, and made sure not to hold SQLite's lock, so that its handlers are taken over. */
+  /** Every other long freeze hits a host while it does not hold SQLite's lock, so that its handlers are taken over. */
   "long-freeze": {
     track: "processes",
     inflict(run, random) {
       const aimed = run.ledger.faults["long-freeze"].tried % 2 === 0;
       const suits = (node) => isUp(node) && (!aimed || node.kind === "host");
       return withNode(run, random, suits, async (node) => {
-        // One that has just started holds nothing yet.
+        // A node that has just started holds no work yet.
         await sleep(1000);
         return freeze(run, node, pastALease(random), aimed ? run.store.locked : undefined);
       });
@@ -166,7 +169,7 @@ export const FAULTS = {
       }),
   },
 
-  /** It took effect if deliveries were getting through just before. */
+  /** This fault took effect if deliveries were getting through just before it. */
   "receiver-down": {
     track: "network",
     async inflict({ receiver, ledger }, random) {

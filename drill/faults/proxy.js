@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 
-/** A loopback TCP proxy to a loopback port, which can fail as a network does. */
+/** Starts a TCP proxy between loopback ports, which can fail as a network does. */
 export async function startProxy(targetPort) {
   const links = new Set();
-  /** While it is set, what would have been passed on waits here, ends of connections included. */
+  /** While this is set, what would have been passed on waits in it, the ends of connections included. */
   let held;
   let onReply;
 
@@ -26,7 +26,7 @@ export async function startProxy(targetPort) {
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
 
-  /** Gives the number of connections that it reset. */
+  /** Resets every connection, and gives their number. */
   function cut() {
     const count = links.size;
     for (const link of links) link.cut();
@@ -49,7 +49,10 @@ export async function startProxy(targetPort) {
       return count;
     },
 
-    /** During `work`, nothing passes. Then it all does, even statements whose client has long given up. */
+    /**
+     * During `work`, nothing passes. Afterwards everything that was held does, even statements whose client has long
+     * given up.
+     */
     async partitioned(work) {
       held = [];
       await work();

@@ -8,7 +8,10 @@ import { FAULTS } from "./kinds.js";
 export const OUTSIDE_FAULTS = [...RECEIVER_FAULTS, ...CLIENT_FAULTS];
 export const ALL_FAULTS = [...Object.keys(FAULTS), ...OUTSIDE_FAULTS];
 
-/** One fault can hide another, as when the database is down while its connections are to be cut. */
+/**
+ * A fault gets several tries because another can hide it, as when the database is down while its connections are to be
+ * cut.
+ */
 const MAX_TRIES = 4;
 
 export function chooseFaults(run) {

@@ -1,12 +1,13 @@
-// A user's service with the library in it: it publishes when asked to, receives webhooks, and handles them.
+// This stands for a user's service with the library in it: it publishes when asked to, receives webhooks, and handles
+// them.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { buildAt } from "../build.js";
-import { ENCRYPTION_KEY, echoOf, SETTINGS, SOURCE } from "../cast.js";
 import { digestOf } from "../ledger.js";
 import { createRandom } from "../random.js";
+import { ENCRYPTION_KEY, echoOf, SETTINGS, SOURCE } from "../topology.js";
 
 const HANDLER_TIMEOUT_MS = 1500;
 
@@ -14,7 +15,7 @@ const { folder, store, database, retention, seed } = JSON.parse(process.argv[2])
 const [build, random] = [buildAt(folder), createRandom(seed)];
 const { Hookwright, HookwrightError, rawJson } = await build.library();
 const hooks = await Hookwright.open({ ...SETTINGS, database, retention, encryptionKey: ENCRYPTION_KEY });
-const books = (await import(`./${store}.js`)).openBooks(build, database, hooks);
+const hostTables = (await import(`./${store}.js`)).openHostTables(build, database, hooks);
 
 const publication = ({ id, app, type, body, key }) => ({
   id,
@@ -28,9 +29,10 @@ hooks.handle(
   async (event) => {
     const roll = random.between(1, 200);
     if (roll <= 4) throw new Error("before the transaction");
-    // One ignores its signal, and comes to its transaction when its retry has begun. The rest give a freeze time to land.
+    // Now and then a run ignores its signal, and reaches its transaction after its retry has begun. The others wait so
+    // that a freeze can hit them.
     await sleep(roll === 5 ? 7 * HANDLER_TIMEOUT_MS + 300 : random.between(0, roll <= 40 ? 800 : 20));
-    await books.transact({
+    await hostTables.transact({
       publish: publication(echoOf(event.id)),
       handle: { event, row: [event.id, digestOf(event.body), event.resourceKey, event.version, Number(event.stale)] },
       holdMs: random.between(0, 20),
@@ -44,7 +46,7 @@ hooks.handle(
 const ROUTES = {
   "/library": (given) => hooks.publish(given.app, publication(given).event, { idempotencyKey: given.id }),
   "/outbox": (given) =>
-    books.transact({ publish: publication(given), holdMs: random.between(0, 20), rollBack: given.rollBack }),
+    hostTables.transact({ publish: publication(given), holdMs: random.between(0, 20), rollBack: given.rollBack }),
   "/api/v1/health": async () => {
     const health = await hooks.health();
     if (!health.ok) throw new HookwrightError("store_unavailable", JSON.stringify(health.problems));
@@ -55,7 +57,7 @@ const ROUTES = {
 /** The host's own transactions fail with their driver's errors, which have a code or speak of the connection. */
 function statusOf(error) {
   if (error instanceof HookwrightError) return ["store_unavailable", "closed"].includes(error.code) ? 503 : 500;
-  return books.isOutage(error) ? 503 : 500;
+  return hostTables.isOutage(error) ? 503 : 500;
 }
 
 const receiver = hooks.receiver(SOURCE);
@@ -76,9 +78,9 @@ await hooks.start();
 await once(server.listen(0, "127.0.0.1"), "listening");
 console.log(`URL: http://127.0.0.1:${server.address().port}`);
 
-// With no call of process.exit, so that a handle which the library leaves open shows as a process that does not end.
+// process.exit is never called, so that a handle which the library leaves open shows as a process that does not end.
 await stopped;
 server.close();
 await hooks.close();
 server.closeAllConnections();
-await books.close();
+await hostTables.close();

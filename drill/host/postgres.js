@@ -2,8 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 const ignore = () => {};
 
-/** The host's own tables, in Hookwright's database. */
-export function openBooks(build, database, hooks) {
+/** Opens the host's own tables, which are in Hookwright's database. */
+export function openHostTables(build, database, hooks) {
   const pool = new (build.require("pg").Pool)({ connectionString: database, connectionTimeoutMillis: 5000 });
   pool.on("error", ignore).on("connect", (client) => client.on("error", ignore));
 
@@ -22,7 +22,7 @@ export function openBooks(build, database, hooks) {
           );
           await handle.event.complete({ tx });
         }
-        // So that outbox rows commit out of order, and faults find transactions open.
+        // The wait makes outbox rows commit out of order, and lets faults find transactions open.
         await sleep(holdMs);
         await tx.query(rollBack ? "ROLLBACK" : "COMMIT");
         tx.release();

@@ -1,8 +1,8 @@
 const ROLL_BACK = Symbol("roll back");
 
-/** The host's own tables, in Hookwright's file. */
-export function openBooks(build, database, hooks) {
-  // Waiting for the lock stops the event loop, so not for long.
+/** Opens the host's own tables, which are in Hookwright's file. */
+export function openHostTables(build, database, hooks) {
+  // The timeout is short, because waiting for the lock stops the event loop.
   const db = new (build.require("better-sqlite3"))(database, { timeout: 500 });
 
   const write = db.transaction(({ publish, handle, rollBack }, done) => {

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { startPostgres, unprivileged } from "../../test/support/postgres-server.js";
 import { startProxy } from "../faults/proxy.js";
 import { until } from "../waiting.js";
-import { createBooks, KEY_TABLES } from "./books.js";
+import { createHostTables, KEY_TABLES } from "./host-tables.js";
 
-// With these, a commit that Hookwright did not make synchronous itself can be lost in a crash.
+// With these settings, a commit that Hookwright did not make synchronous itself can be lost in a crash.
 const CARELESS = { synchronous_commit: "off", wal_writer_delay: "10s" };
 const SMALL = { min_wal_size: "32MB", max_wal_size: "64MB" };
 
@@ -48,10 +48,10 @@ export async function openStore({ build, disk, options, atEnd }) {
     server,
     proxies,
     query,
-    createBooks: () => query(`SET synchronous_commit = on; ${createBooks("serial")}`),
+    createHostTables: () => query(`SET synchronous_commit = on; ${createHostTables("serial")}`),
     damage: async () => [],
 
-    /** Each node has a way of its own to the server, which can be cut alone. */
+    /** Each node gets a proxy of its own to the server, which can be cut alone. */
     async databaseFor() {
       if (options.soak) return server.url;
       const proxy = await startProxy(server.port);
@@ -60,7 +60,7 @@ export async function openStore({ build, disk, options, atEnd }) {
       return server.url.replace(`:${server.port}/`, `:${proxy.port}/`);
     },
 
-    /** The server's processes, the parent first. */
+    /** Lists the server's processes, the parent first. */
     writers() {
       const parent = Number.parseInt(readIfThere(join(server.folder, "data/postmaster.pid")), 10);
       const parentOf = (pid) => Number(/^PPid:\s+(\d+)/m.exec(readIfThere(`/proc/${pid}/status`))?.[1]);
@@ -69,7 +69,7 @@ export async function openStore({ build, disk, options, atEnd }) {
     },
     user: unprivileged(),
 
-    /** A server that cannot write its log stops, and may or may not come back by itself. */
+    /** Brings the server back. One that cannot write its log stops, and may or may not restart by itself. */
     async revive() {
       const isUp = async () => (await succeeds(query("SELECT 1"))) || succeeds(server.start());
       if (!(await until(isUp, 60_000, 250))) throw new Error("PostgreSQL did not start again.");

@@ -1,12 +1,14 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { until } from "../waiting.js";
-import { createBooks, KEY_TABLES } from "./books.js";
+import { createHostTables, KEY_TABLES } from "./host-tables.js";
 
 const SIZES = `SELECT tbl_name AS name, sum(pgsize) AS bytes FROM sqlite_schema JOIN dbstat USING (name)
   WHERE aggregate = 1 GROUP BY tbl_name`;
 
-/** Keeps no connection open, so that after all the nodes have been killed, the next one must recover the log. */
+/**
+ * The drill keeps no connection open, so that after all the nodes have been killed, the next one must recover the log.
+ */
 export async function openStore({ build, disk }) {
   const database = join(disk.folder, "hookwright.db");
   const Database = build.require("better-sqlite3");
@@ -32,11 +34,11 @@ export async function openStore({ build, disk }) {
     database,
     version: await connected((db) => `SQLite ${db.prepare("SELECT sqlite_version()").pluck().get()}`),
     databaseFor: async () => database,
-    createBooks: () => connected((db) => db.exec(createBooks("integer"))),
+    createHostTables: () => connected((db) => db.exec(createHostTables("integer"))),
     query: (text) => connected((db) => db.prepare(text).all()),
     revive: async () => {},
 
-    /** Holds the write lock during `work`. Resolves to false if it could not be had. */
+    /** Holds the write lock during `work`. Resolves to false if the lock could not be taken. */
     locked: (work) => connected(async (db) => (await until(() => tryLock(db), 15_000, 5)) && work(), 0),
 
     damage: () =>

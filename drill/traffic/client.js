@@ -2,9 +2,9 @@ import { Agent, request as httpRequest } from "node:http";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** Shorter than the server's own waits, so that a repeat often meets its first try still under way. */
+/** This timeout is shorter than the server's own waits, so that a repeat often meets its first try still under way. */
 const TIMEOUT_MS = 2500;
-/** The server allows a request two minutes, and looks every 30 seconds. */
+/** The server allows a request two minutes, and checks that every 30 seconds. */
 export const STALL_LIMIT_MS = 180_000;
 
 export function createClient({ heard, atEnd }) {
@@ -40,7 +40,7 @@ export function createClient({ heard, atEnd }) {
       }
       request.end(bytes.subarray(sent));
       const timer = setTimeout(() => {
-        node.shunnedUntil = performance.now() + TIMEOUT_MS;
+        node.avoidedUntil = performance.now() + TIMEOUT_MS;
         request.destroy();
       }, timeoutMs);
       const answer = await reply;

@@ -1,9 +1,9 @@
-import { APPS, echoOf, SOURCE, targetsOf } from "../cast.js";
 import { digestOf } from "../ledger.js";
+import { APPS, echoOf, SOURCE, targetsOf } from "../topology.js";
 import { ROUTES } from "./routes.js";
 
 const RESOURCES = 30;
-/** Parsing and serialising again would change each of these. */
+/** Parsing and serialising again would change each of these members. */
 const FRAGILE = String.raw`"z":1, "10":2,"price":1.10,"big":9007199254740993,"text":"\u0000 \/ é 🪝"`;
 
 /** Makes the events of one client, and writes each in the ledger before anything can have seen it. */

@@ -8,11 +8,14 @@ export const CLIENT_FAULTS = ["client-slow", "client-hang-up", "client-stall", "
 
 const FAULTY_SHARE = 0.08;
 const MAX_STALLED = 8;
-/** Of the traffic that was offered. The faults keep the store away for much of a short run. */
+/**
+ * At least this share of the offered traffic must be acknowledged. The faults keep the store away for much of a short
+ * run.
+ */
 const LEAST_SHARE = 0.05;
 const GIVE_UP_AFTER_MS = 30_000;
 
-/** Clients that each send one thing after another, in bursts, and send it again until it is acknowledged. */
+/** Starts clients that each send one request after another, in bursts, and repeat it until it is acknowledged. */
 export function startLoad(run) {
   const { ledger, nodes, client, options, ingestPath } = run;
   const kinds = CLIENT_FAULTS.filter((kind) => ledger.faults[kind]);
@@ -22,18 +25,18 @@ export function startLoad(run) {
   async function runClient(name, index) {
     const route = ROUTES[name];
     const random = run.random.fork(name, index);
-    // Apart, since how often it draws depends on how many tries it takes.
+    // The balancer has its own random stream, since how often it draws depends on how many tries a request takes.
     const balancer = random.fork("balancer");
     const nextEvent = createEvents(run, name, index, random.fork("events"));
     const nextEvents = (outcome) => Array.from({ length: route.size ?? 1 }, () => nextEvent(outcome));
 
     function pickNode() {
       const up = nodes.filter((node) => node.url && route.takers.includes(node.kind));
-      const willing = up.filter((node) => node.shunnedUntil < performance.now());
+      const willing = up.filter((node) => node.avoidedUntil < performance.now());
       return balancer.pick(willing.length > 0 ? willing : up);
     }
 
-    /** Resolves to whether it got a final answer. */
+    /** Resolves to whether the request got a final answer. */
     async function sendOnce(events, how) {
       const node = pickNode();
       const reply = node && (await client.send(node, route.call(events, ingestPath), how));

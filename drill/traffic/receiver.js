@@ -4,8 +4,8 @@ import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { freePort } from "../../test/support/postgres-server.js";
-import { SIGNING_KEY } from "../cast.js";
 import { digestOf, noteFault } from "../ledger.js";
+import { SIGNING_KEY } from "../topology.js";
 
 const FAULTY_SHARE = 0.07;
 
@@ -19,7 +19,7 @@ const GARBAGE = [
   "HTTP/1.1 500 No\r\nContent-Length: 100\r\n\r\n\x00\xc3\x28",
 ];
 
-/** curl reads a 200 in each of these. */
+/** These responses are malformed, but curl reads a 200 in each. */
 const SLOPPY = [
   "HTTP/1.1 200 OK\r\nContent-Length: many\r\n\r\n",
   "HTTP/1.1 200 OK\r\n",
@@ -33,7 +33,7 @@ async function endlessly(socket, first, next, everyMs) {
 
 const chunked = (status) => `HTTP/1.1 ${status}\r\nTransfer-Encoding: chunked\r\n\r\n`;
 
-/** These are successes, since a status that has arrived decides. */
+/** These faults count as successes, since a status that has arrived decides the attempt. */
 const SUCCEEDING = ["receiver-drip-body", "receiver-sloppy"];
 
 const FAULTS = {
@@ -48,13 +48,13 @@ const FAULTS = {
 };
 export const RECEIVER_FAULTS = Object.keys(FAULTS);
 
-/** Standard Webhooks, without the product's code. */
+/** Verifies a Standard Webhooks signature without the product's code. */
 function isSigned(headers, body) {
   const hmac = createHmac("sha256", SIGNING_KEY).update(`${headers["webhook-id"]}.${headers["webhook-timestamp"]}.`);
   return headers["webhook-signature"] === `v1,${hmac.update(body).digest("base64")}`;
 }
 
-/** Every endpoint's server. It writes each request in the ledger, and misbehaves until it is healed. */
+/** Starts the server behind every endpoint. It writes each request in the ledger, and misbehaves until it is healed. */
 export async function startReceiver({ ledger, random: parent, atEnd }) {
   const random = parent.fork("receiver");
   let kinds = RECEIVER_FAULTS.filter((kind) => ledger.faults[kind]);
@@ -65,7 +65,7 @@ export async function startReceiver({ ledger, random: parent, atEnd }) {
     const body = await buffer(request).catch(() => undefined);
     if (!body) return;
     const fault = kinds.length > 0 && random.chance(FAULTY_SHARE) ? random.pick(kinds) : undefined;
-    // So that a kill finds requests in flight.
+    // The wait lets a kill find requests in flight.
     if (!fault) await sleep(random.between(0, 30));
     ledger.arrivals.push({
       target: url.slice(1),

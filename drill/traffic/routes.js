@@ -1,5 +1,5 @@
 import { createHmac } from "node:crypto";
-import { PROVIDER_SECRET, TOKEN } from "../cast.js";
+import { PROVIDER_SECRET, TOKEN } from "../topology.js";
 
 const restMessage = ({ type, body, key }) =>
   `{"eventType":"${type}",${key ? `"orderingKey":"${key}",` : ""}"payload":${body}}`;
@@ -11,8 +11,8 @@ const restCall = ([{ app, id }], suffix, body) => ({
 });
 
 /**
- * The ways in. Each has the kinds of node that take it, its number of clients, the call for some events, and how to
- * read their message ids from the answer. All but the outbox are safe to send again.
+ * These are the ways to get an event in. Each has the kinds of node that take it, its number of clients, the call for
+ * some events, and how to read their message ids from the answer. All but the outbox are safe to send again.
  */
 export const ROUTES = {
   rest: {
@@ -44,7 +44,7 @@ export const ROUTES = {
   ingest: {
     takers: ["server", "host"],
     clients: 10,
-    /** Signed afresh for each try, as Stripe does. */
+    /** The request is signed afresh for each try, as Stripe does. */
     call([{ body }], ingestPath) {
       const time = Math.floor(Date.now() / 1000);
       const signature = createHmac("sha256", PROVIDER_SECRET).update(`${time}.${body}`).digest("hex");

@@ -1,4 +1,4 @@
-import { AT_MOST_ONCE, HANDLERS, ORDERED_FORWARDER } from "../cast.js";
+import { AT_MOST_ONCE, HANDLERS, ORDERED_FORWARDER } from "../topology.js";
 import { levelOf } from "./levelling.js";
 
 function grouped(items, keyOf) {
@@ -14,19 +14,19 @@ function grouped(items, keyOf) {
 function* eachEvent({ events, arrivals, handled, committed }) {
   const commits = handled.map((row) => ({ ...row, target: HANDLERS, signed: true, success: true }));
   const sightings = grouped([...arrivals, ...commits], ({ event }) => event);
-  const inBooks = new Set(committed);
+  const inHostTables = new Set(committed);
   for (const id of sightings.keys()) if (!Object.hasOwn(events, id)) yield ["phantom", `${id} was never sent`];
 
   for (const [id, { outcome, inTransaction, targets, digest, messageIds }] of Object.entries(events)) {
     const seen = sightings.get(id) ?? [];
     const at = (target) => seen.filter((each) => each.target === target);
-    if (outcome === "withdrawn" || (inTransaction && outcome === "unknown" && !inBooks.has(id))) {
+    if (outcome === "withdrawn" || (inTransaction && outcome === "unknown" && !inHostTables.has(id))) {
       if (seen.length > 0)
         yield ["phantom", `${id} was rolled back or never sent in full, and reached ${seen[0].target}`];
       continue;
     }
-    // One that nobody acknowledged need not exist. If it does, it is owed to all its endpoints.
-    if (outcome === "acknowledged" || inBooks.has(id) || seen.length > 0) {
+    // An event that was never acknowledged need not exist. If it does, it is owed to all its endpoints.
+    if (outcome === "acknowledged" || inHostTables.has(id) || seen.length > 0) {
       for (const target of targets.filter((each) => each !== AT_MOST_ONCE))
         if (!at(target).some(({ success }) => success)) yield ["lost", `${id} never reached ${target}`];
     }
@@ -42,7 +42,7 @@ function* eachEvent({ events, arrivals, handled, committed }) {
   }
 }
 
-/** Only acknowledged events have a place: one whose answer never came may have committed at any later time. */
+/** Only acknowledged events have a known order: one whose answer never came may have committed at any later time. */
 function* order({ events, arrivals, handled }) {
   const places = new Map(Object.keys(events).map((id, place) => [id, place]));
   const successes = arrivals.filter(({ event, target, success }) => {
@@ -108,7 +108,7 @@ function* coverage({ faults, events, least }) {
 
 export const hasSeenEnough = (ledger) => coverage(ledger).next().done;
 
-/** Every broken promise that the ledger shows, as `{ rule, detail }`. */
+/** Lists every broken promise that the ledger shows, as `{ rule, detail }`. */
 export function audit(ledger) {
   return [eachEvent, order, ending, conduct, coverage]
     .flatMap((check) => [...check(ledger)])

@@ -82,11 +82,11 @@ test("another node's change applies to the very next publish, but not to a repea
   await other.types.create({ name: "changing", versions: [V1] });
   expect(outcome(await post({ data: {} }))).toBe("422 body.data.a");
   await other.types.update("changing", { versions: [V1, V2] });
-  const once = () => post({ data: { b: 1 }, apiVersion: V2.version }, { "idempotency-key": "k" });
-  const first = await once();
+  const postWithKey = () => post({ data: { b: 1 }, apiVersion: V2.version }, { "idempotency-key": "k" });
+  const first = await postWithKey();
   expect(outcome(first)).toBe("202 2025-06");
   await other.types.update("changing", { versions: [V1, { ...V2, schema: needing("z") }] });
-  expect((await once()).text).toBe(first.text);
+  expect((await postWithKey()).text).toBe(first.text);
   expect(outcome(await post({ data: { b: 1 }, apiVersion: V2.version }, { "idempotency-key": "new" }))).toBe(
     "422 body.data.z",
   );

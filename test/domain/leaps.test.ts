@@ -2,7 +2,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { DAY, HOUR, MINUTE } from "../../src/domain/quantities.js";
 import { addReading, type Readings, steadyClock } from "../../src/runtime/leaps.js";
 
-test("a steady clock follows small steps at once, and a leap only when it has lasted a minute", () => {
+test("a steady clock follows small steps at once, and a jump only when it has lasted a minute", () => {
   vi.useFakeTimers({ toFake: ["performance"] });
   onTestFinished(() => void vi.useRealTimers());
   let offset = 100 * DAY;

@@ -9,7 +9,7 @@ const TARGETS = {
   postgres: { ofLimit: 0.3, timesPeer: { "pg-boss": 4, "Graphile Worker": 4 } },
 };
 
-/** A contender's `changes` are to its own workload. */
+/** Measures each contender on a workload. A contender's `changes` alter the workload for it alone. */
 async function compare(run, title, contenders, workload) {
   const { events, kib, publishers, apps, fanOut } = workload;
   const figures = await inRounds(run.rounds, contenders, (contender) =>
@@ -22,7 +22,7 @@ async function compare(run, title, contenders, workload) {
 
 const ofLimit = (figures, { name }) => figures.get(name).rate / figures.get(LIMIT.name).best;
 
-/** A share of the usual events and warm-up, for a workload in which each event costs more. */
+/** Scales down the usual events and warm-up, for a workload in which each event costs more. */
 function shareOf(run, share, changes) {
   const { events, warmUp } = workloadOf(run.events);
   return workloadOf(Math.ceil(events * share), { warmUp: Math.ceil(warmUp * share), ...changes });

@@ -53,7 +53,7 @@ async function timed(origin, path) {
   return performance.now() - startedAt;
 }
 
-/** The slowest call of each group, by its median. */
+/** Finds the slowest call of each group, by its median time. */
 async function timeCalls(origin, groups, rounds) {
   const slowest = {};
   for (const [group, paths] of Object.entries(groups)) {
@@ -66,7 +66,7 @@ async function timeCalls(origin, groups, rounds) {
   return slowest;
 }
 
-/** The throughput workload, alone and beside an overview page that reloads every second. */
+/** Measures throughput, alone and beside an overview page that reloads every second. */
 async function compareRates({ hooks, sql, sink, origin, events, rounds }) {
   async function rate(count, polled) {
     let over = !polled;
@@ -88,7 +88,7 @@ async function compareRates({ hooks, sql, sink, origin, events, rounds }) {
   await rate(workloadOf(events).warmUp, false);
   const [alone, polled] = [[], []];
   for (let round = 0; round < rounds; round++) {
-    // Each goes first in turn, since the database grows.
+    // The two cases alternate in going first, since the database grows.
     for (const open of round % 2 ? [true, false] : [false, true])
       (open ? polled : alone).push(await rate(events, open));
   }
@@ -102,7 +102,7 @@ export function measure({ sink, database, shape, events, rounds }) {
       const origin = await api.listen({ host: "127.0.0.1", port: 0 });
       const oldest = await hooks.messages.get("ok-0", `evt_${shape.apps}`);
       const calls = await timeCalls(origin, callsFor(oldest), rounds);
-      // The backlog would be sent too.
+      // Throughput is not measured over a backlog, which would be sent too.
       if (shape.state === "waiting") return { calls };
       return {
         calls,
@@ -116,7 +116,7 @@ export function measure({ sink, database, shape, events, rounds }) {
 
 export async function dashboard(run) {
   const { events, rounds } = run;
-  // At least one for each application.
+  // There must be at least one message for each application.
   const messages = Math.max(run.scaled(1_000_000), 10_000);
   for (const { name, lend } of run.stores) {
     for (const shape of SHAPES) {

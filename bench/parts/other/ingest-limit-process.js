@@ -1,4 +1,4 @@
-// What ingest is measured against: a Fastify route that reads each request's bytes, stores nothing and answers 200.
+// Ingest is measured against this Fastify route, which reads each request's bytes, stores nothing and answers 200.
 import Fastify from "fastify";
 
 const server = Fastify();

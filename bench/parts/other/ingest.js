@@ -15,7 +15,10 @@ const RESOURCES = 1000;
 
 const SECRET = `whsec_${randomBytes(24).toString("hex")}`;
 
-/** Exactly 1 KiB. Its id is random, as Stripe's are, so that keys do not arrive in the order of their index. */
+/**
+ * Makes a signed event of exactly 1 KiB. Its id is random, as Stripe's are, so that keys do not arrive in the order of
+ * their index.
+ */
 function signedEvent(i) {
   const created = Math.floor(Date.now() / 1000);
   const object = { ...PAYLOAD, id: `in_${i % RESOURCES}`, memo: "" };
@@ -32,7 +35,7 @@ function signedEvent(i) {
   return { body, headers: ["content-type", "application/json", "stripe-signature", `t=${created},v1=${signature}`] };
 }
 
-/** Acknowledgements a second, after a warm-up. */
+/** Measures acknowledgements a second, after a warm-up. */
 async function acknowledgedRate(origin, path, { warmUp, events }) {
   const { post, close } = openClients(origin);
   async function pass(count) {
@@ -57,7 +60,7 @@ export async function measureLimit({ workload }) {
   }
 }
 
-/** The handler's pattern is stored and its process is gone, so each event leaves a delivery that waits. */
+/** Adds a source whose handler is registered but not running, so that each event leaves a delivery that waits. */
 async function addSource(hooks) {
   const { id, ingestToken } = await hooks.sources.create({ type: "stripe", config: { secret: SECRET } });
   hooks.handle(id, TYPE, () => {});

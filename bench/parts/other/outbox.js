@@ -7,10 +7,10 @@ import { ms } from "../../harness/tables.js";
 import { addEndpoints, TYPE } from "../../harness/workload.js";
 
 const ROWS = 200;
-// Out of step with the relay's polling, so that rows fall at every point of its cycle.
+// This gap is out of step with the relay's polling, so that rows fall at every point of its cycle.
 const ROW_EVERY_MS = 37;
 
-/** From just before a row's INSERT, on another connection, to the arrival of its message. */
+/** Measures the time from just before a row's INSERT, on another connection, to the arrival of its message. */
 export function measure({ sink, database }) {
   return withHooks(database, async (hooks) => {
     await addEndpoints(hooks, "timed", 1, sink.origin);

@@ -11,7 +11,7 @@ const SAMPLES = 12;
 
 const rows = (table) => `(SELECT count(*) FROM hookwright.${table})`;
 
-/** Without the log, which each store bounds by a setting. */
+/** Gives the SQL for a database's size without its write-ahead log, which each store bounds by a setting. */
 const sizeOn = ({ kind }) =>
   kind === "postgres"
     ? "pg_database_size(current_database())"

@@ -1,4 +1,4 @@
-// The usual workload on a database that holds a great deal.
+// These parts run the usual workload on a database that holds a great deal.
 import { inRounds } from "../../harness/rounds.js";
 import { seedEndpoints } from "../../harness/seed-endpoints.js";
 import { seedMessages } from "../../harness/seed-messages.js";
@@ -12,14 +12,17 @@ export const ACTIVE_ENDPOINTS = 10_000;
 
 export const usualRate = (run, store) => trial(run, store, "rate", workloadOf(run.events));
 
-/** Lends a measure. Seeding takes longer than measuring, so its rounds share one database, which each leaves larger. */
+/**
+ * Seeds a database, and calls `use` with a function that measures on it. Seeding takes longer than measuring, so the
+ * rounds share one database, which each leaves larger.
+ */
 export function withStored(run, store, messages, use) {
   return store.lend(async (database) => {
     await seedEndpoints(database, APPS, run.sink.origin);
     await seedMessages(database, { messages, apps: APPS, state: "finished" });
     return use(async () => {
       const result = await trialOn(run, store, database, "rate", workloadOf(run.events));
-      // Or this server would go on writing while the usual rate is measured.
+      // Without a checkpoint, this server would go on writing while the usual rate is measured.
       if (database.kind === "postgres") await withSql(database, (sql) => sql("CHECKPOINT"));
       return result;
     });

@@ -6,7 +6,10 @@ import { largeWorkload } from "../compared/rates.js";
 import { BACKLOG, drainRate } from "./backlog.js";
 import { ACTIVE_ENDPOINTS, rateWithEndpoints, STORED, withStored } from "./crowded.js";
 
-/** Each has its full size, and a measure at any size. All but the first and the backlog keep the number of events. */
+/**
+ * Lists what can grow, each with its full size and a measure at any size. Only `events` and `backlog` change the number
+ * of events.
+ */
 function dimensions(run, store) {
   const { warmUp } = workloadOf(run.events);
   return [

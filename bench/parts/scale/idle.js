@@ -11,18 +11,21 @@ import { printTable, whole } from "../../harness/tables.js";
 import { cpuSeconds, HAS_PROC, peakMib } from "../../harness/usage.js";
 import { expectCount } from "../../harness/workload.js";
 
-// Start-up is not idling: the first round of chores, and the collections that V8 makes after a start, take this long.
-const SETTLE_MS = 25_000;
+// Start-up is not idling: the first round of background jobs, and the collections that V8 makes after a start, take
+// this long.
+const START_UP_MS = 25_000;
 
 const share = (value) => `${(100 * value).toFixed(2)}%`;
 const wholeMs = (value) => `${whole(value)} ms`;
 
-/** Ready is when the server has answered a request for an application, which takes its token and its database. */
+/**
+ * The server is ready once it has answered a request for an application, which needs both its token and its database.
+ */
 async function withReadyServer(run, database, token, use) {
   const startedAt = performance.now();
   const server = await startServer(database, run.execArgv);
   try {
-    // Not fetch, whose first call takes time to load.
+    // fetch is avoided, because its first call takes time to load.
     const request = get(`${server.origin}/api/v1/app/ok-0`, {
       agent: false,
       headers: { authorization: `Bearer ${token}` },
@@ -35,9 +38,9 @@ async function withReadyServer(run, database, token, use) {
   }
 }
 
-/** The share of a core that each process takes. */
+/** Measures the share of a core that each process takes. */
 async function watch(pids, seconds) {
-  await sleep(SETTLE_MS, null, { signal: interruption });
+  await sleep(START_UP_MS, null, { signal: interruption });
   const before = pids.map(cpuSeconds);
   await sleep(seconds * 1000, null, { signal: interruption });
   return pids.map((pid, i) => (cpuSeconds(pid) - before[i]) / seconds);

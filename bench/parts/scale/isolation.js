@@ -7,7 +7,7 @@ import { PER_SECOND } from "../../measures/latency.js";
 
 const MEASURE = new URL("../../measures/isolation.js", import.meta.url);
 const BACKLOG_EACH = 200;
-// Longer than the default request timeout, so that a whole wave of timeouts falls inside it.
+// The measure outlasts the default request timeout, so that a whole wave of timeouts falls inside it.
 const SECONDS = 20;
 
 export async function isolation(run) {

@@ -5,13 +5,13 @@ import { parseReply, stringify } from "./json";
 const TIMEOUT_MS = 60_000;
 
 export interface Issue {
-  /** Dotted, without the leading `body`: `config.secret`. */
+  /** The field's dotted path without the leading `body`, such as `config.secret`. */
   field: string;
   message: string;
 }
 
 export class ApiError extends Error {
-  /** 0 if no answer came. */
+  /** The HTTP status, or 0 if no answer came. */
   readonly status: number;
   readonly code: string;
   readonly issues: Issue[];
@@ -24,20 +24,20 @@ export class ApiError extends Error {
   }
 }
 
-/** For a fault that the page finds itself. A Form shows it at the field, as it does the server's. */
+/** Makes an error for a fault that the page finds itself. A Form shows it at the field, as it does the server's. */
 export const invalid = (field: string, message: string): ApiError =>
   new ApiError(422, "invalid_input", `${field}: ${message}`, [{ field, message }]);
 
-/** Empty values are left out. */
+/** The parameters of a query string. Empty values are left out. */
 export type Query = Record<string, string | number | boolean | readonly string[] | null | undefined>;
 
 export interface CallOptions {
   query?: Query | undefined;
   body?: unknown;
-  /** The members to keep as RawJson. By default, `payload`. */
+  /** The reply's members to keep as RawJson. The default is `payload`. */
   raw?: readonly string[] | undefined;
   signal?: AbortSignal | undefined;
-  /** In place of the session's. */
+  /** A token to use in place of the session's. */
   token?: string;
 }
 
@@ -63,7 +63,7 @@ function refusal(status: number, text: string): ApiError {
 /** Resolves to the reply's exact text. */
 export async function callText(method: string, path: string, options: CallOptions = {}): Promise<string> {
   const bearer = options.token ?? token.get();
-  // fetch would throw on it, which reads as a network fault.
+  // A token that a header cannot hold is not sent, because fetch would throw and that would look like a network fault.
   const sendable = /^[!-~]+$/.test(bearer ?? "");
   const { response, text } = await fetch(ROOT + withQuery(path, options.query), {
     method,

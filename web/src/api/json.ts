@@ -15,7 +15,7 @@ interface Token {
   end: number;
 }
 
-/** `text` must be valid JSON. */
+/** Yields the start and end of each token in `text`, which must be valid JSON. */
 export function* tokensOf(text: string): Generator<Token> {
   for (let at = 0; at < text.length; ) {
     const start = at;
@@ -32,7 +32,10 @@ export function* tokensOf(text: string): Generator<Token> {
   }
 }
 
-/** Members named in `raw`, of the reply itself or of the items of a page, become RawJson unless they are null. */
+/**
+ * Parses a reply. Members named in `raw`, in the reply itself or in the items of a page, become RawJson unless they are
+ * null.
+ */
 export function parseReply(text: string, raw: readonly string[]): unknown {
   const value = JSON.parse(text);
   if (text[0] !== "{" || !raw.some((name) => text.includes(`"${name}"`))) return value;
@@ -44,7 +47,7 @@ export function parseReply(text: string, raw: readonly string[]): unknown {
   return value;
 }
 
-/** As JSON.stringify does for plain data, but a RawJson goes in as it is. */
+/** Serializes plain data as JSON.stringify does, except that a RawJson goes in as it is. */
 export function stringify(value: unknown): string {
   if (value instanceof RawJson) return value.text;
   if (Array.isArray(value)) return `[${value.map((item) => stringify(item ?? null)).join(",")}]`;
@@ -55,7 +58,7 @@ export function stringify(value: unknown): string {
 
 const MAX_INDENT = 40;
 
-/** Changes only the space between tokens. `text` must be valid JSON. */
+/** Indents valid JSON by changing only the space between its tokens. */
 export function indent(text: string): string {
   let [out, depth, last] = ["", 0, ""];
   const line = (): string => `\n${"  ".repeat(Math.min(depth, MAX_INDENT))}`;

@@ -15,19 +15,19 @@ export const queryClient = new QueryClient({
   },
 });
 
-// What one token has seen is never shown to the next.
+// The cache is cleared, so that what one token has seen is never shown to the next.
 token.subscribe(() => queryClient.clear());
 
 interface ReadOptions<T> {
   query?: Query;
   raw?: readonly string[];
-  /** Reads again this often while the tab is in view. */
+  /** How often to read again while the tab is in view. */
   everyMs?: number | false | ((data: T | undefined) => number | false);
-  /** Shows the last answer for the same path while another query loads. */
+  /** Whether to go on showing the last answer for the same path while another query loads. */
   keep?: boolean;
 }
 
-/** Reads nothing while `path` is null. */
+/** Reads a path of the API, or nothing while `path` is null. */
 export function useApi<T>(path: string | null, options: ReadOptions<T> = {}): UseQueryResult<T> {
   const { query, raw, everyMs = false, keep } = options;
   return useQuery<T>({
@@ -39,7 +39,7 @@ export function useApi<T>(path: string | null, options: ReadOptions<T> = {}): Us
   });
 }
 
-/** Makes a change, and has everything on show read again. */
+/** Makes a change through the API, and then reloads everything that is on the screen. */
 export async function change<T = void>(
   method: "POST" | "PUT" | "PATCH" | "DELETE",
   path: string,
@@ -53,19 +53,19 @@ export async function change<T = void>(
 
 export interface Paged<T> {
   result: UseQueryResult<Page<T>>;
-  /** From 1. */
+  /** The page's number, counted from 1. */
   number: number;
   next: (() => void) | undefined;
   previous: (() => void) | undefined;
 }
 
 interface Trail {
-  /** Of the page that is shown. The first has none. */
+  /** The iterator of the page that is shown. The first page has none. */
   iterator: string | undefined;
   paged<T>(result: UseQueryResult<Page<T>>): Paged<T>;
 }
 
-/** The way through a list's pages. It goes back to the first when `list` changes. */
+/** Remembers the iterators of the pages passed, for going back. It returns to the first page when `list` changes. */
 export function useTrail(list: string): Trail {
   const [state, setState] = useState({ list, trail: [] as string[] });
   if (state.list !== list) setState({ list, trail: [] });
@@ -84,7 +84,7 @@ export function useTrail(list: string): Trail {
   };
 }
 
-/** A list, a page at a time. It goes back to the first page when the path or the query changes. */
+/** Reads a list a page at a time. It returns to the first page when the path or the query changes. */
 export function usePaged<T>(path: string, options: ReadOptions<Page<T>> = {}): Paged<T> {
   const { iterator, paged } = useTrail(withQuery(path, options.query));
   const query = { limit: PAGE_SIZE, ...options.query, iterator };

@@ -4,9 +4,9 @@ import type { WhoamiOut } from "../../../dist/api/routes/instance/identity";
 import type { TaskOut } from "../../../dist/api/wire/task";
 import type { OwnerName } from "../../../dist/operations/metrics/attention";
 
-// The server's own types, as last built, so that a change there fails the type check here. No code comes with them.
+// These types come from the server's last build, so that a change there fails the type check here. No code is imported.
 
-/** A value of the library's as its JSON reads: times are text. */
+/** A type of the library as it arrives in JSON, where times are text. */
 export type Wire<Value> = Value extends Date
   ? string
   : Value extends object

@@ -11,7 +11,7 @@ import { type Column, PagedTable } from "../ui/table";
 import { Time } from "../ui/time";
 import type { OwnerRecord } from "./owner";
 
-/** Applications or sources, with a search. */
+/** Lists applications or sources, with a search box. */
 export function OwnerTable<Row extends OwnerRecord>(props: {
   kind: Owner["kind"];
   label: string;

@@ -16,10 +16,10 @@ export type OwnerRecord = Wire<Application>;
 
 const Current = createContext<OwnerRecord | null>(null);
 
-/** The application or the source that the address names. */
+/** Gives the application or the source that the address names. */
 export const useOwner = <Kind extends OwnerRecord = OwnerRecord>(): Kind => use(Current) as Kind;
 
-/** An address may name the owner by its uid. It is turned into the id, which an edit cannot change. */
+/** Loads the owner that the address names. A uid in the address is replaced by the id, which an edit cannot change. */
 export function OwnerScope({ kind }: { kind: Owner["kind"] }) {
   const { ownerId = "" } = useParams();
   const { pathname, search } = useLocation();

@@ -30,7 +30,7 @@ function PortalDialog({ onClose }: { onClose(): void }) {
         <Copyable boxed text={access.url} label="Copy the link" />
         <footer className="dialog-actions">
           <Button onClick={onClose}>Done</Button>
-          {/* By this page's own address, which works from here even where the public one does not. */}
+          {/* The link uses this page's own address, which works from here even where the public one does not. */}
           <a className="button primary" href={`${ROOT}/portal#token=${access.token}`} target="_blank" rel="noreferrer">
             <ExternalLink /> Open the portal
           </a>

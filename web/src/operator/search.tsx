@@ -40,7 +40,7 @@ function useHits(q: string) {
 
 function SearchDialog({ onClose }: { onClose(): void }) {
   const [q, setQ] = useState("");
-  // What Enter was pressed on. A pasted id is entered before its answer has come.
+  // The text that Enter was pressed on is remembered, because a pasted id is entered before its results have come.
   const [entered, setEntered] = useState<string>();
   const { hits, settled, error } = useHits(q);
   const navigate = useNavigate();

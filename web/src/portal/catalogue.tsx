@@ -17,7 +17,7 @@ type Schema = { examples?: unknown } | boolean | null;
 
 interface EventType extends CatalogueEntry {
   versions: { version: string; retired: boolean; schema: Schema }[];
-  /** Svix's, by number. They are shown where there are no versions. */
+  /** The schemas in Svix's form, keyed by number. They are shown for a type that has no versions. */
   schemas: Record<string, Schema> | null;
 }
 

@@ -125,7 +125,7 @@ function Pages() {
   return <ScopeContext value={scope}>{pages}</ScopeContext>;
 }
 
-/** The root at `/portal`. */
+/** This is the root component of the page at `/portal`. */
 export function Portal() {
   return (
     <SignedIn otherwise={<SignedOut />}>

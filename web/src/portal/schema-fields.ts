@@ -1,5 +1,5 @@
 interface SchemaField {
-  /** Such as `lines[].amount`. */
+  /** The field's path, such as `lines[].amount`. */
   path: string;
   type: string;
   required: boolean;
@@ -30,7 +30,7 @@ function typeOf(schema: Schema): string {
   return schema.format ? `${type} (${textOf(schema.format)})` : type;
 }
 
-/** A JSON Schema's properties as a flat list. Alternatives and conditions are left to the schema itself. */
+/** Lists a JSON Schema's properties, nested ones included. Alternatives and conditions are left out. */
 export function fieldsOf(root: unknown): SchemaField[] {
   const fields: SchemaField[] = [];
   function walk(schema: Schema, prefix: string, depth: number): void {

@@ -8,7 +8,7 @@ export function historyEntryValue(key: string): ReturnType<typeof stored> {
   let value: string | null = history.state?.[key] ?? null;
   const listeners = new Set<() => void>();
 
-  // The router writes each entry's whole state.
+  // The router replaces an entry's whole state, so the value is added to every write.
   for (const method of ["pushState", "replaceState"] as const) {
     const write = history[method].bind(history);
     history[method] = (state, ...rest) => write({ ...state, [key]: value }, ...rest);

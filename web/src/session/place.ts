@@ -1,10 +1,15 @@
-/** The server decides this together with whether the page may be framed, so the two cannot disagree. */
+/**
+ * The server marks the page as the portal when it decides whether the page may be framed, so the two cannot disagree.
+ */
 export const IS_PORTAL = document.documentElement.dataset.app === "portal";
 
 /** The path prefix of a proxy in front of the server, or "". */
 export const ROOT = new URL(document.baseURI).pathname.replace(/\/$/, "");
 
-/** Storage that may be blocked, as it is in a third party's iframe. Then values last until the page is loaded again. */
+/**
+ * Keeps a value in the browser's storage. Where that is blocked, as in a third party's iframe, the value lasts until
+ * the page is loaded again.
+ */
 export function stored(area: "sessionStorage" | "localStorage", key: string) {
   let value: string | null = null;
   const listeners = new Set<() => void>();

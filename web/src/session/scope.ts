@@ -2,20 +2,22 @@ import { createContext, use } from "react";
 import type { Capability, Owner, Whoami } from "../api/types";
 import type { Crumb } from "../ui/page";
 
-/** Whose endpoints and messages a page shows. */
+/** A scope says whose endpoints and messages a page shows. */
 export interface Scope {
   kind: "app" | "source" | "operations";
   id: string;
   name: string;
-  /** Whether a customer is looking. */
+  /** Whether the page is a customer's, in the portal. */
   portal: boolean;
-  /** Such as `/api/v1/app/app_1`, to which `/endpoint` or `/msg` is added. */
+  /** The owner's path in the API, such as `/api/v1/app/app_1`, to which `/endpoint` or `/msg` is added. */
   api: string;
-  /** Such as `/apps/app_1`, and "" in the portal, to which `/endpoints/<id>` or `/messages/<id>` is added. */
+  /**
+   * The owner's page, such as `/apps/app_1`, or "" in the portal. `/endpoints/<id>` or `/messages/<id>` is added to it.
+   */
   link: string;
-  /** The trail down to the owner, for the header of a page below it. */
+  /** The breadcrumbs down to the owner, for the header of a page below it. */
   crumbs: Crumb[];
-  /** Only for hiding what would be refused: the server enforces it. */
+  /** Use this only to hide what would be refused. The server enforces capabilities. */
   can(capability: Capability): boolean;
 }
 
@@ -43,7 +45,7 @@ export const OPERATIONS_SCOPE: Scope = {
   can: () => true,
 };
 
-/** The operator's view of an application or a source. */
+/** Makes the scope in which the operator sees an application or a source. */
 export function ownerScope({ kind, id, name }: Pick<Owner, "kind" | "id" | "name">): Scope {
   const base = KINDS[kind];
   const link = `${base.link}/${encodeURIComponent(id)}`;
@@ -54,7 +56,7 @@ export function ownerScope({ kind, id, name }: Pick<Owner, "kind" | "id" | "name
   return { kind, id, name, portal: false, api: `${base.api}/${encodeURIComponent(id)}`, link, crumbs, can: () => true };
 }
 
-/** Null if the token is not a portal's. */
+/** Makes the scope of a portal token, or gives null for any other token. */
 export function portalScope({ app, source, capabilities }: Whoami): Scope | null {
   const owner = app ?? source;
   if (!owner) return null;

@@ -1,7 +1,8 @@
 import { historyEntryValue } from "./history-entry";
 import { IS_PORTAL, stored } from "./place";
 
-// All the frames and history entries of a tab share its storage, and each of a portal's may be another customer's.
+// A portal's token is not kept in storage, which all the frames and history entries of a tab share: each may be another
+// customer's.
 export const token = IS_PORTAL ? historyEntryValue("portalToken") : stored("sessionStorage", "hookwright.token");
 
 let refused = false;
@@ -28,6 +29,6 @@ export function watchAddress(): void {
     signIn(given);
   };
   take();
-  // This comes before `hashchange`, and before the router shows the new address.
+  // `popstate` fires before `hashchange`, and before the router shows the new address.
   addEventListener("popstate", take);
 }

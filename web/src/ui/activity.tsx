@@ -74,13 +74,13 @@ function Charts({ series, of }: { series: Series; of: keyof typeof THROUGHPUT })
   );
 }
 
-/** Throughput, failure rate and latency from any `…/series` path, over the range in the address. */
+/** Charts the throughput, failure rate and latency of any `…/series` path, over the range in the address. */
 export function Activity(props: {
   path: string;
   query?: Query;
   of: keyof typeof THROUGHPUT;
   title?: string;
-  /** In place of the range switch. */
+  /** Controls to show in place of the range switch. */
   actions?: ReactNode;
 }) {
   const [range] = useRange();

@@ -1,6 +1,6 @@
 import { useSearchParams } from "react-router";
 
-/** State that lives in the query string, so that a link or a reload keeps it. Never put a secret here. */
+/** Keeps state in the query string, so that a link or a reload keeps it. Never put a secret here. */
 export function useParam<Value extends string = string>(
   name: string,
   fallback: NoInfer<Value>,
@@ -9,7 +9,7 @@ export function useParam<Value extends string = string>(
   const [params, setParams] = useSearchParams();
   const given = params.get(name) as Value | null;
   const set = (value: Value): void => {
-    // From the address itself, so that two changes in one event both hold.
+    // The query is read from the address and not from React's state, so that two changes in one event both hold.
     const next = new URLSearchParams(location.search);
     if (value === fallback) next.delete(name);
     else next.set(name, value);

@@ -17,7 +17,7 @@ const TONES: Record<Tone, string[]> = {
 
 const WORDS: Record<string, string> = { success: "Delivered", fail: "Failed", canceled: "Cancelled" };
 
-/** Any of the API's words for a state, always in the same colour. */
+/** Shows any of the API's words for a state, each always in the same colour. */
 export function StatusBadge({ status, children }: { status: string; children?: ReactNode }) {
   const tone = (Object.keys(TONES) as Tone[]).find((name) => TONES[name].includes(status)) ?? "neutral";
   return (

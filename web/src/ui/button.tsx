@@ -6,7 +6,7 @@ import { toast } from "./toast";
 interface Look {
   variant?: "primary" | "secondary" | "danger" | "ghost";
   small?: boolean;
-  /** With no children, also give an `aria-label`. */
+  /** A button with an icon and no children also needs an `aria-label`. */
   icon?: LucideIcon;
 }
 
@@ -15,14 +15,14 @@ const classOf = (variant = "secondary", small?: boolean, bare?: boolean): string
 
 export interface ButtonProps extends Look, Omit<ComponentProps<"button">, "onClick"> {
   busy?: boolean;
-  /** If it returns a promise, the button is busy until that settles, and a failure becomes a toast. */
+  /** If the handler returns a promise, the button is busy until that settles, and a failure becomes a toast. */
   onClick?: ((event: MouseEvent<HTMLButtonElement>) => unknown) | undefined;
 }
 
 export function Button({ variant, small, icon: Icon, busy, onClick, children, ...rest }: ButtonProps) {
   const [running, setRunning] = useState(false);
   const waiting = busy || running;
-  // Not `disabled` while it waits, which would drop the keyboard's focus.
+  // A waiting button ignores clicks but is not `disabled`, which would drop the keyboard's focus.
   const click = (event: MouseEvent<HTMLButtonElement>): void => {
     if (waiting) {
       event.preventDefault();
@@ -57,7 +57,7 @@ export function LinkButton({ variant, small, icon: Icon, children, ...rest }: Lo
   );
 }
 
-/** A few choices side by side, of which one holds. */
+/** Shows a few choices side by side, of which one is selected. */
 export function Segmented<Value extends string>(props: {
   label: string;
   value: Value;

@@ -15,11 +15,11 @@ export interface Line {
 interface ChartProps {
   title: string;
   series: Series;
-  /** The first gives the headline figure. */
+  /** The first line gives the headline number. */
   lines: Line[];
   format(value: number | null): string;
   tick?(value: number): string;
-  /** The axis goes at least this high, so that little does not look like much. */
+  /** The axis goes at least this high, so that small values do not fill the chart. */
   floor: number;
 }
 
@@ -30,7 +30,10 @@ const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" 
 
 const BARS = uPlot.paths.bars?.({ size: [0.72, 24] });
 
-/** Each bar is drawn from zero to its top in the stack, so the highest goes first. Lines go over them. */
+/**
+ * Orders the layers for drawing. Each bar is drawn from zero to its top in the stack, so the highest goes first, and
+ * lines go over them.
+ */
 function layersOf(lines: Line[]): Line[] {
   const bars = lines.filter(({ bar }) => bar);
   const stacked = bars.map((line, index) => ({
@@ -40,7 +43,7 @@ function layersOf(lines: Line[]): Line[] {
   return [...stacked.reverse(), ...lines.filter(({ bar }) => !bar)];
 }
 
-/** A single point has no line to show it. */
+/** Says whether a series has only one point, which needs a dot because it makes no line. */
 const isAlone = (plot: uPlot, index: number): boolean =>
   (plot.data[index] as (number | null)[]).filter((value) => value !== null).length === 1;
 
@@ -57,7 +60,7 @@ function optionsOf(figure: HTMLElement, props: ChartProps, onCursor: (index: num
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
     scales: {
-      // Room for half a bar at each end.
+      // The range leaves room for half a bar at each end.
       x: { range: (_, min, max) => [min - (max - min) / 40, max + (max - min) / 40] },
       y: { range: (_, __, max) => [0, Math.max((max ?? 0) * 1.08, props.floor)] },
     },
@@ -90,7 +93,10 @@ function optionsOf(figure: HTMLElement, props: ChartProps, onCursor: (index: num
   };
 }
 
-/** The figures above the plot are the range's, or under the pointer that step's. They are also its text alternative. */
+/**
+ * Draws a series. The numbers above the plot are the whole range's, or those of the step under the pointer, and also
+ * serve as its text alternative.
+ */
 export function Chart(props: ChartProps) {
   const { title, series, lines, format } = props;
   const figure = useRef<HTMLElement>(null);

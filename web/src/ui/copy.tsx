@@ -2,13 +2,16 @@ import { Check, Copy } from "lucide-react";
 import { type MouseEvent, type ReactNode, useState } from "react";
 import { Button } from "./button";
 
-/** The clipboard API is missing over plain HTTP, and refused in an iframe that was not allowed it. */
+/**
+ * Copies text, with a fallback: the clipboard API is missing over plain HTTP, and refused in an iframe that was not
+ * allowed it.
+ */
 async function copy(text: string, button: HTMLElement): Promise<void> {
   try {
     await navigator.clipboard.writeText(text);
   } catch {
     const area = Object.assign(document.createElement("textarea"), { value: text, className: "visually-hidden" });
-    // Beside the button, because all that is outside an open dialog is inert.
+    // The text area goes beside the button, because everything outside an open dialog is inert.
     button.after(area);
     area.select();
     const copied = document.execCommand("copy");
@@ -18,7 +21,7 @@ async function copy(text: string, button: HTMLElement): Promise<void> {
   }
 }
 
-/** An icon named `label`, or with children a full button. */
+/** Shows a copy icon named `label`, or a full button if it has children. */
 export function CopyButton(props: { text: string | (() => Promise<string>); label?: string; children?: ReactNode }) {
   const { text, label = "Copy", children } = props;
   const [copied, setCopied] = useState(false);
@@ -40,7 +43,7 @@ export function CopyButton(props: { text: string | (() => Promise<string>); labe
   );
 }
 
-/** An id or a URL with a button that copies it. `boxed` is for the one thing on a page that must be copied. */
+/** Shows an id or a URL with a button that copies it. `boxed` is for the one thing on a page that must be copied. */
 export function Copyable({ text, label, boxed }: { text: string; label?: string; boxed?: boolean }) {
   return (
     <span className={boxed ? "copyable boxed" : "copyable"}>

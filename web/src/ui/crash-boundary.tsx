@@ -1,7 +1,10 @@
 import { Component, type ReactNode } from "react";
 import { ErrorState } from "./states";
 
-/** Also catches a part of the app that cannot be fetched because the server was upgraded meanwhile. */
+/**
+ * Shows an error in place of a section that has crashed, or whose code cannot be fetched because the server was
+ * upgraded.
+ */
 export class CrashBoundary extends Component<{ children: ReactNode }, { error?: Error }> {
   override state: { error?: Error } = {};
 

@@ -10,7 +10,7 @@ interface DialogProps {
   children?: ReactNode;
 }
 
-/** Open for as long as it is rendered. The browser traps the focus, and closes it on Escape. */
+/** A dialog is open for as long as it is rendered. The browser traps the focus, and closes it on Escape. */
 export function Dialog({ title, wide, onClose, children }: DialogProps) {
   const ref = useRef<HTMLDialogElement>(null);
   const id = useId();
@@ -18,7 +18,7 @@ export function Dialog({ title, wide, onClose, children }: DialogProps) {
     const dialog = ref.current;
     dialog?.showModal();
     dialog?.querySelector<HTMLElement>(":is(input, select, textarea):enabled")?.focus();
-    // Closing before it is removed gives the focus back to what opened it.
+    // Closing the dialog before it is removed gives the focus back to what opened it.
     return () => dialog?.close();
   }, []);
   return (
@@ -41,7 +41,7 @@ interface FormDialogProps extends DialogProps {
   submit: string;
   danger?: boolean;
   disabled?: boolean;
-  /** The dialog closes when this resolves, unless to false. */
+  /** The dialog closes when this resolves, unless it resolves to false. */
   onSubmit(data: FormData): unknown;
 }
 
@@ -61,7 +61,7 @@ export function FormDialog({ submit, danger, disabled, onSubmit, children, ...di
   );
 }
 
-/** A button, and the dialog that it opens. */
+/** Shows a button that opens a dialog. */
 export function DialogButton({ dialog, ...button }: ButtonProps & { dialog(close: () => void): ReactNode }) {
   const [open, setOpen] = useState(false);
   return (
@@ -74,11 +74,11 @@ export function DialogButton({ dialog, ...button }: ButtonProps & { dialog(close
 
 interface Confirmation {
   title: string;
-  /** What will happen, and whether it can be undone. */
+  /** The body says what will happen, and whether it can be undone. */
   body: ReactNode;
   submit: string;
   danger?: boolean;
-  /** What must be typed first, where a slip would cost much. */
+  /** The text that the user must type first, where a slip would cost much. */
   typed?: string;
   onConfirm(data: FormData): unknown;
 }

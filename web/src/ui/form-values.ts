@@ -1,7 +1,7 @@
 import { invalid } from "../api/client";
 import { RawJson } from "../api/json";
 
-/** Trimmed, and null if empty. */
+/** Reads a field's trimmed text, or null if it is empty. */
 export const textOf = (data: FormData, name: string): string | null => String(data.get(name) ?? "").trim() || null;
 
 export function numberOf(data: FormData, name: string): number | null {
@@ -10,14 +10,14 @@ export function numberOf(data: FormData, name: string): number | null {
   return text === null ? null : Number(text);
 }
 
-/** Split at commas and line ends. */
+/** Reads a field as a list, split at commas and line ends. */
 export const listOf = (data: FormData, name: string): string[] | null =>
   textOf(data, name)
     ?.split(/[,\n]/)
     .map((item) => item.trim())
     .filter(Boolean) ?? null;
 
-/** Checked, and sent as it was typed. */
+/** Checks that a field is JSON, and keeps it as it was typed. */
 export function jsonOf(data: FormData, name: string): RawJson | null {
   const text = textOf(data, name);
   if (text === null) return null;

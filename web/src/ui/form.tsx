@@ -4,7 +4,7 @@ import { Button, type ButtonProps } from "./button";
 import { sentence } from "./format";
 import { Notice } from "./page";
 
-/** `issues` are by the name of the control that shows them. */
+/** `issues` are keyed by the name of the control that shows them. */
 const FormState = createContext({ busy: false, issues: {} as Record<string, string> });
 
 function place(issues: Issue[], form: HTMLFormElement): { placed: Record<string, string>; others: string[] } {
@@ -22,7 +22,7 @@ function place(issues: Issue[], form: HTMLFormElement): { placed: Record<string,
   return { placed, others };
 }
 
-/** If `onSubmit` throws a 422, each fault shows at the field that is named as the API names it, and the rest on top. */
+/** If `onSubmit` throws a 422, the form shows each fault at the field of the same name, and any others at the top. */
 export function Form(props: { onSubmit(data: FormData): unknown; className?: string; children: ReactNode }) {
   const form = useRef<HTMLFormElement>(null);
   const [busy, setBusy] = useState(false);
@@ -79,7 +79,7 @@ interface Labelled {
 
 type Wiring = Pick<ComponentProps<"input">, "id" | "name" | "aria-invalid" | "aria-describedby">;
 
-/** A label, a hint and an error around any control. */
+/** Puts a label, a hint and an error around any control. */
 export function Field(props: Labelled & { check?: boolean; children(wiring: Wiring): ReactNode }) {
   const { name, label, hint, optional, check, children } = props;
   const id = useId();
@@ -129,7 +129,7 @@ export function CheckField({ name, label, hint, optional: _, mono: __, ...rest }
   );
 }
 
-/** What few people need, folded away. It opens by itself on a fault inside it. */
+/** Folds away the fields that few people need. It opens by itself when one of them has a fault. */
 export function More({ title, open, children }: { title: string; open?: boolean; children: ReactNode }) {
   return (
     <details className="more" open={open}>

@@ -12,7 +12,7 @@ export function formatMs(ms: number | null | undefined): string {
   return ms < 1000 ? `${Math.round(ms)} ms` : `${Number((ms / 1000).toFixed(ms < 10_000 ? 2 : 1))} s`;
 }
 
-/** A few failures never round to none. */
+/** Formats a percentage so that a few failures never round to zero. */
 export function formatPercent(percent: number | null): string {
   if (percent === null) return "–";
   return percent > 0 && percent < 0.1 ? "<0.1%" : `${Number(percent.toFixed(1))}%`;
@@ -23,7 +23,7 @@ export function formatBytes(bytes: number): string {
   return bytes < 2 ** 20 ? `${(bytes / 1024).toFixed(1)} KiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`;
 }
 
-/** A length of time, in its largest unit. */
+/** Formats a length of time in its largest unit. */
 export function formatSpan(ms: number): string {
   const seconds = Math.max(0, Math.round(ms / 1000));
   if (seconds < 60) return `${seconds} s`;

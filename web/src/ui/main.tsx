@@ -2,7 +2,7 @@ import { useEffect } from "react";
 import { Outlet, useLocation } from "react-router";
 import { CrashBoundary } from "./crash-boundary";
 
-/** Where the routed page goes. A crash in one section leaves the others usable. */
+/** Holds the routed page. A crash in one section leaves the others usable. */
 export function Main() {
   const { pathname } = useLocation();
   // biome-ignore lint/correctness/useExhaustiveDependencies: it is to run on each new page

@@ -9,10 +9,10 @@ export interface Crumb {
   to: string;
 }
 
-/** Every page has one. It also names the browser's tab. */
+/** Every page has this header, which also sets the title of the browser's tab. */
 export function PageHeader(props: {
   title: string;
-  /** The pages above this one. */
+  /** The breadcrumbs: links to the pages above this one. */
   crumbs?: Crumb[];
   badges?: ReactNode;
   description?: ReactNode;
@@ -53,7 +53,7 @@ export function PageHeader(props: {
 export function Tabs({ tabs, label = "Sections" }: { tabs: (Crumb & { end?: boolean })[]; label?: string }) {
   const row = useRef<HTMLElement>(null);
   const { pathname } = useLocation();
-  // Not scrollIntoView, which would move a page that frames the portal too.
+  // scrollIntoView is avoided, because it would also scroll a page that frames the portal.
   // biome-ignore lint/correctness/useExhaustiveDependencies: the current tab follows from the address
   useEffect(() => {
     const current = row.current?.querySelector<HTMLElement>("[aria-current]");
@@ -96,7 +96,7 @@ export function Card(props: {
   );
 }
 
-/** Names and values. An entry that is false is left out. */
+/** Shows a list of names and values. An entry that is false is left out. */
 export function Facts({ facts }: { facts: (readonly [name: string, value: ReactNode] | false | null | undefined)[] }) {
   return (
     <dl className="facts">

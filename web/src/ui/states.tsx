@@ -5,7 +5,7 @@ import { ApiError } from "../api/client";
 import { Button, LinkButton } from "./button";
 import { Card, Notice, PageHeader } from "./page";
 
-/** Says what would be here, and how to get the first one. */
+/** Stands in for an empty list: it says what would be here, and how to get the first one. */
 export function Empty(props: { icon?: LucideIcon; title: string; action?: ReactNode; children?: ReactNode }) {
   const { icon: Icon = Inbox, title, action, children } = props;
   return (
@@ -50,7 +50,7 @@ export function ErrorState({ error, onRetry }: { error: Error; onRetry?: () => u
   );
 }
 
-/** The loading and error states of a read. If reading again fails, what was read stays, with a warning. */
+/** Shows the loading and error states of a read. If a reload fails, the earlier data stays, with a warning. */
 export function Loaded<T>(props: { result: UseQueryResult<T>; rows?: number; children(data: T): ReactNode }) {
   const { data, error, refetch } = props.result;
   const gone = error instanceof ApiError && error.status === 404;

@@ -6,11 +6,11 @@ import { Button } from "./button";
 import { Empty, Loaded } from "./states";
 
 export interface Column<Row> {
-  /** "" for a column of buttons. */
+  /** The header is "" for a column of buttons. */
   header: string;
   cell(row: Row): ReactNode;
   align?: "right";
-  /** As narrow as its content, on one line. */
+  /** A narrow column is only as wide as its content, on one line. */
   narrow?: boolean;
 }
 
@@ -18,7 +18,7 @@ interface TableProps<Row> {
   label: string;
   columns: (Column<Row> | false)[];
   rowKey(row: Row): string;
-  /** Makes the first cell a link, and a click anywhere on the row follow it. */
+  /** Gives a row's link. The first cell becomes that link, and a click anywhere on the row follows it. */
   to?(row: Row): string;
 }
 
@@ -73,7 +73,7 @@ export function Pager({ paged: { number, next, previous } }: { paged: Omit<Paged
   );
 }
 
-/** A list from `usePaged`, with its paging and its loading, error and empty states. */
+/** Shows a list from `usePaged`, with its paging and its loading, error and empty states. */
 export function PagedTable<Row>({ paged, empty, ...table }: TableProps<Row> & { paged: Paged<Row>; empty: ReactNode }) {
   const nothing = paged.number === 1 && !paged.next ? empty : <Empty title="Nothing on this page" />;
   return (

@@ -22,7 +22,7 @@ function subscribe(listener: () => void): () => void {
   };
 }
 
-/** The theme in force, for what is drawn on a canvas. */
+/** Gives the theme in force, for drawing on a canvas, which CSS does not reach. */
 export const useTheme = (): string =>
   useSyncExternalStore(subscribe, () => choice.get() ?? (system.matches ? "dark" : "light"));
 
@@ -52,7 +52,10 @@ export function ThemeSwitch() {
   );
 }
 
-/** A sender's colour for buttons and tabs, with black or white on it, whichever reads better. Text never takes it. */
+/**
+ * Applies a sender's colour to buttons and tabs, with black or white on it, whichever reads better. Text never takes
+ * the colour.
+ */
 export function brandStyle(color: string | null): CSSProperties {
   if (!color || !/^#[0-9a-f]{6}$/i.test(color)) return {};
   const linear = (at: number): number => {

@@ -1,7 +1,7 @@
 import { useEffect, useState } from "react";
 import { formatSpan, formatTime } from "./format";
 
-/** Renders again every `everyMs`. */
+/** Gives the present time, and renders its component again every `everyMs`. */
 export function useNow(everyMs = 5000): number {
   const [, setTicks] = useState(0);
   useEffect(() => {
@@ -11,7 +11,7 @@ export function useNow(everyMs = 5000): number {
   return Date.now();
 }
 
-/** "5 min ago" or "in 5 min", or with `exact` the local date and time. */
+/** Shows a time as "5 min ago" or "in 5 min", or with `exact` as the local date and time. */
 export function Time({ at, exact }: { at: string | null | undefined; exact?: boolean }) {
   const now = useNow();
   if (!at) return <span className="muted">–</span>;

@@ -5,7 +5,7 @@ import { Segmented } from "./button";
 import { CopyButton } from "./copy";
 import { formatBytes } from "./format";
 
-/** Beyond this, an element for each token would make the page slow. */
+/** A longer text is not coloured, because an element for each token would make the page slow. */
 const MAX_COLOURED_CHARS = 60_000;
 
 function colour(text: string): ReactNode {

@@ -7,7 +7,7 @@ import { jsonOf, listOf, textOf } from "../../ui/form-values";
 import { toast } from "../../ui/toast";
 import { apiOf, EVENT_TYPES, type EventType, linkOf } from "./event-type";
 
-/** Creates one, unless it is given one to edit. */
+/** This dialog edits the given event type, or creates one if none is given. */
 export function EventTypeDialog({ type, onClose }: { type?: EventType; onClose(): void }) {
   const navigate = useNavigate();
   const save = async (data: FormData): Promise<void> => {

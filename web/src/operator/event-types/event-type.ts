@@ -6,7 +6,7 @@ import type { Wire } from "../../api/types";
 export const EVENT_TYPES = "/api/v1/event-type";
 
 export type EventType = Omit<Wire<Stored>, "schemas"> & {
-  /** Shown to customers, and never enforced. */
+  /** These schemas are shown to customers, and never enforced. */
   schemas: RawJson | null;
 };
 

@@ -12,7 +12,7 @@ const DOWNGRADE = "function downgrade(data) {\n  return data;\n}";
 
 /** Corrects the version at `index`, or adds one if that is past the end. */
 export function VersionDialog(props: { type: EventType; index: number; onClose(): void }) {
-  // As they were when it opened: adding a version makes the list longer.
+  // The props are kept as they were when the dialog opened, because adding a version makes the list longer.
   const [{ type, index }] = useState(props);
   const [current, previous] = [type.versions[index], type.versions[index - 1]];
   const at = (field: string): string => `versions.${index}.${field}`;
@@ -23,7 +23,7 @@ export function VersionDialog(props: { type: EventType; index: number; onClose()
       schema: jsonOf(data, at("schema")),
       downgrade: textOf(data, at("downgrade")),
     };
-    // The API takes the whole list, so an old copy would undo what someone else has corrected.
+    // The list is read again, because the API takes it whole and an old copy would undo someone else's correction.
     const { versions } = await call<EventType>("GET", apiOf(type.name));
     const list: object[] = versions;
     await change("PATCH", apiOf(type.name), { versions: list.toSpliced(current ? index : list.length, 1, written) });

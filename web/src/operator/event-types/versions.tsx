@@ -41,7 +41,7 @@ function WhoIsOn({ path, version, onClose }: { path: string; version: string; on
   );
 }
 
-/** Newest first. */
+/** Shows an event type's versions, newest first. */
 export function Versions({ type }: { type: EventType }) {
   const usage = useApi<{ data: VersionCount[] }>(`${apiOf(type.name)}/version`);
   const live = type.versions.filter(({ retired }) => !retired);

@@ -10,7 +10,7 @@ import { brandStyle } from "../../ui/theme";
 import { toast } from "../../ui/toast";
 
 const BRANDING = "/api/v1/branding";
-/** What fits, as base64, in the 128 KiB that the server allows a data: URL. */
+/** A logo of this size fits, as base64, in the 128 KiB that the server allows a data: URL. */
 const MAX_LOGO_KIB = 95;
 const LOGO_TYPE = /^image\/(png|jpeg|gif|webp|svg\+xml)$/;
 const DEFAULT_COLOR = "#3451d1";

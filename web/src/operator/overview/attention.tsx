@@ -48,7 +48,7 @@ const keyOf = ({ kind, owner, endpoint, msgId, detail }: Item): string =>
 export function Attention({ items, truncated }: { items: Item[]; truncated: boolean }) {
   const [all, setAll] = useState(false);
   if (items.length === 0) return <Notice tone="good">Nothing needs attention.</Notice>;
-  // What will not mend itself comes first.
+  // Problems that will not go away by themselves come first.
   const sorted = items.toSorted(
     (a, b) => Number(describe(b, items).tone === "bad") - Number(describe(a, items).tone === "bad"),
   );

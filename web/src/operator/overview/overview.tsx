@@ -11,7 +11,7 @@ import { Attention } from "./attention";
 import { FirstRun } from "./first-run";
 
 const REFRESH_MS = 10_000;
-/** A delivery that has been due for longer is worth a look. */
+/** A delivery that has been due for longer than this is shown as late. */
 const LATE_MS = 60_000;
 
 type Backlog = Overview["backlog"]["out"];

@@ -13,7 +13,8 @@ export type Item = Wire<AttentionItem>;
 
 function Enable({ api, since }: { api: string; since: string | null }) {
   const onConfirm = async (data: FormData): Promise<void> => {
-    // Not read again yet, which would take this dialog away before the second call could fail in it.
+    // If a replay follows, the page is not reloaded yet: that would remove this dialog before it could show the
+    // replay's error.
     await change("PATCH", api, { disabled: false }, { refresh: !data.has("missed") });
     if (data.has("missed")) await change("POST", `${api}/replay-missing`, { since });
     toast("The endpoint is enabled.");
@@ -68,7 +69,7 @@ function Unblock({ api }: { api: string }) {
   );
 }
 
-/** What to call an item, where it is seen in full, and what mends it. */
+/** Gives an attention item's title, the page that shows it in full, and the control that mends it. */
 export function describe(
   item: Item,
   all: Item[],

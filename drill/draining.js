@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { AT_MOST_ONCE, ENDPOINTS, HANDLERS, resourcesOf, SOURCE } from "./cast.js";
+import { AT_MOST_ONCE, ENDPOINTS, HANDLERS, resourcesOf, SOURCE } from "./topology.js";
 import { until } from "./waiting.js";
 
 /**
- * A lease, the lease that a node waits after an outage, and a probe's gap, with some to spare. It is under the minute
- * after which a delivery whose wake-up was lost comes up by itself, so that counts as stuck.
+ * This covers a lease, the further lease that a node waits after an outage, and a probe's gap, with some to spare. It
+ * is under the minute after which a parked delivery comes up by itself, so a lost wake-up counts as stuck.
  */
 const STUCK_AFTER_MS = 40_000;
-export const SETTLE_WITHIN_MS = 180_000;
+export const DRAIN_WITHIN_MS = 180_000;
 
 const TARGETS = [...ENDPOINTS, { owner: SOURCE, uid: HANDLERS }];
 
@@ -26,8 +26,8 @@ async function* givenUp(hooks) {
 }
 
 /** Waits, through the public API, until no work is left or none has moved for too long, and notes how things stand. */
-export async function settle({ ledger, nodes, client, receiver }, hooks) {
-  const deadline = performance.now() + SETTLE_WITHIN_MS;
+export async function awaitDrained({ ledger, nodes, client, receiver }, hooks) {
+  const deadline = performance.now() + DRAIN_WITHIN_MS;
   let [last, movedAt, rows] = ["", 0, 0];
   while (performance.now() < deadline) {
     for (const { owner, uid } of TARGETS)
@@ -37,7 +37,7 @@ export async function settle({ ledger, nodes, client, receiver }, hooks) {
       ([uid, { pending, sending, failed }]) => pending + sending + (uid === AT_MOST_ONCE ? 0 : failed),
     );
     const now = String([rows, ...open]);
-    // Twice running, since the counts are not read at one moment, and a handler makes more work.
+    // The counts must be zero twice running, since they are not read at one moment, and a handler makes more work.
     if (now === last && rows === 0 && open.every((count) => count === 0)) break;
     if (now !== last) [last, movedAt] = [now, performance.now()];
     if (performance.now() - movedAt > STUCK_AFTER_MS) break;

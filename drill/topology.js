@@ -1,4 +1,4 @@
-// Who sends what to whom. A target is an endpoint, by its uid.
+// This file says who sends what to whom. A target is an endpoint, named by its uid.
 
 export const TOKEN = "drill-token";
 export const ENCRYPTION_KEY = Buffer.alloc(32, "drill").toString("base64");
@@ -10,14 +10,14 @@ export const HANDLERS = "handlers";
 export const AT_MOST_ONCE = "a-once";
 export const ORDERED_FORWARDER = "forward-ordered";
 
-/** So many steps that no delivery runs out of them by bad luck. */
+/** The retry schedule has so many steps that no delivery runs out of them by bad luck. */
 export const SETTINGS = {
   allowNetwork: ["127.0.0.1"],
   requestTimeout: "2s",
   retrySchedule: [...Array(10).fill("100ms"), ...Array(40).fill("1s")],
 };
 
-/** One endpoint of each application is sent to from memory, and one only by claiming. */
+/** One endpoint of each application is sent to from memory, and one only through claims. */
 export const ENDPOINTS = [
   ...APPS.flatMap((owner) => [
     { owner, uid: `${owner}-memory` },
@@ -33,7 +33,7 @@ export function targetsOf(owner, type) {
   return [...endpoints.map(({ uid }) => uid), ...(owner === SOURCE ? [HANDLERS] : [])];
 }
 
-/** What a handler publishes, in the transaction that completes its event. */
+/** Makes the event that a handler publishes in the transaction that completes its own. */
 export function echoOf(event) {
   const id = `${event}-echo`;
   return { id, app: "b", type: "echo", body: `{"drill":"${id}"}` };
@@ -41,8 +41,8 @@ export function echoOf(event) {
 
 export const resourcesOf = (hooks, owner) => (owner === SOURCE ? hooks.sources : hooks);
 
-/** Resolves to the path of the source's ingest URL. */
-export async function createCast(hooks, receiverUrl) {
+/** Creates the applications, the source and their endpoints, and resolves to the path of the source's ingest URL. */
+export async function createTopology(hooks, receiverUrl) {
   for (const uid of APPS) await hooks.apps.create({ uid, name: uid });
   const source = await hooks.sources.create({ uid: SOURCE, type: "stripe", config: { secret: PROVIDER_SECRET } });
   const secret = `whsec_${SIGNING_KEY.toString("base64")}`;
