@@ -1,6 +1,8 @@
 import { type BrandingCalls, createBranding } from "./access/branding.js";
 import { createPortal, type Portal } from "./access/portal.js";
 import { createTokens, type Tokens } from "./access/tokens.js";
+import { createDestinations } from "./destinations/destinations.js";
+import { HandlerRunner } from "./destinations/handler.js";
 import { createIds } from "./domain/ids.js";
 import { HOUR, parseDuration, SECOND } from "./domain/quantities.js";
 import { checkRef, parsing } from "./domain/validation.js";
@@ -139,16 +141,22 @@ export class Hookwright<Events = Record<string, unknown>> {
       },
     });
     const { trustedTime } = timekeeper;
+    const { senders, ...destinations } = createDestinations({ vault, clock, settings, resolve: resolver });
     const engine = createEngine({
-      trustedTime,
       ...basics,
+      ...destinations,
+      trustedTime,
       log,
       settings,
-      resolve: resolver,
       downgradesFor: (endpoint, message) => catalogue.downgradesFor(endpoint, message),
+    });
+    const { scheduler, scripts, shaper } = engine;
+    const runner = new HandlerRunner({
+      store,
+      log,
+      holds: (node) => scheduler.holds(node),
       closing: () => this.#closed !== undefined,
     });
-    const { scheduler, runner, scripts, shaper } = engine;
     const context: Context = {
       ...basics,
       kind: "app",
@@ -165,7 +173,7 @@ export class Hookwright<Events = Record<string, unknown>> {
     const sending = createSending(context, deps);
     const receiving = createReceiving(
       { ...context, kind: "src" },
-      { ...deps, bodies: this.bodies, sender: engine.operatorSender, publicUrl: () => this.publicUrl },
+      { ...deps, bodies: this.bodies, sender: senders.operator, publicUrl: () => this.publicUrl },
     );
     const { operations, jobs } = createOperations(
       { ...context, kind: "ops" },
@@ -178,7 +186,8 @@ export class Hookwright<Events = Record<string, unknown>> {
     this.#recorder = new Recorder(store, counters, this.diagnostics, log);
     this.#sending = sending;
     this.#receiving = receiving;
-    this.#worker = new Worker(scheduler, engine.carriers, [
+    const interruptibles = [senders.customer, senders.operator, runner, ...engine.interruptibles];
+    this.#worker = new Worker(scheduler, interruptibles, [
       timekeeper,
       sending.relay,
       taskLoop,

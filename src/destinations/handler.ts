@@ -1,22 +1,20 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
-import { type AttemptError, HANDLED, unanswered } from "../domain/attempts/attempt.js";
+import type { AttemptError } from "../domain/attempts/attempt.js";
 import { hasCode, PermanentError, storable } from "../domain/errors.js";
-import type { NewId } from "../domain/ids.js";
 import { formatDuration, SECOND } from "../domain/quantities.js";
-import type { Clock } from "../runtime/clock.js";
+import type { Destination, Interruptible } from "../engine/destination.js";
 import { outlineOf } from "../runtime/loggable.js";
 import type { Logger } from "../runtime/logger.js";
 import { notCompleted, type SqliteTransaction, type Transaction } from "../store/caller-transactions.js";
 import type { LeasedRun } from "../store/queue.js";
 import type { Store } from "../store/store.js";
-import type { Courier } from "./http/destination.js";
 
 const MAX_ERROR_LENGTH = 2000;
 const MAX_WIND_DOWN_MS = 5 * SECOND;
 // By default that outlasts the five minutes for which a `fetch` without the signal may hang.
 const OVERRUN_TIMEOUTS = 5;
-const MAX_SEAL_GAP_MS = SECOND;
+const MAX_ASKING_GAP_MS = SECOND;
 
 const SHUTDOWN: AttemptError = { code: "interrupted", message: "Hookwright shut down before the handler ended." };
 const LEASE_ENDED: AttemptError = {
@@ -50,8 +48,6 @@ interface HandlerRunnerDeps {
   holds(node: number): boolean;
   /** While closing, publishing is refused, which is not the handler's fault. */
   closing(): boolean;
-  clock: Clock;
-  newId: NewId;
   log: Logger;
 }
 
@@ -64,7 +60,7 @@ function explain(thrown: unknown): AttemptError {
 }
 
 /** Runs users' functions as attempts, and finds out what their transactions made of each. */
-export class HandlerRunner {
+export class HandlerRunner implements Interruptible {
   readonly #deps: HandlerRunnerDeps;
   readonly #running = new Set<(why: AttemptError) => void>();
   #closed = false;
@@ -83,11 +79,9 @@ export class HandlerRunner {
     this.#closed = false;
   }
 
-  courierFor(pattern: string, invoke: Invoke): Courier {
-    const { store, clock, newId, log } = this.#deps;
-    return async (_endpoint, run, timeoutMs, vacate) => {
-      const [startedAt, began] = [clock.now(), performance.now()];
-      const id = newId("atmpt", startedAt);
+  destinationFor(pattern: string, invoke: Invoke): Destination {
+    const { store, log } = this.#deps;
+    const send: Destination["send"] = async ({ run, timeoutMs, vacate }) => {
       let [open, completing] = [true, false];
       const fence = (): LeasedRun => {
         if (!open) throw notCompleted(false);
@@ -113,24 +107,16 @@ export class HandlerRunner {
           },
           Math.min(timeoutMs, MAX_WIND_DOWN_MS),
         );
-        const state = await this.#seal(run, () => (locked = true));
+        const state = await this.#closeRun(run, () => (locked = true));
         clearTimeout(lingering);
         if (!state) return null;
         error = state === "done" ? null : (error ?? ROLLED_BACK);
       }
-      const durationMs = Math.round(performance.now() - began);
-      const statusCode = error ? 0 : HANDLED;
-      const payloadBytes = run.message.body.length;
-      return {
-        touched: completing,
-        attempts: [
-          { id, url: `handler:${pattern}`, startedAt, durationMs, payloadBytes, statusCode, response: null, error },
-        ],
-        result: error
-          ? unanswered(error, durationMs)
-          : { statusCode, response: null, retryAfter: null, error, durationMs },
-      };
+      const ended = { touched: completing, log: { url: `handler:${pattern}`, error } };
+      if (error?.code === "permanent_error") return { ...ended, outcome: "rejected", reason: error.code };
+      return { ...ended, outcome: error ? "retry" : "delivered" };
     };
+    return { send, close: async () => {}, endsItself: true };
   }
 
   /** Resolves to null if the handler returned in time. */
@@ -186,11 +172,11 @@ export class HandlerRunner {
   }
 
   /** Waits for a transaction that is still open. Resolves to undefined if the process shuts down first. */
-  async #seal(
+  async #closeRun(
     { messageKey, endpointKey, run, node, claims }: LeasedRun,
     onLocked: () => void,
   ): Promise<"done" | "undone" | undefined> {
-    for (let gapMs = 5; ; gapMs = Math.min(2 * gapMs, MAX_SEAL_GAP_MS)) {
+    for (let gapMs = 5; ; gapMs = Math.min(2 * gapMs, MAX_ASKING_GAP_MS)) {
       // Safe to lose: it is asked again, and health shows the database's trouble.
       const state = await this.#deps.store.queue
         .closeHandlerRun({ messageKey, endpointKey, run, node, claims })

@@ -1,3 +1,4 @@
+import type { StoredIn } from "./endpoint-fields/fields.js";
 import { isSensitive } from "./masking.js";
 import type { EndpointRecord } from "./records.js";
 import type { Vault } from "./vault.js";
@@ -31,11 +32,11 @@ export const NO_CUSTOMER_PARTS: CustomerParts = {
 };
 
 /** Everything about an endpoint that is stored encrypted. */
-export interface Credentials {
-  secret: string;
+export interface Credentials extends StoredIn<"credentials"> {
   /** Replaced secrets that still sign, newest first. */
   previous: { secret: string; expiresAt: number }[];
-  headers: Record<string, string>;
+  /** The configuration of a kind that has one, with its secrets. */
+  config?: Record<string, unknown> | undefined;
   /** The URL as it was given, if it holds a user name or password. */
   urlWithLogin: string | null;
   /** The code too, since people write keys into it. */

@@ -1,6 +1,4 @@
-import type { SchemeName } from "../signatures/schemes/by-name.js";
-import type { CustomScheme } from "../signatures/schemes/custom.js";
-import type { ClientErrors } from "./attempts/retrying.js";
+import type { FieldValues, StoredIn } from "./endpoint-fields/fields.js";
 
 // `key` is a row's integer key and never leaves the process. `id` is the public, time-ordered one.
 
@@ -37,51 +35,18 @@ export type Guarantee = "at-least-once" | "at-most-once";
 /** `gone` is a 410; `failing` is nothing but failures for too long. */
 export type DisabledReason = "manual" | "gone" | "failing";
 
-/** The fields of an endpoint that hold back its deliveries, or decide what they cost. Times are milliseconds. */
-export interface Limits {
-  disabled: boolean;
-  paused: boolean;
-  throttleRate: number | null;
-  maxInFlight: number | null;
-  retrySchedule: number[] | null;
-  requestTimeout: number | null;
-  clientErrors: ClientErrors | null;
-  guarantee: Guarantee;
-  ordered: boolean;
-  onOrderFailure: "block" | "continue";
-}
-
-/** The part of an endpoint that no query looks into. Null means the server's default, or no restriction. */
-export interface EndpointSettings {
-  description: string;
-  metadata: Record<string, string>;
-  eventTypes: string[] | null;
-  channels: string[] | null;
-  /** As the JSON text that was given, so that its numbers keep their digits. */
-  filter: string | null;
+/** The part of an endpoint that is stored as JSON: the fields that endpoint-fields/fields.ts puts there, and these. */
+export interface EndpointSettings extends StoredIn<"settings"> {
   /** Whether its credentials hold a transformation that is enabled. */
   transformed: boolean;
-  signatureScheme: SchemeName;
-  customScheme: CustomScheme | null;
-  retryScheduleMs: number[] | null;
-  requestTimeoutMs: number | null;
-  clientErrors: ClientErrors | null;
-  /** Whether all its messages are one line, in the order of their commits. */
-  ordered: boolean;
-  /** What an ordered message that fails for good does to those behind it. */
-  onOrderFailure: "block" | "continue";
-  /** The date that chooses its version of each type. Null means the newest as of `catalogueStamp`. */
-  apiVersion: string | null;
-  /** From when it was made, or `apiVersion` last changed. The store sets it. */
+  /** The stamp from when it was made, or its `apiVersion` last changed. The store sets it. */
   catalogueStamp: number;
-  /** Svix's own counter, which its 1.x SDK sends and expects back. */
-  version: number;
   /** The operator's value of each limit, where that is not the one in force, as when a customer has tightened it. */
-  operatorValues?: Partial<Limits>;
+  operatorValues?: Partial<FieldValues>;
 }
 
-/** What an endpoint's messages go to. A `handler` endpoint stands for all of its owner's handlers in process. */
-export type EndpointKind = "http" | "handler" | "poller";
+/** The name of one of the kinds in destinations/kinds.ts. Code below that folder asks only for its mode. */
+export type EndpointKind = string;
 
 /**
  * How messages leave an endpoint, which is all that the stores and the scheduler know of its kind. Any process sends

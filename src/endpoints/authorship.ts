@@ -23,7 +23,7 @@ export function beforeMove(current: Draft, url: string | undefined): Draft {
 }
 
 /** The credentials of `after`, with a note of what in them is the customer's. */
-export function signedBy(byCustomer: boolean, before: Draft | undefined, after: Draft): Credentials {
+export function withAuthors(byCustomer: boolean, before: Draft | undefined, after: Draft): Credentials {
   const was = before?.credentials.customer ?? NO_CUSTOMER_PARTS;
   const [old, next] = [before?.credentials.transformation, after.credentials.transformation];
   const rewritten = (old?.code ?? null) !== (next?.code ?? null);

@@ -1,30 +1,27 @@
 import { type AddressPolicy, refuseUrl } from "../destinations/address-guard.js";
 import { isTransportHeader } from "../destinations/http/reserved-headers.js";
-import type { ServerLimits } from "../domain/attempts/limits.js";
-import { parseRequestTimeout, parseRetrySchedule } from "../domain/attempts/retrying.js";
 import type { Credentials } from "../domain/credentials.js";
+import type { ServerLimits } from "../domain/endpoint-fields/field.js";
+import { FIELD_LIST, type FieldValues, mapFields } from "../domain/endpoint-fields/fields.js";
 import { HookwrightError, invalid } from "../domain/errors.js";
 import { isCustomer, type Principal } from "../domain/principal.js";
-import type { EndpointFields, EndpointSettings, OwnerKind } from "../domain/records.js";
-import { MATCHES_NO_TYPE, typesMatching } from "../domain/reporting/operational-events.js";
+import { type EndpointKind, KIND_OF_MODE, modeOf, type OwnerKind } from "../domain/records.js";
 import { parsing } from "../domain/validation.js";
 import { type NamedScheme, schemeFor } from "../signatures/schemes/by-name.js";
-import { beforeMove, signedBy } from "./authorship.js";
-import { filterText } from "./filter-input.js";
+import { beforeMove, withAuthors } from "./authorship.js";
 import { checkHeaders } from "./headers.js";
 import type { EndpointChanges } from "./inputs.js";
-import { attributed, clearedToOperators } from "./limiting.js";
-import { kindAfter, newPollerToken, requireUrl } from "./poller.js";
-import { chooseSecret, generateSecret, suits } from "./secrets.js";
+import { checkChangesSuit, HANDLERS, requireUrl, revisedConfig } from "./kind-rules.js";
+import { clearedToOperators, withOperatorValues } from "./limiting.js";
+import { newPollerToken } from "./poller.js";
+import { chooseSecret, generateSecret, type Signing, suits } from "./secrets.js";
+import { type PlainFields, storedIn, valuesOf } from "./values.js";
 
 /** An endpoint with its credentials in the clear, while it is being made or changed. */
 export interface Draft {
-  fields: Omit<EndpointFields, "sealed">;
+  fields: PlainFields;
   credentials: Credentials;
 }
-
-/** The uid of a source's built-in endpoint. */
-export const HANDLERS = "handlers";
 
 export interface EndpointRules {
   kind: OwnerKind;
@@ -32,11 +29,6 @@ export interface EndpointRules {
   signatureScheme: NamedScheme;
   /** What a customer is held to where the operator has set no limit. Without it, a customer can change nothing. */
   customerLimits?: ServerLimits;
-}
-
-/** Absent keeps the current value, and null restores the default. */
-function pick<T>(given: T | null | undefined, current: T | undefined, fallback: T): T {
-  return (given === undefined ? current : given) ?? fallback;
 }
 
 function parseUrl(given: string, policy: AddressPolicy): { url: string; urlWithLogin: string | null } {
@@ -51,133 +43,79 @@ function parseUrl(given: string, policy: AddressPolicy): { url: string; urlWithL
   return { url: url.origin + url.pathname + url.search, urlWithLogin: text };
 }
 
-function reviseSettings(
-  current: EndpointSettings | undefined,
-  changes: EndpointChanges,
-  rules: EndpointRules,
-): EndpointSettings {
-  const { retrySchedule, requestTimeout } = changes;
-  const signatureScheme = pick(changes.signatureScheme, current?.signatureScheme, rules.signatureScheme);
-  if (changes.customScheme && signatureScheme !== "custom")
-    throw invalid(["customScheme"], 'needs signatureScheme "custom"');
-  const scheduleMs = retrySchedule && parsing(["retrySchedule"], () => parseRetrySchedule(retrySchedule));
-  const timeoutMs =
-    typeof requestTimeout === "string"
-      ? parsing(["requestTimeout"], () => parseRequestTimeout(requestTimeout))
-      : requestTimeout;
-  return {
-    description: pick(changes.description, current?.description, ""),
-    metadata: pick(changes.metadata, current?.metadata, {}),
-    eventTypes: pick(changes.eventTypes, current?.eventTypes, null),
-    channels: pick(changes.channels, current?.channels, null),
-    filter: pick(changes.filter && filterText(changes.filter), current?.filter, null),
-    transformed: current?.transformed ?? false,
-    signatureScheme,
-    customScheme: signatureScheme === "custom" ? pick(changes.customScheme, current?.customScheme, null) : null,
-    retryScheduleMs: pick(scheduleMs, current?.retryScheduleMs, null),
-    requestTimeoutMs: pick(timeoutMs, current?.requestTimeoutMs, null),
-    clientErrors: pick(changes.clientErrors, current?.clientErrors, null),
-    ordered: pick(changes.ordered, current?.ordered, false),
-    onOrderFailure: pick(changes.onOrderFailure, current?.onOrderFailure, "block"),
-    apiVersion: pick(changes.apiVersion, current?.apiVersion, null),
-    catalogueStamp: current?.catalogueStamp ?? 0,
-    version: pick(changes.version, current?.version, 1),
-  };
+/** A field that is left out keeps its value, and null restores its default. */
+function revisedValues(current: Draft | undefined, changes: EndpointChanges, rules: EndpointRules): FieldValues {
+  const before = current && valuesOf(current.fields, current.credentials);
+  const fromServer: Partial<FieldValues> = { signatureScheme: rules.signatureScheme };
+  return mapFields(FIELD_LIST, ({ rules: { convert, default: otherwise } }, name) => {
+    const given = changes[name];
+    if (given === undefined && before) return before[name];
+    if (given === undefined || given === null) return fromServer[name] ?? otherwise;
+    return convert ? convert.parse(given) : given;
+  });
 }
 
-function reviseSecrets(
+function revisedSecrets(
+  kind: EndpointKind,
   current: Credentials | undefined,
   given: string | null | undefined,
-  settings: EndpointSettings,
+  signing: Signing,
 ): Pick<Credentials, "secret" | "previous"> {
-  if (!current || typeof given === "string") return { secret: chooseSecret(settings, "secret", given), previous: [] };
+  if (modeOf({ kind }) === "pulled")
+    return { secret: current?.secret ?? newPollerToken(), previous: current?.previous ?? [] };
+  if (!current || typeof given === "string") return { secret: chooseSecret(signing, "secret", given), previous: [] };
   // After a change of scheme, the secret stays if the new scheme can sign with it.
   return {
-    secret: suits(settings, current.secret) ? current.secret : generateSecret(settings),
-    previous: current.previous.filter((old) => suits(settings, old.secret)),
+    secret: suits(signing, current.secret) ? current.secret : generateSecret(signing),
+    previous: current.previous.filter((old) => suits(signing, old.secret)),
   };
 }
 
-const ONLY_FOR_HTTP = ["url", "secret", "headers", "signatureScheme", "customScheme", "kind"] as const;
-
-/** Refuses what would have no effect on this kind of endpoint. */
-function checkKind(current: Draft | undefined, changes: EndpointChanges, { kind }: EndpointRules): void {
-  if (kind === "app") {
-    const odd = changes.eventTypes?.findIndex((pattern) => !/^[\w.-]*\*?$/.test(pattern)) ?? -1;
-    if (odd >= 0)
-      throw invalid(["eventTypes", String(odd)], "must be letters, digits, -, _ or ., and may end in *", "pattern");
-    return;
-  }
-  if (kind === "ops") {
-    // A misspelt type would otherwise be found out in the outage that it was meant to report.
-    const unknown = changes.eventTypes?.findIndex((pattern) => typesMatching([pattern]).length === 0) ?? -1;
-    if (unknown >= 0) throw invalid(["eventTypes", String(unknown)], MATCHES_NO_TYPE);
-  }
-  const these = kind === "ops" ? "operational endpoints" : "a source's endpoints";
-  if (changes.clientErrors) throw invalid(["clientErrors"], `is not for ${these}, which retry every failure`);
-  if (changes.channels) throw invalid(["channels"], `is not for ${these}, whose messages have none`);
-  if (changes.apiVersion) throw invalid(["apiVersion"], "is only for an application's endpoints");
-  if (current?.fields.kind !== "handler") {
-    if (changes.uid === HANDLERS) throw invalid(["uid"], "is kept for the handlers' endpoint");
-    return;
-  }
-  const given = changes.uid === undefined ? ONLY_FOR_HTTP.find((name) => changes[name]) : "uid";
-  if (given) throw invalid([given], "cannot be set on the handlers' endpoint");
-  if (changes.disabled)
-    throw invalid(["disabled"], "cannot be set on the handlers' endpoint. Pause it, and its events wait");
-  if (changes.eventTypes === null) throw invalid(["eventTypes"], "must be a list on the handlers' endpoint");
-}
-
-/** The built-in endpoint, before any pattern is stored. */
-export function handlersDraft(rules: EndpointRules): Draft {
-  const { fields, credentials } = revise(
-    undefined,
-    { url: "https://handlers.invalid", description: "Handlers in process" },
-    rules,
-  );
-  return {
-    credentials,
-    fields: { ...fields, kind: "handler", uid: HANDLERS, url: "", settings: { ...fields.settings, eventTypes: [] } },
-  };
-}
-
-function applied(current: Draft | undefined, changes: EndpointChanges, rules: EndpointRules): Draft {
-  checkKind(current, changes, rules);
-  const [fields, credentials] = [current?.fields, current?.credentials];
-  const kind = kindAfter(fields?.kind, changes);
-  if (!current) requireUrl(kind, changes);
-  const { url, urlWithLogin } =
-    changes.url === undefined
-      ? { url: fields?.url ?? "", urlWithLogin: credentials?.urlWithLogin ?? null }
-      : parseUrl(changes.url, rules.policy);
-  if (fields?.kind !== "handler" && changes.eventTypes?.length === 0)
-    throw invalid(["eventTypes"], "must not be empty. Null means every type", "minItems");
-  const settings = reviseSettings(fields?.settings, changes, rules);
-  const { headerNames } = parsing(["customScheme"], () => schemeFor(settings.signatureScheme, settings.customScheme));
+function checkSigning({ signatureScheme, customScheme, headers }: FieldValues): void {
+  const { headerNames } = parsing(["customScheme"], () => schemeFor(signatureScheme, customScheme));
   const taken = headerNames.find(isTransportHeader);
   if (taken) throw invalid(["customScheme"], `cannot use the header ${taken}, which Hookwright sets`);
-  const headers = pick(changes.headers, credentials?.headers, {});
   checkHeaders(headers, headerNames);
-  const disabled = pick(changes.disabled, !!fields?.disabledReason, false);
-  const secrets =
-    kind === "poller"
-      ? (credentials ?? { secret: newPollerToken(), previous: [] })
-      : reviseSecrets(credentials, changes.secret, settings);
+}
 
+function applied(
+  kind: EndpointKind,
+  current: Draft | undefined,
+  changes: EndpointChanges,
+  rules: EndpointRules,
+): Draft {
+  const [fields, credentials] = [current?.fields, current?.credentials];
+  const address = changes.url === undefined ? undefined : parseUrl(changes.url, rules.policy);
+  const values = { ...revisedValues(current, changes, rules), ...(address && { url: address.url }) };
+  if (values.signatureScheme !== "custom") {
+    if (changes.customScheme) throw invalid(["customScheme"], 'needs signatureScheme "custom"');
+    values.customScheme = null;
+  }
+  checkSigning(values);
+
+  const { disabled, ...columns } = storedIn("column", values);
+  const { transformed = false, catalogueStamp = 0 } = fields?.settings ?? {};
   return {
     fields: {
+      ...columns,
       kind,
-      url,
-      settings,
-      uid: pick(changes.uid, fields?.uid, null),
       disabledReason: disabled ? (fields?.disabledReason ?? "manual") : null,
-      paused: pick(changes.paused, fields?.paused, false),
-      guarantee: pick(changes.guarantee, fields?.guarantee, "at-least-once"),
-      throttleRate: pick(changes.throttleRate, fields?.throttleRate, null),
-      maxInFlight: pick(changes.maxInFlight, fields?.maxInFlight, null),
+      settings: { ...storedIn("settings", values), transformed, catalogueStamp },
     },
-    credentials: { ...credentials, ...secrets, headers, urlWithLogin },
+    credentials: {
+      ...credentials,
+      ...storedIn("credentials", values),
+      ...revisedSecrets(kind, credentials, changes.secret, values),
+      urlWithLogin: (address ?? credentials)?.urlWithLogin ?? null,
+      config: revisedConfig(kind, credentials?.config, changes.config),
+    },
   };
+}
+
+/** Makes the handlers' endpoint, before any pattern is stored. */
+export function handlersDraft(rules: EndpointRules): Draft {
+  const changes = { uid: HANDLERS, description: "Handlers in process", eventTypes: [] };
+  return applied(KIND_OF_MODE.handled, undefined, changes, rules);
 }
 
 /** Gives the limits that the caller is held to, or undefined for the operator. */
@@ -196,11 +134,14 @@ export function revise(
 ): Draft {
   const limits = customerLimitsFor(by, rules);
   const byCustomer = limits !== undefined;
+  const kind = current?.fields.kind ?? given.kind ?? "http";
   const changes = byCustomer ? clearedToOperators(current?.fields, given) : given;
+  checkChangesSuit(kind, rules.kind, changes);
+  if (!current) requireUrl(kind, changes);
   const before = current && byCustomer ? beforeMove(current, changes.url) : current;
-  const after = applied(before, changes, rules);
+  const after = applied(kind, before, changes, rules);
   return {
-    fields: attributed(current?.fields, after.fields, changes, limits),
-    credentials: signedBy(byCustomer, before, after),
+    fields: withOperatorValues(current?.fields, after.fields, changes, limits),
+    credentials: withAuthors(byCustomer, before, after),
   };
 }

@@ -7,16 +7,18 @@ import { isId } from "../domain/ids.js";
 import { mapPage, type Page, pageRequest } from "../domain/paging.js";
 import { isCustomer, type Principal } from "../domain/principal.js";
 import { DAY, SECOND } from "../domain/quantities.js";
+import { modeOf } from "../domain/records.js";
 import { closed, ORDERED_PAGE_FIELDS } from "../domain/schemas.js";
 import { checker, checkRef } from "../domain/validation.js";
 import type { Context } from "../engine/context.js";
 import { customerLimitsFor, type Draft, type EndpointRules, revise } from "./draft.js";
 import { type Endpoint, presentEndpoint } from "./endpoint.js";
 import { type EndpointHeaders, patchedHeaders, shownHeaders } from "./headers.js";
-import { EndpointChanges, EndpointInput, HeaderChanges, HeadersInput, SecretRotation } from "./inputs.js";
+import { type EndpointChanges, EndpointInput, HeaderChanges, HeadersInput, Kind, SecretRotation } from "./inputs.js";
+import { requireUrl } from "./kind-rules.js";
 import { checkCustomerMayDelete, MAX_CUSTOMER_ENDPOINTS } from "./limiting.js";
 import { findEndpoint, findOwner } from "./lookup.js";
-import { newPollerToken, requireUrl } from "./poller.js";
+import { newPollerToken } from "./poller.js";
 import { chooseSecret, rotated, shownSecret } from "./secrets.js";
 import { createTransformations, type Transformations } from "./transformations.js";
 
@@ -24,12 +26,11 @@ const MAX_CONCURRENT_EDITS = 100;
 
 export const EndpointListOptions = closed({
   ...ORDERED_PAGE_FIELDS,
-  kind: Type.Optional(Type.Enum(["http", "poller"])),
+  kind: Type.Optional(Kind),
 });
 export type EndpointListOptions = Static<typeof EndpointListOptions>;
 
 const checkInput = checker(EndpointInput);
-const checkChanges = checker(EndpointChanges);
 const checkListOptions = checker(EndpointListOptions);
 const checkRotation = checker(SecretRotation);
 const checkHeadersInput = checker(HeadersInput);
@@ -134,7 +135,7 @@ export function createEndpoints(context: Context, rules: EndpointRules): Endpoin
         idempotency,
       });
       const secret = shownSecret(openCredentials(vault, saved).secret);
-      return { ...presentEndpoint(saved, vault), secret, ...(saved.kind === "poller" && { token: secret }) };
+      return { ...presentEndpoint(saved, vault), secret, ...(modeOf(saved) === "pulled" && { token: secret }) };
     },
 
     get: async (owner, ref) => presentEndpoint(await findEndpoint(context, owner, ref), vault),
@@ -147,7 +148,7 @@ export function createEndpoints(context: Context, rules: EndpointRules): Endpoin
     },
 
     async update(owner, ref, changes, by) {
-      checkChanges(changes);
+      checkInput(changes);
       return edit(owner, ref, (draft) => revise(draft, changes, rules, by));
     },
 
@@ -157,7 +158,7 @@ export function createEndpoints(context: Context, rules: EndpointRules): Endpoin
       const change = async (): Promise<Endpoint & { created: boolean }> => ({
         ...(await edit(owner, ref, (draft) => {
           requireUrl(input.kind ?? draft.fields.kind, input);
-          return revise(draft, checkChanges(whole), rules, by);
+          return revise(draft, checkInput(whole), rules, by);
         })),
         created: false,
       });
@@ -179,7 +180,7 @@ export function createEndpoints(context: Context, rules: EndpointRules): Endpoin
 
     async delete(owner, ref, by) {
       const endpoint = await findEndpoint(context, owner, ref);
-      if (endpoint.kind === "handler")
+      if (modeOf(endpoint) === "handled")
         throw new HookwrightError(
           "conflict",
           "The handlers' endpoint is built in. Pause it, or take patterns out of its eventTypes.",
@@ -204,7 +205,7 @@ export function createEndpoints(context: Context, rules: EndpointRules): Endpoin
         fields,
         credentials: rotated(
           credentials,
-          fields.kind === "poller" ? newPollerToken(key) : chooseSecret(fields.settings, "key", key),
+          modeOf(fields) === "pulled" ? newPollerToken(key) : chooseSecret(fields.settings, "key", key),
           graceMs,
           now,
         ),

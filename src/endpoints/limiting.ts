@@ -1,65 +1,94 @@
+import type { ServerLimits } from "../domain/endpoint-fields/field.js";
 import {
-  excesses,
-  LIMIT_NAMES,
-  limitsOf,
-  NO_LIMITS,
-  operatorLimitsOf,
-  type ServerLimits,
-} from "../domain/attempts/limits.js";
+  FIELD_LIST,
+  type FieldName,
+  type FieldValues,
+  mapFields,
+  shownValue,
+} from "../domain/endpoint-fields/fields.js";
 import { HookwrightError } from "../domain/errors.js";
-import { formatDuration } from "../domain/quantities.js";
-import type { EndpointFields, Limits } from "../domain/records.js";
 import type { EndpointChanges } from "./inputs.js";
+import { type PlainFields, valuesOf } from "./values.js";
 
-// A customer may tighten a limit, and loosen it again as far as the operator's value. The words are for the customer.
+// A limit is a field that a customer may not set freely. They may tighten it, and loosen it again as far as the
+// operator's value. The errors here are worded for the customer.
 
 export const MAX_CUSTOMER_ENDPOINTS = 50;
 
-type Fields = Omit<EndpointFields, "sealed">;
+const LIMITS = FIELD_LIST.filter(([, { rules }]) => rules.customer !== "free");
+const NO_LIMITS = mapFields<FieldValues>(LIMITS, ({ rules }) => rules.default);
 
-const ceilingOf = (fields: Fields | undefined): Limits => (fields ? operatorLimitsOf(fields) : NO_LIMITS);
+const same = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
+const namesOf = (fields: typeof LIMITS): FieldName[] => fields.map(([name]) => name);
 
-/** For a customer, clearing a limit brings back the operator's. A PUT clears what it omits. */
-export function clearedToOperators(current: Fields | undefined, changes: EndpointChanges): EndpointChanges {
-  const ceiling = ceilingOf(current);
-  const restored = {
-    ...ceiling,
-    retrySchedule: ceiling.retrySchedule?.map(formatDuration) ?? null,
-    requestTimeout: ceiling.requestTimeout === null ? null : formatDuration(ceiling.requestTimeout),
-  };
-  const cleared = LIMIT_NAMES.filter((name) => changes[name] === null && ceiling[name] !== NO_LIMITS[name]);
-  return { ...changes, ...Object.fromEntries(cleared.map((name) => [name, restored[name]])) };
+/** An endpoint that was disabled for failing is under nobody's limit. */
+function inForce(fields: PlainFields): FieldValues {
+  return { ...valuesOf(fields), disabled: fields.disabledReason === "manual" };
 }
 
-/** Notes whose limits they are after a change. With `server` it is a customer's, and is refused if it lifts one. */
-export function attributed(
-  current: Fields | undefined,
-  revised: Fields,
+/** A value is the operator's unless it is known not to be, so no way of writing an endpoint can forget to say so. */
+function ceilingOf(fields: PlainFields | undefined): FieldValues {
+  return fields ? { ...inForce(fields), ...fields.settings.operatorValues } : NO_LIMITS;
+}
+
+function setByOperator(ceiling: FieldValues): typeof LIMITS {
+  return LIMITS.filter(([name]) => !same(ceiling[name], NO_LIMITS[name]));
+}
+
+export function operatorLimitsOf(fields: PlainFields): FieldName[] {
+  return namesOf(setByOperator(ceilingOf(fields)));
+}
+
+/** Lists each limit in which `wanted` is looser than `ceiling`, with what is allowed. */
+function excesses(wanted: FieldValues, ceiling: FieldValues, server: ServerLimits): [FieldName, string][] {
+  return LIMITS.flatMap(([name, { rules }]): [FieldName, string][] => {
+    const [mine, most] = [wanted[name], ceiling[name]];
+    const allowed =
+      typeof rules.customer === "function"
+        ? rules.customer(mine, most, server)
+        : !same(most, rules.default) && !same(mine, most) && `must stay ${most}`;
+    return allowed ? [[name, allowed]] : [];
+  });
+}
+
+/** A customer who clears a limit gets the operator's value back. That matters because a PUT clears what it omits. */
+export function clearedToOperators(current: PlainFields | undefined, changes: EndpointChanges): EndpointChanges {
+  const ceiling = ceilingOf(current);
+  const cleared = setByOperator(ceiling).filter(([name]) => changes[name] === null);
+  return { ...changes, ...mapFields<EndpointChanges>(cleared, (field, name) => shownValue(field, ceiling[name])) };
+}
+
+/**
+ * Records the operator's value of each limit after a change. `server` is given for a customer's change, which is
+ * refused if it loosens a limit.
+ */
+export function withOperatorValues(
+  current: PlainFields | undefined,
+  revised: PlainFields,
   changes: EndpointChanges,
   server: ServerLimits | undefined,
-): Fields {
-  const stored = limitsOf(revised);
-  const wanted = { ...stored, disabled: revised.disabledReason !== null };
-  const named = LIMIT_NAMES.filter((name) => changes[name] !== undefined);
+): PlainFields {
+  const [wanted, stored] = [valuesOf(revised), inForce(revised)];
+  const named = namesOf(LIMITS).filter((name) => changes[name] !== undefined);
   const ceiling = { ...ceilingOf(current) };
   if (server) {
     // Only what is changed is judged, since the server's defaults may have been lowered after a value was chosen.
-    const before = current && limitsOf(current);
+    const before = current && inForce(current);
     for (const [name, allowed] of excesses(wanted, ceiling, server)) {
-      if (named.includes(name) && (name === "disabled" || String(before?.[name]) !== String(wanted[name])))
+      if (named.includes(name) && (name === "disabled" || !same(before?.[name], wanted[name])))
         throw new HookwrightError("forbidden", `The sender has set a limit: ${name} ${allowed}.`);
     }
   } else for (const name of named) Object.assign(ceiling, { [name]: wanted[name] });
 
-  const differing = LIMIT_NAMES.filter((name) => JSON.stringify(ceiling[name]) !== JSON.stringify(stored[name]));
+  const differing = LIMITS.filter(([name]) => !same(ceiling[name], stored[name]));
   if (differing.length === 0) return revised;
-  const operatorValues = Object.fromEntries(differing.map((name) => [name, ceiling[name]]));
+  const operatorValues = mapFields<Partial<FieldValues>>(differing, (_, name) => ceiling[name]);
   return { ...revised, settings: { ...revised.settings, operatorValues } };
 }
 
-/** A new endpoint in its place would be rid of its limits. */
-export function checkCustomerMayDelete(fields: Fields, server: ServerLimits): void {
-  const lost = [...excesses(NO_LIMITS, operatorLimitsOf(fields), server).keys()];
+/** A customer may not delete an endpoint that has limits, because a new one in its place would be rid of them. */
+export function checkCustomerMayDelete(fields: PlainFields, server: ServerLimits): void {
+  const lost = excesses(NO_LIMITS, ceilingOf(fields), server).map(([name]) => name);
   if (lost.length > 0)
     throw new HookwrightError(
       "forbidden",

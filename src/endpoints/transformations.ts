@@ -1,4 +1,5 @@
 import { type Static, Type } from "typebox";
+import { kindOf } from "../destinations/kinds.js";
 import { type Credentials, customerVariables, openCredentials, type Transformation } from "../domain/credentials.js";
 import { HookwrightError, invalid } from "../domain/errors.js";
 import { maskUrl } from "../domain/masking.js";
@@ -11,7 +12,7 @@ import { checker, checkRef } from "../domain/validation.js";
 import type { Context } from "../engine/context.js";
 import { MAX_CODE_LENGTH } from "../scripts/jobs.js";
 import { scriptFor } from "../scripts/transformation.js";
-import { signedBy } from "./authorship.js";
+import { withAuthors } from "./authorship.js";
 import type { Draft } from "./draft.js";
 import { findEndpoint } from "./lookup.js";
 
@@ -92,12 +93,12 @@ export function createTransformations(
     const seen = byCustomer ? customerVariables(credentials) : current.variables;
     const unseen = Object.entries(current.variables).filter(([name]) => !Object.hasOwn(seen, name));
     transformation.variables = { ...Object.fromEntries(unseen), ...transformation.variables };
-    return signedBy(byCustomer, before, { ...before, credentials: { ...credentials, transformation } });
+    return withAuthors(byCustomer, before, { ...before, credentials: { ...credentials, transformation } });
   }
 
-  async function httpEndpoint(owner: string, ref: string): Promise<EndpointRecord> {
+  async function transformable(owner: string, ref: string): Promise<EndpointRecord> {
     const endpoint = await findEndpoint(context, owner, ref);
-    if (endpoint.kind === "http") return endpoint;
+    if (kindOf(endpoint).applyScript) return endpoint;
     throw invalid([], `only an HTTP endpoint can have a transformation, and this is a ${endpoint.kind}`);
   }
 
@@ -114,7 +115,7 @@ export function createTransformations(
 
     async patchTransformation(owner, ref, changes, by) {
       const { code } = checkChanges(changes);
-      const { id, ownerKey } = await httpEndpoint(owner, ref);
+      const { id, ownerKey } = await transformable(owner, ref);
       if (code) await scripts.check(code, "handler", ["code"], ownerKey);
       await edit(owner, id, (before) => {
         const credentials = changed(before, changes, isCustomer(by));
@@ -129,7 +130,7 @@ export function createTransformations(
 
     async tryTransformation(owner, ref, messageRef, draft = {}, by) {
       checkDraft(draft);
-      const endpoint = await httpEndpoint(owner, ref);
+      const endpoint = await transformable(owner, ref);
       const credentials = changed(
         { fields: endpoint, credentials: openCredentials(vault, endpoint) },
         draft,
@@ -144,12 +145,12 @@ export function createTransformations(
       const { logs } = shaped;
       if (shaped.kind === "ended")
         return "error" in shaped ? { outcome: "error", error: shaped.error, logs } : { outcome: "cancel", logs };
-      const { method, url, contentType, headers } = shaped;
+      const { method = "POST", url = endpoint.url, headers = {} } = shaped.request ?? {};
       return {
         outcome: "send",
         method,
         url: script.masksUrl ? maskUrl(url) : url,
-        contentType,
+        contentType: shaped.contentType,
         headers,
         body: shaped.body,
         logs,

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { closedError, HookwrightError } from "../domain/errors.js";
 import { within } from "../runtime/deadline.js";
 import type { BackgroundJob, Loop } from "../runtime/loop.js";
-import type { Carrier } from "./engine.js";
+import type { Interruptible } from "./destination.js";
 import type { Scheduler } from "./scheduling/scheduler.js";
 
 const CHECK_EVERY_MS = 20;
@@ -12,16 +12,16 @@ const OVERRUN_MS = 2000;
 /** All the background work of a process: for as long as it lives, or for one bounded run. */
 export class Worker {
   readonly #scheduler: Scheduler;
-  readonly #carriers: readonly Carrier[];
+  readonly #interruptibles: readonly Interruptible[];
   readonly #jobs: readonly BackgroundJob[];
   readonly #closing = new AbortController();
   #started: Promise<void> | undefined;
   #run: Promise<{ done: boolean }> | undefined;
   #stopping: Promise<void> | undefined;
 
-  constructor(scheduler: Scheduler, carriers: readonly Carrier[], jobs: readonly BackgroundJob[]) {
+  constructor(scheduler: Scheduler, interruptibles: readonly Interruptible[], jobs: readonly BackgroundJob[]) {
     this.#scheduler = scheduler;
-    this.#carriers = carriers;
+    this.#interruptibles = interruptibles;
     this.#jobs = jobs;
   }
 
@@ -67,14 +67,14 @@ export class Worker {
   }
 
   #interrupt(): void {
-    // An at-most-once delivery that met a closed carrier would fail without a request.
+    // An at-most-once delivery that met a closed sender would fail without a request.
     this.#scheduler.startNoMore();
-    for (const carrier of this.#carriers) carrier.close();
+    for (const each of this.#interruptibles) each.close();
   }
 
   #start(): Promise<void> {
     if (this.#closing.signal.aborted) throw closedError();
-    for (const carrier of this.#carriers) carrier.reopen();
+    for (const each of this.#interruptibles) each.reopen();
     this.#started ??= this.#scheduler.start().then(
       async () => {
         for (const { loop } of this.#jobs) loop.start();

@@ -1,15 +1,14 @@
-import type { AddressPolicy } from "../destinations/address-guard.js";
 import { openCredentials } from "../domain/credentials.js";
-import { contentTypeOf, wireBody } from "../domain/envelope.js";
 import { formatSize } from "../domain/quantities.js";
 import type { EndpointRecord, MessageContent } from "../domain/records.js";
 import type { UnmetCondition } from "../domain/routing/filter.js";
 import { Candidate, filterWaits, unmetCondition } from "../domain/routing/filtering.js";
 import type { Vault } from "../domain/vault.js";
 import type { Party } from "./fair-queue.js";
+import type { Transformed } from "./jobs.js";
 import { MAX_INPUT_BYTES, type Result, ScriptError } from "./jobs.js";
 import type { Scripts } from "./scripts.js";
-import { type Parcel, type Script, scriptFor, transformed, transformJob } from "./transformation.js";
+import { type Payload, type Script, scriptFor, storedPayload, transformJob } from "./transformation.js";
 
 export type Ending =
   | { kind: "ended"; reason: "script_error"; error: string }
@@ -17,7 +16,7 @@ export type Ending =
   | { kind: "ended"; reason: "filtered"; unmet: UnmetCondition };
 
 /** `apiVersion` is the version that the body is in. */
-export type Shaped = ({ kind: "send"; apiVersion: string | null } & Parcel) | Ending;
+export type Shaped = ({ kind: "send"; apiVersion: string | null } & Payload) | Ending;
 
 /** The version that the endpoint gets, and the `downgrade` functions that lead there, in the order to run them. */
 export type DowngradesFor = (
@@ -40,10 +39,11 @@ export interface Shaper {
   rehearse(endpoint: EndpointRecord, message: MessageContent, script: Script): Promise<Shaped & { logs: string[] }>;
 }
 
-interface ShaperDeps {
+export interface ShaperDeps {
   scripts: Pick<Scripts, "run">;
   vault: Vault;
-  policyFor(endpoint: EndpointRecord): AddressPolicy;
+  /** Has the endpoint's kind check what a transformation has asked for, and turn it into a payload. */
+  applyScript(script: Script, payload: Payload, asked: Transformed, endpoint: EndpointRecord): Payload;
   downgradesFor: DowngradesFor;
 }
 
@@ -65,7 +65,7 @@ function checkSize(bytes: number): void {
     throw new ScriptError(`The message is ${bytes} bytes, and a script takes at most ${formatSize(MAX_INPUT_BYTES)}.`);
 }
 
-export function createShaper({ scripts, vault, policyFor, downgradesFor }: ShaperDeps): Shaper {
+export function createShaper({ scripts, vault, applyScript, downgradesFor }: ShaperDeps): Shaper {
   const opened = new WeakMap<EndpointRecord, Script | null>();
 
   function scriptOf(endpoint: EndpointRecord): Script | null {
@@ -95,17 +95,16 @@ export function createShaper({ scripts, vault, policyFor, downgradesFor }: Shape
     if (unmet && !(typeof exempt === "boolean" ? exempt : await exempt()))
       return { kind: "ended", reason: "filtered", unmet };
 
-    const body = wireBody(message, message.body);
-    let parcel: Parcel = { body, contentType: contentTypeOf(message), url: endpoint.url, method: "POST", headers: {} };
+    let payload = storedPayload(message);
     if (script) {
-      checkSize(body.length + (message.params?.length ?? 0));
-      const result = await scripts.run(party, transformJob(script, message, parcel));
+      checkSize(payload.body.length + (message.params?.length ?? 0));
+      const result = await scripts.run(party, transformJob(script, message, payload, endpoint.url));
       logs.push(...result.logs);
       const asked = unwrapped(result);
       if (asked.cancel) return { kind: "ended", reason: "script_cancelled" };
-      parcel = transformed(script, parcel, asked, endpoint, policyFor(endpoint));
+      payload = applyScript(script, payload, asked, endpoint);
     }
-    return { kind: "send", apiVersion: message.apiVersion, ...parcel };
+    return { kind: "send", apiVersion: message.apiVersion, ...payload };
   }
 
   const shaped = (message: MessageContent, request: Request): Promise<Shaped> =>

@@ -11,10 +11,9 @@ test.each([
     store: { queue: { closeHandlerRun }, callerTransactions: { completeSync() {} } },
     log: { error: (_: object, message: string) => logged.push(message) },
     holds: () => true,
-    clock: Date,
-    newId: () => "atmpt_1",
   } as any);
-  const courier = runner.courierFor("*", (_, { completeSync }) => completeSync({} as any));
-  const trial = await courier({} as any, { message: { id: "msg_1", body: "" } } as any, 10, () => {});
-  expect([trial?.result.statusCode, logged]).toEqual([200, [expect.stringContaining(text)]]);
+  const destination = runner.destinationFor("*", (_, { completeSync }) => completeSync({} as any));
+  const outgoing: any = { run: { message: { id: "msg_1" } }, timeoutMs: 10, vacate() {} };
+  const result = await destination.send(outgoing, new AbortController().signal);
+  expect([result?.outcome, logged]).toEqual(["delivered", [expect.stringContaining(text)]]);
 });

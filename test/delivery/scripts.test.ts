@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { afterAll, describe, expect, test } from "vitest";
 import { OPERATOR_POLICY } from "../../src/destinations/address-guard.js";
-import { createHttpCourier } from "../../src/destinations/http/destination.js";
+import { applyScript } from "../../src/destinations/http/scripted-request.js";
+import { Dispatcher } from "../../src/engine/dispatcher.js";
 import { ShapingStage } from "../../src/engine/shaping-stage.js";
 import { HookwrightError } from "../../src/index.js";
 import { FairQueue } from "../../src/scripts/fair-queue.js";
@@ -91,7 +92,7 @@ describe.runIf(ON_SQLITE)("downgrades", () => {
     open: () => JSON.stringify({ secret, previous: [], headers: {}, urlWithLogin: null, transformation }),
   };
   const shaperWith = (downgradesFor: DowngradesFor) =>
-    createShaper({ scripts, vault, policyFor: () => OPERATOR_POLICY, downgradesFor });
+    createShaper({ scripts, vault, applyScript: (...args) => applyScript(...args, OPERATOR_POLICY), downgradesFor });
   const endpointWith = (settings = {}): any => ({
     key: 1,
     ownerKey: 1,
@@ -130,8 +131,11 @@ describe.runIf(ON_SQLITE)("downgrades", () => {
     const log: any = { warn() {} };
     const attempt = (downgradesFor: DowngradesFor, holds: boolean, stops = false) => {
       const shaping = new ShapingStage({ shaper: shaperWith(downgradesFor), holds: () => holds, log });
-      const deps = { shaping, vault, log, clock: Date, newId: () => "atmpt_1", senderFor: () => expect.unreachable() };
-      const trial = createHttpCourier(deps)(endpointWith(), { message, run: 0, node: 1 } as any, 1000, () => {});
+      const deps = { shaping, log, clock: Date, newId: () => "atmpt_1", openDestination: () => expect.unreachable() };
+      const trial = new Dispatcher(deps).dispatch({
+        endpoint: endpointWith(),
+        run: { message, run: 0, node: 1 },
+      } as any);
       if (stops) shaping.close();
       return trial;
     };
@@ -140,6 +144,6 @@ describe.runIf(ON_SQLITE)("downgrades", () => {
       attempt(async () => ({ version: "2026-03", scripts: [] }), false),
       attempt(() => new Promise(() => {}), true, true),
     ]);
-    expect(trials).toMatchObject(Array(3).fill({ attempts: [], unsent: { kind: "released" } }));
+    expect(trials).toMatchObject(Array(3).fill({ attempts: [], next: { kind: "released" } }));
   });
 });

@@ -50,7 +50,7 @@ test("results that the store has yet to record take up room, so sending cannot o
   const unrecorded: ((settlement: string) => void)[] = [];
   const runner = new Runner({
     queue: { settle: () => new Promise((resolve) => unrecorded.push(resolve)) },
-    courier: async () => ({ attempts: [], result: { statusCode: 204, durationMs: 1, error: null } }),
+    dispatcher: { dispatch: async () => ({ attempts: [], result: { outcome: "delivered", log: {} } }) },
     lease: { node: 1 },
     diagnostics: new Diagnostics(),
     review() {},

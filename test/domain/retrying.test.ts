@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { judgeResponse } from "../../src/destinations/http/statuses.js";
 import { judgeAttempt, retryAfterMs } from "../../src/domain/attempts/retrying.js";
 
 const scheduleMs = [1000, 2000, 3000, 4000, 5000, 6000];
@@ -10,7 +11,8 @@ function judge(
   { retriesMade = 0, resend = false, retryAfter = null, roll = 0.5, ...policy }: any = {},
 ): any {
   const whole = { scheduleMs, clientErrors: "brief", guarantee: "at-least-once", ...policy };
-  return judgeAttempt({ statusCode, retryAfter }, { retriesMade, resend }, whole, NOW, roll);
+  const result = judgeResponse({ statusCode, retryAfter }, whole.clientErrors, retriesMade, NOW);
+  return judgeAttempt(result, { retriesMade, resend }, whole, roll);
 }
 
 /** How many attempts an endpoint that always gives this status gets, and why they end. */

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { judgeResponse } from "../../src/destinations/http/statuses.js";
 import { FRESH_HEALTH, isProbing, observe, probeGapMs } from "../../src/domain/attempts/endpoint-health.js";
 import { allowance, spend } from "../../src/domain/attempts/throttle.js";
 import { createIds, firstIdAt } from "../../src/domain/ids.js";
@@ -11,7 +12,12 @@ import { VERSION } from "../../src/domain/version.js";
 function after(results: [statusCode: number, messageKey: number][], context = {}, durationMs = 10) {
   const whole = { timeoutMs: 15_000, capWasReached: true, wasProbe: false, ...context };
   return results.reduce(
-    (health, [statusCode, messageKey]) => observe(health, { statusCode, durationMs }, { ...whole, messageKey }),
+    (health, [statusCode, messageKey]) =>
+      observe(health, judgeResponse({ statusCode, retryAfter: null }, "brief", 0, 0), {
+        ...whole,
+        durationMs,
+        messageKey,
+      }),
     FRESH_HEALTH,
   );
 }

@@ -1,43 +1,44 @@
+import type { TSchema, TUnsafe } from "typebox";
 import { type Static, Type } from "typebox";
+import { mapFields, type ShownFields } from "../../domain/endpoint-fields/fields.js";
 import { invalid } from "../../domain/errors.js";
 import { membersOf, RawJson } from "../../domain/json/json-text.js";
 import { closed, Instant, nullable } from "../../domain/schemas.js";
 import type { Endpoint } from "../../endpoints/endpoint.js";
-import { EndpointChanges, EndpointInput } from "../../endpoints/inputs.js";
-import { NullableText, NullableTexts, RATE_LIMIT, RESOURCE_OUT, Text, withThrottleRate } from "./shapes.js";
+import { SHOWN_FIELDS } from "../../endpoints/endpoint.js";
+import { Config, EndpointChanges, EndpointInput } from "../../endpoints/inputs.js";
+import { NullableTexts, RATE_LIMIT, RESOURCE_OUT, Text, withThrottleRate } from "./shapes.js";
 
-const { eventTypes, customScheme, filter } = EndpointInput.properties;
+const { eventTypes } = EndpointInput.properties;
 const OLD_NAMES = { ...RATE_LIMIT, filterTypes: eventTypes };
 
 export const EndpointIn = closed({ ...EndpointInput.properties, ...OLD_NAMES }, "EndpointIn");
 export const EndpointPatch = closed({ ...EndpointChanges.properties, ...OLD_NAMES }, "EndpointPatch");
 
+type Described = { type?: string; items?: Described };
+
+/** A reply's schema leaves out the rules for input, which a stored value need not meet, as an empty URL does not. */
+function typeOnly(schema: Described): TSchema {
+  const { type = "string", items } = schema;
+  return type === "object" ? schema : { type, ...(items && { items: typeOnly(items) }) };
+}
+
+const FIELDS_OUT = mapFields<{ [Name in keyof ShownFields]: TUnsafe<ShownFields[Name]> }>(
+  SHOWN_FIELDS,
+  ({ schema, rules }) =>
+    rules.default === null ? nullable(typeOnly(schema as Described)) : typeOnly(schema as Described),
+);
+
 export const EndpointOut = closed(
   {
+    ...FIELDS_OUT,
     ...RESOURCE_OUT,
     kind: Text,
-    url: Text,
+    config: Type.Optional(Config),
     token: Type.Optional(Type.String({ description: "A poller's, given on creation." })),
-    description: Text,
-    eventTypes: NullableTexts,
     filterTypes: NullableTexts,
-    channels: NullableTexts,
-    filter,
-    disabled: Type.Boolean(),
     disabledReason: nullable(Type.Enum(["manual", "gone", "failing"])),
     failingSince: nullable(Instant),
-    paused: Type.Boolean(),
-    ordered: Type.Boolean(),
-    onOrderFailure: Text,
-    maxInFlight: nullable(Type.Integer()),
-    guarantee: Text,
-    signatureScheme: Text,
-    customScheme,
-    retrySchedule: NullableTexts,
-    requestTimeout: NullableText,
-    clientErrors: NullableText,
-    apiVersion: NullableText,
-    version: Type.Integer(),
     operatorLimits: Type.Optional(Type.Array(Text, { description: "The limits that a customer cannot lift." })),
     locked: Type.Optional(Type.Array(Text, { description: "What a portal token gets in place of operatorLimits." })),
   },

@@ -1,147 +1,62 @@
-import { type AttemptResult, unanswered } from "../../domain/attempts/attempt.js";
-import { contentTypeOf, wireBody } from "../../domain/envelope.js";
-import type { NewId } from "../../domain/ids.js";
-import type { EndpointRecord } from "../../domain/records.js";
+import type { SendResult } from "../../domain/attempts/attempt.js";
 import { addTraceHeaders } from "../../domain/trace.js";
-import type { Vault } from "../../domain/vault.js";
-import type { ShapingStage } from "../../engine/shaping-stage.js";
-import type { Clock } from "../../runtime/clock.js";
-import type { Logger } from "../../runtime/logger.js";
-import type { Parcel } from "../../scripts/transformation.js";
+import type { Destination, Outgoing } from "../../engine/destination.js";
 import type { Keys } from "../../signatures/scheme.js";
-import type { LeasedRun, NewAttempt, NextState } from "../../store/queue.js";
+import { defineKind, type Tools } from "../kind.js";
 import { addForwardedHeaders } from "./forwarding.js";
-import type { Sender } from "./sender.js";
-import { openTarget, redirected, type Target, withoutEchoes } from "./target.js";
+import { applyScript } from "./scripted-request.js";
+import { judgeResponse } from "./statuses.js";
+import { openTarget, redirected, withoutEchoes } from "./target.js";
 
+/** A receiver answers with one of these when it cannot verify a signature. */
 const UNVERIFIED = new Set([400, 401, 403]);
-// A close that crossed our request arrives within a round trip. A later one is the endpoint's own failure.
+/** A close that crossed our request arrives within a round trip. A later one is the endpoint's own failure. */
 const STALE_WINDOW_MS = 1000;
-// After this long the endpoint may well have seen the request, so the log shows it even though it is repeated.
+/** After this long the endpoint may well have seen the request, so the log shows it even though it is repeated. */
 const LOG_STALE_AFTER_MS = 150;
 
-/** The requests that one retry step made, and the result of the last. */
-export interface Trial {
-  attempts: NewAttempt[];
-  result: AttemptResult;
-  /** Whether a handler's transaction has touched the run. */
-  touched?: boolean;
-  /** What becomes of a delivery for which no request was made. Its result says nothing about the endpoint. */
-  unsent?: NextState;
-}
+function open(_: unknown, { endpoint, credentials, sender, clock, settings }: Tools): Destination {
+  const configured = openTarget(endpoint, credentials);
+  const repeatable = endpoint.guarantee === "at-least-once";
+  const policy = endpoint.ownerKind === "app" ? (endpoint.settings.clientErrors ?? settings.clientErrors) : "always";
 
-/**
- * Carries a message to an endpoint. Never rejects. Null means that the result is unknown, and is left to reclaiming.
- * `vacate` gives up its place among those that are running, before the result is known.
- */
-export type Courier = (
-  endpoint: EndpointRecord,
-  run: LeasedRun,
-  timeoutMs: number,
-  vacate: () => void,
-) => Promise<Trial | null>;
-
-function unsent(next: NextState): Trial {
-  return { attempts: [], result: unanswered({ code: "interrupted", message: "No request was made." }), unsent: next };
-}
-
-export function createHttpCourier(deps: {
-  shaping: Pick<ShapingStage, "applies" | "shape">;
-  senderFor(endpoint: EndpointRecord): Sender;
-  vault: Vault;
-  clock: Clock;
-  newId: NewId;
-  log: Logger;
-  settings: { sendTracestate: boolean };
-}): Courier {
-  const { shaping, senderFor, vault, clock, newId, log, settings } = deps;
-  const targets = new WeakMap<EndpointRecord, Target>();
-
-  function targetOf(endpoint: EndpointRecord): Target {
-    let target = targets.get(endpoint);
-    if (!target) {
-      target = openTarget(endpoint, vault);
-      targets.set(endpoint, target);
+  async function send(outgoing: Outgoing): Promise<SendResult> {
+    const { run, payload, timeoutMs } = outgoing;
+    const { message } = run;
+    const { body, request } = payload;
+    const target = request ? redirected(configured, request) : configured;
+    const { url, origin, path, scheme, key, previous } = target;
+    const untried =
+      previous.length === 0 ? [] : previous.flatMap((old) => (old.expiresAt > outgoing.startedAt ? [old.key] : []));
+    let keys: Keys = scheme.carriesSeveral && untried.length > 0 ? [key, ...untried.splice(0)] : [key];
+    let fresh = !repeatable;
+    for (;;) {
+      const timestamp = Math.floor(outgoing.startedAt / 1000);
+      const signed = await scheme.sign({ id: message.id, timestamp, body, eventType: message.type }, keys);
+      const headers = target.headers.concat("content-type", payload.contentType);
+      for (const name in signed) headers.push(name, signed[name] as string);
+      if (message.inbound) addForwardedHeaders(headers, run, message.inbound);
+      else if (message.params) addTraceHeaders(headers, message.params, settings.sendTracestate);
+      const sent = await sender.send({ method: request?.method, origin, path, headers, body, timeoutMs, fresh });
+      const { statusCode, retryAfter, error, durationMs } = sent;
+      const log = { url, statusCode, retryAfter, error, durationMs, response: withoutEchoes(sent.response, target) };
+      if (sent.maybeStale && durationMs < STALE_WINDOW_MS) {
+        outgoing.repeat(durationMs >= LOG_STALE_AFTER_MS ? log : undefined);
+        fresh = true;
+        continue;
+      }
+      // Where a scheme carries one signature, a receiver that may still have an old secret is asked again with that.
+      const older = untried.shift();
+      if (!older || !repeatable || !UNVERIFIED.has(statusCode))
+        return judgeResponse(log, policy, run.retriesMade, clock.now());
+      outgoing.repeat(log);
+      keys = [older];
     }
-    return target;
   }
 
-  return async (endpoint, run, timeoutMs) => {
-    const { message } = run;
-    const attempts: NewAttempt[] = [];
-    let url = endpoint.url;
-    let payloadBytes = 0;
-    const repeatable = endpoint.guarantee === "at-least-once";
-    let startedAt = clock.now();
-    let id = newId("atmpt", startedAt);
-    const record = (result: AttemptResult): Trial => {
-      const { durationMs, statusCode, response, error } = result;
-      attempts.push({
-        id,
-        url,
-        startedAt,
-        durationMs,
-        payloadBytes,
-        statusCode,
-        response,
-        error,
-      });
-      return { attempts, result };
-    };
-
-    try {
-      let target = targetOf(endpoint);
-      let parcel: Parcel | undefined;
-      if (shaping.applies(endpoint, run)) {
-        const shaped = await shaping.shape(endpoint, run);
-        if (!shaped) return unsent({ kind: "released" });
-        // The signature's timestamp must not include the wait for a script.
-        startedAt = clock.now();
-        id = newId("atmpt", startedAt);
-        if (shaped.kind === "ended") {
-          const next: NextState = { kind: "failed", reason: shaped.reason };
-          if (shaped.reason !== "script_error") return unsent(next);
-          return { ...record(unanswered({ code: "script_error", message: shaped.error })), unsent: next };
-        }
-        parcel = shaped;
-        if (endpoint.settings.transformed) target = redirected(target, parcel);
-      }
-      const body = parcel?.body ?? wireBody(message, message.body);
-      const method = parcel?.method;
-      url = target.url;
-      payloadBytes = body.length;
-      const { origin, path, scheme, key, previous, headers: fixed } = target;
-      const untried =
-        previous.length === 0 ? [] : previous.flatMap((old) => (old.expiresAt > startedAt ? [old.key] : []));
-      let keys: Keys = scheme.carriesSeveral && untried.length > 0 ? [key, ...untried.splice(0)] : [key];
-      let fresh = !repeatable;
-      for (;;) {
-        const outgoing = { id: message.id, timestamp: Math.floor(startedAt / 1000), body, eventType: message.type };
-        const signed = await scheme.sign(outgoing, keys);
-        const headers = fixed.concat("content-type", parcel?.contentType ?? contentTypeOf(message));
-        for (const name in signed) headers.push(name, signed[name] as string);
-        if (message.inbound) addForwardedHeaders(headers, run, message.inbound);
-        else if (message.params) addTraceHeaders(headers, message.params, settings.sendTracestate);
-        const result = await senderFor(endpoint).send({ method, origin, path, headers, body, timeoutMs, fresh });
-        result.response = withoutEchoes(result.response, target);
-        if (result.maybeStale && result.durationMs < STALE_WINDOW_MS) {
-          if (result.durationMs >= LOG_STALE_AFTER_MS) record(result);
-          fresh = true;
-        } else {
-          const trial = record(result);
-          // With room for one signature, a receiver that still has an old secret is asked again in that one.
-          const older = untried.shift();
-          if (!older || !repeatable || !UNVERIFIED.has(result.statusCode)) return trial;
-          keys = [older];
-        }
-        startedAt = clock.now();
-        id = newId("atmpt", startedAt);
-      }
-    } catch (err) {
-      log.error({ err, endpointId: endpoint.id, messageId: message.id }, "a request could not be built");
-      return record(
-        unanswered({ code: "internal", message: "The request could not be built. The sender's log has the cause." }),
-      );
-    }
-  };
+  // Sockets belong to the sender, which shares them between endpoints.
+  return { send, close: async () => {}, endsItself: true };
 }
+
+/** It has no `config`, because Svix's API has its URL and headers among the endpoint's own fields. */
+export const http = defineKind({ noun: "an HTTP endpoint", open, applyScript });

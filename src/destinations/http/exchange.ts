@@ -1,5 +1,6 @@
 import type { Dispatcher } from "undici";
-import { type AttemptError, type AttemptResult, MAX_RESPONSE_BYTES } from "../../domain/attempts/attempt.js";
+import type { AttemptLog } from "../../domain/attempts/attempt.js";
+import { type AttemptError, MAX_RESPONSE_BYTES } from "../../domain/attempts/attempt.js";
 import { inUtf8 } from "../../domain/body-text.js";
 import { formatDuration } from "../../domain/quantities.js";
 import type { Connection, Connections } from "./connections.js";
@@ -19,7 +20,8 @@ export interface OutgoingRequest {
   fresh: boolean;
 }
 
-export interface ExchangeResult extends AttemptResult {
+export interface ExchangeResult extends Omit<AttemptLog, "url"> {
+  retryAfter: string | null;
   /** A kept-alive connection broke before any answer, as it does when its peer has just closed it. */
   maybeStale: boolean;
 }

@@ -1,5 +1,6 @@
 import { Agent, fetch } from "undici";
-import { type AttemptError, unanswered } from "../../domain/attempts/attempt.js";
+import type { AttemptError } from "../../domain/attempts/attempt.js";
+import type { Interruptible } from "../../engine/destination.js";
 import type { AddressPolicy } from "../address-guard.js";
 import { createResolver, type Resolve } from "../resolver.js";
 import { Connections } from "./connections.js";
@@ -9,16 +10,13 @@ import { Exchange, type ExchangeResult, type OutgoingRequest } from "./exchange.
 const SHUTDOWN: AttemptError = { code: "interrupted", message: "Hookwright shut down before the endpoint answered." };
 
 /** Sends requests under one address policy. Two policies need two senders, so that they never share a socket. */
-export interface Sender {
+export interface Sender extends Interruptible {
   send(request: OutgoingRequest): Promise<ExchangeResult>;
   /** For providers' APIs. It follows no redirect. */
   fetch(
     url: string,
     init: { method?: string; headers?: Record<string, string>; body?: string; signal: AbortSignal },
   ): Promise<Response>;
-  /** Ends requests in flight as interrupted, and closes every socket. */
-  close(): void;
-  reopen(): void;
 }
 
 export function createSender(options: {
@@ -36,7 +34,15 @@ export function createSender(options: {
   return {
     send: (request) =>
       new Promise((resolve) => {
-        if (closed) resolve({ ...unanswered(SHUTDOWN), maybeStale: false });
+        if (closed)
+          resolve({
+            statusCode: 0,
+            response: null,
+            retryAfter: null,
+            error: SHUTDOWN,
+            durationMs: 0,
+            maybeStale: false,
+          });
         else new Exchange(request, connections, resolve).dispatch();
       }),
 

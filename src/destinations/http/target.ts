@@ -1,10 +1,10 @@
-import { openCredentials, operatorHeaderNames } from "../../domain/credentials.js";
+import type { Credentials } from "../../domain/credentials.js";
+import { operatorHeaderNames } from "../../domain/credentials.js";
 import { isSensitive, masker, secretsInHeader } from "../../domain/masking.js";
 import type { EndpointRecord } from "../../domain/records.js";
 import { OPERATIONAL_HEADER } from "../../domain/reporting/operational-events.js";
-import type { Vault } from "../../domain/vault.js";
 import { VERSION } from "../../domain/version.js";
-import type { Parcel } from "../../scripts/transformation.js";
+import type { Payload } from "../../scripts/transformation.js";
 import type { Key } from "../../signatures/keys.js";
 import type { Scheme } from "../../signatures/scheme.js";
 import { schemeFor } from "../../signatures/schemes/by-name.js";
@@ -33,8 +33,7 @@ export function ownHeaders({ id, ownerKind }: EndpointRecord, set: Record<string
   return ownerKind === "ops" ? [...agent, OPERATIONAL_HEADER, id] : agent;
 }
 
-export function openTarget(endpoint: EndpointRecord, vault: Vault): Target {
-  const credentials = openCredentials(vault, endpoint);
+export function openTarget(endpoint: EndpointRecord, credentials: Credentials): Target {
   const { secret, previous, headers, urlWithLogin } = credentials;
   const url = new URL(urlWithLogin ?? endpoint.url);
   const scheme = schemeFor(endpoint.settings.signatureScheme, endpoint.settings.customScheme);
@@ -58,10 +57,10 @@ export function openTarget(endpoint: EndpointRecord, vault: Vault): Target {
 }
 
 /** The target, with a script's URL and headers. */
-export function redirected(target: Target, parcel: Parcel): Target {
-  const url = new URL(parcel.url);
+export function redirected(target: Target, request: NonNullable<Payload["request"]>): Target {
+  const url = new URL(request.url);
   const hasLogin = url.username !== "" || url.password !== "";
-  const added = { ...(hasLogin && { authorization: basicAuthorization(url) }), ...parcel.headers };
+  const added = { ...(hasLogin && { authorization: basicAuthorization(url) }), ...request.headers };
   const left = url.origin === target.origin ? [] : target.bound;
   const kept = target.headers.filter((_, index, all) => {
     const name = (all[index - (index % 2)] as string).toLowerCase();
@@ -69,7 +68,7 @@ export function redirected(target: Target, parcel: Parcel): Target {
   });
   const path = url.pathname + url.search;
   const headers = [...kept, ...Object.entries(added).flat()];
-  return { ...target, url: hasLogin ? url.origin + path : parcel.url, origin: url.origin, path, headers };
+  return { ...target, url: hasLogin ? url.origin + path : request.url, origin: url.origin, path, headers };
 }
 
 const maskers = new WeakMap<Target, (text: string) => string>();

@@ -27,22 +27,48 @@ export interface AttemptError {
   message: string;
 }
 
-/** What came of one request. A failure is data here, never an exception. */
-export interface AttemptResult {
-  /** 0 if nothing answered. */
+/** What the attempt log keeps of one try. */
+export interface AttemptLog {
+  /** Where the message went. It must hold no secret, since customers read it. */
+  url: string;
+  /** The HTTP status, or 0 if nothing answered. Other destinations are logged with `DELIVERED_STATUS` or 0. */
   statusCode: number;
   response: Uint8Array | null;
-  retryAfter: string | null;
   error: AttemptError | null;
   durationMs: number;
 }
 
-export function succeeded({ statusCode }: Pick<AttemptResult, "statusCode">): boolean {
-  return statusCode >= 200 && statusCode < 300;
+/** What came of sending one message. A failure is data here, and not an exception. */
+export interface SendResult {
+  /**
+   * `delivered` means that the other side has said so. `retry` follows the retry schedule. `rejected` fails this
+   * delivery for good, and `gone` disables the endpoint as well.
+   */
+  outcome: "delivered" | "retry" | "rejected" | "gone";
+  /** The dispatcher fills in what is left out. */
+  log: Partial<AttemptLog>;
+  /** The other side has asked not to be tried again for this long. */
+  retryAfterMs?: number;
+  /** The reason that a rejected delivery ends with, if that is not `rejected`. */
+  reason?: "configuration" | "permanent_error";
+  /** See `causeOf` for the default. */
+  cause?: FailureCause;
+  /** Whether a handler's transaction has touched the run, and so may still hold its lock. */
+  touched?: boolean;
 }
 
-export function unanswered(error: AttemptError, durationMs = 0): AttemptResult {
-  return { statusCode: 0, response: null, retryAfter: null, error, durationMs };
+/**
+ * What a failure says about the endpoint. A `message` that it has read and refused says nothing about the next one.
+ * Any other failure counts toward probing and disabling, and `overload` also lowers how many are sent at once.
+ */
+export type FailureCause = "message" | "endpoint" | "overload";
+
+export function causeOf({ outcome, cause }: Pick<SendResult, "outcome" | "cause">): FailureCause {
+  return cause ?? (outcome === "rejected" ? "message" : "overload");
+}
+
+export function succeeded({ statusCode }: Pick<AttemptLog, "statusCode">): boolean {
+  return statusCode >= 200 && statusCode < 300;
 }
 
 export const LEASE_LOST: AttemptError = {
@@ -50,5 +76,6 @@ export const LEASE_LOST: AttemptError = {
   message: "The process that held this delivery stopped before it recorded a result. The request may have been sent.",
 };
 
-/** A handler has no response, so one that succeeds is logged with this status. */
+/** A success that has no HTTP status, such as a handler's, is logged with this one. */
 export const HANDLED = 200;
+export const DELIVERED_STATUS = HANDLED;

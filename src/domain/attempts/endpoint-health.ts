@@ -1,5 +1,4 @@
-import { type AttemptResult, succeeded } from "./attempt.js";
-import { ABOUT_THE_MESSAGE } from "./retrying.js";
+import { causeOf, type SendResult } from "./attempt.js";
 
 /** What one process has learnt about an endpoint from its recent answers. */
 export interface Health {
@@ -34,22 +33,21 @@ export function probeGapMs(health: Health, scheduleMs: readonly number[]): numbe
 
 export function observe(
   health: Health,
-  result: Pick<AttemptResult, "statusCode" | "durationMs">,
-  context: { messageKey: number; timeoutMs: number; capWasReached: boolean; wasProbe: boolean },
+  result: Pick<SendResult, "outcome" | "cause">,
+  context: { messageKey: number; durationMs: number; timeoutMs: number; capWasReached: boolean; wasProbe: boolean },
 ): Health {
-  if (succeeded(result)) {
+  if (result.outcome === "delivered") {
     // A cap that nothing presses on has not been tested, and must not grow into a burst later.
-    const quick = result.durationMs < context.timeoutMs / 3;
+    const quick = context.durationMs < context.timeoutMs / 3;
     const grows = context.capWasReached && health.cap < (quick ? MAX_CAP : MAX_CAP_WHILE_SLOW);
     if (!grows && health.proven) return health;
     return { cap: health.cap + (grows ? 1 : 0), failedMessages: [], failedProbes: 0, proven: true };
   }
-  const { statusCode } = result;
-  if (ABOUT_THE_MESSAGE.has(statusCode)) return { ...health, failedMessages: [], failedProbes: 0 };
-  const overloaded = statusCode === 0 || statusCode === 408 || statusCode === 429 || statusCode >= 500;
+  const cause = causeOf(result);
+  if (cause === "message") return { ...health, failedMessages: [], failedProbes: 0 };
   const repeated = health.failedMessages.includes(context.messageKey);
   return {
-    cap: overloaded && !repeated ? Math.ceil(health.cap / 2) : health.cap,
+    cap: cause === "overload" && !repeated ? Math.ceil(health.cap / 2) : health.cap,
     failedMessages:
       repeated || isProbing(health) ? health.failedMessages : [...health.failedMessages, context.messageKey],
     failedProbes: health.failedProbes + (context.wasProbe ? 1 : 0),

@@ -1,6 +1,6 @@
 import { DAY, HOUR, MINUTE, parseDuration, SECOND } from "../quantities.js";
 import type { Guarantee } from "../records.js";
-import { type AttemptResult, succeeded } from "./attempt.js";
+import type { SendResult } from "./attempt.js";
 
 export const CLIENT_ERRORS = ["brief", "retry", "fail"] as const;
 export type ClientErrors = (typeof CLIENT_ERRORS)[number];
@@ -8,8 +8,6 @@ export type ClientErrors = (typeof CLIENT_ERRORS)[number];
 export interface RetryPolicy {
   /** The wait before each retry. */
   scheduleMs: readonly number[];
-  /** `always` is for a source's endpoints: the provider has had its answer, so not even a 410 is final. Operational ones have it too. */
-  clientErrors: ClientErrors | "always";
   guarantee: Guarantee;
 }
 
@@ -63,10 +61,7 @@ export type Verdict =
 export const MAX_RETRY_STEPS = 100;
 
 const JITTER = 0.2;
-const BRIEF_STEPS = 4;
 const MAX_RETRY_AFTER_MS = DAY;
-const TRANSIENT = new Set([408, 409, 425, 429]);
-const MISCONFIGURED = new Set([400, 401, 403, 404]);
 
 export function parseRetrySchedule(steps: readonly string[]): number[] {
   if (steps.length > MAX_RETRY_STEPS) throw new RangeError(`a schedule has at most ${MAX_RETRY_STEPS} steps`);
@@ -87,38 +82,23 @@ export function retryAfterMs(header: string | null, now: number): number {
   return ms > 0 ? Math.min(ms, MAX_RETRY_AFTER_MS) : 0;
 }
 
-function refusal(
-  statusCode: number,
-  retriesMade: number,
-  clientErrors: RetryPolicy["clientErrors"],
-): EndReason | undefined {
-  if (clientErrors === "always") return undefined;
-  if (statusCode < 400 || statusCode >= 500 || TRANSIENT.has(statusCode) || clientErrors === "retry") return undefined;
-  if (clientErrors === "fail") return MISCONFIGURED.has(statusCode) ? "configuration" : "rejected";
-  // An answer about the endpoint ends when its deploy is mended, however long that takes.
-  if (!ABOUT_THE_MESSAGE.has(statusCode)) return undefined;
-  if (statusCode !== 400) return "rejected";
-  // Many receivers answer 400 to a bad signature, which a change of secret causes for a while.
-  return retriesMade < BRIEF_STEPS ? undefined : "configuration";
-}
-
-/** The response table. `roll` is a random number from 0 to 1. */
+/** Decides a delivery's next state from the result of its attempt. `roll` is a random number from 0 to 1. */
 export function judgeAttempt(
-  result: Pick<AttemptResult, "statusCode" | "retryAfter">,
+  { outcome, reason, retryAfterMs = 0 }: Omit<SendResult, "log">,
   delivery: { retriesMade: number; resend: boolean },
   policy: RetryPolicy,
-  now: number,
   roll: number,
 ): Verdict {
-  if (succeeded(result)) return { kind: "delivered" };
-  if (result.statusCode === 410 && policy.clientErrors !== "always") return { kind: "failed", reason: "gone" };
+  if (outcome === "delivered") return { kind: "delivered" };
+  if (outcome === "gone") return { kind: "failed", reason: "gone" };
+  if (reason === "permanent_error") return { kind: "failed", reason };
   if (delivery.resend) return { kind: "failed", reason: "resend_failed" };
   if (policy.guarantee === "at-most-once") return { kind: "failed", reason: "at_most_once" };
-  const reason = refusal(result.statusCode, delivery.retriesMade, policy.clientErrors);
+  if (outcome === "rejected") return { kind: "failed", reason: reason ?? "rejected" };
   const stepMs = policy.scheduleMs[delivery.retriesMade];
-  if (reason || stepMs === undefined) return { kind: "failed", reason: reason ?? "exhausted" };
+  if (stepMs === undefined) return { kind: "failed", reason: "exhausted" };
   const jitteredMs = Math.round(stepMs * (1 + JITTER * (2 * roll - 1)));
-  return { kind: "retry", afterMs: Math.max(jitteredMs, retryAfterMs(result.retryAfter, now)) };
+  return { kind: "retry", afterMs: Math.max(jitteredMs, Math.min(retryAfterMs, MAX_RETRY_AFTER_MS)) };
 }
 
 /** How long a delivery may wait behind a failing endpoint's probe. */

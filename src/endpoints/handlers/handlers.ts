@@ -1,6 +1,7 @@
 import { type Static, Type } from "typebox";
 import type { AttemptControls, HandlerRunner } from "../../destinations/handler.js";
 import { MAX_RETRY_STEPS, parseRetrySchedule } from "../../domain/attempts/retrying.js";
+import { Duration } from "../../domain/endpoint-fields/fields.js";
 import { HookwrightError, hasCode, invalid } from "../../domain/errors.js";
 import { HOUR, parseDuration, SECOND } from "../../domain/quantities.js";
 import { type EndpointRecord, OPERATIONS_ID, type OwnerRecord } from "../../domain/records.js";
@@ -13,7 +14,6 @@ import type { Logger } from "../../runtime/logger.js";
 import { Loop } from "../../runtime/loop.js";
 import type { LeasedRun } from "../../store/queue.js";
 import type { EndpointRules } from "../draft.js";
-import { Duration } from "../inputs.js";
 import { findOwner } from "../lookup.js";
 import { subscribe } from "./subscription.js";
 
@@ -33,7 +33,7 @@ const checkOptions = checker(HandlerOptions);
 const checkTarget = checker(closed({ source: Name, pattern: TypePattern }));
 
 interface HandlersDeps {
-  runner: Pick<HandlerRunner, "courierFor">;
+  runner: Pick<HandlerRunner, "destinationFor">;
   rules: EndpointRules;
   log: Logger;
   /** Runs the tasks that catch a new pattern up. */
@@ -74,7 +74,7 @@ export class Handlers {
       concurrency,
       timeoutMs: timeout === undefined ? null : parsing(["timeout"], () => parseDuration(timeout, 10, HOUR)),
       retryScheduleMs: retrySchedule ? parsing(["retrySchedule"], () => parseRetrySchedule(retrySchedule)) : null,
-      courier: this.#deps.runner.courierFor(pattern, (run, controls) =>
+      destination: this.#deps.runner.destinationFor(pattern, (run, controls) =>
         handle(this.#deps.eventOf(run, controls) as never),
       ),
     };

@@ -3,7 +3,8 @@ import { hasCode } from "../../domain/errors.js";
 import { DAY } from "../../domain/quantities.js";
 import type { EndpointRecord, OwnerRecord } from "../../domain/records.js";
 import type { Context } from "../../engine/context.js";
-import { type EndpointRules, HANDLERS, handlersDraft } from "../draft.js";
+import { type EndpointRules, handlersDraft } from "../draft.js";
+import { HANDLERS } from "../kind-rules.js";
 
 /** Long enough for a deploy in which events begin to arrive before their handler does. */
 const CATCH_UP_MS = DAY;

@@ -1,9 +1,9 @@
-import type { Courier } from "../../destinations/http/destination.js";
-import type { AttemptResult } from "../../domain/attempts/attempt.js";
+import type { SendResult } from "../../domain/attempts/attempt.js";
 import { FRESH_HEALTH } from "../../domain/attempts/endpoint-health.js";
 import type { RetryPolicy } from "../../domain/attempts/retrying.js";
 import { MINUTE } from "../../domain/quantities.js";
 import type { LeasedRun, Want } from "../../store/queue.js";
+import type { Destination } from "../destination.js";
 import type { Capacity } from "./capacity.js";
 import { type DeliveryDefaults, Lane } from "./lane.js";
 
@@ -15,7 +15,7 @@ export interface Handler {
   concurrency: number;
   timeoutMs: number | null;
   retryScheduleMs: readonly number[] | null;
-  courier: Courier;
+  destination: Destination;
 }
 
 /** Each handler has a lane of its own, so that a slow one holds up no other. */
@@ -43,7 +43,7 @@ export class HandlerLane extends Lane {
   }
 
   /** An exception says nothing about the next event, so it starts no probing. Only a timeout holds on to memory. */
-  override observe(run: LeasedRun, { error }: AttemptResult): void {
+  override observe(run: LeasedRun, { log: { error } }: SendResult): void {
     const hung = error?.code === "timeout";
     this.health = { ...FRESH_HEALTH, proven: !hung, failedMessages: hung ? [run.messageKey] : [] };
   }

@@ -1,4 +1,4 @@
-import type { AttemptResult } from "../../domain/attempts/attempt.js";
+import type { SendResult } from "../../domain/attempts/attempt.js";
 import { FRESH_HEALTH, type Health, isProbing, observe, probeGapMs } from "../../domain/attempts/endpoint-health.js";
 import { type ClientErrors, maxHeldBackMs, type RetryPolicy } from "../../domain/attempts/retrying.js";
 import type { EndpointRecord } from "../../domain/records.js";
@@ -93,10 +93,6 @@ export class Lane implements Holder {
   get policy(): RetryPolicy {
     return {
       scheduleMs: this.endpoint?.settings.retryScheduleMs ?? this.#defaults.retryScheduleMs,
-      clientErrors:
-        this.endpoint && this.endpoint.ownerKind !== "app"
-          ? "always"
-          : (this.endpoint?.settings.clientErrors ?? this.#defaults.clientErrors),
       guarantee: this.endpoint?.guarantee ?? "at-least-once",
     };
   }
@@ -111,15 +107,16 @@ export class Lane implements Holder {
     return known !== undefined;
   }
 
-  observe(run: LeasedRun, result: AttemptResult, wasProbe: boolean, now: number): void {
+  observe(run: LeasedRun, result: SendResult, durationMs: number, wasProbe: boolean, now: number): void {
     const capWasReached = this.held >= this.cap || this.claiming || this.nextAt <= now;
     this.health = observe(this.health, result, {
       messageKey: run.messageKey,
+      durationMs,
       timeoutMs: this.timeoutMs,
       capWasReached,
       wasProbe,
     });
-    this.quick = this.health.proven && result.durationMs < MAX_QUEUED_MS / 4;
+    this.quick = this.health.proven && durationMs < MAX_QUEUED_MS / 4;
     if (this.probing) this.#probeAt = now + probeGapMs(this.health, this.policy.scheduleMs);
   }
 

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Courier, Trial } from "../../destinations/http/destination.js";
-import { succeeded } from "../../domain/attempts/attempt.js";
+import type { SendResult } from "../../domain/attempts/attempt.js";
 import { FAILING_AFTER_ATTEMPTS, judgeAttempt } from "../../domain/attempts/retrying.js";
 import { ALONE_AFTER_CRASHES } from "../../domain/attempts/suspects.js";
 import { hasCode } from "../../domain/errors.js";
@@ -10,6 +9,7 @@ import { detached } from "../../runtime/detached.js";
 import type { Diagnostics } from "../../runtime/diagnostics.js";
 import type { Logger } from "../../runtime/logger.js";
 import type { ExpiryLimits, LeasedRun, NextState, Outcome, Queue, Settlement } from "../../store/queue.js";
+import type { Dispatcher } from "../dispatcher.js";
 import type { Capacity } from "./capacity.js";
 import { HandlerLane } from "./handler-lane.js";
 import { type Held, type Lane, MAX_QUEUED_MS } from "./lane.js";
@@ -23,7 +23,7 @@ export interface RunnerDeps {
   queue: Pick<Queue, "settle">;
   lease: Pick<NodeLease, "node" | "abandon">;
   capacity: Capacity;
-  courier: Courier;
+  dispatcher: Pick<Dispatcher, "dispatch">;
   clock: Clock;
   log: Logger;
   diagnostics: Diagnostics;
@@ -135,8 +135,8 @@ export class Runner {
   }
 
   async #attempt(lane: Lane, endpoint: EndpointRecord, { run, slots }: Held): Promise<void> {
-    const { capacity, clock, review } = this.#deps;
-    const { courier } = lane instanceof HandlerLane ? lane.handler : this.#deps;
+    const { dispatcher, capacity, clock, review } = this.#deps;
+    const destination = lane instanceof HandlerLane ? lane.handler.destination : undefined;
     const wasProbe = lane.probing;
     lane.running++;
     let running = true;
@@ -146,33 +146,35 @@ export class Runner {
       lane.running--;
       capacity.take(lane, -slots);
     };
-    const trial = await courier(endpoint, run, lane.timeoutMs, () => {
+    const vacate = (): void => {
       leave();
       review(lane);
-    });
-    if (!trial) {
+    };
+    const dispatched = await dispatcher.dispatch({ endpoint, run, timeoutMs: lane.timeoutMs, vacate, destination });
+    if (!dispatched) {
       leave();
       this.#forgetOne();
       return;
     }
     const now = clock.now();
-    const next = trial.unsent ?? this.#judge(lane, run, trial, now);
+    const { attempts } = dispatched;
+    const result = "result" in dispatched ? dispatched.result : undefined;
+    const next = "result" in dispatched ? this.#judge(lane, run, dispatched.result, now) : dispatched.next;
     // What an old URL answered says nothing about the new one.
-    if (!trial.unsent && lane.endpoint?.url === endpoint.url) lane.observe(run, trial.result, wasProbe, now);
+    if (result && lane.endpoint?.url === endpoint.url)
+      lane.observe(run, result, attempts.at(-1)?.durationMs ?? 0, wasProbe, now);
     leave();
-    this.#settle(lane, run, endpoint.revision, trial, next);
-    if (lane.probing || trial.result.statusCode === 410) this.releaseQueued(lane);
+    this.#settle(lane, run, endpoint.revision, { attempts, touched: result?.touched }, next);
+    if (lane.probing || result?.outcome === "gone") this.releaseQueued(lane);
     this.advance(lane);
     review(lane);
   }
 
-  #judge({ policy }: Lane, run: LeasedRun, { result }: Trial, now: number): NextState {
-    if (succeeded(result)) return { kind: "delivered" };
-    if (result.error?.code === "permanent_error") return { kind: "failed", reason: "permanent_error" };
-    if (result.error?.code === "interrupted") {
+  #judge({ policy }: Lane, run: LeasedRun, result: SendResult, now: number): NextState {
+    if (result.outcome !== "delivered" && result.log.error?.code === "interrupted") {
       return policy.guarantee === "at-most-once" ? { kind: "failed", reason: "interrupted" } : { kind: "released" };
     }
-    const verdict = judgeAttempt(result, run, policy, now, Math.random());
+    const verdict = judgeAttempt(result, run, policy, Math.random());
     return verdict.kind === "retry" ? { kind: "retry", dueAt: now + verdict.afterMs } : verdict;
   }
 
@@ -180,7 +182,7 @@ export class Runner {
     lane: Lane,
     leased: LeasedRun,
     revision: number,
-    { attempts, touched }: Omit<Trial, "result">,
+    { attempts, touched }: Pick<Outcome, "attempts" | "touched">,
     next: NextState,
   ): void {
     const { queue, lease, capacity, clock, log, expiryLimits } = this.#deps;

@@ -1,13 +1,14 @@
-import type { Courier } from "../../destinations/http/destination.js";
-import { MINUTE } from "../../domain/quantities.js";
+import { MINUTE, SECOND } from "../../domain/quantities.js";
 import type { EndpointKeys, EndpointKind, EndpointRecord } from "../../domain/records.js";
 import { modeOf } from "../../domain/records.js";
 import type { Clock } from "../../runtime/clock.js";
+import { within } from "../../runtime/deadline.js";
 import type { Diagnostics } from "../../runtime/diagnostics.js";
 import type { Logger } from "../../runtime/logger.js";
 import { Loop } from "../../runtime/loop.js";
 import type { Backlog, ExpiryLimits, LeasedRun } from "../../store/queue.js";
 import type { Store } from "../../store/store.js";
+import type { Dispatcher } from "../dispatcher.js";
 import { BacklogScanner, HORIZON_MS } from "./backlog-scanner.js";
 import { Capacity, slotsFor } from "./capacity.js";
 import { Claimer } from "./claimer.js";
@@ -19,10 +20,12 @@ import { Runner } from "./runner.js";
 import type { Starter } from "./starter.js";
 
 const FORGET_LANE_AFTER_MS = 5 * MINUTE;
+/** A destination whose `close` hangs must not keep the process from stopping. */
+const MAX_CLOSING_MS = SECOND;
 
 export interface SchedulerDeps {
   store: Pick<Store, "queue" | "nodes" | "watch" | "onUncertainCommit">;
-  courier: Courier;
+  dispatcher: Dispatcher;
   keyFingerprint: string;
   clock: Clock;
   /** The time by which things may expire, which lags while a leap of the clock is in doubt. */
@@ -50,7 +53,7 @@ export class Scheduler {
   #active = false;
 
   constructor(deps: SchedulerDeps) {
-    const { store, clock, log, courier, settings } = deps;
+    const { store, clock, log, dispatcher, settings } = deps;
     const onWork = (): void => {
       this.#scanner.request();
       this.#claimer.loop.wake();
@@ -74,7 +77,7 @@ export class Scheduler {
       queue: store.queue,
       lease: this.#lease,
       capacity: this.#capacity,
-      courier,
+      dispatcher,
       clock,
       log,
       diagnostics: deps.diagnostics,
@@ -166,7 +169,7 @@ export class Scheduler {
     const settled = this.#runner.stop();
     for (const lane of this.#lanes.all()) this.#runner.releaseQueued(lane);
     await settled;
-    await this.#lease.stop();
+    await Promise.all([this.#lease.stop(), within(MAX_CLOSING_MS, this.#deps.dispatcher.forgetAll(), () => {})]);
   }
 
   /** The fast path: a seat lets the commit that stores a delivery lease it too, so that it is never read back. */
@@ -267,6 +270,7 @@ export class Scheduler {
       if (idle && now - lane.servedAt > FORGET_LANE_AFTER_MS) {
         this.#claimer.laneQueue.forget(lane);
         this.#lanes.forget(lane);
+        void this.#deps.dispatcher.forget(lane.key);
       }
     }
     this.#capacity.forgetIdleOwners();

@@ -19,28 +19,25 @@ import {
 } from "./endpoint";
 import { FilterFields, lockable, PaceFields, RetryFields, SigningFields, VersionField } from "./endpoint-fields";
 import { changesOf, headerChangesOf } from "./endpoint-values";
+import { kindOf, OFFERED_KINDS } from "./kinds";
 import { PairsField, pairsOf } from "./pairs-field";
 import { TypePicker } from "./type-picker";
-
-const KINDS = [
-  ["http", "Send to a URL"],
-  ["poller", "Fetch by polling"],
-] as const;
 
 function EndpointForm(props: { endpoint?: Endpoint; headers?: Headers }) {
   // The fields keep what they began with, so changes are judged against that, and not against a later read.
   const [{ endpoint, headers }] = useState(props);
   const scope = useScope();
   const navigate = useNavigate();
-  const [kind, setKind] = useState(endpoint?.kind ?? "http");
+  const [kind, setKind] = useState<Endpoint["kind"]>(endpoint?.kind ?? OFFERED_KINDS[0][0]);
+  const { http, pulled, handled } = kindOf(kind);
 
   async function save(data: FormData): Promise<void> {
     const changes = changesOf(data, kind, endpoint);
     if (!endpoint) {
-      const body = { ...changes, ...(kind === "http" ? { headers: pairsOf(data, "headers") } : { kind }) };
+      const body = { ...changes, ...(http ? { headers: pairsOf(data, "headers") } : { kind }) };
       const { id } = await change<Endpoint>("POST", `${scope.api}/endpoint`, body);
       toast("The endpoint has been added.");
-      return navigate(`${endpointLink(scope, id)}${kind === "poller" ? "/secret" : ""}`, { replace: true });
+      return navigate(`${endpointLink(scope, id)}${pulled ? "/secret" : ""}`, { replace: true });
     }
     const headerChanges = headers && headerChangesOf(data, headers);
     const path = endpointApi(scope, endpoint.id);
@@ -61,15 +58,15 @@ function EndpointForm(props: { endpoint?: Endpoint; headers?: Headers }) {
       <Card>
         {!endpoint && scope.kind !== "operations" && (
           <div className="stack tight start">
-            <Segmented label="Kind" value={kind} options={KINDS} onChange={setKind} />
-            {kind === "poller" && (
+            <Segmented label="Kind" value={kind} options={OFFERED_KINDS} onChange={setKind} />
+            {pulled && (
               <p className="muted small-text">
                 Nothing is sent. Your code fetches the messages, and needs no public URL.
               </p>
             )}
           </div>
         )}
-        {kind === "http" && (
+        {http && (
           <TextField
             {...lockable(endpoint, "url", "It gets a POST for each event, and should answer with a 2xx.")}
             label="Endpoint URL"
@@ -85,12 +82,12 @@ function EndpointForm(props: { endpoint?: Endpoint; headers?: Headers }) {
           optional
           defaultValue={endpoint?.description}
         />
-        {kind !== "handler" && <TypePicker {...lockable(endpoint, "eventTypes")} initial={endpoint?.eventTypes} />}
+        {!handled && <TypePicker {...lockable(endpoint, "eventTypes")} initial={endpoint?.eventTypes} />}
         {scope.kind === "app" && <VersionField endpoint={endpoint} />}
         <More title="Filters" open={!!(endpoint?.filter || endpoint?.channels)}>
           <FilterFields endpoint={endpoint} />
         </More>
-        {kind !== "poller" && (
+        {!pulled && (
           <>
             <More title="Limits and ordering">
               <PaceFields endpoint={endpoint} />
@@ -100,7 +97,7 @@ function EndpointForm(props: { endpoint?: Endpoint; headers?: Headers }) {
             </More>
           </>
         )}
-        {kind === "http" && (
+        {http && (
           <More title="Headers and signing">
             <PairsField
               {...lockable(
@@ -117,7 +114,7 @@ function EndpointForm(props: { endpoint?: Endpoint; headers?: Headers }) {
           </More>
         )}
         <More title="Your own id and metadata">
-          {kind !== "handler" && (
+          {!handled && (
             <TextField
               {...lockable(endpoint, "uid", "The API takes it in place of the endpoint's id.")}
               label="Uid"
@@ -151,7 +148,7 @@ export function EditEndpoint() {
   const { endpointId = "" } = useParams();
   const path = endpointApi(scope, endpointId);
   const result = useApi<Endpoint>(path, EXACT_FILTER);
-  const headers = useApi<Headers>(result.data?.kind === "http" ? `${path}/headers` : null);
+  const headers = useApi<Headers>(kindOf(result.data?.kind).http ? `${path}/headers` : null);
   const crumb = { label: result.data ? nameOf(result.data) : endpointId, to: endpointLink(scope, endpointId) };
   // The form must not begin with what was read before the last change.
   const [fresh, setFresh] = useState(false);
@@ -162,7 +159,7 @@ export function EditEndpoint() {
       <Loaded result={result}>
         {(endpoint) => {
           if (!fresh) return <Loading />;
-          if (endpoint.kind !== "http") return <EndpointForm endpoint={endpoint} />;
+          if (!kindOf(endpoint.kind).http) return <EndpointForm endpoint={endpoint} />;
           return <Loaded result={headers}>{(read) => <EndpointForm endpoint={endpoint} headers={read} />}</Loaded>;
         }}
       </Loaded>

@@ -10,6 +10,7 @@ import { Card } from "../ui/page";
 import { Empty } from "../ui/states";
 import { PagedTable } from "../ui/table";
 import { type Endpoint, endpointApi, endpointLink, healthOf, nameOf } from "./endpoint";
+import { kindOf } from "./kinds";
 
 const REFRESH_MS = 15_000;
 
@@ -34,7 +35,7 @@ export function TypeList({ types, most = Number.POSITIVE_INFINITY }: { types: st
 
 function LastDay({ endpoint }: { endpoint: Endpoint }) {
   const path = `${endpointApi(useScope(), endpoint.id)}/series`;
-  const totals = useApi<Series>(endpoint.kind === "poller" ? null : path, { query: { range: "24h" } }).data?.totals;
+  const totals = useApi<Series>(kindOf(endpoint.kind).pulled ? null : path, { query: { range: "24h" } }).data?.totals;
   const rate = totals && failureRate(totals);
   if (!totals || typeof rate !== "number") return <span className="muted">–</span>;
   return (
@@ -68,7 +69,7 @@ export function EndpointList() {
             cell: (endpoint) => (
               <>
                 <span className="clamp">{nameOf(endpoint)}</span>
-                {endpoint.kind !== "handler" && <span className="subline clamp">{endpoint.description}</span>}
+                {!kindOf(endpoint.kind).handled && <span className="subline clamp">{endpoint.description}</span>}
               </>
             ),
           },

@@ -19,6 +19,7 @@ import {
   isLocked,
   nameOf,
 } from "./endpoint";
+import { kindOf } from "./kinds";
 import { ReplayButton } from "./replay";
 import { ReplayProgress, useReplays } from "./replay-progress";
 import { TestEventButton } from "./test-event";
@@ -55,7 +56,7 @@ function Header({ endpoint }: { endpoint: Endpoint }) {
         crumbs={endpointCrumbs(scope)}
         badges={<StatusBadge status={healthOf(endpoint)} />}
         description={
-          kind === "handler" ? "The functions that your code has registered for this source." : endpoint.description
+          kindOf(kind).handled ? "The functions that your code has registered for this source." : endpoint.description
         }
         actions={
           <>
@@ -118,9 +119,9 @@ function Header({ endpoint }: { endpoint: Endpoint }) {
       <Tabs
         tabs={[
           { label: "Overview", to: link, end: true },
-          kind !== "poller" && { label: "Attempts", to: `${link}/attempts` },
-          kind !== "handler" && { label: kind === "poller" ? "Polling" : "Signing", to: `${link}/secret` },
-          kind === "http" &&
+          !kindOf(kind).pulled && { label: "Attempts", to: `${link}/attempts` },
+          !kindOf(kind).handled && { label: kindOf(kind).pulled ? "Polling" : "Signing", to: `${link}/secret` },
+          kindOf(kind).http &&
             scope.can("ManageTransformations") && { label: "Transformation", to: `${link}/transformation` },
         ].filter((tab) => tab !== false)}
       />

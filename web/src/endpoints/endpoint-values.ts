@@ -1,6 +1,7 @@
 import { RawJson, stringify } from "../api/json";
 import { jsonOf, listOf, numberOf, textOf } from "../ui/form-values";
 import { type Endpoint, type Headers, isLocked } from "./endpoint";
+import { kindOf } from "./kinds";
 import { pairsOf } from "./pairs-field";
 import { typesOf } from "./type-picker";
 
@@ -42,7 +43,7 @@ export function changesOf(data: FormData, kind: Endpoint["kind"], endpoint?: End
   const before: Values = { ...DEFAULTS, ...endpoint };
   const changes: Values = {};
   for (const [name, read] of Object.entries(READERS)) {
-    const absent = (name === "ordered" && kind === "poller") || (name === "eventTypes" && kind === "handler");
+    const absent = (name === "ordered" && kindOf(kind).pulled) || (name === "eventTypes" && kindOf(kind).handled);
     if (absent || isLocked(endpoint, name) || !(data.has(name) || SILENT.includes(name))) continue;
     const value = read(data, endpoint);
     const comparable = name === "customScheme" && value instanceof RawJson ? JSON.parse(value.text) : value;

@@ -3,6 +3,7 @@ import type { SchemeName } from "hookwright/signatures";
 import type { RawJson } from "../api/json";
 import type { Wire } from "../api/types";
 import type { Scope } from "../session/scope";
+import { kindOf } from "./kinds";
 
 export type Endpoint = Omit<Wire<Stored>, "filter" | "operatorLimits"> & {
   /** Only when it is read with `EXACT_FILTER`. */
@@ -28,11 +29,9 @@ export const SCHEMES: Record<SchemeName, string> = {
 
 /** A name is shown in titles, which browsers keep in their history, so it has no login and no query. */
 export function nameOf({ kind, url, uid, id }: Endpoint): string {
-  return kind === "http"
+  return kindOf(kind).http
     ? url.replace(/^(\w+:\/\/)[^/?#]*@/, "$1").replace(/[?#].*/, "")
-    : kind === "handler"
-      ? "Handlers in process"
-      : `Poller ${uid ?? id}`;
+    : kindOf(kind).title(uid ?? id);
 }
 
 /** One failed attempt is ordinary, so it takes as long to be called failing as it does to raise an alert. */

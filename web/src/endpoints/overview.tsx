@@ -14,11 +14,12 @@ import { type Endpoint, endpointApi, type Headers, isLocked, SCHEMES } from "./e
 import { TypeList } from "./endpoint-list";
 import { useEndpoint } from "./endpoint-page";
 import { EndpointMessages } from "./history";
+import { kindOf } from "./kinds";
 
 function Details({ endpoint }: { endpoint: Endpoint }) {
   const { id, uid, kind, apiVersion, channels, filter, throttleRate, maxInFlight, retrySchedule } = endpoint;
   const path = `${endpointApi(useScope(), id)}/headers`;
-  const { headers = {}, sensitive = [] } = useApi<Headers>(kind === "http" ? path : null).data ?? {};
+  const { headers = {}, sensitive = [] } = useApi<Headers>(kindOf(kind).http ? path : null).data ?? {};
   const headerNames = [...Object.keys(headers), ...sensitive];
   const metadata = Object.entries(endpoint.metadata).map(([name, value]) => `${name}: ${value}`);
   const retries = endpoint.guarantee === "at-most-once" ? "None: at most once" : retrySchedule?.join(", ");
@@ -31,10 +32,10 @@ function Details({ endpoint }: { endpoint: Endpoint }) {
           ["Listens to", <TypeList key="types" types={endpoint.eventTypes} most={20} />],
           !!channels && ["Channels", <TypeList key="channels" types={channels} />],
           !!apiVersion && ["API version", apiVersion],
-          kind === "http" && ["Signature", SCHEMES[endpoint.signatureScheme] ?? endpoint.signatureScheme],
+          kindOf(kind).http && ["Signature", SCHEMES[endpoint.signatureScheme] ?? endpoint.signatureScheme],
           headerNames.length > 0 && ["Headers", <TypeList key="headers" types={headerNames} />],
-          kind !== "poller" && ["Order", endpoint.ordered ? "Every message" : "By ordering key"],
-          kind !== "poller" && ["Retries", retries === "" ? "None" : (retries ?? "Default schedule")],
+          !kindOf(kind).pulled && ["Order", endpoint.ordered ? "Every message" : "By ordering key"],
+          !kindOf(kind).pulled && ["Retries", retries === "" ? "None" : (retries ?? "Default schedule")],
           !!endpoint.requestTimeout && ["Timeout", endpoint.requestTimeout],
           throttleRate !== null && ["Rate limit", `${throttleRate} a second`],
           maxInFlight !== null && ["At once", maxInFlight],
@@ -51,7 +52,7 @@ function Endings({ endpoint }: { endpoint: Endpoint }) {
   const scope = useScope();
   const navigate = useNavigate();
   const path = endpointApi(scope, endpoint.id);
-  if (!scope.can("ManageEndpoint") || endpoint.kind === "handler") return null;
+  if (!scope.can("ManageEndpoint") || kindOf(endpoint.kind).handled) return null;
   // A new one in its place would be rid of these. Whether the other limits are tight, only the server knows.
   const deletable = !endpoint.locked?.some((name) => name === "throttleRate" || isLocked(endpoint, name));
   return (
@@ -97,7 +98,7 @@ export function Overview() {
   const path = endpointApi(useScope(), endpoint.id);
   return (
     <>
-      {endpoint.kind !== "poller" && (
+      {!kindOf(endpoint.kind).pulled && (
         <>
           <BlockedKeys endpoint={endpoint} />
           <Activity path={`${path}/series`} of="endpoint" />

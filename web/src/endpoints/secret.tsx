@@ -16,6 +16,7 @@ import { toast } from "../ui/toast";
 import { Viewer } from "../ui/viewer";
 import { type Endpoint, endpointApi, SCHEMES } from "./endpoint";
 import { useEndpoint } from "./endpoint-page";
+import { kindOf } from "./kinds";
 import { type Language, verifyingSnippet } from "./snippets";
 
 const LANGUAGES = [
@@ -103,8 +104,11 @@ export function Secret() {
   const [secret, setSecret] = useState<string>();
   const path = `${endpointApi(scope, endpoint.id)}/secret`;
   const read = async (): Promise<string> => (await call<{ key: string }>("GET", path)).key;
-  const what =
-    endpoint.kind === "poller" ? "token" : endpoint.signatureScheme === "standard-ed25519" ? "key" : "secret";
+  const what = kindOf(endpoint.kind).pulled
+    ? "token"
+    : endpoint.signatureScheme === "standard-ed25519"
+      ? "key"
+      : "secret";
   const [title, description] = WORDS[what];
 
   async function rotate(data: FormData): Promise<void> {
@@ -114,7 +118,7 @@ export function Secret() {
     toast(`The ${what} has been rotated.`);
   }
 
-  if (endpoint.kind === "handler") return <Notice>Handlers run in your own process, and need no secret.</Notice>;
+  if (kindOf(endpoint.kind).handled) return <Notice>Handlers run in your own process, and need no secret.</Notice>;
   return (
     <>
       <Card
@@ -153,7 +157,11 @@ export function Secret() {
           <p className="muted">This link cannot show the {what}.</p>
         )}
       </Card>
-      {endpoint.kind === "poller" ? <Polling endpoint={endpoint} /> : <Verifying endpoint={endpoint} secret={secret} />}
+      {kindOf(endpoint.kind).pulled ? (
+        <Polling endpoint={endpoint} />
+      ) : (
+        <Verifying endpoint={endpoint} secret={secret} />
+      )}
     </>
   );
 }

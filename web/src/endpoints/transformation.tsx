@@ -16,6 +16,7 @@ import { toast } from "../ui/toast";
 import { Viewer } from "../ui/viewer";
 import { endpointApi } from "./endpoint";
 import { useEndpoint } from "./endpoint-page";
+import { kindOf } from "./kinds";
 import { PairsField, pairsOf } from "./pairs-field";
 
 type Saved = Wire<EndpointTransformation>;
@@ -165,7 +166,7 @@ export function Transformation() {
   const scope = useScope();
   const endpoint = useEndpoint();
   const path = `${endpointApi(scope, endpoint.id)}/transformation`;
-  const offered = scope.can("ManageTransformations") && endpoint.kind === "http";
+  const offered = scope.can("ManageTransformations") && kindOf(endpoint.kind).http;
   const result = useApi<Saved>(offered ? path : null);
   if (!offered) return <Notice>A transformation cannot be set here.</Notice>;
   return <Loaded result={result}>{(saved) => <Editor path={path} saved={saved} />}</Loaded>;

@@ -5,6 +5,7 @@ import { useApi, usePaged } from "../api/queries";
 import type { Page } from "../api/types";
 import type { BlockedKey } from "../endpoints/blocked-keys";
 import { type Endpoint, endpointApi, endpointLink, nameOf } from "../endpoints/endpoint";
+import { kindOf } from "../endpoints/kinds";
 import { useScope } from "../session/scope";
 import { useParam } from "../ui/address";
 import { Breakable } from "../ui/breakable";
@@ -38,7 +39,7 @@ function Curl({ message, body, url, onClose }: { message: StoredMessage; body: B
 function useBlock(delivery: Delivery & Endpoint, { orderingKey, resourceKey }: StoredMessage): BlockedKey | undefined {
   const key = delivery.ordered ? null : (orderingKey ?? resourceKey ?? undefined);
   const concerned =
-    key !== undefined && delivery.kind !== "poller" && (isOpen(delivery) || delivery.statusText === "fail");
+    key !== undefined && !kindOf(delivery.kind).pulled && (isOpen(delivery) || delivery.statusText === "fail");
   const path = `${endpointApi(useScope(), delivery.id)}/blocked`;
   const blocked = useApi<Page<BlockedKey>>(concerned ? path : null, { query: { limit: 250 }, everyMs: 15_000 });
   return blocked.data?.data.find((block) => block.orderingKey === key);
@@ -83,7 +84,7 @@ export function DeliveryCard(props: {
       }
       actions={
         <>
-          {kind === "http" && body && (
+          {kindOf(kind).http && body && (
             <DialogButton
               small
               variant="ghost"

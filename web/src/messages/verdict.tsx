@@ -1,6 +1,7 @@
 import type { EndReason } from "hookwright";
 import type { ReactNode } from "react";
 import type { Endpoint } from "../endpoints/endpoint";
+import { kindOf } from "../endpoints/kinds";
 import { StatusBadge } from "../ui/badge";
 import { Time } from "../ui/time";
 import type { Delivery } from "./message";
@@ -35,7 +36,7 @@ export function DeliveryBadge({ delivery: { statusText, nextAttempt } }: { deliv
 /** What became of a delivery, or what it waits for, in a sentence. A success needs none. */
 export function verdictOf(delivery: Delivery & Endpoint, orderingKey: string | null): ReactNode {
   const { statusText, reason, nextAttempt, kind } = delivery;
-  if (statusText === "success") return kind === "poller" ? "A consumer fetched and acknowledged it." : null;
+  if (statusText === "success") return kindOf(kind).pulled ? "A consumer fetched and acknowledged it." : null;
   if (!isOpen(delivery)) return REASONS[reason ?? ""] ?? reason;
   if (delivery.paused) return "It waits, because the endpoint is paused.";
   if (nextAttempt && Date.parse(nextAttempt) > Date.now())
@@ -45,10 +46,10 @@ export function verdictOf(delivery: Delivery & Endpoint, orderingKey: string | n
         <Time at={nextAttempt} exact />.
       </>
     );
-  if (kind === "poller") return "It waits for a consumer to fetch and acknowledge it.";
+  if (kindOf(kind).pulled) return "It waits for a consumer to fetch and acknowledge it.";
   if (delivery.failingSince) return "It is queued. The endpoint is failing, so requests to it may be held back.";
   if (statusText === "sending") return "It is being sent.";
   if (orderingKey !== null || delivery.ordered)
     return "It is queued, and goes after the earlier messages in its order.";
-  return kind === "handler" ? "It waits for a process that has its handler." : "It is queued for its first attempt.";
+  return kindOf(kind).handled ? "It waits for a process that has its handler." : "It is queued for its first attempt.";
 }

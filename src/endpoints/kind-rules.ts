@@ -1,0 +1,77 @@
+import { kindOf } from "../destinations/kinds.js";
+import type { Field } from "../domain/endpoint-fields/field.js";
+import { FIELD_LIST, FIELDS } from "../domain/endpoint-fields/fields.js";
+import { invalid } from "../domain/errors.js";
+import { type EndpointKind, modeOf, type OwnerKind } from "../domain/records.js";
+import { MATCHES_NO_TYPE, typesMatching } from "../domain/reporting/operational-events.js";
+import { closed } from "../domain/schemas.js";
+import { checker } from "../domain/validation.js";
+import type { EndpointChanges } from "./inputs.js";
+
+// What an endpoint's kind and its owner allow. A field that would have no effect is refused, and never ignored.
+
+/** The uid of the built-in endpoint that stands for an owner's handlers. */
+export const HANDLERS = "handlers";
+
+function takes(kind: EndpointKind, { rules: { kinds } }: Field): boolean {
+  return !kinds || kinds.includes(kind) || kinds.includes(modeOf({ kind }));
+}
+
+function checkEventTypes(patterns: readonly string[], owner: OwnerKind): void {
+  for (const [index, pattern] of patterns.entries()) {
+    const loc = ["eventTypes", String(index)];
+    if (owner === "app" && !/^[\w.-]*\*?$/.test(pattern))
+      throw invalid(loc, "must be letters, digits, -, _ or ., and may end in *", "pattern");
+    // A misspelt type would otherwise be found out in the outage that it was meant to report.
+    if (owner === "ops" && typesMatching([pattern]).length === 0) throw invalid(loc, MATCHES_NO_TYPE);
+  }
+}
+
+function checkHandlersEndpoint({ uid, disabled, eventTypes }: EndpointChanges): void {
+  if (uid !== undefined) throw invalid(["uid"], "cannot be set on the handlers' endpoint");
+  if (disabled) throw invalid(["disabled"], "cannot be set on the handlers' endpoint. Pause it, and its events wait");
+  if (eventTypes === null) throw invalid(["eventTypes"], "must be a list on the handlers' endpoint");
+}
+
+export function checkChangesSuit(kind: EndpointKind, owner: OwnerKind, changes: EndpointChanges): void {
+  if ((changes.kind ?? kind) !== kind)
+    throw invalid(["kind"], `cannot change, and is ${kind}. Create another endpoint`);
+  checkEventTypes(changes.eventTypes ?? [], owner);
+  for (const [name, field] of FIELD_LIST) {
+    const refusal =
+      field.rules.refusedFor?.[owner] ?? (!takes(kind, field) && `cannot be set on ${kindOf({ kind }).noun}`);
+    if (refusal && (changes[name] ?? null) !== null) throw invalid([name], refusal);
+  }
+  if (modeOf({ kind }) === "handled") checkHandlersEndpoint(changes);
+  else if (owner !== "app" && changes.uid === HANDLERS) throw invalid(["uid"], "is kept for the handlers' endpoint");
+  else if (changes.eventTypes?.length === 0)
+    throw invalid(["eventTypes"], "must not be empty. Null means every type", "minItems");
+}
+
+/** Creating or replacing an endpoint needs a URL, if its kind has one. */
+export function requireUrl(kind: EndpointKind, { url }: EndpointChanges): void {
+  if (url === undefined && takes(kind, FIELDS.url)) throw invalid(["url"], "is required", "missing");
+}
+
+type Config = Record<string, unknown>;
+
+/** The given properties replace the stored ones, and null removes one. So a secret that nobody can read need not be given again. */
+export function revisedConfig(
+  kind: EndpointKind,
+  current: Config | undefined,
+  given: Config | undefined,
+): Config | undefined {
+  const { config: schema, noun } = kindOf({ kind });
+  if (!schema && given) throw invalid(["config"], `cannot be set on ${noun}`);
+  if (!schema) return current;
+  const config = Object.fromEntries(Object.entries({ ...current, ...given }).filter(([, value]) => value !== null));
+  return checker(closed({ config: closed(schema.properties) }))({ config }).config;
+}
+
+/** Gives only the properties that the kind's schema has, and does not mark as secret. */
+export function shownConfig(kind: EndpointKind, config: Config): Config {
+  const properties = kindOf({ kind }).config?.properties ?? {};
+  const isShown = (name: string): boolean =>
+    Object.hasOwn(properties, name) && !JSON.stringify(properties[name]).includes('"writeOnly":true');
+  return Object.fromEntries(Object.entries(config).filter(([name]) => isShown(name)));
+}
