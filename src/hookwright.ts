@@ -49,7 +49,18 @@ import { openStore } from "./store/open.js";
 import type { Store } from "./store/store.js";
 import type { ImportTarget } from "./svix-import/target.js";
 
-/** Sends and receives webhooks, with one database. `Events` maps each event type to the type of its data. */
+/**
+ * Sends and receives webhooks, with one database. `Events` maps each event type to the type of its data.
+ *
+ * @example
+ * import { Hookwright } from "hookwright";
+ *
+ * const hooks = await Hookwright.open({ database: "hooks.db" });
+ * await hooks.apps.create({ uid: "acme", name: "Acme" });
+ * await hooks.endpoints.create("acme", { url: "https://acme.example/webhooks" });
+ * await hooks.start();
+ * await hooks.publish("acme", { type: "invoice.paid", data: { amount: 19_900 } });
+ */
 export class Hookwright<Events = Record<string, unknown>> {
   /** Your customers. Each owns endpoints and messages. */
   readonly apps: Applications;
@@ -65,7 +76,7 @@ export class Hookwright<Events = Record<string, unknown>> {
   readonly attempts: OwnedResources["attempts"];
   /** Reads the messages of an endpoint that fetches them. */
   readonly pollers: OwnedResources["pollers"];
-  /** Figures over time, for an application or an endpoint. */
+  /** Counts and latencies over time, for an application or an endpoint. */
   readonly series: OwnedResources["series"];
   /** The outbox rows that could not become messages. */
   readonly outbox: Outbox;
@@ -73,7 +84,7 @@ export class Hookwright<Events = Record<string, unknown>> {
   readonly sources: Sources;
   /** Events about Hookwright's own work, such as alerts. */
   readonly operations: Operations;
-  /** The backlog, the figures and a search, over all applications and sources. */
+  /** The backlog, the totals and a search, over all applications and sources. */
   readonly overview: OverviewCalls;
   /** Replays and erasures, which go on in the background. */
   readonly tasks: Tasks;
@@ -83,9 +94,9 @@ export class Hookwright<Events = Record<string, unknown>> {
   readonly portal: Portal;
   /** The portal's name, logo and colour. */
   readonly branding: BrandingCalls;
-  /** Not `ok` if a write does not commit, or a background loop is failing. */
+  /** Checks this process. The result is not `ok` if a write does not commit, or a background loop is failing. */
   readonly health: () => Promise<Health>;
-  /** In Prometheus's text format. */
+  /** Gives the metrics, in Prometheus's text format. */
   readonly metrics: () => Promise<string>;
   /** The addresses that deliveries come from, as configured. */
   readonly egressIps: readonly string[];
@@ -97,7 +108,7 @@ export class Hookwright<Events = Record<string, unknown>> {
   readonly ingest: Ingest;
   /** @internal */
   readonly bodies: BodyBudget = new BodyBudget();
-  /** @internal The one way to create under a given id. */
+  /** @internal The Svix importer writes through this, because no public call can create under a given id. */
   readonly importTarget: ImportTarget;
   /** @internal The server fills it in when it listens, if it was not given. */
   publicUrl: string | null;
@@ -112,12 +123,19 @@ export class Hookwright<Events = Record<string, unknown>> {
   readonly #requestTimeoutMs: number;
   #closed: Promise<void> | undefined;
 
-  /** Opens the database, creating or upgrading its tables. Nothing is delivered until `start`. */
+  /**
+   * Opens the database, and creates or upgrades its tables. Nothing is delivered until `start` is called.
+   *
+   * @example
+   * import { Hookwright } from "hookwright";
+   *
+   * const hooks = await Hookwright.open({ database: "postgres://localhost/shop", encryptionKey });
+   */
   static async open<Events = Record<string, unknown>>(options: Options = {}): Promise<Hookwright<Events>> {
     const settings = parseSettings(options);
     const { store, vault } = await openStore(settings.location, settings.encryptionKey, settings.mayMigrate);
     const catalogue = new ContractCache(store);
-    // A publish inside a transaction cannot wait for it.
+    // The versions are read now, because a publish inside a caller's transaction cannot wait for them.
     await catalogue.fresh().catch(async (error: unknown) => {
       await store.close();
       throw error;
@@ -229,8 +247,11 @@ export class Hookwright<Events = Record<string, unknown>> {
   }
 
   /**
-   * In place of `start`, for hosts that run only while they are called: relays and delivers until nothing is due, or
-   * the time is up. `done` says which.
+   * Delivers until nothing is due, or the time is up, and `done` says which. Call it in place of `start` on a host that
+   * runs only while it is called, such as a serverless function.
+   *
+   * @example
+   * const { done } = await hooks.runDue({ for: "25s" });
    */
   async runDue(options: { for: string }): Promise<{ done: boolean }> {
     const forMs = parsing(["for"], () => parseDuration(options?.for, SECOND, HOUR));
@@ -244,7 +265,13 @@ export class Hookwright<Events = Record<string, unknown>> {
     return this.#worker.drain(forMs).finally(() => this.#recorder.flush());
   }
 
-  /** A route for your own server, which verifies a source's webhooks, stores them, and only then acknowledges. */
+  /**
+   * Makes a route for your own server, which verifies a source's webhooks, stores them, and only then acknowledges
+   * them.
+   *
+   * @example
+   * app.post("/webhooks/stripe", hooks.receiver("stripe").node);
+   */
   receiver(source: string): Receiver {
     return createReceiver(this.ingest, checkRef("source", source));
   }
@@ -252,6 +279,11 @@ export class Hookwright<Events = Record<string, unknown>> {
   /**
    * Runs `handler` for the source's events whose type matches `pattern`, such as `invoice.paid`, `invoice.*` or `*`.
    * Throw to retry, or throw a `PermanentError` to fail for good.
+   *
+   * @example
+   * hooks.handle<Stripe.InvoicePaidEvent>("stripe", "invoice.paid", async (event) => {
+   *   await sendReceipt(event.payload.data.object);
+   * });
    */
   handle<Payload = unknown>(
     source: string,
@@ -262,14 +294,37 @@ export class Hookwright<Events = Record<string, unknown>> {
     this.#receiving.handlers.add(source, pattern, handler, options);
   }
 
-  /** Runs `job` on a schedule, on one process at a time. Of the events that it yields, only the missed ones are handled. */
+  /**
+   * Runs `job` on a schedule, in one process at a time, to find the events whose webhooks never came. Of the events
+   * that it yields, only those that were missed are handled.
+   *
+   * @example
+   * import { stripeEvents } from "hookwright";
+   *
+   * hooks.reconcile("stripe", { every: "1h" }, stripeEvents({ apiKey }));
+   */
   reconcile(source: string, options: ReconcileOptions, job: ReconcileJob): void {
     this.#receiving.reconciler.add(source, options, job);
   }
 
-  /** With `tx`, the event exists if, and only if, that PostgreSQL transaction commits. */
+  /**
+   * Publishes an event inside your PostgreSQL transaction. The event exists if, and only if, that transaction commits.
+   *
+   * @example
+   * const client = await pool.connect();
+   * await client.query("BEGIN");
+   * await hooks.publish("acme", { type: "invoice.paid", data }, { tx: client });
+   * await client.query("COMMIT");
+   * client.release();
+   */
   publish(app: string, event: Event<Events>, options: TxOptions<Transaction>): Promise<Enlisted>;
-  /** Resolves once the message and its deliveries are on disk. `app` is an id or a uid. */
+  /**
+   * Publishes an event to an application's endpoints. It resolves once the message and its deliveries are on disk.
+   * `app` is an id or a uid.
+   *
+   * @example
+   * await hooks.publish("acme", { type: "invoice.paid", data: { amount: 19_900 } }, { idempotencyKey: invoice.id });
+   */
   publish(app: string, event: Event<Events>, options?: PublishOptions): Promise<Message>;
   publish(app: string, event: Event<Events>, options?: PublishOptions | TxOptions<Transaction>): Promise<Enlisted> {
     return options && "tx" in options
@@ -277,9 +332,9 @@ export class Hookwright<Events = Record<string, unknown>> {
       : this.#sending.publisher.publish(app, event, options);
   }
 
-  /** With `tx`, the events exist if, and only if, that PostgreSQL transaction commits. */
+  /** Publishes events inside your PostgreSQL transaction. They exist if, and only if, that transaction commits. */
   publishBatch(app: string, events: readonly Event<Events>[], options: TxOptions<Transaction>): Promise<Enlisted[]>;
-  /** Publishes up to 1,000 events, all or none. */
+  /** Publishes up to 1,000 events in one commit, so that either all of them are stored or none is. */
   publishBatch(app: string, events: readonly Event<Events>[], options?: PublishOptions): Promise<Message[]>;
   publishBatch(
     app: string,
@@ -291,14 +346,22 @@ export class Hookwright<Events = Record<string, unknown>> {
       : this.#sending.publisher.publishBatch(app, events, options);
   }
 
-  /** Publishes inside an open `better-sqlite3` transaction on the same file. */
+  /**
+   * Publishes an event inside an open `better-sqlite3` transaction on the same file.
+   *
+   * @example
+   * sqlite.transaction(() => hooks.publishSync("acme", { type: "invoice.paid", data }, { tx: sqlite }))();
+   */
   publishSync(app: string, event: Event<Events>, options: TxOptions<SqliteTransaction>): Enlisted {
     return this.#sending.enlister.publishSync(app, event, options);
   }
 
   /**
-   * Finishes the publishes that have begun, gives requests in flight `grace` (5s by default) to end, and puts all
-   * other work back in the database.
+   * Stops, and closes the database. It finishes the publishes that have begun, gives requests in flight `grace` (5s by
+   * default) to end, and puts all other work back in the database.
+   *
+   * @example
+   * process.once("SIGTERM", () => hooks.close({ grace: "10s" }));
    */
   async close({ grace = "5s" }: { grace?: string | undefined } = {}): Promise<void> {
     const graceMs = parsing(["grace"], () => parseDuration(grace, 0, HOUR));

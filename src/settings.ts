@@ -24,9 +24,12 @@ export interface Options {
   database?: string | undefined;
   /** Your own `pg.Pool`, in place of `database`. It is left open. */
   pool?: Pool | undefined;
-  /** Whether to create and upgrade the tables. If not, `hookwright migrate` must have. Default: true. */
+  /** Whether to create and upgrade the tables, which is the default. If not, `hookwright migrate` must have done so. */
   migrate?: boolean | undefined;
-  /** 32 bytes in base64. Required on PostgreSQL. On SQLite, by default, a key in a file beside the database. */
+  /**
+   * The key that encrypts secrets, as 32 bytes in base64. PostgreSQL requires it. On SQLite the default is a key in a
+   * file beside the database.
+   */
   encryptionKey?: string | undefined;
   /** Networks outside the public internet that endpoints may use, over HTTP or HTTPS. */
   allowNetwork?: readonly string[] | undefined;
@@ -38,11 +41,11 @@ export interface Options {
   egressIps?: readonly string[] | undefined;
   /** Whether a message's `tracestate` goes to customers' endpoints with its `traceparent`. */
   sendTracestate?: boolean | undefined;
-  /** For new endpoints. */
+  /** The signature scheme that new endpoints get. */
   signatureScheme?: NamedScheme | undefined;
   /** The wait before each retry. */
   retrySchedule?: readonly string[] | undefined;
-  /** For a whole exchange, the response's body included. */
+  /** How long one request may take, with the whole of its response. */
   requestTimeout?: string | undefined;
   /** Which 4xx responses are retried. */
   clientErrors?: ClientErrors | undefined;
@@ -50,7 +53,7 @@ export interface Options {
   disableAfter?: string | undefined;
   /** How long a message is kept after it has finished. */
   retention?: string | undefined;
-  /** Such as `512KiB` or `1MiB`. */
+  /** The largest payload that may be published, such as `512KiB` or `1MiB`. */
   maxPayload?: string | undefined;
   /** The largest request that a source takes. */
   maxInboundPayload?: string | undefined;
@@ -58,7 +61,7 @@ export interface Options {
   publicUrl?: string | undefined;
   /** Networks of your own proxies, whose `X-Forwarded-For` is believed. */
   trustProxy?: readonly string[] | undefined;
-  /** Default: warnings and errors as JSON on standard error. */
+  /** Where to log. By default, warnings and errors go to standard error as JSON. */
   logger?: Logger | undefined;
   /** Replaces DNS. What it answers still passes the address guard. */
   resolver?: Resolve | undefined;
@@ -125,7 +128,7 @@ function listOf(value: unknown): string[] {
 
 export function parseDatabase(value: unknown): Location {
   const text = textOf(value);
-  // The value is never repeated, because a URL may hold a password.
+  // The error never repeats the value, because a URL may hold a password.
   if (/^postgres(ql)?:\/\//i.test(text)) return { kind: "postgres", target: text };
   if (/^[a-z]{2}[a-z0-9+]*:|\bdbname=/i.test(text))
     throw new RangeError("must be the path of a SQLite file, or a postgres:// URL");
@@ -161,7 +164,8 @@ export function parseSettings(options: Options): Settings {
   const unknown = Object.keys(options).find((name) => !Object.hasOwn(DEFAULTS, name));
   if (unknown !== undefined) throw settingError(unknown, "is not a known option");
 
-  // Most likely a variable that is not set. The default file would take messages, and be gone at the next deploy.
+  // An undefined value most likely comes from a variable that is not set. The default file would take messages, and be
+  // gone at the next deploy.
   if ("database" in options && (options.database ?? options.pool ?? null) === null)
     throw settingError("database", `is ${options.database}. Give a path or URL, or leave it out for the default`);
 

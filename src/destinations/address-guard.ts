@@ -16,7 +16,8 @@ export const LOOPBACK_ADDRESSES = ["127.0.0.1", "::1"];
 
 const networks = (...cidrs: string[]): Network[] => cidrs.map((cidr) => ipaddr.parseCIDR(cidr));
 
-// Link-local ranges and the clouds' metadata services, which hand out credentials to whoever asks.
+// These are never dialled. They are the link-local ranges and the clouds' metadata services, which hand out credentials
+// to whoever asks.
 const NEVER = networks(
   "169.254.0.0/16",
   "fe80::/10",
@@ -27,7 +28,7 @@ const NEVER = networks(
   "168.63.129.16/32",
   "192.0.0.192/32",
 );
-/** For endpoints that only the operator can make, whose purpose is to reach the operator's own services. */
+/** The policy for endpoints that only the operator can make, whose purpose is to reach the operator's own services. */
 export const OPERATOR_POLICY: AddressPolicy = {
   allowNetwork: networks("0.0.0.0/0", "::/0"),
   allowHttp: true,
@@ -51,12 +52,12 @@ function carriedIpv4(address: Address): Address | undefined {
 }
 
 function isPublic(address: Address): boolean {
-  // On an IPv6-only host this is how every IPv4 server is reached.
+  // On an IPv6-only host, every IPv4 server is reached through NAT64.
   if (within(address, NAT64)) return carriedIpv4(address)?.range() === "unicast";
   return address.range() === "unicast" && (address.kind() === "ipv4" || within(address, GLOBAL_IPV6));
 }
 
-/** A bare address is a network of one. */
+/** Parses a network in CIDR form. A bare address is a network of one. */
 export function parseNetwork(text: string): Network {
   const [host = "", length = host.includes(":") ? "128" : "32", ...rest] = text.split("/");
   const cidr = `${host}/${length}`;
@@ -73,7 +74,7 @@ export function isPublicAddress(text: string): boolean {
   return isPublic(ipaddr.process(text));
 }
 
-/** Why this address must not be dialled, or undefined if it may be. */
+/** Says why this address must not be dialled, or gives undefined if it may be. */
 export function refuseAddress(text: string, protocol: string, policy: AddressPolicy): string | undefined {
   if (!ipaddr.isValid(text)) return "is not an IP address";
   const parsed = ipaddr.parse(text);
@@ -89,7 +90,7 @@ export function isLocalhost(name: string): boolean {
   return /(^|\.)localhost\.?$/i.test(name);
 }
 
-/** What can be told from a URL alone, with no DNS. A name is judged when it is dialled. */
+/** Says why a URL is refused, as far as that can be told without DNS. A host name is checked when it is dialled. */
 export function refuseUrl({ protocol, hostname }: URL, policy: AddressPolicy): string | undefined {
   if (protocol !== "https:" && protocol !== "http:") return "must start with https://";
   // The URL parser has already turned forms such as 0x7f.1 into four decimal parts.

@@ -12,7 +12,8 @@ import type { Store } from "../store/store.js";
 
 const MAX_ERROR_LENGTH = 2000;
 const MAX_WIND_DOWN_MS = 5 * SECOND;
-// By default that outlasts the five minutes for which a `fetch` without the signal may hang.
+// A handler that ignores its signal is waited for this many timeouts more. By default that outlasts the five minutes
+// for which a `fetch` may hang.
 const OVERRUN_TIMEOUTS = 5;
 const MAX_ASKING_GAP_MS = SECOND;
 
@@ -34,9 +35,12 @@ const OUTCOME_UNKNOWN =
 export interface AttemptControls {
   /** Aborts at the timeout, when the lease is lost, and when the time for shutting down is up. */
   signal: AbortSignal;
-  /** Marks the event done in your PostgreSQL transaction. Throws if it is done already, or this attempt is over. */
+  /**
+   * Marks the event as done inside your PostgreSQL transaction, so that your writes happen exactly once. It throws
+   * `already_completed` if the event is done already, and `lease_lost` if this attempt is over.
+   */
   complete(options: { tx: Transaction }): Promise<void>;
-  /** The same, in a `better-sqlite3` transaction. */
+  /** Does what `complete` does, inside a `better-sqlite3` transaction. */
   completeSync(options: { tx: SqliteTransaction }): void;
 }
 
@@ -44,9 +48,9 @@ export type Invoke = (run: LeasedRun, controls: AttemptControls) => unknown;
 
 interface HandlerRunnerDeps {
   store: Pick<Store, "queue" | "callerTransactions">;
-  /** Whether this process still has the lease of that node. */
+  /** Says whether this process still has that node's lease. */
   holds(node: number): boolean;
-  /** While closing, publishing is refused, which is not the handler's fault. */
+  /** Says whether Hookwright is closing. Publishing is then refused, which is not the handler's fault. */
   closing(): boolean;
   log: Logger;
 }
@@ -59,7 +63,10 @@ function explain(thrown: unknown): AttemptError {
   };
 }
 
-/** Runs users' functions as attempts, and finds out what their transactions made of each. */
+/**
+ * Makes a destination of each handler. It runs the user's function as an attempt, and finds out whether the function's
+ * transaction has completed the event.
+ */
 export class HandlerRunner implements Interruptible {
   readonly #deps: HandlerRunnerDeps;
   readonly #running = new Set<(why: AttemptError) => void>();
@@ -97,7 +104,7 @@ export class HandlerRunner implements Interruptible {
       );
       open = false;
 
-      // The transaction has the last word, whatever the handler went on to return or throw.
+      // Whether the transaction committed decides the result, whatever the handler went on to return or throw.
       if (completing) {
         let locked = false;
         const lingering = setTimeout(
@@ -119,7 +126,7 @@ export class HandlerRunner implements Interruptible {
     return { send, close: async () => {}, endsItself: true };
   }
 
-  /** Resolves to null if the handler returned in time. */
+  /** Calls the handler, and resolves to its error, or to null if it returned in time. */
   async #call(
     run: LeasedRun,
     timeoutMs: number,
@@ -139,7 +146,8 @@ export class HandlerRunner implements Interruptible {
       const windDownMs = why === SHUTDOWN ? 0 : Math.min(timeoutMs, MAX_WIND_DOWN_MS);
       timers.push(setTimeout(why.code === "timeout" ? overrun : end, windDownMs, null));
     };
-    // A function cannot be killed. Other events take its place, but its retry and its resource's next event wait for it.
+    // A function cannot be killed. So other events take its place, but its own retry and its resource's next event wait
+    // for it.
     const overrun = (): void => {
       this.#deps.log.warn({ messageId: run.message.id }, "a handler has ignored its signal, and is still running");
       vacate();
@@ -148,7 +156,8 @@ export class HandlerRunner implements Interruptible {
     const timedOut = (): void =>
       abort({ code: "timeout", message: `Timed out: the handler did not end within ${formatDuration(timeoutMs)}.` });
     timers.push(setTimeout(timedOut, timeoutMs));
-    // Twice, since after a long stall of the event loop the first check comes before the renewal.
+    // The lease must be missing twice, since after a long stall of the event loop the first check comes before the
+    // renewal.
     let lapses = 0;
     const checkLease = (): void => {
       lapses = this.#deps.holds(run.node) ? 0 : lapses + 1;
@@ -160,7 +169,7 @@ export class HandlerRunner implements Interruptible {
     (async () => call(controller.signal))().then(
       () => end(null),
       (thrown: unknown) => {
-        // Its message may quote the payload, so only the attempt has that, where erasure reaches it.
+        // The error's message may quote the payload, so it goes only into the attempt, where erasure reaches it.
         if (!aborted) this.#deps.log.warn({ messageId: run.message.id, thrown: outlineOf(thrown) }, "a handler threw");
         end(hasCode(thrown, "closed") && this.#deps.closing() ? SHUTDOWN : explain(thrown));
       },
@@ -171,13 +180,16 @@ export class HandlerRunner implements Interruptible {
     return aborted ?? error;
   }
 
-  /** Waits for a transaction that is still open. Resolves to undefined if the process shuts down first. */
+  /**
+   * Stops any later transaction from completing the run, and says whether one has. It waits for a transaction that is
+   * still open, and resolves to undefined if the process shuts down first.
+   */
   async #closeRun(
     { messageKey, endpointKey, run, node, claims }: LeasedRun,
     onLocked: () => void,
   ): Promise<"done" | "undone" | undefined> {
     for (let gapMs = 5; ; gapMs = Math.min(2 * gapMs, MAX_ASKING_GAP_MS)) {
-      // Safe to lose: it is asked again, and health shows the database's trouble.
+      // An error can be ignored here, because the loop asks again and the health check shows the database's trouble.
       const state = await this.#deps.store.queue
         .closeHandlerRun({ messageKey, endpointKey, run, node, claims })
         .catch(() => undefined);

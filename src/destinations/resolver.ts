@@ -57,7 +57,7 @@ export function createResolver(options: {
       return await askDns(dns, hostname);
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;
-      // Resolvers refuse a name with no dot in several ways, and it is the kind that search domains exist for.
+      // Resolvers refuse a name with no dot in several ways, and search domains exist for just such names.
       const unknown = code === "ENOTFOUND" || code === "ENODATA" || (!hostname.includes(".") && code !== "ECANCELLED");
       if (!options.searchDomains || !unknown) throw error;
       return (await lookup(hostname, { all: true })).map(({ address }) => address);

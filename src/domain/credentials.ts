@@ -6,14 +6,14 @@ import type { Vault } from "./vault.js";
 export interface Transformation {
   code: string | null;
   enabled: boolean;
-  /** What the script reads as `env`. */
+  /** The script reads these as `env`. */
   variables: Record<string, string>;
   updatedAt: number | null;
 }
 
-/** What a customer has written through the portal. All else is the operator's. */
+/** The parts of an endpoint that a customer has written through the portal. All other parts are the operator's. */
 export interface CustomerParts {
-  /** In lower case. */
+  /** The headers' names, in lower case. */
   headers: string[];
   variables: string[];
   url: boolean;
@@ -39,17 +39,17 @@ export interface Credentials extends StoredIn<"credentials"> {
   config?: Record<string, unknown> | undefined;
   /** The URL as it was given, if it holds a user name or password. */
   urlWithLogin: string | null;
-  /** The code too, since people write keys into it. */
+  /** The script's code is encrypted too, since people write keys into it. */
   transformation?: Transformation | undefined;
   customer?: CustomerParts | undefined;
 }
 
-/** The names of the operator's headers that are credentials. They go only to the origin for which they were set. */
+/** Names the operator's headers that are credentials. They go only to the origin for which they were set. */
 export function operatorHeaderNames({ headers, customer }: Credentials): string[] {
   return Object.keys(headers).filter((name) => isSensitive(name) && !customer?.headers.includes(name.toLowerCase()));
 }
 
-/** The script's variables, without the operator's credentials. */
+/** Gives the script's variables, without the operator's credentials. */
 export function customerVariables({ transformation, customer }: Credentials): Record<string, string> {
   const all = Object.entries(transformation?.variables ?? {});
   return Object.fromEntries(all.filter(([name]) => !isSensitive(name) || customer?.variables.includes(name)));

@@ -2,10 +2,13 @@ import type { FieldValues, StoredIn } from "./endpoint-fields/fields.js";
 
 // `key` is a row's integer key and never leaves the process. `id` is the public, time-ordered one.
 
-/** An application is sent to; a source is received from; the operator gets operational events. Each is also the prefix of its ids. */
+/**
+ * An application is sent to, a source is received from, and the operator gets operational events. Each kind is also the
+ * prefix of its owners' ids.
+ */
 export type OwnerKind = "app" | "src" | "ops";
 
-/** The one owner of that kind. */
+/** The id of the operator, who is the only owner of the kind `ops`. */
 export const OPERATIONS_ID = "ops_main";
 
 export const OWNER_WORDS: Record<OwnerKind, string> = { app: "application", src: "source", ops: "operator" };
@@ -24,7 +27,10 @@ export interface OwnerRecord {
   sealed: string;
   /** Whether it holds a key with which to ask its provider for missed events. */
   reconciles: boolean;
-  /** Rises with every change to the owner or its endpoints, which lets a commit spot a stale route. */
+  /**
+   * The version rises with every change to the owner or its endpoints, so a commit can tell that its cached routes are
+   * stale.
+   */
   version: number;
   createdAt: number;
   updatedAt: number;
@@ -32,7 +38,7 @@ export interface OwnerRecord {
 
 export type Guarantee = "at-least-once" | "at-most-once";
 
-/** `gone` is a 410; `failing` is nothing but failures for too long. */
+/** `gone` means that the endpoint answered 410, and `failing` that it gave nothing but failures for too long. */
 export type DisabledReason = "manual" | "gone" | "failing";
 
 /** The part of an endpoint that is stored as JSON: the fields that endpoint-fields/fields.ts puts there, and these. */
@@ -65,7 +71,7 @@ export function modeOf({ kind }: { kind: string }): EndpointMode {
 export interface EndpointFields {
   kind: EndpointKind;
   uid: string | null;
-  /** Without any user name and password, which are sealed. */
+  /** The URL has no user name or password, since those are among the encrypted credentials. */
   url: string;
   disabledReason: DisabledReason | null;
   paused: boolean;
@@ -82,7 +88,7 @@ export interface EndpointRecord extends EndpointFields {
   id: string;
   ownerKey: number;
   ownerKind: OwnerKind;
-  /** Rises with every change to the fields. */
+  /** The revision rises with every change to the fields. */
   revision: number;
   /** When the current run of failures began. */
   failingSince: number | null;
@@ -103,7 +109,7 @@ export interface Inbound {
   provenance: Provenance;
   /** The provider's headers as JSON. They are erased with the body. */
   headers: string | null;
-  /** Of the resource that `orderKey` names. */
+  /** The version of the resource that `orderKey` names. */
   version: number | null;
 }
 
@@ -116,13 +122,13 @@ export interface MessageContent {
   id: string;
   type: string;
   eventId: string | null;
-  /** Messages that share one reach an endpoint one at a time. */
+  /** Messages that share an ordering key reach an endpoint one at a time. */
   orderKey: string | null;
-  /** The version of its type that its data is in. Null for a type with none. */
+  /** The version of its type that its data is in, or null if the type has no versions. */
   apiVersion: string | null;
   inbound: Inbound | null;
   format: BodyFormat;
-  /** Null means JSON. */
+  /** Null stands for `application/json`. */
   contentType: string | null;
   body: Uint8Array;
   /** The text of a JSON object whose members join the envelope. For a provider's event, the query of its request. */
@@ -142,7 +148,7 @@ export interface MessageRecord extends Omit<MessageContent, "body"> {
   channels: string[] | null;
   tags: string[] | null;
   deliverAt: number | null;
-  /** Null when it was not asked for, or has expired. */
+  /** The body is null if it was not asked for, or has expired. */
   body: Uint8Array | null;
   expired: boolean;
 }

@@ -1,7 +1,8 @@
 import { type Credentials, type CustomerParts, NO_CUSTOMER_PARTS, operatorHeaderNames } from "../domain/credentials.js";
 import type { Draft } from "./draft.js";
 
-// Who wrote a value decides where it may go. A value that a change leaves as it was keeps its author.
+// These functions record whether the operator or a customer wrote each value, because that decides where the value may
+// be sent. A value that a change leaves as it was keeps its author.
 
 type Values = Record<string, string>;
 
@@ -13,7 +14,7 @@ function customersNames(before: Values, after: Values, were: string[], byCustome
   return Object.keys(after).filter((name) => (after[name] === before[name] ? were.includes(name) : byCustomer));
 }
 
-/** A customer who moves an endpoint to another origin does not take the operator's credentials along. */
+/** Removes the operator's credentials from the headers, if a customer is moving the endpoint to another origin. */
 export function beforeMove(current: Draft, url: string | undefined): Draft {
   const { fields, credentials } = current;
   if (url === undefined || originOf(url.trim()) === originOf(fields.url)) return current;
@@ -22,7 +23,7 @@ export function beforeMove(current: Draft, url: string | undefined): Draft {
   return { fields, credentials: { ...credentials, headers } };
 }
 
-/** The credentials of `after`, with a note of what in them is the customer's. */
+/** Gives the credentials of `after`, with a record of which parts are the customer's. */
 export function withAuthors(byCustomer: boolean, before: Draft | undefined, after: Draft): Credentials {
   const was = before?.credentials.customer ?? NO_CUSTOMER_PARTS;
   const [old, next] = [before?.credentials.transformation, after.credentials.transformation];

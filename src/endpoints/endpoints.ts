@@ -36,39 +36,69 @@ const checkRotation = checker(SecretRotation);
 const checkHeadersInput = checker(HeadersInput);
 const checkHeaderChanges = checker(HeaderChanges);
 
-/** `owner` is an application or a source. It and `endpoint` are ids or uids. */
+/**
+ * The calls on endpoints. `owner` is the id or uid of an application or a source, and `endpoint` that of one of its
+ * endpoints.
+ */
 export interface Endpoints extends Transformations {
-  /** A poller's secret is its `token`. */
+  /**
+   * Creates an endpoint, and gives it with its signing secret. A poller's secret is its `token`.
+   *
+   * @example
+   * const { secret } = await hooks.endpoints.create("acme", {
+   *   url: "https://acme.example/webhooks",
+   *   eventTypes: ["invoice.*"],
+   * });
+   */
   create(
     owner: string,
     input: EndpointInput,
     options?: CallOptions,
   ): Promise<Endpoint & { secret: string; token?: string }>;
+  /** Gives one endpoint. Its secret and the values of its headers have calls of their own. */
   get(owner: string, endpoint: string): Promise<Endpoint>;
+  /** Lists the owner's endpoints, newest first. */
   list(owner: string, options?: EndpointListOptions): Promise<Page<Endpoint>>;
-  /** Absent keeps a field; null clears it. */
+  /**
+   * Changes the fields that are given. Null restores a field's default. The change applies at once, in every process.
+   *
+   * @example
+   * await hooks.endpoints.update("acme", "main", { paused: true });
+   */
   update(owner: string, endpoint: string, changes: EndpointChanges, /** @internal */ by?: Principal): Promise<Endpoint>;
-  /** Creates the endpoint under a uid, or changes the fields that are given. Null clears one. */
+  /**
+   * Creates the endpoint under this uid or, if it exists, changes the fields that are given. `created` says which.
+   *
+   * @example
+   * await hooks.endpoints.upsert("acme", "main", { url: "https://acme.example/webhooks" });
+   */
   upsert(
     owner: string,
     endpoint: string,
     input: EndpointInput,
     /** @internal */ by?: Principal,
   ): Promise<Endpoint & { created: boolean; token?: string }>;
-  /** Cancels what is pending for it. Its attempts stay in its messages' history. */
+  /** Deletes the endpoint, and cancels its waiting deliveries. Its attempts stay in its messages' history. */
   delete(owner: string, endpoint: string, /** @internal */ by?: Principal): Promise<void>;
-  /** What the receiver verifies with: for Ed25519, the public key. */
+  /** Gives the secret that the receiver verifies with. For Ed25519 that is the public key. */
   getSecret(owner: string, endpoint: string): Promise<string>;
-  /** The old secret signs too for `gracePeriodSeconds`, a day by default. */
+  /**
+   * Replaces the signing secret. The old one signs too for `gracePeriodSeconds`, which is a day by default.
+   *
+   * @example
+   * await hooks.endpoints.rotateSecret("acme", "main", { gracePeriodSeconds: 3600 });
+   */
   rotateSecret(owner: string, endpoint: string, rotation?: SecretRotation, options?: CallOptions): Promise<void>;
+  /** Gives the custom headers. Those that look like credentials are given by name only. */
   getHeaders(owner: string, endpoint: string): Promise<EndpointHeaders>;
+  /** Replaces all the custom headers. */
   setHeaders(
     owner: string,
     endpoint: string,
     headers: Record<string, string>,
     /** @internal */ by?: Principal,
   ): Promise<void>;
-  /** Null removes a header. */
+  /** Changes the custom headers that are named, in any case. Null removes a header. */
   patchHeaders(
     owner: string,
     endpoint: string,
@@ -83,7 +113,7 @@ export function createEndpoints(context: Context, rules: EndpointRules): Endpoin
     return openCredentials(vault, await findEndpoint(context, owner, ref));
   }
 
-  /** Reads, changes and writes, and starts over if another change came between. */
+  /** Reads the endpoint, changes it and writes it back. It starts over if another change came between. */
   async function edit(
     owner: string,
     ref: string,
@@ -165,14 +195,14 @@ export function createEndpoints(context: Context, rules: EndpointRules): Endpoin
       try {
         return await change();
       } catch (error) {
-        // An id cannot be chosen, so creating here would make another endpoint at every repeat.
+        // A caller cannot choose an id, so creating one here would make another endpoint at every repeat of the call.
         if (!hasCode(error, "not_found") || isId("ep", ref)) throw error;
       }
       try {
         const { secret: _, ...endpoint } = await endpoints.create(owner, whole, { principal: by });
         return { ...endpoint, created: true };
       } catch (error) {
-        // A concurrent call has just created it.
+        // A concurrent call has just created the endpoint, so this one changes it.
         if (hasCode(error, "conflict") && whole.uid === ref) return change();
         throw error;
       }

@@ -29,7 +29,7 @@ export function checkHeaders(headers: Record<string, string>, signatureHeaders: 
   if (bytes > MAX_HEADER_BYTES) throw invalid(["headers"], `must total at most ${formatSize(MAX_HEADER_BYTES)}`);
 }
 
-/** Names match in any case. Null removes one. */
+/** Applies changes to headers. Names match in any case, and null removes a header. */
 export function patchedHeaders(
   current: Record<string, string>,
   changes: Record<string, string | null>,

@@ -6,7 +6,7 @@ import type { Store } from "../store/store.js";
 
 export type Scope = Pick<Context, "kind" | "store">;
 
-/** Made when it is first needed, so that an installation which never uses it stays empty. */
+/** The operator's row is made when it is first needed, so that an installation which never uses it stays empty. */
 async function findOperator(store: Store): Promise<OwnerRecord> {
   try {
     return await store.owners.get("ops", OPERATIONS_ID);

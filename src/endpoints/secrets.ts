@@ -38,7 +38,7 @@ function checkSecret({ signatureScheme, customScheme }: Signing, secret: string)
   return secret;
 }
 
-/** The given secret if it is usable, or a new one if none is given. */
+/** Checks the given secret, or makes a new one if none is given. */
 export function chooseSecret(signing: Signing, field: string, given: string | null | undefined): string {
   return given === null || given === undefined
     ? generateSecret(signing)
@@ -54,12 +54,12 @@ export function suits(signing: Signing, secret: string): boolean {
   }
 }
 
-/** What the receiver verifies with. A private key never leaves. */
+/** Gives what the receiver verifies with, so that a private key is never shown. */
 export function shownSecret(secret: string): string {
   return secret.startsWith("whsk_") ? `whpk_${publicHalf(ed25519SigningKey(secret).bytes).toString("base64")}` : secret;
 }
 
-/** No grace means that a secret has leaked, so it ends the older ones too. */
+/** Puts a new secret in place. A grace of 0 means that a secret has leaked, so it ends all the older ones too. */
 export function rotated(credentials: Credentials, secret: string, graceMs: number, now: number): Credentials {
   const replaced = [{ secret: credentials.secret, expiresAt: now + graceMs }, ...credentials.previous];
   const previous = graceMs === 0 ? [] : replaced.filter((old) => old.expiresAt > now && old.secret !== secret);

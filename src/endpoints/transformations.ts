@@ -27,7 +27,7 @@ export const TransformationChanges = closed({ ...SCRIPT, enabled: maybe(Type.Boo
 /** What `endpoints.patchTransformation` takes. */
 export type TransformationChanges = Static<typeof TransformationChanges>;
 
-/** What is not given is the endpoint's own. */
+/** A field that is left out is taken from the endpoint's own transformation. */
 export const TransformationDraft = closed(SCRIPT);
 /** A script for `endpoints.tryTransformation` to run in place of the stored one. */
 export type TransformationDraft = Static<typeof TransformationDraft>;
@@ -40,7 +40,7 @@ export interface EndpointTransformation extends Omit<Transformation, "updatedAt"
   updatedAt: Date | null;
 }
 
-/** What a delivery would come to. `logs` is what the script wrote to the console. */
+/** What a delivery would send, or why it would send nothing. `logs` is what the script wrote to the console. */
 export type TransformationTrial = { logs: string[] } & (
   | { outcome: "send"; method: string; url: string; contentType: string; headers: Record<string, string>; body: Buffer }
   | { outcome: "cancel" }
@@ -48,8 +48,18 @@ export type TransformationTrial = { logs: string[] } & (
 );
 
 export interface Transformations {
+  /** Gives the endpoint's transformation, whose `code` is null if it has none. */
   getTransformation(owner: string, endpoint: string, /** @internal */ by?: Principal): Promise<EndpointTransformation>;
-  /** Absent keeps a field; null clears it. The code runs only while `enabled` is true. */
+  /**
+   * Changes the endpoint's transformation. A field that is left out is kept, and null clears it. The code runs only
+   * while `enabled` is true.
+   *
+   * @example
+   * await hooks.endpoints.patchTransformation("acme", "main", {
+   *   code: "function handler(webhook) { webhook.method = 'PUT'; return webhook; }",
+   *   enabled: true,
+   * });
+   */
   patchTransformation(
     owner: string,
     endpoint: string,

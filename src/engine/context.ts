@@ -9,10 +9,10 @@ import type { Store } from "../store/store.js";
 import type { FeedWatcher } from "./feed-watcher.js";
 import type { Scheduler } from "./scheduling/scheduler.js";
 
-/** What resources are made from. Each picks the parts that it uses. */
+/** The parts of a running instance from which the library's calls are made. Each call picks those that it uses. */
 export interface Context {
   sendTracestate: boolean;
-  /** Whose endpoints and messages they are. */
+  /** The kind of owner whose endpoints and messages the calls are about. */
   kind: OwnerKind;
   store: Store;
   scheduler: Scheduler;

@@ -8,9 +8,12 @@ import type { FeedState } from "../store/shared/feeds/feed-reads.js";
 import type { Store } from "../store/store.js";
 
 const MAX_WAITERS = 2000;
-/** So that one customer cannot take them all. */
+/** Each poller has its own limit, so that one customer cannot take every waiter. */
 export const MAX_WAITERS_PER_POLLER = 50;
-/** Finds what has come due, and makes up for a lost hint. */
+/**
+ * The feeds are also read this often, to find deferred messages that have come due and to make up for a lost
+ * notification.
+ */
 const LOOK_EVERY_MS = SECOND;
 
 interface Waiter {
@@ -40,14 +43,17 @@ export class FeedWatcher {
     this.#clock = clock;
   }
 
-  /** This process has committed something that the endpoint's readers may want to see. */
+  /** Tells the endpoint's waiting readers that this process has committed something for them. */
   readonly notify = (endpointKey: number): void => {
     if (!this.#waiters.has(endpointKey)) return;
     this.#notified.add(endpointKey);
     if (!this.#looking) void this.#look();
   };
 
-  /** True once there is something past `place`, or the poller has changed. False if the wait has ended without. */
+  /**
+   * Resolves to true once the feed has something past `place`, or the poller has changed. It resolves to false if the
+   * wait ends first.
+   */
   async wait(poller: Waiter["poller"], place: Place, forMs: number, signal: AbortSignal | undefined): Promise<boolean> {
     if (this.#closed || signal?.aborted || forMs <= 0) return false;
     const others = this.#waiters.get(poller.key) ?? new Set();
@@ -100,7 +106,8 @@ export class FeedWatcher {
     this.#looking = true;
     while (this.#notified.size > 0) {
       const keys = [...this.#notified];
-      // Only those who were waiting before the query began, since its answer may be older than what a later one read.
+      // The answer applies only to those who were waiting before the query began, since a later reader may have seen
+      // newer rows.
       const waiters = keys.flatMap((key) => [...(this.#waiters.get(key) ?? [])]);
       this.#notified.clear();
       try {

@@ -6,18 +6,21 @@ import type { LeasedRun } from "../store/queue.js";
 import type { Store } from "../store/store.js";
 
 const PASSING = new Set(["store_unavailable", "overloaded", "closed"]);
-// Without it, a delivery that cannot be shaped would be claimed and put back in a tight loop.
+// Without this wait, a delivery that cannot be shaped yet would be claimed and put back in a tight loop.
 const PUT_BACK_AFTER_MS = 500;
 
 interface ShapingStageDeps {
   shaper: Pick<Shaper, "applies" | "shape">;
   store: Pick<Store, "routing">;
-  /** Whether this process still has the lease of that node. */
+  /** Says whether this process still has that node's lease. */
   holds(node: number): boolean;
   log: Logger;
 }
 
-/** The part of an attempt that comes before its request. It may wait, so it answers to the lease and to shutting down. */
+/**
+ * Runs an attempt's scripts before anything is sent. They may have to wait, so the lease is checked afterwards, and a
+ * shutdown ends the wait.
+ */
 export class ShapingStage {
   readonly #deps: ShapingStageDeps;
   readonly #running = new Set<() => void>();
@@ -31,7 +34,10 @@ export class ShapingStage {
     return this.#deps.shaper.applies(endpoint, run.message);
   }
 
-  /** Null means that the delivery goes back as it was. Nothing has been sent, so that is safe under any guarantee. */
+  /**
+   * Resolves to null if the delivery must go back as it was. Nothing has been sent, so that is safe even for
+   * `at-most-once`.
+   */
   async shape(endpoint: EndpointRecord, run: LeasedRun): Promise<Shaped | null> {
     if (this.#closed) return null;
     const { shaper, store, holds, log } = this.#deps;

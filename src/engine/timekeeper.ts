@@ -8,16 +8,16 @@ import type { Timekeeping } from "../store/shared/timekeeping.js";
 
 const LOOK_EVERY_MS = SECOND / 2;
 const NOTE_EVERY_MS = MINUTE;
-/** A smaller step delays work by no more than this. */
+/** A smaller step back is ignored, since it delays work by no more than this. */
 const MIN_STEP_BACK_MS = 2 * SECOND;
 
 interface TimekeeperDeps {
   timekeeping: Timekeeping;
   clock: Clock;
-  /** A clock that the host gave is meant to leap, as a test's does. */
+  /** True for a clock that the host has given, which is meant to leap as a test's does. */
   trustsLeaps: boolean;
   log: Logger;
-  /** Stored times have been taken back, so those in memory are wrong. */
+  /** Is called after the stored times have been moved back, which makes those in memory wrong. */
   onRewound(): void;
 }
 
@@ -36,7 +36,7 @@ export class Timekeeper implements BackgroundJob {
 
   readonly ready = (): Promise<void> => this.loop.pass();
 
-  /** The time by which things may expire or be deleted. It is 0 until the database has been asked. */
+  /** Gives the time by which things may expire or be deleted. That is 0 until the database has been asked. */
   readonly trustedTime = (now: number): number => (this.#deps.trustsLeaps ? now : trustedTime(this.#trusted, now));
 
   async #step(): Promise<number> {

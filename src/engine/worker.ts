@@ -6,10 +6,10 @@ import type { Interruptible } from "./destination.js";
 import type { Scheduler } from "./scheduling/scheduler.js";
 
 const CHECK_EVERY_MS = 20;
-// For recording the requests that were cut off.
+// `runDue` may pass its time by this much, to record the requests that it has cut off.
 const OVERRUN_MS = 2000;
 
-/** All the background work of a process: for as long as it lives, or for one bounded run. */
+/** Starts and stops all the background work of a process, either for as long as it lives or for one bounded run. */
 export class Worker {
   readonly #scheduler: Scheduler;
   readonly #interruptibles: readonly Interruptible[];
@@ -34,7 +34,10 @@ export class Worker {
     await this.#start();
   }
 
-  /** A call that overlaps another shares its run. The last `graceMs` of the time are for requests to end in. */
+  /**
+   * Works for at most `forMs`, of which the last `graceMs` are for requests to end in. Calls that overlap share one
+   * run.
+   */
   async runDue(forMs: number, graceMs: number): Promise<{ done: boolean }> {
     if (!this.#run && this.#started) {
       throw new HookwrightError(
@@ -49,7 +52,7 @@ export class Worker {
     });
   }
 
-  /** Works until only a later time could bring more, and says whether it got that far. */
+  /** Works until nothing more is due at the present time, and says whether it got that far. */
   async drain(forMs: number): Promise<boolean> {
     if (!this.#started) this.#run ??= this.#runDue(forMs, 0, false).finally(() => (this.#run = undefined));
     if (this.#run) return (await this.#run).done;
@@ -67,7 +70,7 @@ export class Worker {
   }
 
   #interrupt(): void {
-    // An at-most-once delivery that met a closed sender would fail without a request.
+    // This comes first, because an at-most-once delivery that met a closed sender would fail without a request.
     this.#scheduler.startNoMore();
     for (const each of this.#interruptibles) each.close();
   }
@@ -92,7 +95,7 @@ export class Worker {
     this.#stopping ??= (async (): Promise<void> => {
       await this.#started?.catch(() => {});
       const deadline = setTimeout(() => this.#interrupt(), graceMs);
-      // Chores first: the relay may be about to hand the scheduler what it has just committed.
+      // The jobs stop first, because the relay may be about to hand the scheduler what it has just committed.
       await Promise.all(this.#jobs.map(({ loop, release }) => loop.stop().then(release)));
       await this.#scheduler.stop();
       clearTimeout(deadline);
@@ -124,7 +127,7 @@ export class Worker {
   async #untilIdle(over: AbortSignal, awaitLimits: boolean): Promise<boolean> {
     while (!over.aborted && !this.#closing.signal.aborted) {
       await Promise.all(this.#jobs.map(({ loop }) => loop.pass()));
-      // The scheduler before and after, since a handler can leave work for a chore, and a chore for the scheduler.
+      // The scheduler is asked twice, since a handler can leave work for a job, and a job for the scheduler.
       const idle = async (): Promise<boolean> => !(await this.#scheduler.hasWork(awaitLimits));
       const jobsIdle = async (): Promise<boolean> =>
         !(await Promise.all(this.#jobs.map(({ hasWork }) => hasWork?.()))).includes(true);

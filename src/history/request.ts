@@ -9,9 +9,11 @@ import { shownHeaders } from "../endpoints/headers.js";
 import type { Context } from "../engine/context.js";
 import { schemeFor } from "../signatures/schemes/by-name.js";
 
-/** Requests are not stored. This is what the endpoint's present settings make of the message. */
+/**
+ * An attempt's request. Requests are not stored, so this is what the endpoint's present settings make of the message.
+ */
 export interface AttemptRequest {
-  /** Null where a transformation chooses it. That may also add headers. */
+  /** The method is null if a transformation chooses it. The transformation may also add headers. */
   method: "POST" | null;
   /** Signatures and the values of custom headers are masked. */
   headers: Record<string, string>;
@@ -23,7 +25,8 @@ export async function describeRequest(
   message: MessageRecord,
   startedAt: number,
 ): Promise<AttemptRequest | null> {
-  if (endpoint.kind !== "http") return null;
+  // Only an HTTP endpoint has a URL, and is sent requests.
+  if (endpoint.url === "") return null;
   const { signatureScheme, customScheme, transformed } = endpoint.settings;
   const { secret, headers: custom, urlWithLogin } = openCredentials(vault, endpoint);
   const scheme = schemeFor(signatureScheme, customScheme);
@@ -43,10 +46,10 @@ export async function describeRequest(
   else if (message.params) addTraceHeaders(headers, message.params, sendTracestate);
   const shown = new Map<string, string>();
   for (let at = 0; at < headers.length; at += 2) shown.set(String(headers[at]).toLowerCase(), String(headers[at + 1]));
-  // The provider's own signature is passed on too.
+  // The provider's own signature is forwarded too, so it is masked as well.
   for (const name of shownHeaders(JSON.parse(message.inbound?.headers ?? "{}") as Record<string, string>).sensitive)
     if (shown.has(name)) shown.set(name, MASK);
-  // Only the claim knew these.
+  // Only the claim knew the values of these headers, so they cannot be shown.
   for (const name of ["hookwright-stale", "hookwright-tied"]) shown.delete(name);
   return { method: transformed ? null : "POST", headers: Object.fromEntries(shown) };
 }

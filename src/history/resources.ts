@@ -13,7 +13,7 @@ import { createSeries, type SeriesCalls } from "./series.js";
 import { createExpunging, type Expunging } from "./tasks/expunging.js";
 import { createReplays, type Replays } from "./tasks/replays.js";
 
-/** What applications and sources both have. */
+/** The calls that applications, sources and the operator all have. */
 export interface OwnedResources<Shown = Message> {
   readonly endpoints: Endpoints;
   readonly messages: Messages<Shown> & Expunging;

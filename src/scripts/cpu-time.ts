@@ -6,7 +6,7 @@ import { cpuUsage } from "node:process";
 // Linux reports in hundredths of a second, whatever its own tick is.
 const MS_PER_TICK = 10;
 
-/** Where any thread can read the CPU time of the one that calls this. Null if the system does not tell. */
+/** Gives the file in which any thread can read the calling thread's CPU time, or null if the system has none. */
 export function ownCpuFile(): string | null {
   try {
     const file = `/proc/${readlinkSync("/proc/thread-self")}/stat`;
@@ -16,14 +16,17 @@ export function ownCpuFile(): string | null {
   }
 }
 
-/** In whole milliseconds. With no file it is the time of the whole process, which is never less than a thread's. */
+/**
+ * Gives the CPU time in whole milliseconds. With no file it gives the whole process's, which is never less than a
+ * thread's.
+ */
 export function cpuMs(file: string | null): number {
   if (file === null) {
     const { user, system } = cpuUsage();
     return Math.floor((user + system) / 1000);
   }
   const stat = readFileSync(file, "latin1");
-  // The name, in brackets, may hold spaces.
+  // The thread's name, in brackets, may hold spaces, so the fields are counted from after it.
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 13);
   return (Number(fields[11]) + Number(fields[12])) * MS_PER_TICK;
 }

@@ -3,13 +3,13 @@ import { closingQuote } from "../domain/json/json-text.js";
 
 // A script sees ordinary numbers, which cannot hold every digit. The digits are put back into what it returns.
 
-// Leaves room above it for the stand-ins of numbers that no double can reach.
+// This leaves room above it for the stand-ins of numbers that are too large for a double.
 const MAX_STAND_IN = 1e308;
 
 interface Token {
   text: string;
   start: number;
-  /** The same for the same path, in all texts that are read with the same `places`. */
+  /** Identifies the number's path. One path has one place in all the texts that are read with the same `places`. */
   place: number;
 }
 
@@ -68,8 +68,8 @@ function nextDouble(value: number): number {
 }
 
 /**
- * A double of its own for each magnitude that no double holds: the nearest, or the next that is free. Two ids that
- * round alike would otherwise be confused once the script had moved them.
+ * Gives a stand-in to each magnitude that no double holds. It is the nearest double, or the next one that is free. Two
+ * ids that round alike would otherwise be confused once the script had moved them.
  */
 function standInsFor(tokens: readonly Token[]): Map<string, number> {
   const taken = new Set<number>();
@@ -94,7 +94,7 @@ function standInsFor(tokens: readonly Token[]): Map<string, number> {
 }
 
 export interface KeptDigits {
-  /** What the script is given. */
+  /** The JSON that the script is given. */
   json: string;
   /** Writes the numbers that have come through unchanged as they were written. Call it once. */
   restore(output: string): string;
@@ -108,12 +108,15 @@ export function keepDigits(json: string): KeptDigits {
   const seenAs = (text: string): number =>
     (text.startsWith("-") ? -1 : 1) * (standIns.get(unsigned(text)) ?? Number(unsigned(text)));
   const byPlace = new Map(tokens.map(({ place, text }) => [place, text]));
-  /** `spare` is how many of them the script has taken from their places, less those that it has put elsewhere. */
+  /**
+   * `spare` counts the numbers of this value that the script has taken from their places, less those that it has put
+   * elsewhere.
+   */
   const byValue = new Map<number, { text: string; spare: number }>();
   for (const { text } of tokens) {
     const value = seenAs(text);
     const known = byValue.get(value) ?? { text, spare: 0 };
-    // 1.1 beside 1.10: either spelling might be the wrong one, and the plain one has the same value.
+    // Where a payload has both 1.1 and 1.10, either spelling might be the wrong one, so the plain one is used.
     if (known.text !== text && !standIns.has(unsigned(text))) known.text = String(value);
     known.spare++;
     byValue.set(value, known);

@@ -4,7 +4,10 @@ const SLOW_MS = 100;
 const SLOW_FOR_MS = MINUTE;
 const MAX_REMEMBERED = 10_000;
 
-/** Whose job it is. A lane is one endpoint of the owner's, or 0 for scripts that are only being checked or tried. */
+/**
+ * Identifies whose job it is. `lane` is the key of one of the owner's endpoints, or 0 for a script that is only being
+ * checked or tried.
+ */
 export interface Party {
   owner: number;
   lane: number;
@@ -12,13 +15,13 @@ export interface Party {
 
 export interface ScheduledJob<Item> {
   item: Item;
-  /** Call it once, with the CPU time that the job took. */
+  /** Call it once, when the job has ended, with the CPU time that it took. */
   end(tookMs: number): void;
 }
 
 /**
- * Says whose job runs next: owners in turn, and each owner's lanes in turn. An owner runs one job at a time, and one
- * more from a lane that has lately been slow. Slow lanes together get only some of the threads.
+ * Chooses the job that runs next. It takes owners in turn, and each owner's lanes in turn. An owner runs one job at a
+ * time, and one more from a lane that has lately been slow. Slow lanes together get only some of the threads.
  */
 export class FairQueue<Item> {
   readonly #maxSlow: number;
@@ -50,7 +53,7 @@ export class FairQueue<Item> {
     if (lanes.size === 0) this.#waiting.delete(owner);
   }
 
-  /** Empties it. */
+  /** Removes every waiting job, and gives them. */
   takeAll(): Item[] {
     const items = [...this.#waiting.values()].flatMap((lanes) => [...lanes.values()].flat());
     this.#waiting.clear();
@@ -74,7 +77,7 @@ export class FairQueue<Item> {
           end: (tookMs) => {
             running.delete(owner);
             if (tookMs >= SLOW_MS) this.#markSlow(name, now);
-            // Behind all who came while it ran.
+            // The owner goes behind all who came while its job ran.
             const rest = this.#waiting.get(owner);
             if (rest && this.#waiting.delete(owner)) this.#waiting.set(owner, rest);
           },

@@ -1,6 +1,6 @@
 import { KIB, MIB, SECOND } from "../domain/quantities.js";
 
-// What passes between the pool and its threads, and the limits that both keep.
+// This file has the messages between the pool and its threads, and the limits that both keep.
 
 export const MAX_CPU_MS = SECOND;
 export const MAX_MEMORY_BYTES = 128 * MIB;
@@ -13,13 +13,13 @@ export const maxOutputBytes = (inputBytes: number): number => 128 * KIB + 4 * in
 export interface TransformJob {
   kind: "transform";
   code: string;
-  /** What the script reads, apart from the two below. */
+  /** The members of the script's argument, apart from the body and the parameters. */
   fields: Record<string, unknown>;
   /** The body, as text. */
   body: string;
-  /** `unknown` may be JSON, and `text` is not. */
+  /** Whether the body is JSON. An `unknown` one may be, and a `text` one is not. */
   form: "json" | "unknown" | "text";
-  /** A JSON object. */
+  /** The transformation's parameters, as the text of a JSON object. */
   params: string;
   /** Whether `params` gets the body as `rawPayload` even if that is JSON. */
   withRawPayload: boolean;
@@ -30,24 +30,24 @@ export type Job =
   | { kind: "downgrade"; codes: readonly string[]; data: string }
   | TransformJob;
 
-/** What a `handler` asked for. It may be anything, so only the body has been checked. */
+/** What a transformation has asked for. A script can return anything, so only the body has been checked. */
 export interface Transformed {
   cancel: boolean;
   url?: unknown;
   method?: unknown;
   headers?: unknown;
-  /** Null if it was left alone. `becameJson` is for a body that was not JSON before. */
+  /** The new body, or null if the script left it alone. `becameJson` is true if the old body was not JSON. */
   body: { text: string; becameJson: boolean } | null;
 }
 
 export interface Values {
   check: null;
-  /** Null if it was left alone. */
+  /** The new data, or null if the scripts left it alone. */
   downgrade: string | null;
   transform: Transformed;
 }
 
-/** A script's failure is data. `logs` is what it wrote to the console. */
+/** A script's result, in which a failure is data. `logs` is what the script wrote to the console. */
 export type Result<Value> = ({ ok: true; value: Value } | { ok: false; error: string }) & { logs: string[] };
 
 export interface ToThread {
@@ -56,15 +56,15 @@ export interface ToThread {
 }
 
 export type FromThread =
-  /** Comes first, and once. */
+  /** A thread sends its CPU file once, before any result. */
   { cpuFile: string | null } | { result: Result<unknown>; tookMs: number };
 
 export interface ThreadData {
-  /** One cell: the thread's CPU time in milliseconds when the running script began, or -1 between scripts. */
+  /** Its one element is the thread's CPU time in milliseconds when the running script began, or -1 between scripts. */
   began: Float64Array;
 }
 
-/** The script's own fault, in words for its author. */
+/** A fault of the script itself. The message is worded for the script's author. */
 export class ScriptError extends Error {}
 
 export const OUT_OF_TIME = `The script used more than ${MAX_CPU_MS / SECOND}s of CPU time.`;

@@ -34,7 +34,7 @@ async function downgrade(codes: readonly string[], data: string, run: Run): Prom
       throw new ScriptError(`Downgrade ${index + 1} of ${codes.length} failed. ${error.message}`);
     }
   }
-  // Again, since one long number may have been copied many times.
+  // The size is checked again after the digits are restored, since one long number may have been copied many times.
   return sameJson(output, digits.json) ? null : bounded(digits.restore(output), data);
 }
 
@@ -61,14 +61,14 @@ async function transform(job: TransformJob, run: Run): Promise<Transformed> {
   if (typeof rawPayload === "string") return { ...asked, body: { text: rawPayload, becameJson: false } };
   if (rawPayload !== undefined && rawPayload !== null) throw new ScriptError("rawPayload must be a string.");
   const payload = membersOf(output).get("payload");
-  // To send the original instead might give away what the script was meant to remove.
+  // Sending the original payload instead might give away what the script was meant to remove.
   if (payload === undefined) throw new ScriptError("handler must return the webhook, with its payload.");
   if (sameJson(payload, membersOf(digits.json).get("payload") as string)) return { ...asked, body: null };
   const text = membersOf(bounded(digits.restore(output), given)).get("payload") as string;
   return { ...asked, body: { text, becameJson: !wasJson } };
 }
 
-/** Rejects with a `ScriptError` for whatever is the script's fault. */
+/** Runs one job. It rejects with a `ScriptError` for whatever is the script's fault. */
 export async function perform(job: Job, run: Run): Promise<Values[Job["kind"]]> {
   if (job.kind === "transform") return transform(job, run);
   if (job.kind === "downgrade") return downgrade(job.codes, job.data, run);

@@ -15,17 +15,17 @@ import { messageOf, storable } from "../domain/errors.js";
 import { KIB, MIB } from "../domain/quantities.js";
 import { MAX_MEMORY_BYTES, OUT_OF_MEMORY, OUT_OF_TIME, ScriptError } from "./jobs.js";
 
-// Its declarations describe its CommonJS build, where this is one level deeper.
+// The package's declarations describe its CommonJS build, where the default export is one level deeper.
 const RELEASE_SYNC = releaseSync as unknown as QuickJSSyncVariant;
 
-// Node's types leave WebAssembly to the browser's.
+// Node's types do not declare WebAssembly, so the parts that are used here are.
 declare const WebAssembly: {
   Module: new (bytes: Uint8Array) => object;
   Memory: new (pages: { initial: number; maximum: number }) => { buffer: ArrayBuffer };
 };
 
 const PAGE_BYTES = 64 * KIB;
-// What the engine was built to start with.
+// QuickJS was compiled to start with this much memory.
 const INITIAL_BYTES = 16 * MIB;
 const MAX_STACK_BYTES = 256 * KIB;
 const MAX_ENGINES = 8;
@@ -33,7 +33,9 @@ const MAX_ERROR_LENGTH = 2000;
 const MAX_LOG_LINES = 50;
 const MAX_LOG_LENGTH = 1000;
 
-/** Runs inside, before the script. It is given the one function of ours that a script can reach. */
+/**
+ * This code runs in the sandbox before the script. Its argument is the only function of ours that a script can reach.
+ */
 const HARNESS = `(write) => {
   const { parse, stringify } = JSON;
   const shown = (part) => {
@@ -52,9 +54,9 @@ const HARNESS = `(write) => {
 export interface Invocation {
   code: string;
   functionName: string;
-  /** JSON. Without it the function is only looked for. */
+  /** The function's argument, as JSON. Without it, the function is only looked for and not called. */
   input?: string;
-  /** The only members of the result that are wanted. */
+  /** If given, only these members of the result are returned. */
   kept?: readonly string[];
   logs: string[];
   outOfTime(): boolean;
@@ -101,12 +103,12 @@ interface Engine {
 }
 
 /**
- * QuickJS, with no way out: no network, files, timers or modules. Each call has a runtime and globals of its own, and
- * each owner a memory of its own, so that not even a flaw in QuickJS could show a stranger's data.
+ * Runs scripts in QuickJS, with no network, files, timers or modules. Each call has a runtime and globals of its own.
+ * Each owner has a memory of its own, so that not even a flaw in QuickJS could show a stranger's data.
  */
 export class Sandbox {
   readonly #compiled: object;
-  /** By owner, with the longest unused first. */
+  /** Each owner's engine, with the longest unused first. */
   readonly #engines = new Map<number, Engine>();
 
   constructor() {
@@ -117,7 +119,7 @@ export class Sandbox {
   /** Gives the result as JSON, or undefined if it has no such form. Rejects with a `ScriptError` for the script's faults. */
   async call(owner: number, call: Invocation): Promise<string | undefined> {
     const engine = this.#engines.get(owner) ?? (await this.#newEngine());
-    // After a failure it may have stopped anywhere, so only a clean run puts it back.
+    // After a failure the engine may have stopped anywhere, so only a clean run puts it back.
     this.#engines.delete(owner);
     const { quickjs, memory } = engine;
     let late = false;

@@ -12,10 +12,10 @@ import {
   type ToThread,
 } from "./jobs.js";
 
-// QuickJS cannot be interrupted inside one of its built-in functions, so past this the thread is ended.
+// QuickJS cannot be interrupted inside one of its built-in functions, so a thread that passes this time is ended.
 const KILL_AFTER_CPU_MS = 1.5 * MAX_CPU_MS;
 const WATCH_EVERY_MS = 250;
-// For our own work on a script's input and output. The script's memory is apart from it.
+// This heap is for our own work on a script's input and output. The script's memory is apart from it.
 const MAX_HEAP_MIB = 512;
 
 export interface Done {
@@ -32,7 +32,7 @@ export class ScriptThread {
   #cpuFile: string | null | undefined;
   #waiter: { resolve(done: Done): void; reject(error: Error): void } | undefined;
   ended = false;
-  /** Whose job it ran last. */
+  /** The owner whose job this thread ran last. */
   owner: number | undefined;
 
   constructor() {
@@ -51,7 +51,7 @@ export class ScriptThread {
     this.#worker.on("exit", () => this.#lose(undefined));
   }
 
-  /** Rejects with `overloaded` if the thread stops through no fault of the script's. */
+  /** Runs one job. It rejects with `overloaded` if the thread stops through no fault of the script's. */
   async run(message: ToThread): Promise<Done> {
     this.owner = message.owner;
     this.#worker.ref();
@@ -80,7 +80,7 @@ export class ScriptThread {
     try {
       if (cpuMs(this.#cpuFile) - began < KILL_AFTER_CPU_MS || this.#began[0] !== began) return;
     } catch {
-      // The thread has just gone, and its exit will say so.
+      // The thread has just gone, and its exit event will report that.
       return;
     }
     void this.end();

@@ -6,9 +6,10 @@ import { ScriptThread } from "./script-thread.js";
 
 const MAX_THREADS = 4;
 const MAX_SLOW_THREADS = 2;
-// Twice the most that an endpoint can have in flight.
+// This is twice the most that an endpoint can have in flight.
 const MAX_WAITING_PER_LANE = 512;
-// A delivery then goes back to the database, where it sees changes and another process can take it.
+// A delivery whose script has waited this long goes back to the database, where changes apply to it and another process
+// can take it.
 const MAX_WAIT_MS = 5 * SECOND;
 
 interface Waiter {
@@ -30,8 +31,8 @@ export class Scripts {
   #closed = false;
 
   /**
-   * Rejects with `invalid_input` unless the code loads and defines the function. The fault is reported at `loc`.
-   * `owner` is the key of whoever waits their turn for it.
+   * Rejects with `invalid_input`, at `loc`, unless the code loads and defines the function. The check waits in the
+   * queue of `owner`.
    */
   async check(code: string, functionName: "handler" | "downgrade", loc = ["code"], owner = 0): Promise<void> {
     if (code.length > MAX_CODE_LENGTH) throw invalid(loc, `must be at most ${MAX_CODE_LENGTH} characters`, "maxLength");
@@ -39,7 +40,10 @@ export class Scripts {
     if (!result.ok) throw invalid(loc, result.error, "script_error");
   }
 
-  /** Rejects, with `overloaded` or `closed`, only for what is not the script's fault. The job may then be tried again. */
+  /**
+   * Runs a job. It rejects, with `overloaded` or `closed`, only for what is not the script's fault, and may then be
+   * tried again.
+   */
   run<Given extends Job>(party: Party, job: Given): Promise<Result<Values[Given["kind"]]>> {
     if (this.#closed) return Promise.reject(closedError());
     if (this.#queue.waitingFor(party) >= MAX_WAITING_PER_LANE) return Promise.reject(busy());
@@ -71,7 +75,7 @@ export class Scripts {
     }
   }
 
-  /** One that has the owner's engine ready, if there is any. */
+  /** Gives an idle thread, and prefers one that has the owner's engine ready. */
   #threadFor(owner: number): ScriptThread {
     this.#idle = this.#idle.filter(({ ended }) => !ended);
     const ready = this.#idle.findIndex((thread) => thread.owner === owner);

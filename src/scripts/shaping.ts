@@ -15,27 +15,40 @@ export type Ending =
   | { kind: "ended"; reason: "script_cancelled" }
   | { kind: "ended"; reason: "filtered"; unmet: UnmetCondition };
 
-/** `apiVersion` is the version that the body is in. */
+/** What is to be sent, or why the delivery ends unsent. `apiVersion` is the version that the body is in. */
 export type Shaped = ({ kind: "send"; apiVersion: string | null } & Payload) | Ending;
 
-/** The version that the endpoint gets, and the `downgrade` functions that lead there, in the order to run them. */
+/**
+ * Gives the version that the endpoint gets, and the `downgrade` functions that lead there, in the order to run them.
+ */
 export type DowngradesFor = (
   endpoint: EndpointRecord,
   message: Pick<MessageContent, "type" | "apiVersion">,
 ) => Promise<{ version: string | null; scripts: string[] }>;
 
-/** Whether the delivery was asked for by name, and so passes the filter. A lookup is made only if it has failed that. */
+/**
+ * Whether the delivery was asked for by name, as a resend is, and so passes the filter. The function is called only if
+ * the filter fails.
+ */
 export type Exempt = boolean | (() => Promise<boolean>);
 
-/** Its calls reject with `store_unavailable`, `overloaded` or `closed` when the same call may work later. */
+/**
+ * Makes what one endpoint gets from a stored message. Its calls reject with `store_unavailable`, `overloaded` or
+ * `closed` when the same call may work later.
+ */
 export interface Shaper {
-  /** False if `shape` would give the message as it is stored. */
+  /** Gives false if `shape` would give the message as it is stored. */
   applies(endpoint: EndpointRecord, message: Pick<MessageContent, "apiVersion" | "format">): boolean;
-  /** Downgrades, filters what routing could not, and transforms. */
+  /** Downgrades the message, applies a filter that routing could not, and runs the transformation. */
   shape(endpoint: EndpointRecord, message: MessageContent, exempt: Exempt): Promise<Shaped>;
-  /** The condition that the message fails in the endpoint's version. None, if it cannot be stepped down. */
+  /**
+   * Gives the filter's condition that the message fails in the endpoint's version. It gives none if the downgrade
+   * fails.
+   */
   unmet(endpoint: EndpointRecord, message: MessageContent): Promise<UnmetCondition | undefined>;
-  /** As for a resend, but with this transformation, and with what it wrote to the console. */
+  /**
+   * Shapes the message as for a resend, but with this transformation, and also gives what that wrote to the console.
+   */
   rehearse(endpoint: EndpointRecord, message: MessageContent, script: Script): Promise<Shaped & { logs: string[] }>;
 }
 
@@ -74,7 +87,7 @@ export function createShaper({ scripts, vault, applyScript, downgradesFor }: Sha
     return opened.get(endpoint) ?? null;
   }
 
-  async function steppedDown(
+  async function downgraded(
     message: MessageContent,
     { endpoint, party }: Pick<Request, "endpoint" | "party">,
   ): Promise<MessageContent> {
@@ -90,7 +103,7 @@ export function createShaper({ scripts, vault, applyScript, downgradesFor }: Sha
 
   async function steps(stored: MessageContent, request: Request): Promise<Shaped> {
     const { endpoint, party, exempt, script, logs } = request;
-    const message = await steppedDown(stored, request);
+    const message = await downgraded(stored, request);
     const unmet = filterWaits(endpoint.settings, stored) && unmetCondition(endpoint.settings, new Candidate(message));
     if (unmet && !(typeof exempt === "boolean" ? exempt : await exempt()))
       return { kind: "ended", reason: "filtered", unmet };
@@ -124,7 +137,7 @@ export function createShaper({ scripts, vault, applyScript, downgradesFor }: Sha
 
     async unmet(endpoint, stored) {
       try {
-        const message = await steppedDown(stored, { endpoint, party: { owner: endpoint.ownerKey, lane: 0 } });
+        const message = await downgraded(stored, { endpoint, party: { owner: endpoint.ownerKey, lane: 0 } });
         return unmetCondition(endpoint.settings, new Candidate(message));
       } catch (error) {
         if (error instanceof ScriptError) return undefined;

@@ -12,7 +12,7 @@ const sandbox = new Sandbox();
 async function timed(owner: number, call: Omit<Invocation, "outOfTime">): Promise<string | undefined> {
   const startMs = cpuMs(cpuFile);
   began[0] = startMs;
-  // CPU time is dearer to read than the clock, so it is read only when the script could have run out.
+  // Reading the CPU time costs more than reading the clock, so it is read only when the script could have run out.
   let checkAt = performance.now() + MAX_CPU_MS;
   const outOfTime = (): boolean => {
     if (performance.now() < checkAt) return false;
@@ -27,7 +27,7 @@ async function timed(owner: number, call: Omit<Invocation, "outOfTime">): Promis
   }
 }
 
-// Anything else that is thrown ends the thread, which the pool notices.
+// Any error but a `ScriptError` ends the thread, which the pool notices.
 port.on("message", async ({ owner, job }: ToThread) => {
   const startMs = cpuMs(cpuFile);
   const logs: string[] = [];

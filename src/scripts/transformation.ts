@@ -8,7 +8,7 @@ import type { MessageContent } from "../domain/records.js";
 import { withoutTrace } from "../domain/trace.js";
 import type { TransformJob } from "./jobs.js";
 
-// What Svix gives a source's scripts as the type.
+// Svix gives a source's scripts this as the event type.
 const INBOUND_TYPE = "svix.in";
 
 /** What is to be sent. */
@@ -32,13 +32,19 @@ export function storedPayload(message: MessageContent): Payload {
 export interface Script {
   code: string;
   variables: Record<string, string>;
-  /** Whether it is given the URL with its tokens masked. */
+  /** Whether the script is given the URL with its tokens masked. */
   masksUrl: boolean;
-  /** Whether it was written for another origin than the endpoint now has, so that its credentials must stay behind. */
+  /**
+   * Whether the script was written for another origin than the endpoint now has, so that the credentials it sets must
+   * not be sent.
+   */
   displaced: boolean;
 }
 
-/** An endpoint's script, with what it may read. One that a customer has had a hand in reads none of the operator's credentials. */
+/**
+ * Gives an endpoint's script, with what it may read. A script that a customer has changed reads none of the operator's
+ * credentials.
+ */
 export function scriptFor(credentials: Credentials, forCustomer = false): Script | null {
   const { transformation, customer = NO_CUSTOMER_PARTS } = credentials;
   if (!transformation?.code) return null;
@@ -59,7 +65,7 @@ function paramsOf({ inbound, params: stored, contentType, extra }: MessageConten
   return params ? `{${headers},${params.slice(1)}` : `{${headers}}`;
 }
 
-/** The argument of `handler`, in Svix's form. */
+/** Makes the job that calls a transformation's `handler`, with its argument in Svix's form. */
 export function transformJob(
   { code, variables, masksUrl }: Script,
   message: MessageContent,

@@ -49,7 +49,8 @@ export function createSending(context: Context, deps: SendingDeps): Sending {
   const relay = createRelay(shared);
   acceptor.relayEarlier = relay.catchUp;
   const customerLimits = {
-    // A fixed number does not fall when the endpoint is slow.
+    // A fixed number does not fall when the endpoint is slow, so a customer may set no more than a slow endpoint would
+    // get.
     maxInFlight: MAX_CAP_WHILE_SLOW,
     retrySchedule: settings.retryScheduleMs,
     requestTimeout: settings.requestTimeoutMs,

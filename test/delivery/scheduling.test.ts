@@ -39,25 +39,25 @@ describe("isolation", () => {
     const capacity = new Capacity();
     const holders = Array.from(
       { length: endpoints },
-      (_, i): Holder => ({ ownerKey: i % owners, slots: 0, standing: "unknown" }),
+      (_, i): Holder => ({ ownerKey: i % owners, slots: 0, status: "unknown" }),
     );
     // One after another, each as far as its starting cap and queue allow.
     for (const holder of holders) while (holder.slots < 8 && capacity.room(holder) > 0) capacity.take(holder, 1);
     expect(holders.reduce((sum, { slots }) => sum + slots, 0)).toBeLessThan(TOTAL_SLOTS);
-    expect(capacity.room({ ownerKey: -1, slots: 0, standing: "unknown" })).toBeGreaterThan(0);
-    expect(capacity.room({ ownerKey: 0, slots: 0, standing: "proven" })).toBeGreaterThan(0);
+    expect(capacity.room({ ownerKey: -1, slots: 0, status: "unknown" })).toBeGreaterThan(0);
+    expect(capacity.room({ ownerKey: 0, slots: 0, status: "proven" })).toBeGreaterThan(0);
   });
 
   test.each(["proven", "unknown", "failing"] as const)(
     "%s endpoints that hang with large payloads leave room for small ones",
-    (standing) => {
+    (status) => {
       const capacity = new Capacity();
       for (let ownerKey = 0; ownerKey < 1000; ownerKey++) {
-        const holder = { ownerKey, slots: 0, standing };
+        const holder = { ownerKey, slots: 0, status };
         if (capacity.room(holder, MIB) > 0) capacity.take(holder, slotsFor(MIB));
       }
-      expect(capacity.room({ ownerKey: -1, slots: 0, standing: "unknown" }, 1000)).toBeGreaterThan(0);
-      expect(capacity.room({ ownerKey: -1, slots: 0, standing: "proven" }, 1000)).toBeGreaterThan(16);
+      expect(capacity.room({ ownerKey: -1, slots: 0, status: "unknown" }, 1000)).toBeGreaterThan(0);
+      expect(capacity.room({ ownerKey: -1, slots: 0, status: "proven" }, 1000)).toBeGreaterThan(16);
     },
   );
 

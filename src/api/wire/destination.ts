@@ -47,7 +47,7 @@ export const DestinationOut = closed(
   "DestinationOut",
 );
 
-/** For a destination, an empty list means all. */
+/** In Svix's destinations an empty list means all, which for an endpoint is null. */
 const orAll = <List extends string[] | null | undefined>(list: List): List | null => (list?.length === 0 ? null : list);
 
 export function destinationIn(body: Static<typeof DestinationIn>): EndpointInput {
@@ -58,7 +58,7 @@ export function destinationIn(body: Static<typeof DestinationIn>): EndpointInput
   }
   const [setting] = Object.keys(config ?? {});
   if (setting !== undefined) throw invalid(["config", setting.slice(0, 100)], "is not a known field", "unknown_field");
-  // What a reply shows may be written back.
+  // The values that a reply shows are accepted, so that a client can write a reply back.
   if ((batchSize ?? DEFAULT_POLL_LIMIT) !== DEFAULT_POLL_LIMIT)
     throw invalid(["batchSize"], "cannot be set on a poller. Give limit with each poll");
   if (maxWaitSecs) throw invalid(["maxWaitSecs"], "cannot be set on a poller. Give wait with each poll");

@@ -45,7 +45,10 @@ export const EndpointOut = closed(
   "EndpointOut",
 );
 
-/** `text` is the JSON that the body was parsed from. */
+/**
+ * Turns a request's body into the library's input. The filter is cut from `text`, the body as it was sent, to keep its
+ * digits.
+ */
 export function endpointIn<Body extends Static<typeof EndpointPatch>>(
   { filterTypes, ...body }: Body,
   text: string,

@@ -5,14 +5,14 @@ import type { Dial } from "./connector.js";
 import { MAX_HEAD_BYTES, StatusWatch } from "./status-watch.js";
 
 const MAX_IDLE_SOCKETS = 1024;
-// Servers that give no Keep-Alive hint mostly wait longer than this. One that does not costs only a new connection.
+// Most servers that give no Keep-Alive hint wait longer than this. One that does not costs only a new connection.
 const KEEP_ALIVE_MS = 30_000;
 
 export interface Carried {
   abort(error: AttemptError): void;
 }
 
-/** One socket. */
+/** One socket, with the undici client that speaks on it. */
 export interface Connection {
   origin: string;
   client: Client;
@@ -20,11 +20,11 @@ export interface Connection {
   watch: StatusWatch;
   /** Whether it has carried a request before, and so may have been closed by its peer since. */
   used: boolean;
-  /** Null while it is idle. */
+  /** The request that it is carrying, or null while it is idle. */
   carrying: Carried | null;
 }
 
-/** With an error, because that is what ends a connector's wait for it. */
+/** Destroys a socket with an error, because only an error ends a connector's wait for it. */
 function abandon(socket: Socket | undefined): void {
   socket?.on("error", () => {}).destroy(new Error("The connection is no longer wanted."));
 }
@@ -36,7 +36,8 @@ function abandon(socket: Socket | undefined): void {
 export class Connections {
   readonly #dial: Dial;
   readonly #maxIdle: number;
-  // Neither changes as a socket is reused: a set that churns keeps what has left it alive until a full collection.
+  // Reusing a socket changes neither of these collections. A set that churns keeps its old members alive until a full
+  // garbage collection.
   readonly #all = new Set<Connection>();
   readonly #byOrigin = new Map<string, { idle: Connection[]; count: number }>();
   #idleCount = 0;
@@ -72,7 +73,7 @@ export class Connections {
       maxHeaderSize: MAX_HEAD_BYTES,
       keepAliveTimeout: KEEP_ALIVE_MS,
       keepAliveMaxTimeout: KEEP_ALIVE_MS,
-      // An exchange has one deadline, of its own.
+      // undici's timeouts are off, because each exchange has one deadline of its own.
       headersTimeout: 0,
       bodyTimeout: 0,
     });

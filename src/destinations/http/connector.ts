@@ -22,7 +22,7 @@ export interface ConnectorOptions {
 
 type Connector = buildConnector.connector;
 
-/** Told of each socket as it is made, since undici cannot close one that is still connecting. */
+/** Is told of each socket as it is made, since undici cannot close one that is still connecting. */
 type Track = (socket: Socket) => void;
 
 export type Dial = (target: buildConnector.Options, done: buildConnector.Callback, track: Track) => void;
@@ -54,7 +54,7 @@ async function resolveName(hostname: string, resolve: Resolve): Promise<string[]
   }
 }
 
-/** The addresses that may be dialled for a host. One refused address refuses the name. */
+/** Gives the addresses that may be dialled for a host. If the guard refuses one of them, the whole name is refused. */
 export async function permittedAddresses(
   hostname: string,
   protocol: string,
@@ -146,7 +146,7 @@ function proxied(proxy: URL, options: ConnectorOptions): Dial {
   };
 }
 
-/** The only way that a delivery gets a socket. */
+/** Makes the function through which every delivery gets its socket, so that no socket avoids the address guard. */
 export function createDial(options: ConnectorOptions): Dial {
   const { proxy, policy } = options;
   const [http, https] = [direct("http:", options), direct("https:", options)];

@@ -8,21 +8,21 @@ import { explain } from "./failures.js";
 import { dropAdded, watchHeaders } from "./instrumentation.js";
 
 export interface OutgoingRequest {
-  /** POST by default. */
+  /** The default is POST. */
   method?: "POST" | "PUT" | undefined;
   origin: string;
   path: string;
-  /** Names and values in turn. */
+  /** A flat list of names and values, as undici takes it. */
   headers: string[];
   body: Buffer;
   timeoutMs: number;
-  /** Use a new connection, which cannot have gone stale, and close it afterwards. */
+  /** Whether to use a new connection, which cannot have gone stale, and close it afterwards. */
   fresh: boolean;
 }
 
 export interface ExchangeResult extends Omit<AttemptLog, "url"> {
   retryAfter: string | null;
-  /** A kept-alive connection broke before any answer, as it does when its peer has just closed it. */
+  /** True if a kept-alive connection broke before any answer, as it does when the server has just closed it. */
   maybeStale: boolean;
 }
 
@@ -93,7 +93,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
     this.#finish(explain(cause), false);
   }
 
-  /** The log does not keep the charset. */
+  /** Converts the response to UTF-8, because the attempt log does not keep its charset. */
   #responseText(): Buffer {
     const start = Buffer.concat(this.#chunks, Math.min(this.#bytes, MAX_RESPONSE_BYTES));
     return inUtf8(start, this.#contentType).subarray(0, MAX_RESPONSE_BYTES);

@@ -1,6 +1,6 @@
 import type { AttemptError, AttemptErrorCode } from "../../domain/attempts/attempt.js";
 
-/** A failure that already has its plain words. */
+/** An error whose message is already fit for the attempt log. */
 export class SendFailure extends Error {
   readonly kind: AttemptErrorCode;
 
@@ -14,10 +14,10 @@ const TLS_CODE = /^ERR_(TLS|SSL|OSSL)_|CERT|^UNABLE_TO_|^EPROTO$|^INVALID_(CA|PU
 const RESET_CODES = new Set(["ECONNRESET", "EPIPE", "UND_ERR_SOCKET"]);
 const NOT_HTTP_CODES = new Set(["UND_ERR_HEADERS_OVERFLOW", "UND_ERR_RES_CONTENT_LENGTH_MISMATCH"]);
 
-/** Words for the attempt log, which customers read. */
+/** Describes a network error in plain words, because customers read the attempt log. */
 export function explain(error: Error): AttemptError {
   if (error instanceof SendFailure) return { code: error.kind, message: error.message };
-  // With several addresses, each has an error of its own, and the last is of the one that had the most time.
+  // With several addresses, each has an error of its own. The last is that of the address which had the most time.
   if (error instanceof AggregateError && error.errors.length > 0) return explain(error.errors.at(-1));
   const { code = "", reason } = error as Error & { code?: string; reason?: string };
   if (code === "ECONNREFUSED") {

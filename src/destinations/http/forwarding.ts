@@ -1,9 +1,11 @@
 import type { Inbound, MessageContent } from "../../domain/records.js";
 import type { LeasedRun } from "../../store/queue.js";
 
-// A stranger must not speak for us, and a verifier must not find two sets of Standard Webhooks headers.
+// A provider's headers with these prefixes are dropped. A stranger must not speak for Hookwright, and a verifier must
+// not find two sets of Standard Webhooks headers.
 const OURS = /^(hookwright|svix|webhook)-/;
-// The scheme `github` fills it with our type, `issues.opened`, where code that was written for GitHub expects `issues`.
+// The provider's value of this header replaces ours. The scheme `github` fills it with `issues.opened`, where code that
+// was written for GitHub expects `issues`.
 const GITHUB_EVENT = "x-github-event";
 
 interface Forwarded extends Partial<Pick<LeasedRun, "freshness">> {
@@ -13,7 +15,7 @@ interface Forwarded extends Partial<Pick<LeasedRun, "freshness">> {
 /** A provider's ids may hold any text, and a header may not. */
 const encoded = (text: string): string => text.replace(/[^!-~]|%/gu, encodeURIComponent);
 
-/** Adds the provider's headers, where they clash with none that is there, and what Hookwright knows about the event. */
+/** Adds the provider's headers that clash with none of ours, and what Hookwright knows about the event. */
 export function addForwardedHeaders(headers: string[], { message, freshness }: Forwarded, inbound: Inbound): void {
   const taken = headers.filter((_, index) => index % 2 === 0).map((name) => name.toLowerCase());
   for (const [name, value] of Object.entries(JSON.parse(inbound.headers ?? "{}") as Record<string, string>)) {
@@ -21,7 +23,7 @@ export function addForwardedHeaders(headers: string[], { message, freshness }: F
     if (place === -1 && !OURS.test(name)) headers.push(name, value);
     else if (name === GITHUB_EVENT) headers[2 * place + 1] = value;
   }
-  // It is percent-encoded already.
+  // The query is percent-encoded already.
   if (message.extra) headers.push("hookwright-query", message.extra);
   const facts = {
     "event-id": message.eventId,

@@ -1,9 +1,9 @@
 import { channel } from "node:diagnostics_channel";
 
-// A host's tracing hears of every request that undici makes, and adds headers to it.
+// A host's tracing listens on this channel, and adds headers to every request that undici makes.
 const created = channel("undici:request:create");
 
-/** These carry a host's own data, and say nothing that an endpoint needs. */
+/** These headers carry a host's own data, and say nothing that an endpoint needs. */
 const PRIVATE = new Set(["tracestate", "baggage"]);
 
 /** Runs `dispatch`, and first gives `found` the request's live list of headers if a host is listening to undici. */
@@ -21,7 +21,10 @@ export function watchHeaders(dispatch: () => void, found: (headers: unknown[]) =
 const pairsOf = (list: readonly unknown[]): [name: string, value: unknown][] =>
   list.flatMap((name, at) => (at % 2 === 0 ? [[String(name), list[at + 1]] as [string, unknown]] : []));
 
-/** Takes out what a host has added, where it repeats one of `ours` or is private. Both lists are names and values in turn. */
+/**
+ * Removes the headers that a host has added, if they repeat one of `ours` or are private. Both are flat lists of names
+ * and values.
+ */
 export function dropAdded(live: unknown[], ours: readonly string[]): void {
   const own = pairsOf(ours);
   const names = new Set(own.map(([name]) => name.toLowerCase()));

@@ -14,7 +14,7 @@ export function isTransportHeader(name: string): boolean {
   return TRANSPORT.has(name.toLowerCase());
 }
 
-/** Whether only Hookwright may set it, on an endpoint whose scheme signs with these headers. */
+/** Says whether only Hookwright may set a header, on an endpoint whose scheme signs with `signatureHeaders`. */
 export function isReservedHeader(name: string, signatureHeaders: readonly string[]): boolean {
   const lower = name.toLowerCase();
   const signs = (signing: string): boolean => signing.toLowerCase() === lower;

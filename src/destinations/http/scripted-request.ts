@@ -14,7 +14,7 @@ const MAX_HEADERS = 100;
 function checkedUrl(url: unknown, policy: AddressPolicy): string {
   if (typeof url !== "string" || url.length > MAX_URL_LENGTH || /[\p{Cc}\p{Cs}]/u.test(url) || !URL.canParse(url))
     throw new ScriptError(`url must be a URL of at most ${MAX_URL_LENGTH} characters.`);
-  // A name is judged when it is dialled, as the endpoint's own is.
+  // A host name is checked when it is dialled, as the endpoint's own is.
   const refusal = refuseUrl(new URL(url), policy);
   if (refusal) throw new ScriptError(`The script's url is refused: ${refusal}.`);
   return url;
@@ -60,7 +60,8 @@ export function applyScript(
     request: {
       url: masksUrl && url !== given ? unmaskUrl(chosen, endpointUrl) : chosen,
       method,
-      // Dropped and not refused, because a script may well pass on all the headers that a provider sent.
+      // Reserved headers are dropped and not refused, because a script may well pass on all the headers that a provider
+      // sent.
       headers: Object.fromEntries(headers.filter(([name]) => !isReservedHeader(name, headerNames))),
     },
   };

@@ -12,7 +12,7 @@ const SHUTDOWN: AttemptError = { code: "interrupted", message: "Hookwright shut 
 /** Sends requests under one address policy. Two policies need two senders, so that they never share a socket. */
 export interface Sender extends Interruptible {
   send(request: OutgoingRequest): Promise<ExchangeResult>;
-  /** For providers' APIs. It follows no redirect. */
+  /** Makes any other request through the guard, such as one to a provider's API. It follows no redirect. */
   fetch(
     url: string,
     init: { method?: string; headers?: Record<string, string>; body?: string; signal: AbortSignal },

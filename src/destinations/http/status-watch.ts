@@ -15,7 +15,10 @@ const PEER_CLOSED = new Set(["EPIPE", "ECONNRESET"]);
 
 type Written = (error?: NodeJS.ErrnoException | null) => void;
 
-/** A failed write would close the socket with the answer unread. Reading finds the same end, after the answer. */
+/**
+ * Ignores a write that fails because the server has closed. That failure would destroy the socket with the server's
+ * answer unread.
+ */
 function readPastFailedWrites(socket: Socket): void {
   const forgiving =
     (done: Written): Written =>
@@ -28,18 +31,21 @@ function readPastFailedWrites(socket: Socket): void {
 
 /** Sees a connection's bytes before undici does. It notes each answer's final status, and leaves out interim answers. */
 export class StatusWatch {
-  /** Of the answer to the latest request, or 0. */
+  /** The status of the answer to the latest request, or 0 if none has come. */
   statusCode = 0;
-  /** Whether the peer has closed the connection at the end of a line, as a script does that forgets the empty one. */
+  /**
+   * Whether the server closed the connection at the end of a line, as a script does that forgets the empty line after
+   * its headers.
+   */
   endedAfterLine = false;
   #lastByte: number | undefined;
-  /** What has come of a head that cannot be judged yet. It is null once the head has been passed on. */
+  /** The start of a response whose status cannot be read yet. It is null once the head has been passed on. */
   #withheld: Buffer | null = NOTHING;
 
   #interimBytes = 0;
   #head: Buffer = NOTHING;
 
-  /** For an answer whose headers undici has refused. */
+  /** The Retry-After header, for an answer whose headers undici has refused. */
   get retryAfter(): string | null {
     return /\nretry-after[ \t]*:(.*)/i.exec(this.#head.toString("latin1").split(END_OF_HEAD, 1)[0] ?? "")?.[1] ?? null;
   }
@@ -60,7 +66,7 @@ export class StatusWatch {
     this.#interimBytes = 0;
   }
 
-  /** Gives the bytes to pass on. */
+  /** Reads a chunk for a status line, and gives the bytes to pass on to undici. */
   #inspect(before: Buffer, chunk: Buffer): Buffer {
     let bytes = before.length === 0 ? chunk : Buffer.concat([before, chunk]);
     for (;;) {

@@ -10,11 +10,11 @@ import type { Scheme } from "../../signatures/scheme.js";
 import { schemeFor } from "../../signatures/schemes/by-name.js";
 import { basicAuthorization } from "./connector.js";
 
-/** An endpoint with its URL parsed and its secrets opened. */
+/** An HTTP endpoint, ready for requests, with its URL parsed and its signing keys made. */
 export interface Target {
-  /** For the log, so without any user name and password. */
+  /** The URL for the attempt log, which has no user name or password. */
   url: string;
-  /** The headers that are for this origin alone, in lower case. */
+  /** The names, in lower case, of the headers that must not follow a script to another origin. */
   bound: string[];
   origin: string;
   path: string;
@@ -27,7 +27,7 @@ export interface Target {
 const hasHeader = (headers: Record<string, string>, wanted: string): boolean =>
   Object.keys(headers).some((name) => name.toLowerCase() === wanted);
 
-/** What Hookwright adds to each request to the endpoint, beside the headers that are set. Names and values in turn. */
+/** Gives the headers that Hookwright adds to each of the endpoint's requests, as a flat list of names and values. */
 export function ownHeaders({ id, ownerKind }: EndpointRecord, set: Record<string, string>): string[] {
   const agent = hasHeader(set, "user-agent") ? [] : ["user-agent", `Hookwright/${VERSION}`];
   return ownerKind === "ops" ? [...agent, OPERATIONAL_HEADER, id] : agent;
@@ -38,7 +38,8 @@ export function openTarget(endpoint: EndpointRecord, credentials: Credentials): 
   const url = new URL(urlWithLogin ?? endpoint.url);
   const scheme = schemeFor(endpoint.settings.signatureScheme, endpoint.settings.customScheme);
   const logsIn = urlWithLogin !== null && !hasHeader(headers, "authorization");
-  // No customer has a say in the other kinds of endpoint.
+  // Only an application's endpoint can have a customer's script, so only there must the operator's headers be kept from
+  // it.
   const operators = endpoint.ownerKind === "app" ? operatorHeaderNames(credentials) : [];
   return {
     url: endpoint.url,
@@ -56,7 +57,7 @@ export function openTarget(endpoint: EndpointRecord, credentials: Credentials): 
   };
 }
 
-/** The target, with a script's URL and headers. */
+/** Gives the target with the URL and headers that a script has asked for. */
 export function redirected(target: Target, request: NonNullable<Payload["request"]>): Target {
   const url = new URL(request.url);
   const hasLogin = url.username !== "" || url.password !== "";
@@ -73,7 +74,10 @@ export function redirected(target: Target, request: NonNullable<Payload["request
 
 const maskers = new WeakMap<Target, (text: string) => string>();
 
-/** A receiver may repeat a request's credentials in its answer, which is stored in the clear and shown to customers. */
+/**
+ * Masks the request's credentials in a response. A receiver may repeat them, and responses are stored in the clear and
+ * shown to customers.
+ */
 export function withoutEchoes(response: Uint8Array | null, target: Target): Uint8Array | null {
   if (response === null) return null;
   const { headers } = target;

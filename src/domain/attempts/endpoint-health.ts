@@ -14,10 +14,11 @@ export interface Health {
 
 export const FRESH_HEALTH: Health = { cap: 4, failedMessages: [], failedProbes: 0, proven: false };
 const MAX_CAP = 64;
-// Slow answers may be a sign of load, or the endpoint's nature. Either way it must not stay at one request for ever.
+// This is the most requests at once for an endpoint that answers slowly. Slowness may be its nature and not a sign of
+// load, so the cap still grows that far.
 export const MAX_CAP_WHILE_SLOW = 8;
 
-// Counted by message, so that one bad message, however often it is retried, holds back no others.
+// Failures are counted by message, so that one bad message holds back no others, however often it is retried.
 const FAILURES_BEFORE_PROBING = 5;
 const FIRST_PROBE_GAP_MS = 100;
 const MAX_PROBE_GAP_MS = 5000;
@@ -26,7 +27,10 @@ export function isProbing(health: Health): boolean {
   return health.failedMessages.length >= FAILURES_BEFORE_PROBING;
 }
 
-/** Never longer than the schedule's first step, which is how soon its owner wants a second try. */
+/**
+ * Gives the wait between probes. It never passes the schedule's first step, which is how soon the endpoint's owner
+ * wants a second try.
+ */
 export function probeGapMs(health: Health, scheduleMs: readonly number[]): number {
   return Math.min(FIRST_PROBE_GAP_MS * 2 ** health.failedProbes, MAX_PROBE_GAP_MS, scheduleMs[0] ?? Infinity);
 }
@@ -37,7 +41,7 @@ export function observe(
   context: { messageKey: number; durationMs: number; timeoutMs: number; capWasReached: boolean; wasProbe: boolean },
 ): Health {
   if (result.outcome === "delivered") {
-    // A cap that nothing presses on has not been tested, and must not grow into a burst later.
+    // The cap grows only while it is reached. A cap that was never tested would otherwise allow a burst later.
     const quick = context.durationMs < context.timeoutMs / 3;
     const grows = context.capWasReached && health.cap < (quick ? MAX_CAP : MAX_CAP_WHILE_SLOW);
     if (!grows && health.proven) return health;

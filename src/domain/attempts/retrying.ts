@@ -34,7 +34,7 @@ export const END_REASONS = [
 /** Why a delivery failed or was cancelled. */
 export type EndReason = (typeof END_REASONS)[number];
 
-/** With these a delivery is cancelled, and with the others it has failed. */
+/** A delivery that ends for one of these reasons is cancelled. With any other reason it has failed. */
 export const CANCELLING: readonly EndReason[] = [
   "endpoint_deleted",
   "script_cancelled",
@@ -43,16 +43,22 @@ export const CANCELLING: readonly EndReason[] = [
   "expunged",
 ];
 
-/** These say nothing about the endpoint's health. */
+/** These reasons say nothing about the endpoint's health. */
 export const BLAMELESS: readonly EndReason[] = [...CANCELLING, "interrupted", "script_error", "permanent_error"];
 
-/** With these the endpoint has read the message and disliked it, which says nothing about the next one. */
+/**
+ * With one of these statuses the endpoint has read the message and refused it, which says nothing about the next
+ * message.
+ */
 export const ABOUT_THE_MESSAGE: ReadonlySet<number> = new Set([400, 409, 413, 415, 422]);
 
-/** Failed attempts without which an endpoint is not disabled. Two messages' whole default schedules are too few. */
+/**
+ * An endpoint is not disabled until this many attempts have failed. That is more than the default schedules of two
+ * messages hold.
+ */
 export const FAILURES_BEFORE_DISABLING = 25;
 
-/** The failure of this attempt makes a delivery worth telling the operator of. */
+/** When this many attempts of a delivery have failed, the operator is told that it is failing. */
 export const FAILING_AFTER_ATTEMPTS = 4;
 
 export type Verdict =
@@ -72,7 +78,7 @@ export function parseRequestTimeout(text: string): number {
   return parseDuration(text, 10, 5 * MINUTE);
 }
 
-/** Anything unreadable counts as no request to wait. */
+/** Reads a Retry-After header as a wait. A value that cannot be read gives 0. */
 export function retryAfterMs(header: string | null, now: number): number {
   if (header === null) return 0;
   const text = header.trim();
@@ -101,7 +107,7 @@ export function judgeAttempt(
   return { kind: "retry", afterMs: Math.max(jitteredMs, Math.min(retryAfterMs, MAX_RETRY_AFTER_MS)) };
 }
 
-/** How long a delivery may wait behind a failing endpoint's probe. */
+/** Says how long a delivery may wait while its endpoint is being probed, before it fails as `held_back`. */
 export function maxHeldBackMs(scheduleMs: readonly number[]): number {
   const spanMs = scheduleMs.reduce((sum, stepMs) => sum + stepMs, 0);
   return Math.max(spanMs, HOUR);

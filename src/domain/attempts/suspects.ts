@@ -1,14 +1,14 @@
 import { SECOND } from "../quantities.js";
 
-// A message that kills its process must run out, and the deliveries that were only beside it must not.
-// So the more crashes a delivery has been through in a row, the less company it gets.
+// A message that crashes its process must fail in the end, and the deliveries that were only in flight beside it must
+// not. So the more crashes in a row a delivery has been through, the fewer others run beside it.
 
-/** From this many crashes on, a process holds only one such delivery at a time. */
+/** A process holds only one delivery at a time that has been through this many crashes. */
 export const APART_AFTER_CRASHES = 3;
-/** About how long the others wait before they are offered again. */
+/** The other such deliveries wait about this long before they can be claimed again. */
 export const SUSPECT_WAIT_MS = SECOND;
-/** From this many on, its process finishes all other work before it starts the delivery. */
+/** A process finishes all other work before it starts a delivery that has been through this many crashes. */
 export const ALONE_AFTER_CRASHES = 4;
-/** From this many on, it fails if the latest few were of processes that held nothing else. One or two may be chance. */
+/** After this many crashes a delivery fails, if it ran alone in the latest few. One or two of those may be chance. */
 export const FAIL_AFTER_CRASHES = 5;
 export const FAIL_AFTER_LONE_CRASHES = 3;

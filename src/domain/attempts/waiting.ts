@@ -2,31 +2,35 @@ import { DAY, MINUTE } from "../quantities.js";
 
 export const LEASE_MS = 10_000;
 
-/** Longer than any gap between two probes, a restart included. After it, nobody was probing. */
+/**
+ * This is longer than any gap between two probes, even across a restart. A longer gap means that no process was
+ * probing.
+ */
 export const PROBING_LAPSES_MS = 15 * MINUTE;
 
-/** How many of the newest deliveries a probe chooses from. */
+/** A probe chooses its delivery from this many of the newest. */
 export const PROBE_CANDIDATES = 64;
-/** Deliveries that one claim may end or park, so that it never holds the database for long. */
+/** One claim ends or parks at most this many deliveries, so that it never holds the database for long. */
 export const MAX_ENDINGS_PER_CLAIM = 1000;
 
 /**
- * A delivery that is not first in its line is parked, so that claims need not pass it again, and is woken when its turn
- * comes. It is looked at anyway after this long, and then after as long as it has waited, so no lost wake-up strands it.
+ * A delivery that is not first in its line is parked, so that claims need not pass it again. It is woken when it
+ * becomes first. In case that wake-up is lost, it also comes due after this long, and then after as long as it has
+ * waited.
  */
 export const MIN_PARKED_MS = MINUTE;
 
 export const DEDUPLICATION_MS = 35 * DAY;
-/** When to ask again for a delivery that there was no memory for. */
+/** A delivery that was too large for the free memory is claimed again after this long. */
 export const TOO_LARGE_RECHECK_MS = 250;
 
-/** Flags as the database gives them. `closed` means disabled or deleted. */
+/** An endpoint's flags as 0 or 1, as the database gives them. `closed` means disabled or deleted. */
 export interface EndpointFlags {
   paused: number;
   closed: number;
 }
 
-/** When an endpoint's waiting deliveries next need attention: to be sent, to expire, or to be given up at once. */
+/** Says when an endpoint's waiting deliveries next need a claim, to be sent, to expire, or to be given up at once. */
 export function nextActionAt({ paused, closed }: EndpointFlags, firstDueAt: number, retentionMs: number): number {
   if (closed) return 0;
   return paused ? firstDueAt + retentionMs : firstDueAt;

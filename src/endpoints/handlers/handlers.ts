@@ -18,7 +18,7 @@ import { findOwner } from "../lookup.js";
 import { subscribe } from "./subscription.js";
 
 const DEFAULT_CONCURRENCY = 10;
-// For a source that another process has made, replaced or edited.
+// Sources are read again this often, since another process may have made, replaced or edited one.
 const RECHECK_MS = 5 * SECOND;
 
 const HandlerOptions = closed({
@@ -26,7 +26,10 @@ const HandlerOptions = closed({
   timeout: Type.Optional(Duration),
   retrySchedule: Type.Optional(Type.Array(Duration, { maxItems: MAX_RETRY_STEPS })),
 });
-/** `concurrency` (10) is for each process. `timeout` is a minute, and `retrySchedule` the server's, unless the endpoint sets them. */
+/**
+ * A handler's options. `concurrency` counts for each process, and is 10 by default. `timeout` is a minute and
+ * `retrySchedule` is the server's, unless the handlers' endpoint sets them.
+ */
 export type HandlerOptions = Static<typeof HandlerOptions>;
 
 const checkOptions = checker(HandlerOptions);
@@ -36,9 +39,9 @@ interface HandlersDeps {
   runner: Pick<HandlerRunner, "destinationFor">;
   rules: EndpointRules;
   log: Logger;
-  /** Runs the tasks that catch a new pattern up. */
+  /** This loop runs the tasks that deliver earlier events to a new pattern. */
   taskLoop: Pick<Loop, "wake">;
-  /** Makes what a handler is given. */
+  /** Makes the event that a handler is given. */
   eventOf(run: LeasedRun, controls: AttemptControls): unknown;
 }
 
@@ -49,7 +52,10 @@ function twice(source: string, pattern: string): HookwrightError {
   );
 }
 
-/** This process's handlers for one kind of owner. While it works, its loop keeps them subscribed and known to the scheduler. */
+/**
+ * This process's handlers for one kind of owner. Its loop keeps their patterns stored on the handlers' endpoint, and
+ * tells the scheduler of them.
+ */
 export class Handlers {
   readonly loop: Loop;
   readonly #context: Context;
@@ -82,7 +88,7 @@ export class Handlers {
     this.loop.wake();
   }
 
-  /** So that an event which arrives after `start` finds the patterns stored. */
+  /** `start` waits for this, so that an event which arrives afterwards finds the patterns stored. */
   readonly ready = (): Promise<void> => this.loop.pass();
 
   #warnOfCloser({ id, kind }: OwnerRecord, endpoint: EndpointRecord, mine: readonly string[]): void {
@@ -98,7 +104,7 @@ export class Handlers {
 
   async #step(): Promise<number> {
     const { scheduler } = this.#context;
-    // By owner, since a source can be named by its id and by its uid.
+    // Handlers are grouped by owner, since a source can be named both by its id and by its uid.
     const groups = new Map<number, { owner: OwnerRecord; handlers: Handler[] }>();
     let fault: unknown;
     for (const [source, handlers] of this.#bySource) {
@@ -130,7 +136,7 @@ export class Handlers {
       this.#attached.set(key, { endpoint, state });
       this.#deps.taskLoop.wake();
     }
-    // Last, so that one misspelt source stops no other's handlers. Health reports it.
+    // The fault is thrown last, so that one misspelt source stops no other's handlers. The health check reports it.
     if (fault) throw fault;
     return this.#bySource.size === 0 ? Infinity : RECHECK_MS;
   }

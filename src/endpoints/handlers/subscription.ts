@@ -6,7 +6,10 @@ import type { Context } from "../../engine/context.js";
 import { type EndpointRules, handlersDraft } from "../draft.js";
 import { HANDLERS } from "../kind-rules.js";
 
-/** Long enough for a deploy in which events begin to arrive before their handler does. */
+/**
+ * A new pattern gets the events of this long before it, which covers a deploy in which events arrive before their
+ * handler does.
+ */
 const CATCH_UP_MS = DAY;
 const MAX_RACES = 100;
 
@@ -33,7 +36,9 @@ async function endpointOf(
   });
 }
 
-/** Adds patterns to what the owner's handler endpoint subscribes to. None is removed, since another process may have it. */
+/**
+ * Adds patterns to those of the owner's handlers' endpoint. None is removed, since another process may still handle it.
+ */
 export async function subscribe(
   context: Context,
   rules: EndpointRules,
@@ -53,13 +58,13 @@ export async function subscribe(
         fields: { ...endpoint, settings: { ...endpoint.settings, eventTypes: [...stored, ...added] } },
         keyFingerprint: vault.fingerprint,
         freshStart: false,
-        // Yesterday's alerts would only mislead a new handler.
+        // Only a source's events are caught up, because yesterday's alerts would mislead a new handler.
         ...(owner.kind === "src" && { catchUp: { id: newId("qtask", now), since: now - CATCH_UP_MS } }),
         now,
         idempotency: null,
       });
     } catch (error) {
-      // Processes that start together register together.
+      // Processes that start together race to register, so the loser tries again.
       if (!(hasCode(error, "conflict") || hasCode(error, "stale_revision")) || tries === MAX_RACES) throw error;
     }
   }

@@ -18,13 +18,16 @@ const MAX_UNCOMMITTED_BYTES = Math.min(512 * MIB, memoryOfProcess() / 4);
 const BYTES_PER_MESSAGE = KIB;
 const BYTES_PER_DELIVERY = 128;
 export const MAX_REROUTES = 100;
-// No commit passes with this stamp, so all that one can do is answer a repeat.
+// No commit passes with this stamp, so a commit under it stores nothing, and can only answer a repeated idempotency
+// key.
 const REPEATS_ONLY = new Contracts(-1, new Map());
 
 type AcceptorStore = Pick<Store, "owners" | "endpoints" | "messages">;
 type AcceptorScheduler = Pick<Scheduler, "node" | "reserve" | "expect" | "starter">;
 
-/** The way in for every message: route, commit, and only then acknowledge and hand to the scheduler. */
+/**
+ * Takes in every message. It routes the message and commits it, and only then acknowledges it and tells the scheduler.
+ */
 export class Acceptor {
   readonly #store: AcceptorStore;
   readonly #scheduler: AcceptorScheduler;
@@ -54,8 +57,8 @@ export class Acceptor {
   }
 
   /**
-   * All or none. Resolves once they are on disk, with their sequences filled in. After a repeated idempotency key
-   * they also have the first call's ids and times.
+   * Stores all of the messages or none. It resolves once they are on disk, with their sequences filled in. If the
+   * idempotency key is a repeat, the messages are also given the first call's ids and times.
    */
   async accept(
     app: string,
@@ -72,7 +75,8 @@ export class Acceptor {
         const routes = await loading;
         if (!outboxKeys && (keyed || routes.endpoints.some(({ settings }) => settings.ordered)))
           await this.relayEarlier?.(routes.owner);
-        // Publishes that fan out would otherwise outrun the sending, and all of it would leave the fast path.
+        // This wait is backpressure. Without it, publishes that fan out outrun the sending and leave the fast path,
+        // which costs a quarter of their rate.
         if (routes.endpoints.length > 1) await this.#scheduler.starter.backpressure();
         const contracts = this.#catalogue.cached;
         const violation = contracts.judge(messages, named);
@@ -82,7 +86,7 @@ export class Acceptor {
         }
         const fresh = await this.#catalogue.fresh();
         if (!violation || fresh.stamp !== contracts.stamp) continue;
-        // What was accepted under an earlier schema must still be answered as it was then.
+        // A repeat of a publish that an earlier schema accepted must still get its first answer.
         if (
           idempotency &&
           (await this.#commit({ ...routes, endpoints: [] }, REPEATS_ONLY, messages, idempotency, null))
@@ -96,7 +100,7 @@ export class Acceptor {
     }
   }
 
-  /** The application's enabled endpoints as they are now, for one lookup if they have not changed. */
+  /** Gives the application's enabled endpoints as they are now. That costs one lookup if they have not changed. */
   async currentRoutes(app: string): Promise<Routes> {
     const loading = this.#routes.get(app);
     const [routes, owner] = await Promise.all([loading, this.#store.owners.get("app", app)]);
@@ -105,7 +109,10 @@ export class Acceptor {
     return this.#routes.get(app);
   }
 
-  /** For a caller that has judged the message by the owner in `routes`. False if that is stale, and nothing was stored. */
+  /**
+   * Stores a message that the caller has already checked against the owner in `routes`. It resolves to false, and
+   * stores nothing, if those routes are stale.
+   */
   async acceptAlong(routes: Routes, message: NewMessage, idempotency: IdempotencyKey | null): Promise<boolean> {
     const bytes = this.#hold([message]);
     try {
@@ -116,7 +123,7 @@ export class Acceptor {
   }
 
   #hold(messages: NewMessage[], relayed = false): number {
-    // A publish that closing waits for may itself be waiting for outbox rows.
+    // Outbox rows are still taken while closing, because a publish that `close` waits for may be waiting for them.
     if (this.#closed && !(relayed && this.#uncommittedBytes > 0)) throw closedError();
     return this.#admit(messages.reduce((sum, message) => sum + sizeOf(message) + BYTES_PER_MESSAGE, 0));
   }
@@ -126,7 +133,7 @@ export class Acceptor {
     if (this.#uncommittedBytes === 0) this.#onDrained?.();
   }
 
-  /** Takes no more, and waits for what it has taken. */
+  /** Refuses new messages, and waits until those already taken are committed. */
   async close(): Promise<void> {
     this.#closed = true;
     if (this.#uncommittedBytes > 0) await new Promise<void>((resolve) => (this.#onDrained = resolve));
@@ -143,7 +150,7 @@ export class Acceptor {
     return bytes;
   }
 
-  /** False if the routes, or the versions that the messages were judged by, were stale. */
+  /** Resolves to false if the routes were stale, or the versions that the messages were checked against. */
   async #commit(
     { owner, endpoints }: Routes,
     contracts: Contracts | null,
@@ -192,7 +199,7 @@ export class Acceptor {
       });
       return true;
     } catch (error) {
-      // Reconciliation expects to find what is there already.
+      // A reconciliation expects most of its events to be stored already, so those are not announced as duplicates.
       if (hasCode(error, "conflict") && messages[0]?.inbound?.provenance !== "reconciled")
         this.#diagnostics.announce("duplicate", { owner, count: 1 });
       throw error;

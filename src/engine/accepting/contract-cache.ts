@@ -5,11 +5,11 @@ import { type Contract, Contracts, type Downgrades, type Versioned } from "./con
 
 const MAX_AGE_MS = SECOND;
 
-/** This process's copy of the event types' versions. It may be stale: a commit checks its stamp. */
+/** This process's copy of the event types' versions. The copy may be stale, so each commit checks its stamp. */
 export class ContractCache {
   readonly #store: Pick<Store, "catalogue">;
   readonly #monotonicMs: () => number;
-  // True of every database, once.
+  // Every database starts with no versions at stamp 0, so this copy can be stale but never wrong.
   #cached = new Contracts(0, new Map());
   #confirmedAt = -Infinity;
   #last: Promise<unknown> = Promise.resolve();
@@ -28,7 +28,9 @@ export class ContractCache {
     return this.#monotonicMs() - this.#confirmedAt < MAX_AGE_MS;
   }
 
-  /** Has every change that was committed before this call. Callers share reads, and are answered in their order. */
+  /**
+   * Gives a copy with every change that was committed before this call. Callers share reads, and are answered in order.
+   */
   fresh(): Promise<Contracts> {
     if (this.#next) return this.#next;
     const next = this.#last.then(() => {
@@ -40,17 +42,20 @@ export class ContractCache {
     return next;
   }
 
-  /** Never rejects: a copy that stays stale is found out when it matters. */
+  /** Reads a fresh copy, and never rejects, since a commit finds out if the copy has stayed stale. */
   async refresh(): Promise<void> {
     await this.fresh().catch(() => {});
   }
 
-  /** For a caller that cannot wait, so that its later calls find a newer copy. */
+  /** Starts a refresh for a caller that cannot wait, so that its later calls find a newer copy. */
   refreshIfOld(): void {
     if (!this.#isRecent) void this.refresh();
   }
 
-  /** Never stale for the message's version or the endpoint's stamp. A corrected script may take a second to show. */
+  /**
+   * Gives the downgrades from a copy that knows the message's version and the endpoint's stamp. A corrected script may
+   * take a second to apply.
+   */
   async downgradesFor(endpoint: Pick<EndpointRecord, "settings">, message: Versioned): Promise<Downgrades> {
     if (message.apiVersion === null) return { version: null, scripts: [] };
     const cached = this.#cached;
@@ -60,10 +65,10 @@ export class ContractCache {
 
   async #read(): Promise<Contracts> {
     const [before, startedAt] = [this.#cached, this.#monotonicMs()];
-    // The stamp is read first, so a change in between makes the copy stale, never wrong.
+    // The stamp is read first, so a change between the two reads makes the copy stale, and never wrong.
     const stamp = await this.#store.catalogue.stamp();
     if (stamp !== before.stamp) {
-      // It goes back only if the database has been restored, and then nothing of the copy can be kept.
+      // The stamp goes back only if the database has been restored, and then nothing of the copy can be kept.
       const rows = await this.#store.catalogue.versioned(stamp > before.stamp ? before.stamp : 0);
       const types = new Map<string, readonly Contract[]>();
       for (const { name, versions } of rows) {

@@ -13,13 +13,13 @@ type Judged = Pick<MessageContent, "type" | "apiVersion" | "format" | "body">;
 
 /** How a message's data becomes what one endpoint gets. */
 export interface Downgrades {
-  /** The version that the endpoint gets. Null for a message that has none. */
+  /** The version that the endpoint gets, or null if the message has none. */
   version: string | null;
   /** The sources of the `downgrade` functions, in the order to apply them. */
   scripts: string[];
 }
 
-/** A message that its type's versions refuse, and its place among those that were published with it. */
+/** The error for a message that its type's versions refuse. `index` is the message's place in its batch. */
 export class SchemaViolation extends HookwrightError {
   readonly index: number;
 
@@ -66,7 +66,10 @@ export class Contracts {
     this.types = types;
   }
 
-  /** Sets each message's version, from the one that its publisher `named`, and gives the first refusal. */
+  /**
+   * Sets each message's version from the one that its publisher `named`, and checks its data. It gives the first
+   * violation.
+   */
   judge(messages: readonly Judged[], named: readonly (string | null)[]): SchemaViolation | undefined {
     let violation: SchemaViolation | undefined;
     messages.forEach((message, index) => {
@@ -92,17 +95,20 @@ export class Contracts {
       : versionFault(`is not a version of ${type}. Use ${usable}`, "unknown_version");
   }
 
-  /** Whether it has the message's version. */
+  /** Says whether this copy has the message's version. */
   knows({ type, apiVersion }: Versioned): boolean {
     return apiVersion === null || indexOfVersion(this.types.get(type) ?? [], apiVersion) >= 0;
   }
 
-  /** The version in which the endpoint gets this message: its own, or the message's if that is older. */
+  /**
+   * Gives the version in which the endpoint gets this message. That is the endpoint's own, or the message's if that is
+   * older.
+   */
   versionFor(endpoint: Pinned, message: Versioned): string | null {
     return message.apiVersion === null ? null : this.downgradesFor(endpoint, message).version;
   }
 
-  /** A message whose type has since been expunged goes as it is. */
+  /** Gives the scripts that lead to the endpoint's version. A message whose type has been expunged needs none. */
   downgradesFor({ settings }: Pinned, { type, apiVersion }: Versioned): Downgrades {
     const versions = this.types.get(type);
     if (!versions || apiVersion === null) return { version: apiVersion, scripts: [] };

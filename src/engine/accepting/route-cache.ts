@@ -1,7 +1,7 @@
 import type { EndpointRecord, OwnerKind, OwnerRecord } from "../../domain/records.js";
 import type { Store } from "../../store/store.js";
 
-/** Counted in owners plus endpoints. */
+/** The cache holds at most this many owners and endpoints together. */
 const MAX_CACHED = 50_000;
 
 export interface Routes {
@@ -9,7 +9,10 @@ export interface Routes {
   endpoints: EndpointRecord[];
 }
 
-/** Owners and their enabled endpoints. An entry may be stale: the commit checks its version, and it is then dropped. */
+/**
+ * Caches owners with their enabled endpoints. An entry may be stale, so each commit checks the owner's version, and the
+ * acceptor then drops the entry. That leaves no invalidation for a process to miss.
+ */
 export class RouteCache {
   readonly #store: Pick<Store, "owners" | "endpoints">;
   readonly #kind: OwnerKind;
@@ -41,7 +44,7 @@ export class RouteCache {
     return entry.routes;
   }
 
-  /** Only if it is still that one, so that many stale publishes cause one reload. */
+  /** Drops the entry only if it still holds these routes, so that many stale publishes cause one reload. */
   drop(ref: string, routes: Promise<Routes>): void {
     const entry = this.#entries.get(ref);
     if (entry?.routes !== routes) return;
@@ -50,7 +53,7 @@ export class RouteCache {
   }
 
   async #load(ref: string): Promise<Routes> {
-    // The version is read first, so a change in between makes the entry stale, never wrong.
+    // The owner's version is read first, so a change between the two reads makes the entry stale, and never wrong.
     const owner = await this.#store.owners.get(this.#kind, ref);
     return { owner, endpoints: await this.#store.endpoints.enabled(owner.key) };
   }

@@ -6,10 +6,10 @@ import type { NewMessage } from "../../store/accepting.js";
 import type { Reservation } from "../scheduling/scheduler.js";
 import type { Contracts } from "./contracts.js";
 
-// One call is one commit, which every other caller waits behind.
+// One call is one commit, and every other caller waits behind it, so its size is bounded.
 const MAX_DELIVERIES_PER_CALL = 100_000;
 
-/** A delivery to be made, of the message at `index`. */
+/** A delivery that is about to be stored. `index` is its message's place in the batch. */
 export interface NewDelivery {
   index: number;
   endpoint: EndpointRecord;

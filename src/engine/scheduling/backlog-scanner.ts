@@ -4,7 +4,7 @@ import { Loop } from "../../runtime/loop.js";
 import type { Backlog, Queue } from "../../store/queue.js";
 
 const SCAN_EVERY_MS = 5000;
-/** Work that is due later than this needs no place in memory: a later survey will find it in time. */
+/** Work that is due later than this needs no lane yet, because a later scan will find it in time. */
 export const HORIZON_MS = 2 * SCAN_EVERY_MS;
 const TICK_MS = 1000;
 const MAX_REST_MS = 250;
@@ -19,7 +19,10 @@ export interface BacklogScannerDeps {
   found(backlog: Backlog): void;
 }
 
-/** Finds the work that this process did not put there itself, and whatever it may have lost track of. */
+/**
+ * Finds waiting work that this process did not store itself, or has lost track of. It scans when the store sees another
+ * process write, and every five seconds anyway. So a lost notification delays a delivery, and cannot lose it.
+ */
 export class BacklogScanner {
   readonly loop: Loop;
   readonly #deps: BacklogScannerDeps;
@@ -38,7 +41,7 @@ export class BacklogScanner {
     this.loop.wake();
   }
 
-  /** Resolves after a whole survey. */
+  /** Starts a scan at once, and resolves when that has gone through every endpoint. */
   async now(): Promise<void> {
     do {
       this.#requested = true;

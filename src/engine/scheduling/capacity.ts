@@ -3,7 +3,7 @@ import type { MessageContent } from "../../domain/records.js";
 import { memoryOfProcess } from "../../runtime/memory.js";
 
 export const TOTAL_SLOTS = 4096;
-/** A delivery in memory takes one slot for each of these begun. So slots bound both sockets and bytes. */
+/** A delivery in memory takes one slot for each this many bytes, rounded up. So slots bound both sockets and memory. */
 export const SLOT_BYTES = Math.min(64 * KIB, Math.ceil(memoryOfProcess() / 8 / TOTAL_SLOTS));
 
 export function sizeOf(message: Pick<MessageContent, "body" | "extra" | "params">): number {
@@ -17,11 +17,17 @@ export function slotsFor(bytes: number): number {
 export interface Holder {
   ownerKey: number;
   slots: number;
-  /** Whether the endpoint's latest attempt succeeded, failed, or has yet to end. */
-  standing: "proven" | "failing" | "unknown";
+  /**
+   * An endpoint is `proven` if its latest attempt succeeded, `failing` if that failed, and `unknown` before any has
+   * ended.
+   */
+  status: "proven" | "failing" | "unknown";
 }
 
-/** The share of all slots that a delivery must leave to those that are more likely to give theirs back soon. */
+/**
+ * The share of all slots that each kind of delivery must leave free. The last slots go to small deliveries for proven
+ * endpoints, because those are the likeliest to give them back soon.
+ */
 const KEPT_FREE = {
   proven: { small: 0, large: 1 / 8 },
   unknown: { small: 1 / 32, large: 1 / 4 },
@@ -29,14 +35,14 @@ const KEPT_FREE = {
 };
 
 /**
- * The process's slots. An endpoint may hold a share of what is still free, so that the more endpoints hang, the less
- * each of them holds, and some slots are always left for one that answers.
+ * Shares out the process's slots. An endpoint may hold a sixteenth of those that are still free. So the more endpoints
+ * hang, the less each of them holds, and some slots are always left for one that answers.
  */
 export class Capacity {
   readonly #total: number;
   readonly #byOwner = new Map<number, number>();
   #free: number;
-  /** While it is set, nobody has room. */
+  /** While this is true no lane has room, so that a delivery which may crash the process can run alone. */
   closed = false;
 
   constructor(total = TOTAL_SLOTS) {
@@ -48,27 +54,32 @@ export class Capacity {
     return this.#total - this.#free;
   }
 
-  /** How many more slots the holder may take, in deliveries of up to this size. */
+  /** Says how many more slots the holder may take for deliveries of up to this size. */
   room(holder: Holder, bytes = 0): number {
     if (this.closed) return 0;
     const free = this.#free;
-    const spare = free - this.#total * KEPT_FREE[holder.standing][bytes > SLOT_BYTES ? "large" : "small"];
-    const doubtful = holder.standing !== "proven";
-    // One application's doubtful endpoints get at most seven eighths of what the others leave.
-    if (doubtful && (this.#byOwner.get(holder.ownerKey) ?? 0) >= 7 * free) return 0;
-    // A slot cannot be taken back, so once half are gone the rest go to doubtful endpoints in ones and twos.
-    const share = doubtful && free < this.#total / 2 ? 1 / 1024 : 1 / 16;
+    const spare = free - this.#total * KEPT_FREE[holder.status][bytes > SLOT_BYTES ? "large" : "small"];
+    const unproven = holder.status !== "proven";
+    // One application's unproven endpoints together get at most seven eighths of the slots that other applications
+    // leave.
+    if (unproven && (this.#byOwner.get(holder.ownerKey) ?? 0) >= 7 * free) return 0;
+    // A slot cannot be taken back from an endpoint that hangs. So once half of all slots are taken, an unproven
+    // endpoint gets only one or two.
+    const share = unproven && free < this.#total / 2 ? 1 / 1024 : 1 / 16;
     return Math.max(0, Math.ceil(spare * share) - holder.slots);
   }
 
-  /** Negative to give back. */
+  /** Takes slots for the holder, or gives them back if the number is negative. */
   take(holder: Holder, slots: number): void {
     holder.slots += slots;
     this.#free -= slots;
     this.#byOwner.set(holder.ownerKey, (this.#byOwner.get(holder.ownerKey) ?? 0) + slots);
   }
 
-  /** For results that have yet to be recorded, which count against no endpoint. Negative to give back. */
+  /**
+   * Takes slots for results that are not recorded yet, which count against no endpoint. A negative number gives them
+   * back.
+   */
   setAside(slots: number): void {
     this.#free -= slots;
   }

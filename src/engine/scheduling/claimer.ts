@@ -12,7 +12,7 @@ import type { Lanes } from "./lanes.js";
 import type { NodeLease } from "./node-lease.js";
 import type { Runner } from "./runner.js";
 
-// One claim shares a commit with publishers, so it stays short.
+// A claim shares its commit with publishers, so these bounds keep it short.
 const MAX_LANES_PER_CLAIM = 32;
 const MAX_RUNS_PER_CLAIM = 512;
 const MAX_BYTES_PER_CLAIM = 8 * MIB;
@@ -25,18 +25,20 @@ interface ClaimerDeps {
   lanes: Lanes;
   capacity: Capacity;
   runner: Runner;
-  /** False once the process has begun to stop. */
+  /** Gives false once the process has begun to stop. */
   active(): boolean;
   clock: Clock;
   log: Logger;
   expiryLimits(now: number): ExpiryLimits;
 }
 
-/** Leases from the database what the lanes whose turn it is have room for, and gives that to the runner. */
+/**
+ * Leases waiting deliveries from the database, as many as the next lanes have room for, and gives them to the runner.
+ */
 export class Claimer {
   readonly loop: Loop;
   readonly laneQueue = new LaneQueue();
-  /** How many deliveries it has leased so far. */
+  /** How many deliveries this claimer has leased so far. */
   granted = 0;
   readonly #deps: ClaimerDeps;
 
@@ -45,9 +47,9 @@ export class Claimer {
     this.loop = new Loop("scheduler", () => this.#claim(), deps.log);
   }
 
-  /** Call it whenever the lane may have more room, or more waiting for it, than before. */
+  /** Queues the lane for a claim. Call it whenever the lane may have more room, or more waiting for it, than before. */
   review(lane: Lane): void {
-    // A result can be recorded after its lane has been forgotten.
+    // A result can be recorded after its lane has been forgotten, so the endpoint's present lane is looked up.
     if (lane.claimAt === Infinity) return;
     const current = lane instanceof HandlerLane ? lane : this.#deps.lanes.plain(lane);
     current.nextAt = Math.min(current.nextAt, lane.nextAt);
@@ -68,7 +70,7 @@ export class Claimer {
         capacity.take(lane, count);
         Object.assign(lane, { claiming: true, changed: false, nextAt: Infinity });
       } else if (lane.held === 0) {
-        // No request of its own will end and bring it back.
+        // The lane has no request in flight whose end would queue it again, so it is given a time.
         lane.notBefore = now + OUT_OF_SLOTS_MS;
         this.laneQueue.put(lane, now);
       }
@@ -98,8 +100,8 @@ export class Claimer {
       grants = await queue.claim(claim);
       if (grants.length === 0 && active() && node === lease.node) lease.abandon();
     } finally {
-      // Lanes that got nothing rejoin the line first. After a slow claim all are due again at once, and the first in
-      // line would take the whole of a shared throttle every time.
+      // Lanes that got nothing rejoin the queue first. After a slow claim all lanes are due again at once, and the
+      // first of them would take the whole of a shared throttle every time.
       for (const served of [false, true]) {
         let index = 0;
         for (const [lane, want] of wants) {
@@ -121,7 +123,7 @@ export class Claimer {
       lane.limited = grant.limited;
       this.laneQueue.throttle(lane.ownerKey, grant.ownerThrottle, now);
       if (grant.endpoint) runner.learn(lane, grant.endpoint);
-      // It asked by patterns that may have changed, so it got nothing.
+      // The endpoint has changed, so the handler asked with stale patterns and got nothing. It asks again at once.
       if (grant.endpoint && want.handler) lane.nextAt = 0;
       this.granted += grant.runs.length;
       for (const run of grant.runs) {

@@ -9,7 +9,7 @@ import { type DeliveryDefaults, Lane } from "./lane.js";
 
 const DEFAULT_TIMEOUT_MS = MINUTE;
 
-/** One of this process's handlers. Null means its endpoint's setting, or the default. */
+/** One of this process's handlers. Where a setting is null, its endpoint's applies, or else the default. */
 export interface Handler {
   pattern: string;
   concurrency: number;
@@ -21,7 +21,7 @@ export interface Handler {
 /** Each handler has a lane of its own, so that a slow one holds up no other. */
 export class HandlerLane extends Lane {
   readonly handler: Handler;
-  /** Its source has gone, and the lane is left to finish what it holds. */
+  /** True once the handler's source has gone. The lane then only finishes what it holds. */
   detached = false;
 
   constructor(key: number, ownerKey: number, defaults: DeliveryDefaults, handler: Handler) {
@@ -42,7 +42,10 @@ export class HandlerLane extends Lane {
     return { ...rest, scheduleMs: this.handler.retryScheduleMs ?? scheduleMs };
   }
 
-  /** An exception says nothing about the next event, so it starts no probing. Only a timeout holds on to memory. */
+  /**
+   * A handler's exception says nothing about the next event, so it starts no probing. Only a timeout counts as failing,
+   * because a handler that hangs holds on to memory.
+   */
   override observe(run: LeasedRun, { log: { error } }: SendResult): void {
     const hung = error?.code === "timeout";
     this.health = { ...FRESH_HEALTH, proven: !hung, failedMessages: hung ? [run.messageKey] : [] };

@@ -3,30 +3,37 @@ import type { Lane } from "./lane.js";
 
 const FORGET_GATE_AFTER_MS = 5000;
 
-/** Keeps a throttled application's lanes from all asking for what only a few of them can get. */
+/**
+ * Lets only a few of a throttled application's lanes claim at a time, since the throttle would give the rest nothing.
+ */
 interface Gate {
   opensAt: number;
-  /** How many lanes may pass each time that it opens, and how many have. */
+  /** `width` lanes may pass each time that the gate opens, and `passed` of them have. */
   width: number;
   passed: number;
-  /** The lanes that are due, while it is shut. */
+  /** The lanes that are due while the gate is shut. */
   held: Set<Lane> | undefined;
 }
 
-/** Which endpoint to claim for next: applications in turn, and within one, the endpoint served longest ago. */
+/**
+ * Chooses the lane to claim for next. It takes applications in turn and, within one, the lane that was served longest
+ * ago.
+ */
 export class LaneQueue {
-  /** Both levels are in the order of their turns. */
+  /**
+   * The lanes that are due, by owner. Both the owners and their lanes are in the order in which they will be served.
+   */
   readonly #ready = new Map<number, Set<Lane>>();
   readonly #sleeping = new Set<Lane>();
   readonly #gates = new Map<number, Gate>();
   #wakeAt = Infinity;
 
-  /** When `next` may have a lane again, once it has run out. */
+  /** The time at which `next` may have a lane again. */
   get wakeAt(): number {
     return this.#ready.size > 0 ? 0 : this.#wakeAt;
   }
 
-  /** Call whenever a lane's `claimAt` may have come closer. Says whether `wakeAt` did. */
+  /** Queues the lane, or lets it sleep until its `claimAt`. It says whether that has brought `wakeAt` closer. */
   put(lane: Lane, now: number): boolean {
     const [at, before] = [lane.claimAt, this.wakeAt];
     if (at <= now) {
@@ -41,7 +48,7 @@ export class LaneQueue {
     return this.wakeAt < before;
   }
 
-  /** Null lifts it. */
+  /** Applies an owner's throttle to its lanes, or removes the throttle if it is null. */
   throttle(ownerKey: number, throttle: Throttle | null, now: number): void {
     const held = this.#gates.get(ownerKey)?.held;
     if (!throttle) {
@@ -97,7 +104,8 @@ export class LaneQueue {
       else if (at === Infinity) this.#sleeping.delete(lane);
       else this.#wakeAt = Math.min(this.#wakeAt, at);
     }
-    // Lanes that share a throttle wake together, and the first in line takes what it allows.
+    // Lanes that share a throttle wake together, and the first takes all that it allows. So the one served longest ago
+    // goes first.
     for (const lane of due.sort((a, b) => a.servedAt - b.servedAt)) this.put(lane, now);
   }
 }

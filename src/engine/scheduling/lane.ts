@@ -5,7 +5,10 @@ import type { EndpointRecord } from "../../domain/records.js";
 import type { LeasedRun, Want } from "../../store/queue.js";
 import { type Capacity, type Holder, SLOT_BYTES } from "./capacity.js";
 
-/** A delivery waits in memory no longer than this. In the database it sees changes, and any process can take it. */
+/**
+ * A delivery that has waited this long in memory goes back to the database, where changes apply to it and any process
+ * can take it.
+ */
 export const MAX_QUEUED_MS = 1000;
 
 /** The server's settings, which an endpoint may override. */
@@ -18,7 +21,7 @@ export interface DeliveryDefaults {
 export interface Held {
   run: LeasedRun;
   slots: number;
-  /** By the monotonic clock. */
+  /** When it was put in memory, by the monotonic clock. */
   since: number;
 }
 
@@ -32,22 +35,22 @@ export class Lane implements Holder {
 
   readonly queued: Held[] = [];
   running = 0;
-  /** Places promised to commits that have not returned. */
+  /** How many deliveries have a reservation here, while their commits have not returned. */
   reserved = 0;
-  /** Results that the store has put off, as when the endpoint's row is locked. */
+  /** How many results the store has put off recording, as it does when the endpoint's row is locked. */
   unrecorded = 0;
   slots = 0;
 
-  /** When the database will have something for this endpoint. It may be early, and is never late. */
+  /** When the database will have something for this endpoint. This may be too early, but is never too late. */
   nextAt = Infinity;
   notBefore = 0;
-  /** The endpoint has changed, so the store must be asked even if nothing could start. */
+  /** True if the endpoint has changed, so that a claim must be made even if nothing could start. */
   changed = false;
   claiming = false;
-  /** Whether it is in the starter's line. */
+  /** Whether the lane is in the starter's queue. */
   starting = false;
   limited = false;
-  /** Whether its requests have lately ended soon enough for others to wait in memory. */
+  /** Whether the endpoint answers quickly enough for further deliveries to wait in memory. */
   quick = false;
   servedAt = 0;
   #probeAt = 0;
@@ -62,7 +65,7 @@ export class Lane implements Holder {
     return isProbing(this.health);
   }
 
-  get standing(): Holder["standing"] {
+  get status(): Holder["status"] {
     return this.health.proven ? "proven" : this.health.failedMessages.length > 0 ? "failing" : "unknown";
   }
 
@@ -74,12 +77,12 @@ export class Lane implements Holder {
     return this.queued.length + this.running + this.reserved + this.unrecorded;
   }
 
-  /** How many may be held for a claim. More than can start pays only where they will start soon. */
+  /** How many deliveries the lane may hold. Holding more than can start pays only if they will start soon. */
   get depth(): number {
     return this.quick && !this.limited ? 2 * this.cap : this.cap;
   }
 
-  /** When to ask the store; Infinity if only a finished request or new work can give a reason to. */
+  /** When to claim next. It is Infinity if only a finished request or new work can give a reason to. */
   get claimAt(): number {
     if (this.claiming) return Infinity;
     if (this.changed) return 0;
@@ -97,12 +100,12 @@ export class Lane implements Holder {
     };
   }
 
-  /** Keeps the newest record. Says whether it replaced an older one. */
+  /** Keeps the newest record of the endpoint, and says whether that has replaced an older one. */
   learn(endpoint: EndpointRecord): boolean {
     const known = this.endpoint;
     if (known && known.revision >= endpoint.revision) return false;
     this.endpoint = endpoint;
-    // Someone may have mended it.
+    // The change may have mended the endpoint, so it gets a fresh start.
     if (known && (this.probing || known.url !== endpoint.url)) this.health = FRESH_HEALTH;
     return known !== undefined;
   }
@@ -124,7 +127,7 @@ export class Lane implements Holder {
     return this.probing && now < this.#probeAt;
   }
 
-  /** Someone has asked for a resend, and is waiting to see its result. */
+  /** Lets the next probe go at once, because someone has asked for a resend and is waiting to see its result. */
   probeNow(): void {
     this.#probeAt = 0;
   }
@@ -141,7 +144,8 @@ export class Lane implements Holder {
       counted: this.endpoint?.maxInFlight !== null,
       maxBytes: freeSlots * SLOT_BYTES,
       maxDeliveryBytes: capacity.room(this, Infinity) > 0 ? Infinity : SLOT_BYTES,
-      // Probes take from both ends in turn, so that old bad messages cannot keep a new good one waiting.
+      // Probes take the oldest and the newest delivery in turn, so that old bad messages cannot keep a new good one
+      // waiting.
       newestFirst: this.probing && (this.#probeAt === 0 || this.health.failedProbes % 2 === 0),
       heldBackBefore: this.probing ? now - maxHeldBackMs(this.policy.scheduleMs) : null,
       handler: null,

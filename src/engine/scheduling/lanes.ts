@@ -6,7 +6,7 @@ import { type DeliveryDefaults, Lane } from "./lane.js";
 export class Lanes {
   readonly #defaults: DeliveryDefaults;
   readonly #plain = new Map<number, Lane>();
-  /** By endpoint. Its plain lane only ends what has waited too long. */
+  /** The handlers' lanes, by endpoint. Such an endpoint's plain lane only ends deliveries that have waited too long. */
   readonly #handlers = new Map<number, HandlerLane[]>();
   #handling = "";
 
@@ -14,12 +14,12 @@ export class Lanes {
     this.#defaults = defaults;
   }
 
-  /** In the form that a claim announces them in. */
+  /** This process's handlers, in the form in which a claim tells the store of them. */
   get handling(): string {
     return this.#handling;
   }
 
-  /** Makes it if there is none. */
+  /** Gives the endpoint's plain lane, and makes it if there is none. */
   plain({ key, ownerKey }: EndpointKeys): Lane {
     let lane = this.#plain.get(key);
     if (!lane) {
@@ -49,7 +49,7 @@ export class Lanes {
     this.#plain.delete(lane.key);
   }
 
-  /** Gives the endpoint exactly these handlers. One that it had already keeps its lane. */
+  /** Gives the endpoint exactly these handlers. A handler that it had already keeps its lane. */
   attach({ key, ownerKey }: EndpointKeys, handlers: readonly Handler[]): HandlerLane[] {
     const known = this.handlersOf(key) ?? [];
     const lanes = handlers.map(

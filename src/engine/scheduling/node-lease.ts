@@ -13,16 +13,23 @@ export interface NodeLeaseDeps {
   keyFingerprint: string;
   clock: Clock;
   log: Logger;
-  /** There is work that could not be claimed before: this node has joined, or put back a dead one's. */
+  /**
+   * Is called when there may be work that could not be claimed before, because this node has joined or has reclaimed a
+   * dead node's deliveries.
+   */
   onWork(): void;
 }
 
-/** This process's hold on its deliveries: one heartbeat for all of them, however long their requests take. */
+/**
+ * This process's lease on its deliveries. One heartbeat covers all of them, so a long request needs no renewal of its
+ * own. The same loop reclaims the deliveries of nodes whose leases have run out.
+ */
 export class NodeLease {
   readonly loop: Loop;
   readonly #deps: NodeLeaseDeps;
   #node: number | null = null;
-  // By the monotonic clock, and counted from before the write, so that it never outlasts the stored lease.
+  // This is read from the monotonic clock before the write, so the process never believes in a lease that has run out
+  // in the database.
   #renewedAt = -Infinity;
   #reclaimFrom = 0;
 
@@ -31,7 +38,7 @@ export class NodeLease {
     this.loop = new Loop("lease", () => this.#step(), deps.log);
   }
 
-  /** Null while this process may not start a request. */
+  /** This process's node, or null while it has no valid lease and so may not start a request. */
   get node(): number | null {
     return performance.now() - this.#renewedAt < LEASE_MS ? this.#node : null;
   }
@@ -48,12 +55,16 @@ export class NodeLease {
       this.#node = await nodes.join(clock.now() + LEASE_MS, this.#deps.keyFingerprint);
     }
     this.#renewedAt = askedAt;
-    // Whatever kept this node from the database may have kept the others too. They get one lease to show that they live.
+    // Whatever kept this node from the database may have kept the others too. So it waits one whole lease before it
+    // reclaims their work.
     if (lapsed || this.loop.failure !== undefined) this.#reclaimFrom = performance.now() + LEASE_MS;
     if (lapsed || !renewed) onWork();
   }
 
-  /** For when this process no longer knows all that it holds. The old lease runs out, and its work is reclaimed. */
+  /**
+   * Gives up the lease and joins again, for when the process cannot tell all that it holds. The old lease runs out, and
+   * its work is reclaimed.
+   */
   abandon(): void {
     this.#node = null;
     this.loop.wake();
@@ -63,7 +74,7 @@ export class NodeLease {
     await this.loop.stop();
     const node = this.#node;
     this.#node = null;
-    // Safe to lose: the lease runs out by itself.
+    // A failure to leave does no harm, because the lease runs out by itself.
     if (node !== null) await this.#deps.nodes.leave(node).catch(() => {});
   }
 

@@ -28,9 +28,9 @@ export interface RunnerDeps {
   log: Logger;
   diagnostics: Diagnostics;
   expiryLimits(now: number): ExpiryLimits;
-  /** The lane has more room, or more waiting for it, than before. */
+  /** Is called when the lane has more room, or more waiting for it, than before. */
   review(lane: Lane): void;
-  /** A delivery has left the front of its line, so the next may be due. */
+  /** Is called when a delivery has left the front of its line, so that the next one may be due. */
   lineAdvanced(lane: Lane): void;
 }
 
@@ -39,7 +39,7 @@ function noticeOf({ retriesMade }: LeasedRun, { kind }: NextState): Outcome["not
   return kind === "delivered" && retriesMade >= FAILING_AFTER_ATTEMPTS ? "recovered" : null;
 }
 
-/** Takes each delivery that this process holds through its request to its recorded result. */
+/** Takes each delivery that this process holds through its attempt to its recorded result. */
 export class Runner {
   readonly starter = new Starter((lane) => this.#startOne(lane));
   readonly #deps: RunnerDeps;
@@ -51,7 +51,10 @@ export class Runner {
     this.#deps = deps;
   }
 
-  /** The lane's slots must already cover it. One that is no longer `wanted` goes straight back to the database. */
+  /**
+   * Takes a leased delivery whose slots the lane has already taken. If it is not `wanted`, it goes straight back to the
+   * database.
+   */
   hold(lane: Lane, run: LeasedRun, slots: number, wanted: boolean): void {
     const held = { run, slots, since: performance.now() };
     this.#unsettled++;
@@ -61,7 +64,7 @@ export class Runner {
     this.advance(lane);
   }
 
-  /** Takes on nothing else until the run has ended, so that a crash meanwhile has only one suspect. */
+  /** Runs a delivery with no other in flight, so that a crash meanwhile has only one suspect. */
   async #runAlone(lane: Lane, held: Held): Promise<void> {
     const { capacity, log } = this.#deps;
     log.warn(
@@ -79,7 +82,10 @@ export class Runner {
     capacity.closed = false;
   }
 
-  /** Lets start what can start, and puts back what has waited too long or may no longer be sent from here. */
+  /**
+   * Starts the lane's deliveries that can start. It puts back those that have waited too long, or that this node no
+   * longer leases.
+   */
   advance(lane: Lane): void {
     if (lane.queued.length > 0 && !lane.starting && this.#canStart(lane)) this.starter.add(lane);
   }
@@ -102,7 +108,9 @@ export class Runner {
     this.advance(lane);
   }
 
-  /** What was held under an older record of the endpoint goes back to the database. */
+  /**
+   * Gives the lane a record of its endpoint. Deliveries that were held under an older record go back to the database.
+   */
   learn(lane: Lane, endpoint: EndpointRecord): void {
     if (lane.learn(endpoint)) this.releaseQueued(lane);
   }
@@ -128,7 +136,7 @@ export class Runner {
     this.#stopping = true;
   }
 
-  /** Starts nothing more, and resolves when all that is held has been recorded or given up. */
+  /** Starts nothing more, and resolves when every held delivery has been recorded or put back. */
   async stop(): Promise<void> {
     this.startNoMore();
     if (this.busy) await new Promise<void>((resolve) => (this.#onSettled = resolve));
@@ -224,9 +232,9 @@ export class Runner {
       done();
     };
     const refused = (err: unknown): void => {
-      // A result is held for as long as the store is down, since to drop it would mean sending again.
+      // A result is kept for as long as the store is down, since dropping it would mean sending the message again.
       if (!this.#stopping && hasCode(err, "store_unavailable")) {
-        // It counts against its lane, which would otherwise go on sending until it had taken every slot.
+        // The result counts against its lane, which would otherwise go on sending until it had taken every slot.
         if (!putOff) lane.unrecorded++;
         putOff = true;
         return void setTimeout(record, SETTLE_AGAIN_MS);
@@ -249,7 +257,8 @@ export class Runner {
     if (next.kind === "failed") log.warn({ endpointId, messageId, reason: next.reason }, "a delivery failed for good");
     else lane.nextAt = Math.min(lane.nextAt, next.kind === "retry" ? next.dueAt : dueAt);
     if (settlement === "disabled") log.warn({ endpointId }, "an endpoint was disabled");
-    // What is left for an endpoint that has just been closed is given up now, not when it is due.
+    // The endpoint may have been disabled or deleted. A claim then gives up its other deliveries now, and not when they
+    // are due.
     if (settlement === "disabled" || (next.kind === "retry" && lane.endpoint?.revision !== revision))
       lane.changed = true;
     review(lane);

@@ -28,17 +28,23 @@ export interface SchedulerDeps {
   dispatcher: Dispatcher;
   keyFingerprint: string;
   clock: Clock;
-  /** The time by which things may expire, which lags while a leap of the clock is in doubt. */
+  /** Gives the time by which things may expire. It lags behind while a leap of the clock is in doubt. */
   trustedTime(now: number): number;
   log: Logger;
   diagnostics: Diagnostics;
   settings: DeliveryDefaults & ExpiryLimits;
 }
 
-/** A place in memory, promised to a delivery whose commit has not returned. Call it once: with the run, or with none. */
+/**
+ * Room in memory for a delivery whose commit has not returned. Call it once, with the leased run, or with nothing if
+ * the commit stored none.
+ */
 export type Reservation = (run?: LeasedRun) => void;
 
-/** Chooses endpoints first and deliveries second, so that no endpoint's backlog stands in another's way. */
+/**
+ * Decides when each delivery is sent. It chooses endpoints first and deliveries second, so that no endpoint's backlog
+ * stands in another's way.
+ */
 export class Scheduler {
   readonly starter: Pick<Starter, "backpressure">;
   readonly #deps: SchedulerDeps;
@@ -103,7 +109,7 @@ export class Scheduler {
     return [this.#lease.loop, this.#scanner.loop, this.#claimer.loop, this.#tidying];
   }
 
-  /** Null unless this process is delivering. */
+  /** This process's node, or null if it is not delivering. */
   get node(): number | null {
     return this.#active ? this.#lease.node : null;
   }
@@ -112,7 +118,10 @@ export class Scheduler {
     return this.#lease.node === node;
   }
 
-  /** Lets this process claim from a handler endpoint for these handlers. With none, it forgets the endpoint. */
+  /**
+   * Lets this process claim a handled endpoint's deliveries for these handlers. With no handlers, it forgets the
+   * endpoint.
+   */
   attach(endpoint: EndpointKeys, handlers: readonly Handler[]): void {
     for (const lane of this.#lanes.attach(endpoint, handlers)) this.#expect(lane, 0);
   }
@@ -129,7 +138,10 @@ export class Scheduler {
     for (const loop of this.loops) loop.start();
   }
 
-  /** Whether anything is in flight or due, going by a fresh look at the database. With `awaitLimits`, what a throttle holds back counts. */
+  /**
+   * Says whether anything is in flight or due, after a fresh look at the database. With `awaitLimits`, deliveries that
+   * a throttle holds back count too.
+   */
   async hasWork(awaitLimits: boolean): Promise<boolean> {
     const busy = (): boolean => {
       const now = this.#deps.clock.now();
@@ -145,18 +157,18 @@ export class Scheduler {
           )
       );
     };
-    // The clock may have been moved while the claims were asleep.
+    // A test may have moved the clock while the claimer slept.
     this.#claimer.loop.wake();
     if (busy()) return true;
     const granted = this.#claimer.granted;
     await this.#lease.loop.pass();
     await this.#scanner.now();
-    // Only a claim can tell whether what a survey has found is for this process's handlers.
+    // Only a claim can tell whether the work that a scan has found is for this process's handlers.
     await this.#claimer.loop.pass();
     return busy() || this.#claimer.granted !== granted;
   }
 
-  /** What it claims from now on goes back to the database untried. */
+  /** From now on, whatever is claimed goes back to the database untried. */
   startNoMore(): void {
     this.#runner.startNoMore();
   }
@@ -172,13 +184,17 @@ export class Scheduler {
     await Promise.all([this.#lease.stop(), within(MAX_CLOSING_MS, this.#deps.dispatcher.forgetAll(), () => {})]);
   }
 
-  /** The fast path: a seat lets the commit that stores a delivery lease it too, so that it is never read back. */
+  /**
+   * This is the fast path. With a reservation, the commit that stores a delivery also leases it, so it is sent from
+   * memory and never claimed. An endpoint with a limit that processes share gets none, because only a claim applies
+   * such limits.
+   */
   reserve(endpoint: EndpointRecord, bytes: number, now: number): Reservation | undefined {
     const { paused, guarantee, throttleRate, maxInFlight } = endpoint;
     if (paused || guarantee !== "at-least-once" || throttleRate !== null || maxInFlight !== null) return undefined;
     const lane = this.#lanes.plain(endpoint);
     this.#runner.learn(lane, endpoint);
-    // What waits in the database goes first.
+    // Deliveries that already wait in the database must go first.
     const behind = lane.claiming || lane.changed || lane.nextAt <= now;
     if (behind || lane.probing || lane.held >= 2 * lane.cap || this.#capacity.room(lane, bytes) === 0) return undefined;
 
@@ -198,7 +214,7 @@ export class Scheduler {
     };
   }
 
-  /** A delivery has been committed, and waits in the database. */
+  /** Tells the scheduler that a delivery has been committed, and waits in the database. */
   expect(endpoint: EndpointKeys & { kind?: EndpointKind }, dueAt: number): void {
     if (!this.#active) return;
     const handlerLanes = this.#lanes.handlersOf(endpoint.key);
@@ -206,7 +222,7 @@ export class Scheduler {
     else if (modeOf({ kind: endpoint.kind ?? "" }) === "pushed") this.#expect(this.#lanes.plain(endpoint), dueAt);
   }
 
-  /** Someone has asked for a delivery again, so the endpoint is worth a try at once. */
+  /** Tells the scheduler of a resend or replay. The endpoint is tried at once, even if it is being probed. */
   expectReplay(endpoint: EndpointKeys): void {
     if (!this.#active) return;
     for (const lane of this.#lanes.allOf(endpoint)) {
@@ -226,7 +242,7 @@ export class Scheduler {
     this.#scanner.request();
   }
 
-  /** Forgets every time that it was waiting for, and asks the store again. */
+  /** Forgets every time that the lanes were waiting for, since those are now too late, and asks the store again. */
   clockSteppedBack(): void {
     for (const lane of this.#lanes.all()) {
       this.#claimer.laneQueue.throttle(lane.ownerKey, null, 0);
