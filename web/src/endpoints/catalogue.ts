@@ -51,7 +51,9 @@ async function read(signal: AbortSignal): Promise<CatalogueEntry[]> {
   return entries;
 }
 
-/** The event types on offer, up to 2,000. A source's are its provider's, and are not listed anywhere. */
+/**
+ * Reads the event types on offer, up to 2,000. A source has none, because its provider's types are not listed anywhere.
+ */
 export function useCatalogue(kind: Scope["kind"]): UseQueryResult<CatalogueEntry[]> {
   return useQuery({
     queryKey: ["catalogue", kind],

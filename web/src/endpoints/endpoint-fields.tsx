@@ -10,7 +10,7 @@ const FILTER = '{ "/data/amount": { "gte": 1000 } }';
 const CUSTOM =
   '{ "signatureHeader": "Acme-Signature", "timestampHeader": "Acme-Time", "signed": "{timestamp}.{body}" }';
 
-/** A field's name and hint, with what the sender's limit on it allows. */
+/** Gives a field's name and hint, with what the sender's limit on that field allows. */
 export function lockable(endpoint: Endpoint | undefined, name: string, hint?: string) {
   const disabled = isLocked(endpoint, name);
   if (disabled) return { name, disabled, hint: "The sender has set this, and it cannot be changed here." };

@@ -32,14 +32,14 @@ const WHY_DISABLED = {
   failing: "This endpoint was disabled because it kept failing.",
 };
 
-/** For the tabs of an endpoint's page. */
+/** Gives the endpoint to the tabs of its page. */
 export const useEndpoint = (): Endpoint => useOutletContext<Endpoint>();
 
 function Header({ endpoint }: { endpoint: Endpoint }) {
   const scope = useScope();
   const replays = useReplays(endpoint);
   const { id, kind, disabled, paused, failingSince, disabledReason } = endpoint;
-  // The address may name it by its uid, and a tab is current only if its link does the same.
+  // The address may name the endpoint by its uid, and a tab is shown as current only if its link does the same.
   const link = endpointLink(scope, useParams().endpointId ?? id);
   const may = (field: string): boolean => scope.can("ManageEndpoint") && !isLocked(endpoint, field);
   const set = (changes: Partial<Endpoint>, done: string) => async () => {

@@ -23,7 +23,7 @@ const READERS: Record<string, (data: FormData, endpoint?: Endpoint) => unknown> 
   retrySchedule: (data) => (/^none$/i.test(textOf(data, "retrySchedule") ?? "") ? [] : listOf(data, "retrySchedule")),
 };
 
-/** What a new endpoint has if it is given nothing. */
+/** A new endpoint has these values if it is given none. */
 const DEFAULTS: Values = {
   description: "",
   metadata: {},
@@ -32,12 +32,12 @@ const DEFAULTS: Values = {
   guarantee: "at-least-once",
 };
 
-/** These leave nothing in a form's data when they are empty. */
+/** These fields leave nothing in a form's data when they are empty. */
 const SILENT = ["eventTypes", "metadata", "ordered"];
 
 /**
- * Only what was changed. So a password in the URL, which is never shown, survives an edit, and so does whatever someone
- * else has changed meanwhile.
+ * Gives only the fields that were changed. So a password in the URL, which is never shown, survives an edit, and so
+ * does whatever someone else has changed meanwhile.
  */
 export function changesOf(data: FormData, kind: Endpoint["kind"], endpoint?: Endpoint): Values {
   const before: Values = { ...DEFAULTS, ...endpoint };
@@ -52,7 +52,9 @@ export function changesOf(data: FormData, kind: Endpoint["kind"], endpoint?: End
   return changes;
 }
 
-/** A hidden value that was left empty stays as it is. Undefined if nothing was changed. */
+/**
+ * Gives the changes to the headers, or undefined if there are none. A hidden value that was left empty stays as it is.
+ */
 export function headerChangesOf(data: FormData, { headers, sensitive }: Headers): Values | undefined {
   const given = pairsOf(data, "headers");
   const set = Object.entries(given).filter(

@@ -6,7 +6,7 @@ import type { Scope } from "../session/scope";
 import { kindOf } from "./kinds";
 
 export type Endpoint = Omit<Wire<Stored>, "filter" | "operatorLimits"> & {
-  /** Only when it is read with `EXACT_FILTER`. */
+  /** The filter is raw JSON only when the endpoint is read with `EXACT_FILTER`. */
   filter: RawJson | null;
   /** The limits that the operator has set, which a customer cannot lift. */
   locked?: string[];
@@ -34,7 +34,9 @@ export function nameOf({ kind, url, uid, id }: Endpoint): string {
     : kindOf(kind).title(uid ?? id);
 }
 
-/** One failed attempt is ordinary, so it takes as long to be called failing as it does to raise an alert. */
+/**
+ * One failed attempt is ordinary, so an endpoint is called failing only after as long as it takes to raise an alert.
+ */
 const FAILING_AFTER_MS = 60_000;
 
 export function healthOf({ disabled, paused, failingSince }: Endpoint): string {
@@ -44,7 +46,7 @@ export function healthOf({ disabled, paused, failingSince }: Endpoint): string {
 
 const ADJUSTABLE = ["throttleRate", "maxInFlight", "requestTimeout", "retrySchedule", "clientErrors"];
 
-/** Whether a customer can do nothing with the field. The other limits they may still tighten. */
+/** Says whether a customer can do nothing with the field. They may still tighten the other limits. */
 export const isLocked = (endpoint: Endpoint | undefined, field: string): boolean =>
   !!endpoint?.locked?.includes(field) && !ADJUSTABLE.includes(field);
 

@@ -19,7 +19,7 @@ import { useEndpoint } from "./endpoint-page";
 
 const REFRESH_MS = 5000;
 
-/** The API's numbers. */
+/** The API filters by these numbers, and not by the statuses' names. */
 const STATUS_NUMBERS = { delivered: 0, pending: 1, failed: 2, retrying: 3, cancelled: 4 };
 type Status = keyof typeof STATUS_NUMBERS | "";
 

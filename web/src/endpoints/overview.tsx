@@ -53,7 +53,8 @@ function Endings({ endpoint }: { endpoint: Endpoint }) {
   const navigate = useNavigate();
   const path = endpointApi(scope, endpoint.id);
   if (!scope.can("ManageEndpoint") || kindOf(endpoint.kind).handled) return null;
-  // A new one in its place would be rid of these. Whether the other limits are tight, only the server knows.
+  // A customer may not delete an endpoint that has one of these limits. Only the server knows whether the other limits
+  // forbid it too.
   const deletable = !endpoint.locked?.some((name) => name === "throttleRate" || isLocked(endpoint, name));
   return (
     <div className="row end">

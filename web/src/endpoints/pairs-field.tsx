@@ -8,7 +8,7 @@ import { Field } from "../ui/form";
 export function PairsField(props: {
   name: string;
   label: string;
-  /** What one row is, such as "header". */
+  /** The word for one row, such as "header". */
   one: string;
   hint?: string;
   initial?: Record<string, string>;

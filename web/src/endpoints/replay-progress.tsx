@@ -9,7 +9,9 @@ import type { Endpoint } from "./endpoint";
 
 const TASKS = "/api/v1/background-task";
 
-/** The replays that were started here or found running. Each stays on show after it ends, until it is dismissed. */
+/**
+ * Tracks the replays that were started here or found running. Each stays on show after it ends, until it is dismissed.
+ */
 export function useReplays(endpoint: Endpoint): { ids: string[]; add(id: string): void; dismiss(id: string): void } {
   const scope = useScope();
   const [shown, setShown] = useState<Record<string, boolean>>({});

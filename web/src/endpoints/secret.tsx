@@ -100,7 +100,7 @@ function Polling({ endpoint }: { endpoint: Endpoint }) {
 export function Secret() {
   const scope = useScope();
   const endpoint = useEndpoint();
-  // Not in the cache of reads, so that it is gone when the page is left.
+  // The secret is kept out of the cache of reads, so that it is gone when the page is left.
   const [secret, setSecret] = useState<string>();
   const path = `${endpointApi(scope, endpoint.id)}/secret`;
   const read = async (): Promise<string> => (await call<{ key: string }>("GET", path)).key;

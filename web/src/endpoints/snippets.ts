@@ -144,7 +144,7 @@ function python(recipe: Recipe): (string | false)[] {
   ];
 }
 
-/** A function that verifies the scheme's deliveries. It never holds the secret. */
+/** Writes a function that verifies the scheme's deliveries. The code never holds the secret. */
 export function verifyingSnippet(language: Language, scheme: string, custom?: CustomScheme | null): string {
   const recipe = custom ? { ...PLAIN, ...custom } : (RECIPES[scheme] ?? STANDARD);
   return { node, python }

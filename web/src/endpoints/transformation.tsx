@@ -61,13 +61,13 @@ function Editor({ path, saved }: { path: string; saved: Saved }) {
   const root = useRef<HTMLDivElement>(null);
   const newest = { query: { limit: 20, with_content: false } };
   const own = useApi<Page<Message>>(`${endpointApi(scope, useEndpoint().id)}/msg`, newest);
-  // A new endpoint has none of its own, and that is when a script is written.
+  // The application's messages are offered too, because a script is mostly written when its endpoint has none yet.
   const owners = useApi<Page<Message>>(own.data?.data.length === 0 ? `${scope.api}/msg` : null, newest);
   const recent = own.data?.data.length === 0 ? owners : own;
   const [choice, setChoice] = useState<string>();
   const [tried, setTried] = useState<{ msgId: string; trial: Trial }>();
   const [edited, setEdited] = useState(false);
-  // Once there is one, it stays chosen while newer messages come.
+  // The first message found stays chosen while newer ones come.
   if (choice === undefined && !recent.isPending) setChoice(recent.data?.data[0]?.id ?? "");
   const input = useStoredMessage(choice || tried?.msgId).data?.body;
 

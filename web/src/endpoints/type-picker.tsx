@@ -8,7 +8,7 @@ import { type CatalogueEntry, matchesType, useCatalogue } from "./catalogue";
 
 const MAX_SHOWN = 200;
 
-/** Each entry under the pattern that takes its whole family. */
+/** Groups the types under the patterns that match their whole families, such as `invoice.*`. */
 function families(entries: CatalogueEntry[]): [pattern: string, entries: CatalogueEntry[]][] {
   const found = new Map<string, CatalogueEntry[]>();
   for (const entry of entries) {
@@ -67,7 +67,7 @@ export function TypePicker({
               onKeyDown={(event) => {
                 if (event.key !== "Enter") return;
                 event.preventDefault();
-                // Half a name is a search. As a subscription it would take nothing.
+                // Half a name is only a search, because as a subscription it would match nothing.
                 if (found.length === 0 || typed.endsWith("*") || found.some(({ name }) => name === typed)) addTyped();
               }}
             />

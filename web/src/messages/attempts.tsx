@@ -79,7 +79,10 @@ function Entry({ attempt, name, opened }: { attempt: Attempt; name: string; open
   );
 }
 
-/** Newest first. The one that a link names is open, or else the newest if it failed, since that is what is looked for. */
+/**
+ * Lists attempts, newest first. The one that a link names is open. Otherwise the newest is open if it failed, since
+ * that is what people look for.
+ */
 export function Timeline({ attempts, whole, linked }: { attempts: Attempt[]; whole: boolean; linked: string }) {
   const newest = attempts[0];
   const openId = attempts.some(({ id }) => id === linked) ? linked : newest?.statusText === "fail" && newest.id;

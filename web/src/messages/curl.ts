@@ -5,12 +5,12 @@ interface CurlRequest {
   body: Uint8Array;
 }
 
-/** For any POSIX shell: nothing is special between single quotes. */
+/** Single quotes work in any POSIX shell, where nothing between them is special. */
 const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 
 // Linux refuses a longer argument, and printf is built into the shell.
 const MAX_ARGUMENT_BYTES = 100_000;
-// A terminal acts on these when they are pasted, whatever the quoting.
+// A terminal acts on control characters when they are pasted, whatever the quoting.
 const CONTROL = /\p{Cc}/gu;
 const SET_BY_CURL = /^(host|content-length|connection|transfer-encoding)$/i;
 
@@ -33,7 +33,7 @@ function printfFormat(body: Uint8Array): string {
   return format;
 }
 
-/** A command that sends exactly these bytes, whatever they are. */
+/** Writes a curl command that sends exactly these bytes, whatever they are. */
 export function curlCommand({ method, url, headers, body }: CurlRequest): string {
   const argument = (text: string): string => quoted(text.replace(CONTROL, " "));
   const text = plainText(body);

@@ -35,7 +35,7 @@ function Curl({ message, body, url, onClose }: { message: StoredMessage; body: B
   );
 }
 
-/** The key that this message blocks, or waits behind. */
+/** Finds the ordering key that this message blocks, or waits behind. */
 function useBlock(delivery: Delivery & Endpoint, { orderingKey, resourceKey }: StoredMessage): BlockedKey | undefined {
   const key = delivery.ordered ? null : (orderingKey ?? resourceKey ?? undefined);
   const concerned =

@@ -24,7 +24,7 @@ function useInstant(name: string): [string, (value: string) => void] {
   return [Number.isNaN(Date.parse(text)) ? "" : new Date(text).toISOString(), set];
 }
 
-/** The filters by type and time that are in the address, as the API names them. */
+/** Reads the filters by type and time from the address, under the API's names. */
 export function useHistoryQuery(): { event_types: string; after: string; before: string } {
   return { event_types: useParam("type", "")[0], after: useInstant("after")[0], before: useInstant("before")[0] };
 }
@@ -49,7 +49,7 @@ export function TypeFilter({ kind }: { kind: Scope["kind"] }) {
         onKeyDown={({ key }) => key === "Enter" && settle()}
         onChange={({ target: { value } }) => {
           setText(value);
-          // Half a name matches nothing, so that waits for Enter.
+          // Half a name matches nothing, so it is applied only on Enter.
           if (value === "" || names.includes(value)) setType(value);
         }}
       />

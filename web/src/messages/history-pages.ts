@@ -7,8 +7,8 @@ const PAGE_SIZE = 25;
 const MAX_CALLS = 20;
 
 /**
- * As `usePaged`, for a list whose filtered pages may end early: it goes on until it has found something. A list that
- * is read again every `everyMs` does not, because that would keep the server scanning.
+ * Works as `usePaged` does, for a list whose filtered pages may end early, and reads on until it has found something. A
+ * list that is read again every `everyMs` does not read on, because that would keep the server scanning.
  */
 export function useHistoryPages<T>(path: string, query: Query, everyMs: number | false = false): Paged<T> {
   const list = withQuery(path, query);

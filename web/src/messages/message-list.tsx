@@ -31,7 +31,7 @@ const TEACHING = {
   operations: "Alerts appear here once an operational endpoint subscribes to them.",
 };
 
-/** Whose messages: one owner's, or with no `scope` those of all the owners of a kind. */
+/** Says whose messages are listed. They are one owner's or, with no `scope`, those of all the owners of a kind. */
 type Whose = { kind: Scope["kind"]; scope?: Scope };
 
 function Rows({ rows, kind, scope }: Whose & { rows: Message[] }) {

@@ -37,7 +37,7 @@ const crumbsOf = ({ crumbs, link }: Scope): Scope["crumbs"] => [
 ];
 
 function download(id: string, { bytes }: Body): void {
-  // Never the message's own type, under which a browser might show it as a page of this origin.
+  // The file never has the message's own content type, under which a browser might show it as a page of this origin.
   const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
   Object.assign(document.createElement("a"), { href, download: `${id}.bin` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 10_000);
@@ -110,12 +110,12 @@ function Story({ message }: { message: StoredMessage }) {
     everyMs: (page) => (watching ? 1000 : page?.data.some(isDueSoon) ? 2000 : IDLE_MS),
   });
   const rows = deliveries.data?.data ?? [];
-  // Ranked once, so that a card does not move away from under the button that was just pressed.
+  // The cards are ranked only once, so that one does not move away from under the button that was just pressed.
   const [ranks, setRanks] = useState<Record<string, number>>();
   if (!ranks && deliveries.data) setRanks(Object.fromEntries(rows.map((row) => [row.id, RANKS[row.statusText]])));
   const ranked = rows.toSorted((a, b) => (ranks?.[a.id] ?? 5) - (ranks?.[b.id] ?? 5));
 
-  // Without the payload, which may be large.
+  // The message is read again without its payload, which may be large.
   const { data: latest, refetch } = useApi<Message>(path, { query: { with_content: false } });
   const statuses = rows.map(({ statusText }) => statusText).join();
   // biome-ignore lint/correctness/useExhaustiveDependencies: the state follows from the statuses

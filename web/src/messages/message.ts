@@ -10,24 +10,24 @@ import type { Owner, Reply } from "../api/types";
 import { type Scope, useScope } from "../session/scope";
 
 export type Message = Omit<Reply<typeof MessageOut>, "payload"> &
-  // An operational event has no state, and only a source's message has the rest.
+  // These are optional because an operational event has no state, and only a source's message has the rest.
   Partial<
     Pick<Reply<typeof SourceMessageOut>, "state" | "invalidReason" | "provenance" | "headers" | "resourceKey">
   > & {
-    /** In the list over all owners. */
+    /** The owner is given only in the list over all owners. */
     owner?: Owner;
   };
 
 export type Delivery = Reply<TObject<typeof DELIVERY_OUT>>;
 
 export type Attempt = Omit<Reply<typeof AttemptOut>, "msg"> & {
-  /** Only when it is read by its id. */
+  /** The request is given only when the attempt is read by its id. */
   request?: Reply<typeof RequestOut> | null;
 };
 
 export interface Body {
   bytes: Uint8Array<ArrayBuffer>;
-  /** Base64 if the bytes are not UTF-8. */
+  /** The text is base64 if the bytes are not UTF-8. */
   text: string;
   binary: boolean;
 }
@@ -61,7 +61,7 @@ function storedOf(reply: string): StoredMessage {
   return { ...message, body: { bytes: new TextEncoder().encode(text), text, binary: false } };
 }
 
-/** A message with its exact bytes. Reads nothing without an id. */
+/** Reads a message with its exact bytes. Without an id it reads nothing. */
 export function useStoredMessage(id: string | undefined): UseQueryResult<StoredMessage> {
   const path = messageApi(useScope(), id ?? "");
   return useQuery({

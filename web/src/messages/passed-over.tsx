@@ -10,7 +10,7 @@ import { Pager, Table } from "../ui/table";
 import { deliveryApi, ResendButton } from "./delivery-actions";
 import type { StoredMessage } from "./message";
 
-/** Each row costs a request. */
+/** Only a few rows are shown at a time, because each costs a request. */
 const ROWS = 5;
 const MAX_ENDPOINTS = 250;
 
@@ -19,7 +19,7 @@ function Why(of: { messageId: string; endpointId: string }) {
   return data?.detail ?? <span className="muted">{error?.message ?? "…"}</span>;
 }
 
-/** The owner's endpoints that have no delivery of the message, each with the reason. */
+/** Lists the owner's endpoints that have no delivery of the message, each with the reason. */
 export function PassedOver({ message, routed, onSent }: { message: StoredMessage; routed: string[]; onSent(): void }) {
   const scope = useScope();
   const [wanted, setWanted] = useState(1);

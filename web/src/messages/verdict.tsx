@@ -33,7 +33,7 @@ export function DeliveryBadge({ delivery: { statusText, nextAttempt } }: { deliv
   return <StatusBadge status={waits ? "retrying" : statusText} />;
 }
 
-/** What became of a delivery, or what it waits for, in a sentence. A success needs none. */
+/** Says in a sentence what became of a delivery, or what it waits for. A success needs no sentence. */
 export function verdictOf(delivery: Delivery & Endpoint, orderingKey: string | null): ReactNode {
   const { statusText, reason, nextAttempt, kind } = delivery;
   if (statusText === "success") return kindOf(kind).pulled ? "A consumer fetched and acknowledged it." : null;
