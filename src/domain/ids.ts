@@ -17,7 +17,7 @@ function base62(value: number, width: number): string {
 }
 
 const KSUID_EPOCH_MS = 1_400_000_000_000;
-// A KSUID is its seconds times 2^128, in 27 digits. Its first eight rise by this much in a millisecond.
+// A KSUID is its seconds times 2^128, written in 27 digits. The first eight digits rise by this much in a millisecond.
 const KSUID_STEPS_PER_MS = 2 ** 128 / 62 ** (COUNTER_DIGITS + RANDOM_DIGITS) / 1000;
 
 /**

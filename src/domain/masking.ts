@@ -46,7 +46,7 @@ export function maskUrl(text: string): string {
   if (!isWebUrl(text)) return text;
   const url = new URL(text);
   const masked = mapSecrets(url, () => MASK);
-  // A URL that hides nothing stays as it was written.
+  // A URL with no secret in it is returned as it was written, and not normalised.
   return masked === url.href ? text : masked;
 }
 

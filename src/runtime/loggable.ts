@@ -55,7 +55,7 @@ export function outlineOf(thrown: unknown, causes = MAX_CAUSES): LoggableError {
 export function loggable(thrown: unknown): LoggableError {
   const outline = outlineOf(thrown);
   const code = outline.code ?? "";
-  // SQLite quotes no bound value. PostgreSQL's class 42 is about tables, columns and rights.
+  // SQLite's messages quote no bound value, and those of PostgreSQL's class 42 name only tables, columns and rights.
   const safe = thrown instanceof HookwrightError ? code !== "invalid_input" : /^(SQLITE_|42)/.test(code);
   return safe ? { ...outline, message: (thrown as Error).message } : outline;
 }

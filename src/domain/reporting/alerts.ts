@@ -4,7 +4,7 @@ import type { Alert, AlertType, OfApp, OfSource } from "./operational-events.js"
 
 /** The least time between two alerts of a type. */
 export const ALERT_GAP_MS = 5 * MINUTE;
-/** How long an endpoint fails before that is worth an alert. */
+/** An endpoint must fail for this long before an alert reports it. */
 export const FAILING_AFTER_MS = MINUTE;
 const MAX_ITEMS = 50;
 

@@ -19,14 +19,14 @@ type Job = OfSource & { name: string; reconciliationId: string };
 /** An alert sums up all the incidents of its type since the last one. */
 export interface Alert<Item = object> {
   count: number;
-  /** When the first and the last of them happened. */
+  /** `since` and `until` are the times of the first and the last incident. */
   since: string;
   until: string;
   /** The count by reason, where there are reasons. */
   reasons: Record<string, number>;
   /** The first 50 endpoints, keys, rows or jobs that are concerned, each with its share of the count. */
   items: (Item & { count: number })[];
-  /** Whether more are concerned than are listed. */
+  /** Whether `items` leaves some out. `count` and `reasons` cover them all. */
   truncated: boolean;
 }
 

@@ -6,7 +6,7 @@ import { type Condition, firstUnmet, parseFilter, type UnmetCondition } from "./
 
 type Filtering = Pick<EndpointSettings, "filter">;
 
-// Settings never change in place, so this only saves parsing a filter again for every message.
+// This cache saves parsing a filter for every message. It cannot go stale, because settings never change in place.
 const parsed = new WeakMap<Filtering, Condition[]>();
 
 function conditionsOf(settings: Filtering): Condition[] {

@@ -26,7 +26,7 @@ export interface RoutingHistory {
   resubscribed: Moment | null;
   /** The latest periods in which the endpoint was disabled, oldest first. */
   disabled: DisabledPeriod[];
-  /** Periods up to this sequence have been dropped. */
+  /** The disabled periods up to this sequence have been dropped, to bound the history. */
   forgottenUpTo: number;
 }
 

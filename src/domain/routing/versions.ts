@@ -4,7 +4,7 @@ import { invalid } from "../errors.js";
 
 /** One shape of an event type's data. */
 export interface Version {
-  /** `YYYY-MM` or `YYYY-MM-DD`. */
+  /** The version's name, which is a date: `YYYY-MM` or `YYYY-MM-DD`. */
   version: string;
   schema: Record<string, unknown>;
   /**

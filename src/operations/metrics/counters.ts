@@ -135,7 +135,8 @@ export class Counters {
 
   #countsOf(kind: OwnerKind, ownerKey: number, endpointKey: number, time: number): number[] {
     const at = stepOf(time, MINUTE);
-    // Whole minutes and signed keys stay small integers, which a map finds without allocating.
+    // The maps' keys are small integers, which V8 finds without allocating. An owner's is negated to tell it from an
+    // endpoint's.
     const [index, name] = [Math.round(at / MINUTE), endpointKey || -ownerKey || kind];
     const minute = this.#minutes.get(index);
     const known = minute?.get(name);
