@@ -71,6 +71,7 @@ export async function createServer(hooks: Hookwright, options: ServerOptions): P
     return503OnClosing: false,
   });
 
+  // The guard is on the root, so it covers every route, whichever plugin adds it.
   guardRoutes(api, createAuthenticator(hooks, options.adminToken));
   api.decorateRequest("bodyText", "");
   registerJsonBodies(api, hooks.bodies);

@@ -27,7 +27,7 @@ beforeAll(async () => {
 
 test("no iterator makes any list fail", async () => {
   const { paths } = (await server.call("GET", "/openapi.json")).json;
-  // The operator's own endpoints are listed by the same code as an application's.
+  // The lists under an operational endpoint are skipped, because they run the same code as an application's.
   const lists = Object.keys(paths).filter(
     (path) =>
       !/operational-webhook.*\{/.test(path) &&
@@ -40,7 +40,7 @@ test("no iterator makes any list fail", async () => {
     const url = path.replace(/^.*?\/v1/, "").replace(/\{(\w+)\}/g, (_, name) => values[name] ?? "none");
     const statusFor = async (iterator: string) =>
       (await server.call("GET", `${url}?${new URLSearchParams({ iterator })}`)).status;
-    // The one that worked comes first next time, since lists of a kind stand together.
+    // The id prefix that this list takes is tried first for the next, since neighbouring lists often share it.
     let prefix = "";
     for (prefix of prefixes) if ((await statusFor(`${prefix}00`)) === 200) break;
     if (prefix) prefixes = [prefix, ...prefixes.filter((other) => other !== prefix)];

@@ -97,7 +97,7 @@ test("a claim ends a delivery whose payload has gone, and goes on to the next", 
   const { hooks, database } = server;
   const { change, publishMany, arrived, explain } = await customer(hooks, { paused: true, maxInFlight: 1 });
   const [gone, deleted, next] = await publishMany(3);
-  // PostgreSQL finds this out only after it has leased it, as when an erasure comes between the two.
+  // PostgreSQL's claim leases a delivery before it reads the message, so an erasure can come between the two.
   await sql(database, "DELETE FROM hookwright.messages WHERE public_id = ?", [deleted]);
   await sql(database, "UPDATE hookwright.messages SET body = NULL WHERE public_id = ?", [gone]);
   await change({ paused: false });
@@ -195,7 +195,7 @@ test.runIf(ON_SQLITE)("what is erased leaves SQLite's file and its log", async (
   const { app, publishMany, arrived } = await customer(hooks, {}, echo);
   for (const size of [1, 50, 2000]) await publishMany(20, { payload: "on-the-disk ".repeat(size) });
   await arrived();
-  // From another process, since closing a file here would drop this one's locks on it.
+  // Another process reads the files, because closing them here would drop this process's SQLite locks.
   const onDisk = () => spawnSync("grep", ["-q", "on-the-disk", database, `${database}-wal`]).status;
   expect(onDisk()).toBe(0);
   await hooks.messages.expungeAllContents(app);

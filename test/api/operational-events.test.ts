@@ -28,7 +28,7 @@ afterEach(async () => {
   await after(5 * MINUTE);
 });
 
-/** Gives the `data` of what has arrived, of one type or of all. */
+/** Adds an operational endpoint. Its result reads the `data` of the events that arrived, of one type or of all. */
 async function subscribe(...eventTypes: string[]) {
   const receiver = await startReceiver();
   await server.hooks.operations.endpoints.create({ url: receiver.url, eventTypes });
@@ -52,7 +52,7 @@ async function customer(answer: (arrival: any, index: number) => number, setting
   };
 }
 
-/** Through the SDK's own model and back, which drops what it does not know and throws on much that is missing. */
+/** Passes an event through the SDK's model and back. The model drops unknown fields, and throws on many missing ones. */
 async function throughModel({ type, data }: any) {
   const name = `${type.replace(/[._](.)/g, (_: string, letter: string) => letter.toUpperCase())}Event`;
   const model: any = Object.entries(await import(`../../node_modules/svix/dist/models/${name}.js`)).find(([key]) =>
@@ -234,7 +234,7 @@ test("an endpoint is failing after a minute, and has recovered only after that w
   await after(MINUTE);
   expect(story()).toEqual([["failing", a.appId]]);
 
-  // It fails for good and mends while its alert has to wait.
+  // B's endpoint fails a delivery for good and then succeeds, both before the next alert may be sent.
   for (const { publish } of [b, b]) await publish().then(() => after());
   await hooks.endpoints.update(a.appId, "main", { url: (await startReceiver()).url });
   await after(MINUTE);
@@ -284,7 +284,7 @@ test("no event causes another: not by a failing endpoint, handler, or source of 
   const { hooks } = server;
   const { operations, sources } = hooks;
   const [gone, refusing] = [await startReceiver(() => 410), await startReceiver(() => 500)];
-  // Ours receives the events and forwards them to a second, whose own forwarder fails.
+  // The source `ours` receives the operational events and forwards them to `second`, whose own forwarder fails.
   const [ours, second] = [await addSource(hooks, "generic-webhook"), await addSource(hooks, "generic-webhook")];
   await sources.endpoints.create(ours.id, { url: second.url });
   await sources.endpoints.create(second.id, { url: refusing.url, retrySchedule: [] });

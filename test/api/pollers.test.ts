@@ -161,7 +161,7 @@ describe("reading", () => {
     clock.jump(MINUTE);
     const after = new Date(clock.now() - 30_000);
     const first = await publish();
-    // The first has the lowest id of those that are wanted, and not the lowest sequence.
+    // Of the messages from `after` on, `late` has the lowest id, but `first` has the lowest sequence.
     const [late, tooOld] = [await commitLate(server, app, +after), await commitLate(server, app, +after - 1)];
     const other = await publish({ type: "b" });
 
@@ -379,7 +379,7 @@ describe("a long poll", () => {
   });
 });
 
-// Last, since it moves the clock past everything's retention.
+// This test comes last, because it moves the shared clock past the retention of every message.
 test("an unpolled delivery expires, and is still read while it is stored", async () => {
   const { hooks, clock, call } = server;
   const { app, publish, poll, states } = await addPoller(hooks);

@@ -93,7 +93,7 @@ async function rowsOf(database: string): Promise<string[]> {
   const names = isPostgres(database)
     ? "SELECT tablename AS name FROM pg_tables WHERE schemaname = 'hookwright'"
     : "SELECT substr(name, 12) AS name FROM sqlite_schema WHERE type = 'table' AND name LIKE 'hookwright%'";
-  // These hold leases, which renew themselves.
+  // The tables of node leases and leader leases are left out, because their rows change by themselves.
   const tables = (await sql(database, names)).map(({ name }) => name).filter((name) => !/^(nodes|turns)$/.test(name));
   const rows: string[] = [];
   if (isPostgres(database)) {
@@ -116,7 +116,7 @@ test("no route gives a portal's or a poller's token anything of another applicat
     .filter((route) => route.security?.length !== 0);
   expect(routes.length).toBeGreaterThan(150);
 
-  /** A valid body, so that no refusal is only the validator's. */
+  /** Builds a valid body, so that a refusal comes from the permission and not from the validator. */
   function bodyOf(route: any, refs: Refs) {
     const schema = route.requestBody?.content["application/json"].schema;
     const { properties = {}, required = [] } =
@@ -134,7 +134,7 @@ test("no route gives a portal's or a poller's token anything of another applicat
     return schema && Object.fromEntries(names.map((name) => [name, values[name] ?? "x"]));
   }
 
-  /** Each request to a route, and whether all that it names is the token's own. */
+  /** Lists the requests to make to a route. `own` says whether all that a request names belongs to the token's owner. */
   function requestsTo(route: any, own: typeof app) {
     const mine = { event_type_name: "public", version: "2025-01", ...own.ids };
     const theirs = [app, otherApp, src, otherSrc].filter((one) => one !== own).flatMap(({ ids, uids }) => [ids, uids]);
@@ -164,7 +164,7 @@ test("no route gives a portal's or a poller's token anything of another applicat
         (_: string, name: string) => refs[/^(app|source)_id$/.test(name) ? "owner" : name] ?? "x",
       );
       const [url, payload] = [`${path}?${query.join("&")}`, bodyOf(route, refs)];
-      // A PUT under a uid that another has makes an endpoint of one's own.
+      // A PUT under the uid of another owner's endpoint is allowed, since it creates an endpoint for the caller's owner.
       const steps = path
         .split("/")
         .filter((step: string) => route.method !== "put" || !path.endsWith(step) || !step.startsWith("main-"));
@@ -206,7 +206,7 @@ test("no route gives a portal's or a poller's token anything of another applicat
           });
           const fault = (what: string) =>
             faults.push(`${name}: ${route.method} ${request.url}: ${statusCode}, ${what}`);
-          // A 404 repeats what was asked for.
+          // A 404 may repeat an id from the request, which is not a leak.
           const asked = statusCode === 404 ? JSON.stringify(request) : "";
           for (const text of hidden) if (body.includes(text) && !asked.includes(text)) fault(`shows ${text}`);
           if (statusCode >= 500 || (!request.own && ![401, 403, 404].includes(statusCode))) fault("is not refused");

@@ -16,13 +16,13 @@ const VERSIONS = [
   { version: "2026-01", schema: {}, downgrade: "function downgrade(data) { return data; }" },
 ];
 
-/** By operation id: a path, a body, and the status that it is answered with. */
+/** Maps an operation's id to a path, a body, and the status that is expected. */
 type Posts = Record<string, [string, unknown, number]>;
 
 const named = (prefix: string, posts: Posts): Posts =>
   Object.fromEntries(Object.entries(posts).map(([name, post]) => [prefix + name, post]));
 
-/** Paused endpoints, whose deliveries wait to be ended. */
+/** Describes two paused endpoints, whose deliveries stay pending until a test cancels or skips them. */
 const waiting = (url: string) => ["to-cancel", "to-skip"].map((uid) => ({ uid, url, paused: true }));
 
 const server = emptied(shareServer({ egressIps: ["203.0.113.7"] }));
@@ -34,7 +34,7 @@ async function setUp(api = server) {
   return { ...api, receiver };
 }
 
-/** A source with the application's uids, one forwarded event and one rejection. */
+/** Adds a source that has the same uids as the application, with one forwarded event and one rejection. */
 async function withSource(hooks: Hookwright, url: string) {
   const source = await addSource(hooks, "stripe", { uid: "acme" });
   await hooks.sources.endpoints.create("acme", { uid: "main", url });
@@ -48,7 +48,7 @@ async function withSource(hooks: Hookwright, url: string) {
   return { source_id: "acme", msg_id: message.id, attempt_id: id };
 }
 
-/** An operational endpoint with the application's uid, and one event. */
+/** Adds an operational endpoint that has the same uid as the application's, and sends it one event. */
 async function withOperations({ operations, endpoints }: Hookwright) {
   const { url } = await startReceiver();
   await operations.endpoints.create({ uid: "main", url, eventTypes: ["endpoint.updated"] });
@@ -121,7 +121,10 @@ test("every POST has its effect once for an Idempotency-Key, and answers each re
   await call("POST", "/app", { uid: "spare", name: "Spare" });
   await call("POST", "/source", { uid: "spare", type: "generic-webhook" });
 
-  /** Routes of every kind of owner. `at` has the endpoint `main` and the message `msg`; nothing reads `spare` later. */
+  /**
+   * Lists the POSTs that every kind of owner has. The owner at the path `at` has the endpoint `main` and the message
+   * `msg`. The one at `spare` takes the changes that would disturb later checks.
+   */
   const owned = (at: string, msg: string, spare: string): Posts => ({
     "endpoint.create": [`${spare}/endpoint`, { uid: "b", url: receiver.url, paused: true }, 201],
     "endpoint.rotateSecret": [`${at}/endpoint/main/secret/rotate`, {}, 204],
@@ -135,7 +138,7 @@ test("every POST has its effect once for an Idempotency-Key, and answers each re
     "message.bulkExpungeContent": [`${spare}/msg/bulk-expunge`, { ids: ["none"] }, 200],
     "message.expungeAllContents": [`${spare}/msg/expunge-all-contents`, undefined, 202],
   });
-  // In the order in which they are made.
+  // The requests are made in this order.
   const posts: Posts = {
     ...owned("/app/acme", id, "/app/spare"),
     ...named("ingest.", owned("/source/acme", event.msg_id, "/source/spare")),
@@ -183,7 +186,7 @@ test("every POST has its effect once for an Idempotency-Key, and answers each re
   await expect.poll(async () => (await hooks.attempts.listByEndpoint("acme", "main")).data).toHaveLength(5);
   expect(await hooks.deliveries.stats("acme", "main")).toMatchObject({ delivered: 4, pending: 0, sending: 0 });
   await expect.poll(async () => (await hooks.sources.attempts.listByEndpoint("acme", "main")).data).toHaveLength(2);
-  // The one that waited, and one for each route that answers with a task.
+  // The tasks are `waitingTask`, and one for each route that answers with a task.
   expect((await hooks.tasks.list()).data).toHaveLength(1 + tasks);
   expect(receiver.arrivals.at(-1)?.headers["webhook-signature"].split(" ")).toHaveLength(2);
 });

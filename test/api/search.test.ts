@@ -14,7 +14,7 @@ const server = shareServer();
 const get = async (path: string) => (await server.call("GET", path)).json;
 const ids = async (path: string) => (await get(path)).data.map(({ id }: any) => id);
 
-/** The ids on each page, to the end. */
+/** Follows a list to its end, and gives the ids on each page. */
 async function pages(path: string, link = "iterator", start = "") {
   const all = [];
   for (let page = { done: false, [link]: start } as any; !page.done; all.push(page.data.map(({ id }: any) => id)))
@@ -81,7 +81,7 @@ test("a long search ends early and misses nothing, except for Svix's SDKs, whose
   );
   clock.jump(1000);
   const at = clock.now();
-  // With the newest, these fill one page's reach exactly: the last is at its edge.
+  // These rows and the newest message are exactly as many as one page may scan, so the last row is at that limit.
   const filler = "WITH RECURSIVE n(i) AS (SELECT 10001 UNION ALL SELECT i + 1 FROM n WHERE i < 19999)";
   const [msg, atmpt] = [firstIdAt("msg", at), firstIdAt("atmpt", at)];
   await sql(
@@ -106,7 +106,7 @@ test("a long search ends early and misses nothing, except for Svix's SDKs, whose
   expect(await pages("/app/big/endpoint/rare/msg?limit=9")).toEqual([[newest], [oldest]]);
   expect(await pages("/app/big/attempt/endpoint/rare?status=0")).toEqual([[], [`${atmpt}10000`]]);
   expect(await pages("/app/big/attempt/endpoint/rare?status_code_class=400")).toEqual([[], [`${atmpt}10001`]]);
-  // An index has these, so there is no walk.
+  // An index holds the pending messages, so this list scans nothing and fits on one page.
   expect(await pages("/app/big/msg?state=pending")).toEqual([[newest, oldest]]);
 
   const svix = new Svix(TOKEN, { serverUrl: url });

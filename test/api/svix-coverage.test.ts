@@ -6,7 +6,7 @@ import { startApi, TOKEN } from "../support/http.js";
 import { ON_SQLITE, share } from "../support/shared.js";
 import { type SdkCall, sdkCalls } from "../support/svix-methods.js";
 
-/** Each `1 message.get` that the table has, and whether under "works" or "not supported". */
+/** Reads the manual's table. It maps an SDK's version and method, such as `1 message.get`, to its column. */
 function documented(): Record<string, string> {
   const section = readFileSync(`${ROOT}docs/sending/svix.md`, "utf8").split("\n## SDK methods")[1].split("\n## ")[0];
   const sides: Record<string, string> = {};
@@ -56,7 +56,7 @@ describe.runIf(ON_SQLITE)("the Svix SDKs", () => {
   });
 
   test("what AutoConfig and AutoConfigConsumer ask for is not supported", async () => {
-    // They make their own client, which takes no stub, so their routes are read from its source.
+    // These classes make their own client, which cannot be stubbed, so their routes are read from the SDK's source.
     const sources = ["svix", "svix-v2"].flatMap((sdk) => {
       const folder = `${ROOT}node_modules/${sdk}/src/api_internal/`;
       const files = readdirSync(folder).filter((file) => /autoconfig|poller/i.test(file));

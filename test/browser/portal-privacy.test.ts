@@ -6,7 +6,7 @@ import { userOf } from "../support/pages.js";
 import { HAS } from "../support/parts.js";
 import { startReceiver } from "../support/receiver.js";
 
-/** What a browser does to a third party's frame when its cookies are blocked. */
+/** This script blocks storage, as a browser does in a third party's frame when cookies are blocked. */
 const BLOCK_STORAGE = `for (const area of ["sessionStorage", "localStorage"])
   Object.defineProperty(window, area, { get() { throw new DOMException("Access is denied.", "SecurityError"); } });`;
 
@@ -20,7 +20,7 @@ describe.runIf(HAS.chromium)("a portal link", () => {
     return (await site.hooks.portal.access(id, access)).url;
   }
 
-  /** Another site, whose page /a has A's link in a frame, and so on. */
+  /** Starts another site that frames portal links: its page /a frames customer A's, /b frames B's, and /ab both. */
   async function hostOf(start: string, blocked: boolean) {
     const links = { a: await linkOf("Customer A", { readOnly: true }), b: await linkOf("Customer B") };
     const host = await startReceiver(({ path, response }) => {

@@ -13,7 +13,7 @@ const SCHEMA = {
   examples: [{ total: 42 }],
 };
 
-/** A customer's pages ask only for what their token may have. */
+/** Collects the URLs that the server refuses. A customer's pages should ask only for what their token may have. */
 function refusalsOf(page: Page): string[] {
   const refused: string[] = [];
   page.on("response", (response) => void (response.status() >= 400 && refused.push(response.url())));

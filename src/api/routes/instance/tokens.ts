@@ -25,6 +25,7 @@ export function tokenRoutes(route: Route, { tokens }: Hookwright): void {
     response: { 201: closed({ ...TokenOut.properties, token: Text }) },
     handler: async (request, reply) => {
       const created = await tokens.create(request.body, callOptions(request));
+      // The reply holds the token, so no cache may keep it.
       reply.header("cache-control", "no-store");
       return created;
     },

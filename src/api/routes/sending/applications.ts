@@ -84,7 +84,7 @@ export function applicationRoutes(route: Route, { apps }: Hookwright): void {
         // An id cannot be chosen, so creating here would make another application at every repeat.
         if (!hasCode(error, "not_found") || isId("app", owner_id)) throw error;
       }
-      // If the body gives a different uid, `create` refuses one that is taken, where `upsert` would replace its owner.
+      // A different uid in the body may be another application's. `create` refuses it, where `upsert` would overwrite it.
       const { created, ...application } = {
         created: true,
         ...(await (whole.uid === owner_id ? apps.upsert : apps.create)(whole)),

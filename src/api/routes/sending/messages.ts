@@ -53,8 +53,7 @@ export function messageRoutes(route: Route, hooks: Hookwright): void {
     response: { 202: MessageOut },
     handler: async (request) => {
       const event = messageIn(request.body, request.bodyText);
-      const message = await hooks.publish(request.params.owner_id, event, publishOptions(request));
-      return messageOut(message);
+      return messageOut(await hooks.publish(request.params.owner_id, event, publishOptions(request)));
     },
   });
 
