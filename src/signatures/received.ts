@@ -56,10 +56,16 @@ export class Received {
     return (Array.isArray(value) ? value.join(", ") : String(value ?? "")) || undefined;
   }
 
-  header(name: string): string {
-    const value = this.optional(name);
+  /** Gives a header that must be there, under `name` or else under `fallback`. */
+  header(name: string, fallback?: string): string {
+    const value = this.optional(name) ?? (fallback && this.optional(fallback));
     if (value === undefined) throw new VerificationError("missing_header", `The ${name} header is missing.`);
     return value;
+  }
+
+  /** Gives a header that must hold a timestamp in digits. */
+  timestamp(name: string): string {
+    return checkTimestamp(name, this.header(name));
   }
 }
 

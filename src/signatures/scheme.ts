@@ -7,15 +7,17 @@ interface Outgoing {
   timestamp: number;
   body: string | Uint8Array;
   eventType?: string | undefined;
+  /** Only samples give the URL, since no scheme that Hookwright sends in signs it. */
+  url?: string;
 }
 
-/** What a request's headers assert, before any key has been tried. */
+/** What a request claims about its signature, before any key has been tried. */
 export interface Assertion {
-  /** Seconds since 1970. Absent where the scheme signs no time. */
+  /** The signed time, in seconds since 1970. It is absent if the scheme signs no time. */
   timestamp?: string | number | undefined;
-  /** For a time inside the body, which is not worth parsing until the signature holds. */
+  /** Reads a signed time from inside the body, which is not worth parsing until the signature holds. */
   timestampInBody?(): number | undefined;
-  /** Where the signature does not cover the event: the signed value that is meant for one use. */
+  /** The signed value that is meant for one use, in a scheme whose signature does not cover the event. */
   nonce?: string;
   /** What to tell the operator if no key matches, where the usual advice would mislead. */
   mismatch?: string | undefined;
@@ -24,11 +26,17 @@ export interface Assertion {
 
 export type Keys = readonly [newest: Key, ...older: Key[]];
 
+/** A way to check signatures. */
 export interface Verifier {
+  /** Whether the signature covers the URL that was called. */
+  signsUrl?: boolean;
+  /** Turns a secret into a key, or throws `unusable_secret`. */
   verifyingKey(secret: string): Key;
+  /** Finds the signature in a request, or throws `missing_header` or `malformed_header`. */
   read(request: Received): Assertion;
 }
 
+/** A way to check signatures and to make them. */
 export interface Scheme extends Verifier {
   /** Whether one request has room for a signature from each key. If not, `sign` uses the newest. */
   carriesSeveral: boolean;

@@ -1,6 +1,6 @@
 import { bodyOf, keysOf, type SignatureOptions, secondsOf } from "./options.js";
-import { type SchemeName, schemeFor } from "./schemes/by-name.js";
-import { isReceiveOnly } from "./schemes/providers.js";
+import { type SchemeName, SENDING_SCHEMES, schemeFor } from "./schemes/by-name.js";
+import { PROVIDER_NAMES } from "./verifiers.js";
 
 /** What `sign` takes. */
 export interface SignOptions extends SignatureOptions {
@@ -13,13 +13,13 @@ export interface SignOptions extends SignatureOptions {
 
 /** Resolves to the headers to send with `body`. */
 export async function sign(options: SignOptions): Promise<Record<string, string>> {
-  const { id, eventType } = options;
-  if (isReceiveOnly(options.scheme)) {
+  const { scheme: name, id, eventType } = options;
+  if (name !== "custom" && !Object.hasOwn(SENDING_SCHEMES, name) && PROVIDER_NAMES.includes(name)) {
     throw new TypeError(
-      `The scheme "${options.scheme}" is for receiving only. For a signed request to test with, use sampleRequest from hookwright/testing.`,
+      `The scheme "${name}" is for receiving only. For a signed request to test with, use sampleRequest from hookwright/testing.`,
     );
   }
-  const scheme = schemeFor(options.scheme, options.customScheme);
+  const scheme = schemeFor(name, options.customScheme);
   if (typeof id !== "string" || !/^[!-~]+$/.test(id)) throw new TypeError("id must be printable ASCII with no spaces.");
   const outgoing = { id, eventType, timestamp: secondsOf(options), body: bodyOf(options) };
   return scheme.sign(outgoing, keysOf(options, scheme.signingKey));

@@ -1,15 +1,15 @@
 import { createECDH, createHash, createPrivateKey, createPublicKey, type KeyObject } from "node:crypto";
-import type { SourceType } from "../receiving/reading/source-types.js";
+import { PROVIDERS, SOURCE_TYPES, type SourceType } from "../receiving/reading/source-types.js";
 import { ed25519PrivateKey } from "../signatures/primitives-node.js";
 
-/** The same in every process, and known to everyone: for tests only. */
+/** These bytes are the same in every process and known to everyone, so they are for tests only. */
 function sampleBytes(type: SourceType): Buffer {
   return createHash("sha256").update(`hookwright sample ${type}`).digest();
 }
 
-export function samplePrivateKey(type: "sendgrid" | "discord" | "standard-ed25519"): KeyObject {
+export function samplePrivateKey(type: SourceType): KeyObject {
   const bytes = sampleBytes(type);
-  if (type !== "sendgrid") return ed25519PrivateKey(bytes);
+  if (PROVIDERS[type].secret?.keyPair === "ed25519") return ed25519PrivateKey(bytes);
   const curve = createECDH("prime256v1");
   curve.setPrivateKey(bytes);
   const point = curve.getPublicKey();
@@ -17,41 +17,26 @@ export function samplePrivateKey(type: "sendgrid" | "discord" | "standard-ed2551
   return createPrivateKey({ key: { kty: "EC", crv: "P-256", d, x, y }, format: "jwk" });
 }
 
-export function sampleSigningSecret(): string {
-  return `whsk_${sampleBytes("standard-ed25519").toString("base64")}`;
+/** Gives the private half of a sample Ed25519 key pair, in the form that `sign` takes. */
+export function sampleSigningSecret(type: SourceType = "standard-ed25519"): string {
+  return `whsk_${sampleBytes(type).toString("base64")}`;
 }
 
-export function isAsymmetric(type: SourceType): type is "sendgrid" | "discord" | "standard-ed25519" {
-  return type === "sendgrid" || type === "discord" || type === "standard-ed25519";
-}
-
-/** What a source of this type needs as its `secret` to accept the samples. Empty for `generic-webhook`. */
+/**
+ * Gives the `secret` that a source of this type needs to accept the requests of `sampleRequest`. It is empty for
+ * `generic-webhook`. Everyone knows these secrets, so use them only in tests.
+ *
+ * @example
+ * await hooks.sources.upsert({ uid: "stripe", type: "stripe", config: { secret: sampleSecret("stripe") } });
+ */
 export function sampleSecret(type: SourceType): string {
-  if (isAsymmetric(type)) {
-    const spki = createPublicKey(samplePrivateKey(type)).export({ format: "der", type: "spki" });
-    if (type === "sendgrid") return spki.toString("base64");
-    return type === "discord" ? spki.subarray(-32).toString("hex") : `whpk_${spki.subarray(-32).toString("base64")}`;
-  }
-  if (type === "generic-webhook") return "";
-  // Hex is also base64 and also text, so this suits a custom scheme however it decodes its secret.
-  const hex = sampleBytes(type).toString("hex");
-  if (type === "paddle") return `pdl_ntfset_${hex}`;
-  if (TAKE_BARE_SECRETS.has(type)) return hex;
-  return `whsec_${sampleBytes(type).toString("base64")}`;
+  if (!Object.hasOwn(PROVIDERS, type)) throw new TypeError(`type must be one of ${SOURCE_TYPES.join(", ")}.`);
+  const { secret } = PROVIDERS[type];
+  if (!secret) return "";
+  const { keyPair, format = "{hex}" } = secret;
+  let bytes = sampleBytes(type);
+  if (keyPair) bytes = createPublicKey(samplePrivateKey(type)).export({ format: "der", type: "spki" });
+  // An Ed25519 public key is given bare, without the DER around it.
+  if (keyPair === "ed25519") bytes = bytes.subarray(-32);
+  return format.replace(/\{(hex|base64)\}/, (_, encoding: BufferEncoding) => bytes.toString(encoding));
 }
-
-const TAKE_BARE_SECRETS: ReadonlySet<SourceType> = new Set<SourceType>([
-  "adyen",
-  "custom",
-  "github",
-  "hubspot",
-  "linear",
-  "mailgun",
-  "meta",
-  "shopify",
-  "slack",
-  "square",
-  "telegram",
-  "twilio",
-  "zoom",
-]);

@@ -9,7 +9,7 @@ import { formFields, urlEncodedFields } from "../../src/signatures/forms.js";
 import { sign, verify } from "../../src/signatures/index.js";
 import { fromDerSignature } from "../../src/signatures/p256.js";
 import { custom } from "../../src/signatures/schemes/custom.js";
-import { STANDARD_ALIASES } from "../../src/signatures/schemes/providers.js";
+import { STANDARD_ALIASES } from "../../src/signatures/verifiers.js";
 import { sampleSecret } from "../../src/testing/sample-keys.js";
 import { check, fewer, isInvalid, mutated, resultOf } from "../support/mutation.js";
 import { NOW, outcomeOf, readerFor, sample } from "../support/providers.js";

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { payloadOf } from "../../src/receiving/reading/payload.js";
 import { SDK_SOURCE_TYPES, SOURCE_TYPES, type SourceType } from "../../src/receiving/reading/source-types.js";
 import { sign, verify } from "../../src/signatures/index.js";
-import { STANDARD_ALIASES } from "../../src/signatures/schemes/providers.js";
+import { STANDARD_ALIASES } from "../../src/signatures/verifiers.js";
 import { sampleSecret } from "../../src/testing/sample-keys.js";
 import { NOW, outcomeOf, read, readerFor, sample, VERIFY_TOKEN, withHeaders } from "../support/providers.js";
 

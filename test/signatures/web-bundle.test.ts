@@ -3,7 +3,7 @@ import { rolldown } from "rolldown";
 import { beforeAll, expect, test } from "vitest";
 import * as onNode from "../../src/signatures/index.js";
 import { NAMED_SCHEMES } from "../../src/signatures/schemes/by-name.js";
-import { PROVIDER_NAMES } from "../../src/signatures/schemes/providers.js";
+import { PROVIDER_NAMES } from "../../src/signatures/verifiers.js";
 import { sampleSecret } from "../../src/testing/sample-keys.js";
 import { SAMPLE_CUSTOM_SCHEME, sampleRequest } from "../../src/testing/samples.js";
 import { ROOT } from "../support/cli.js";

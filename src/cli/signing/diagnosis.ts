@@ -2,13 +2,11 @@ import { authenticate } from "../../signatures/authenticate.js";
 import { Received } from "../../signatures/received.js";
 import type { Assertion, Verifier } from "../../signatures/scheme.js";
 import type { CustomScheme } from "../../signatures/schemes/custom.js";
-import { PROVIDER_NAMES, type ProviderName, providerFor } from "../../signatures/schemes/providers.js";
 import { VerificationError } from "../../signatures/verification-error.js";
+import { PROVIDER_NAMES, type ProviderName, verifierFor } from "../../signatures/verifiers.js";
 import { verify } from "../../signatures/verify.js";
 import type { Capture } from "./capture.js";
 import { bodyGuesses, type Guess, keyGuesses, type Slip, urlGuesses } from "./slips.js";
-
-const SIGN_THE_URL: readonly ProviderName[] = ["twilio", "square", "hubspot"];
 
 export interface Question extends Capture {
   url: string | undefined;
@@ -51,10 +49,10 @@ function assertionOf(verifier: Verifier, question: Question, body: Buffer, url: 
 function suggested(question: Question): ProviderName[] {
   const named = PROVIDER_NAMES.filter((name) => name !== "custom");
   const distinct = named.filter(
-    (name, at) => named.findIndex((other) => providerFor(other) === providerFor(name)) === at,
+    (name, at) => named.findIndex((other) => verifierFor(other) === verifierFor(name)) === at,
   );
   const faults = distinct.map((name) => {
-    const read = assertionOf(providerFor(name).verifier, question, question.body, question.url ?? "");
+    const read = assertionOf(verifierFor(name), question, question.body, question.url ?? "");
     return read instanceof VerificationError ? read.code : null;
   });
   return [null, "malformed_header"].flatMap((fault) => distinct.filter((_, at) => faults[at] === fault));
@@ -72,11 +70,9 @@ function staleness({ timestamp, timestampInBody }: Assertion, { now, toleranceSe
 }
 
 async function matchesIn(scheme: ProviderName, question: Question, bodies: Guess<Buffer>[]): Promise<Match[]> {
-  const { verifier } = providerFor(scheme, question.customScheme);
+  const verifier = verifierFor(scheme, question.customScheme);
   const { url = "", headers, secret } = question;
-  const urls: Guess<string>[] = SIGN_THE_URL.includes(scheme)
-    ? urlGuesses(url, headers.get("x-forwarded-host"))
-    : [[url]];
+  const urls: Guess<string>[] = verifier.signsUrl ? urlGuesses(url, headers.get("x-forwarded-host")) : [[url]];
   const keys = keyGuesses(secret, verifier);
   const other =
     question.scheme && question.scheme !== scheme ? { code: "scheme", detail: `in the scheme ${scheme}` } : undefined;
@@ -96,7 +92,7 @@ async function matchesIn(scheme: ProviderName, question: Question, bodies: Guess
 }
 
 async function faultIn(scheme: ProviderName, question: Question): Promise<Diagnosis["error"]> {
-  if (SIGN_THE_URL.includes(scheme) && question.url === undefined)
+  if (verifierFor(scheme, question.customScheme).signsUrl && question.url === undefined)
     return { code: "missing_url", message: "This scheme signs the URL that was called. Give it with --signed-url." };
   try {
     await verify({ ...question, scheme, headers: headersOf(question) });

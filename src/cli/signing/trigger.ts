@@ -1,11 +1,11 @@
 import { messageOf } from "../../domain/errors.js";
 import { KIB, MIB, SECOND } from "../../domain/quantities.js";
-import { SOURCE_TYPES, type SourceType } from "../../receiving/reading/source-types.js";
+import { PROVIDERS, SOURCE_TYPES, type SourceType } from "../../receiving/reading/source-types.js";
 import { settingError } from "../../settings.js";
 import { checkPasted } from "../../signatures/keys.js";
-import { providerFor } from "../../signatures/schemes/providers.js";
 import { sign } from "../../signatures/sign.js";
-import { isAsymmetric, sampleSecret } from "../../testing/sample-keys.js";
+import { verifierFor } from "../../signatures/verifiers.js";
+import { sampleSecret } from "../../testing/sample-keys.js";
 import { type SampleOptions, type SampleRequest, sampleRequest } from "../../testing/samples.js";
 import type { CommandInput } from "../command.js";
 import { exchange, isSuccess } from "../http.js";
@@ -16,8 +16,6 @@ import { chosenScheme, type SchemeFlags } from "./scheme.js";
 
 const MAX_BODY_BYTES = 64 * MIB;
 const TIMEOUT_MS = 30 * SECOND;
-/** Their signature or its time goes inside the JSON, so the body cannot be kept as it was written. */
-const SIGN_INSIDE: readonly SourceType[] = ["adyen", "linear", "mailgun"];
 
 interface TriggerFlags extends SchemeFlags, SecretFlags {
   type?: string;
@@ -32,7 +30,7 @@ async function payloadOf({ terminal, flags }: CommandInput<TriggerFlags>, type: 
   if (flags.file !== undefined && flags.payload !== undefined)
     throw settingError("--file", "cannot be given with --payload");
   const text = flags.file === undefined ? flags.payload : await readText(terminal, flags.file, MAX_BODY_BYTES);
-  if (text === undefined || !SIGN_INSIDE.includes(type) || !/^\s*[{[]/.test(text)) return text;
+  if (text === undefined || !PROVIDERS[type].sample.editsJson || !/^\s*[{[]/.test(text)) return text;
   return parseFlag("payload", () => JSON.parse(text.trim()));
 }
 
@@ -46,11 +44,11 @@ async function signed(options: SampleOptions): Promise<SampleRequest> {
     const headers = await sign({ scheme: type, secret, id, body: sample.body, now: new Date(now ?? Date.now()) });
     return { ...sample, headers: { ...sample.headers, ...headers } };
   }
-  if (isAsymmetric(type))
+  if (PROVIDERS[type].secret?.keyPair)
     throw new TypeError(
       "A public key cannot sign. Give no secret, and have the receiver trust the key that is printed.",
     );
-  providerFor(type, customScheme).verifier.verifyingKey(checkPasted(secret));
+  verifierFor(type, customScheme).verifyingKey(checkPasted(secret));
   return sampleRequest(options);
 }
 

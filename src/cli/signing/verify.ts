@@ -1,6 +1,6 @@
 import { DAY, MIB, parseDuration, SECOND } from "../../domain/quantities.js";
 import { settingError } from "../../settings.js";
-import { PROVIDER_NAMES } from "../../signatures/schemes/providers.js";
+import { PROVIDER_NAMES } from "../../signatures/verifiers.js";
 import type { CommandInput } from "../command.js";
 import { nameOfInput, readInput, readSecret, readText, type SecretFlags } from "../input.js";
 import { parseFlag, parseHttpUrl, parseOptional, parseTime } from "../parsers.js";

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { charsetOf } from "../../signatures/charsets.js";
-import type { Facts, Field, Provider } from "../../signatures/provider.js";
+import type { FactReader, Facts, Field, Provider } from "../../signatures/provider.js";
 import type { Received } from "../../signatures/received.js";
 import { fieldOf } from "./body-field.js";
 import { type Parsed, parseBody, saysJson } from "./payload.js";
@@ -80,7 +80,7 @@ function eventOf(facts: Facts, content: Content): InboundEvent {
 }
 
 /** The items of a batch, or else the content itself. */
-function itemsOf(provider: Pick<Provider, "split">, content: Content): Content[] {
+function itemsOf(provider: Provider, content: Content): Content[] {
   if (!provider.split || content.parsed.kind !== "json") return [content];
   const texts: string[] = [];
   let length = 0;
@@ -95,14 +95,7 @@ function itemsOf(provider: Pick<Provider, "split">, content: Content): Content[]
   return texts.map((text) => contentOf(Buffer.from(text), contentType, content.headers, true));
 }
 
-/** Always at least one. */
-export function eventsOf(
-  provider: Pick<Provider, "split" | "facts">,
-  override: (facts: Facts, event: Field) => Facts,
-  content: Content,
-  request: Received,
-): InboundEvent[] {
-  return itemsOf(provider, content).map((item) =>
-    eventOf(override(provider.facts(item.root, request), item.root), item),
-  );
+/** Gives the events of a body. There is always at least one. */
+export function eventsOf(provider: Provider, factsOf: FactReader, content: Content, request: Received): InboundEvent[] {
+  return itemsOf(provider, content).map((item) => eventOf(factsOf(item.root, request), item));
 }

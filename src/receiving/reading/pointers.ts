@@ -1,6 +1,6 @@
 import { invalid } from "../../domain/errors.js";
 import { pointerSegments } from "../../domain/json/json-pointer.js";
-import type { Facts, Field } from "../../signatures/provider.js";
+import type { FactPointers, FactReader, Provider } from "../../signatures/provider.js";
 import { versionOf } from "./times.js";
 
 /** JSON Pointers into each event's body, which override the places that its provider uses. */
@@ -22,14 +22,32 @@ function pathOf(pointers: Pointers, name: keyof Pointers): string[] | undefined 
   return pointerSegments(pointer);
 }
 
-/** Gives the facts that count: the provider's, except where a pointer says otherwise. */
-export function createOverride(pointers: Pointers): (facts: Facts, event: Field) => Facts {
+function readerOf({ id, type, resource, time }: FactPointers): FactReader {
+  const [idPath, typePath, keyPath, timePath] = [id, type, resource, time].map((each) =>
+    each ? pointerSegments(each) : undefined,
+  );
+  return (event) => {
+    const occurredAt = timePath && event.time(...timePath);
+    return {
+      id: idPath && event.text(...idPath),
+      type: typePath && event.text(...typePath),
+      resource: keyPath && event.text(...keyPath),
+      version: keyPath && occurredAt,
+      occurredAt,
+    };
+  };
+}
+
+/** Reads an event's facts where its provider keeps them, except where one of the source's pointers says otherwise. */
+export function createFactReader(provider: Provider, pointers: Pointers): FactReader {
+  const providerFacts = typeof provider.facts === "function" ? provider.facts : readerOf(provider.facts);
   const idPath = pathOf(pointers, "idPointer");
   const typePath = pathOf(pointers, "typePointer");
   const keyPath = pathOf(pointers, "keyPointer");
   const versionPath = pathOf(pointers, "versionPointer");
 
-  return (facts, event) => {
+  return (event, request) => {
+    const facts = providerFacts(event, request);
     const version = versionPath ? versionOf(event.at(...versionPath).value) : facts.version;
     const resource = version === undefined ? undefined : facts.resource;
     return {

@@ -5,7 +5,7 @@ import { Received } from "../../signatures/received.js";
 import type { VerificationError } from "../../signatures/verification-error.js";
 import { createHeaderFilter, eventQuery, headerValue, isSendable } from "./event-headers.js";
 import { type Content, contentOf, eventsOf } from "./events.js";
-import { createOverride } from "./pointers.js";
+import { createFactReader } from "./pointers.js";
 import type { InboundRequest, Reader, Reading } from "./reading.js";
 import { type ReaderConfig, setUp } from "./setup.js";
 
@@ -22,11 +22,10 @@ function handshake(reply: Answer): Reading {
 /** Throws `invalid_input` for a configuration that could never verify a request. */
 export function createReader(config: ReaderConfig): Reader {
   const { provider, check } = setUp(config);
-  const override = createOverride(config);
+  const factsOf = createFactReader(provider, config);
   const secrets = config.secrets.concat(config.token ?? [], config.verifyToken ?? []);
   const eventHeaders = createHeaderFilter(secrets, config.customScheme?.signatureHeader);
-  // Nothing is known of these senders, and some of them try a URL before they will save it.
-  const answersChecks = config.type === "generic-webhook" || config.type === "custom";
+  const answersChecks = provider.get === "check";
 
   /** A provider may have signed the plain bytes or the packed ones. */
   async function verify(request: InboundRequest, now: number): Promise<{ key?: Key; nonce?: string | undefined }> {
@@ -63,7 +62,7 @@ export function createReader(config: ReaderConfig): Reader {
       const content = contentOfRequest(request, received);
       const answer = key && provider.handshake && (await provider.handshake(content.root, key));
       if (answer) return handshake(answer);
-      const events = eventsOf(provider, override, content, received);
+      const events = eventsOf(provider, factsOf, content, received);
       // The query of a GET is its body already.
       const query = received.method === "POST" && received.query ? eventQuery(received.query, secrets) : null;
       for (const event of events) event.query = query;
@@ -80,7 +79,7 @@ export function createReader(config: ReaderConfig): Reader {
       const content = form
         ? contentOfRequest({ body, headers }, received)
         : contentOf(body, "application/json", eventHeaders(headers), true);
-      return eventsOf(provider, override, content, received);
+      return eventsOf(provider, factsOf, content, received);
     },
   };
 }

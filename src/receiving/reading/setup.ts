@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { invalid, messageOf } from "../../domain/errors.js";
 import { DEFAULT_TOLERANCE_SECONDS } from "../../signatures/authenticate.js";
 import { type Key, textKey } from "../../signatures/keys.js";
@@ -6,10 +5,9 @@ import { keysOf } from "../../signatures/options.js";
 import type { Provider } from "../../signatures/provider.js";
 import type { Keys, Verifier } from "../../signatures/scheme.js";
 import type { CustomScheme } from "../../signatures/schemes/custom.js";
-import { envelopeFacts, generalFacts } from "../../signatures/schemes/general.js";
-import { providerFor } from "../../signatures/schemes/providers.js";
+import { customSender } from "./any-sender.js";
 import type { Pointers } from "./pointers.js";
-import { SOURCE_TYPES, type SourceType } from "./source-types.js";
+import { PROVIDERS, SOURCE_TYPES, type SourceType } from "./source-types.js";
 
 export interface ReaderConfig extends Pointers {
   type: SourceType;
@@ -27,24 +25,14 @@ export interface ReaderConfig extends Pointers {
 }
 
 interface Setup {
-  provider: Omit<Provider, "verifier">;
+  provider: Provider;
   /** Null for a source that verifies nothing. */
   check: { verifier: Verifier; keys: Keys; toleranceSeconds: number; verifyToken: Key | undefined } | null;
 }
 
 const MAX_MESSAGE_LENGTH = 300;
 const SECRET = ["config", "secret"];
-
-const unverified: Setup["provider"] = {
-  facts(event, request) {
-    const [sure, doubtful] = [request.optional("webhook-id"), request.optional("x-webhook-id")];
-    const facts = generalFacts(event, sure ?? doubtful ?? request.optional("idempotency-key"));
-    // Many senders put the subscription's id in X-Webhook-Id, which is the same for all its events.
-    if (sure === undefined && doubtful !== undefined)
-      facts.identity = [doubtful, createHash("sha256").update(request.body).digest("hex")];
-    return envelopeFacts(event) ?? facts;
-  },
-};
+const WITH_VERIFY_TOKEN = SOURCE_TYPES.filter((type) => PROVIDERS[type].get === "handshake");
 
 function blaming<Result>(loc: string[], attempt: () => Result): Result {
   try {
@@ -54,9 +42,10 @@ function blaming<Result>(loc: string[], attempt: () => Result): Result {
   }
 }
 
-function verifyTokenOf({ verifyToken }: ReaderConfig): Key {
+function verifyTokenOf({ type, verifyToken }: ReaderConfig): Key {
   const loc = ["config", "verifyToken"];
-  if (!verifyToken) throw invalid(loc, "is required: choose any text, and give Meta the same as its verify token");
+  if (!verifyToken)
+    throw invalid(loc, `is required: choose any text, and give ${PROVIDERS[type].title} the same as its verify token`);
   if (verifyToken !== verifyToken.trim())
     throw invalid(loc, "starts or ends with a space or a line break. Remove that");
   return blaming(loc, () => textKey(verifyToken));
@@ -67,20 +56,17 @@ export function setUp(config: ReaderConfig): Setup {
   const { type, customScheme, secrets, placeOf = () => SECRET } = config;
   if (!SOURCE_TYPES.includes(type)) throw invalid(["type"], `must be one of ${SOURCE_TYPES.join(", ")}`);
   if (customScheme && type !== "custom") throw invalid(["customScheme"], 'is only for the type "custom"');
-  if (config.verifyToken !== null && type !== "meta")
-    throw invalid(["config", "verifyToken"], 'is only for the type "meta"');
+  if (config.verifyToken !== null && !WITH_VERIFY_TOKEN.includes(type))
+    throw invalid(["config", "verifyToken"], `is only for the type "${WITH_VERIFY_TOKEN.join('" or "')}"`);
   if (config.toleranceSeconds !== null && !(config.toleranceSeconds >= 0)) {
     throw invalid(["toleranceSeconds"], "must be 0 or more");
   }
-  if (type === "generic-webhook") {
-    if (secrets[0] === undefined) return { provider: unverified, check: null };
-    throw invalid(
-      placeOf(secrets[0]),
-      '"generic-webhook" verifies nothing. Name the provider as the type, or use "custom"',
-    );
+  const provider = type === "custom" ? blaming(["customScheme"], () => customSender(customScheme)) : PROVIDERS[type];
+  const { signature: verifier, replayWindowSeconds = DEFAULT_TOLERANCE_SECONDS } = provider;
+  if (!verifier) {
+    if (secrets[0] === undefined) return { provider, check: null };
+    throw invalid(placeOf(secrets[0]), `"${type}" verifies nothing. Name the provider as the type, or use "custom"`);
   }
-  const provider = blaming(["customScheme"], () => providerFor(type, customScheme));
-  const { verifier, replayWindowSeconds = DEFAULT_TOLERANCE_SECONDS } = provider;
   for (const secret of secrets) blaming(placeOf(secret), () => keysOf({ secret }, verifier.verifyingKey));
   const keys = blaming(SECRET, () => keysOf({ secrets }, verifier.verifyingKey));
   const verifyToken = provider.get === "handshake" ? verifyTokenOf(config) : undefined;

@@ -1,20 +1,15 @@
-import { PROVIDER_NAMES, type ProviderName, STANDARD_ALIASES } from "../../signatures/schemes/providers.js";
+import type { Provider } from "../../signatures/provider.js";
+import * as named from "../../signatures/providers/index.js";
+import { PROVIDER_NAMES, type ProviderName } from "../../signatures/verifiers.js";
+import { ANY_SENDER } from "./any-sender.js";
 
-/** How a source verifies and reads requests. `generic-webhook` verifies nothing. */
+/** A source's provider, which decides how its requests are verified and read. `generic-webhook` verifies nothing. */
 export type SourceType = ProviderName | "generic-webhook";
 
 export const SOURCE_TYPES: readonly SourceType[] = [...PROVIDER_NAMES, "generic-webhook"];
 
-/** Those that both Svix SDKs know. They throw on any other. */
-export const SDK_SOURCE_TYPES: ReadonlySet<string> = new Set<SourceType>([
-  ...STANDARD_ALIASES.filter((alias) => alias !== "stytch"),
-  "generic-webhook",
-  "github",
-  "hubspot",
-  "meta",
-  "shopify",
-  "slack",
-  "stripe",
-  "svix",
-  "zoom",
-]);
+/** The descriptor of each type. If a new one is missing here, run `node scripts/generate-providers.js`. */
+export const PROVIDERS: Record<SourceType, Provider> = { ...named, ...ANY_SENDER };
+
+/** The types that both Svix SDKs know. They throw on any other. */
+export const SDK_SOURCE_TYPES: ReadonlySet<string> = new Set(SOURCE_TYPES.filter((type) => PROVIDERS[type].inSvixSdks));

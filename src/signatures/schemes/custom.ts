@@ -1,9 +1,6 @@
-import { primitives } from "#primitives";
-import { hmacKey } from "../keys.js";
-import { hmacMatches } from "../matching.js";
-import type { Hash, Parts } from "../primitives.js";
-import { checkTimestamp, malformed } from "../received.js";
+import type { Hash } from "../primitives.js";
 import type { Scheme } from "../scheme.js";
+import { hmacHeader } from "./hmac-header.js";
 
 /** An HMAC scheme with one signature a request, described as data. */
 export interface CustomScheme {
@@ -51,33 +48,5 @@ export function custom(description: CustomScheme): Scheme {
   check(["sha1", "sha256", "sha512"].includes(hash), "hash must be sha1, sha256 or sha512");
   check(["hex", "base64"].includes(encoding), "encoding must be hex or base64");
   check(["text", "base64", "hex"].includes(secretEncoding), "secretEncoding must be text, base64 or hex");
-
-  const partsOf = (id: string, timestamp: string, body: string | Uint8Array): Parts =>
-    pieces.map((piece) =>
-      piece === "{body}" ? body : piece === "{id}" ? id : piece === "{timestamp}" ? timestamp : piece,
-    );
-
-  return {
-    carriesSeveral: false,
-    headerNames,
-    signingKey: (secret) => hmacKey(secret, secretEncoding),
-    verifyingKey: (secret) => hmacKey(secret, secretEncoding),
-
-    async sign({ id, timestamp, body }, [key]) {
-      const digest = await primitives.hmac(hash, key.bytes, partsOf(id, String(timestamp), body), encoding);
-      const headers = { [idHeader]: id, [signatureHeader]: prefix + digest };
-      if (timestampHeader) headers[timestampHeader] = String(timestamp);
-      return headers;
-    },
-
-    read(request) {
-      const value = request.header(signatureHeader);
-      if (!value.startsWith(prefix) || value === prefix) throw malformed(signatureHeader, `"${prefix}<${encoding}>"`);
-      const given = value.slice(prefix.length);
-      const timestamp = timestampHeader && checkTimestamp(timestampHeader, request.header(timestampHeader));
-      const id = pieces.includes("{id}") ? request.header(idHeader) : "";
-      const parts = partsOf(id, timestamp ?? "", request.body);
-      return { timestamp, signedBy: (key) => hmacMatches(key, parts, encoding, [given], hash) };
-    },
-  };
+  return hmacHeader({ signatureHeader, idHeader, timestampHeader, signed, prefix, hash, encoding, secretEncoding });
 }

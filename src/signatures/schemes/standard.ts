@@ -3,7 +3,7 @@ import { fromBase64, toBase64 } from "../bytes.js";
 import { ed25519PublicKey, ed25519SigningKey, hmacKey, type Key } from "../keys.js";
 import { hmacMatches } from "../matching.js";
 import type { Parts } from "../primitives.js";
-import { checkTimestamp, malformed, type Received } from "../received.js";
+import { malformed, type Received } from "../received.js";
 import type { Scheme } from "../scheme.js";
 
 // Each Ed25519 entry costs a verification, so a stranger must not choose how many there are.
@@ -49,7 +49,7 @@ export const standard: Scheme = {
     const prefix = prefixOf(request);
     const entries = [...request.header(`${prefix}-signature`).matchAll(/(?:^|\s)(v\d+[a-z]?),([^\s,]+)/g)];
     if (entries.length === 0) throw malformed(`${prefix}-signature`, '"v1,<base64>"');
-    const timestamp = checkTimestamp(`${prefix}-timestamp`, request.header(`${prefix}-timestamp`));
+    const timestamp = request.timestamp(`${prefix}-timestamp`);
     const parts = [`${request.header(`${prefix}-id`)}.${timestamp}.`, request.body];
     const versioned = (version: string): string[] => entries.flatMap(([, v, text]) => (v === version && text) || []);
     return {

@@ -6,13 +6,16 @@ import { Field, More, SelectField, TextArea, TextField } from "../../ui/form";
 import { textOf } from "../../ui/form-values";
 import { Notice } from "../../ui/page";
 import { LimitAndMetadata } from "../owner-fields";
-import { providerOf } from "./providers";
+import { providerOf, URL_SIGNERS } from "./providers";
 import { POINTERS, type Source, withoutMark } from "./source";
 import { randomSecret } from "./stand-in";
 
-/** `mayWait` lets it stay empty where the provider shows the secret only once it has the URL. */
+const chosenHint = (name: string): string =>
+  `You choose it, and give ${name} the same. Copy it now: it is never shown again.`;
+
+/** With `mayWait`, the secret may stay empty where the provider shows the secret only once it has the URL. */
 export function SecretFields({ type, mayWait }: { type: string; mayWait?: boolean }) {
-  const { name, secret, origin, hint } = providerOf(type);
+  const { name, secret, origin, needsVerifyToken, hint = chosenHint(name) } = providerOf(type);
   const [value, setValue] = useState("");
   if (secret === null)
     return (
@@ -44,7 +47,7 @@ export function SecretFields({ type, mayWait }: { type: string; mayWait?: boolea
           </div>
         )}
       </Field>
-      {type === "meta" && (
+      {needsVerifyToken && (
         <TextField
           name="config.verifyToken"
           label="Verify token"
@@ -139,7 +142,7 @@ export function AdvancedFields({ source }: { source?: Source }) {
           optional
           mono
           defaultValue={source?.publicUrl ?? ""}
-          hint="The URL that the provider was given, if a proxy changes it. Twilio, Square and HubSpot sign it."
+          hint={`The URL that the provider was given, if a proxy changes it. ${new Intl.ListFormat("en-GB").format(URL_SIGNERS)} sign it.`}
         />
       </More>
       <More title="How events are read" open={!!source?.schema || pointers.some(([name]) => source?.[name])}>

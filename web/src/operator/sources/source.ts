@@ -26,7 +26,7 @@ const CUSTOM_FIELDS = [
 
 export type Source = Omit<Reply<typeof SourceOut>, "schema"> & { schema: RawJson | null };
 
-/** In a source's metadata while it has a stand-in for its secret. */
+/** This key is in a source's metadata for as long as its secret is a stand-in. */
 export const AWAITING_SECRET = "hookwright.awaitingSecret";
 
 export const awaitsSecret = (source: Source): boolean => AWAITING_SECRET in source.metadata;
@@ -35,7 +35,7 @@ export function withoutMark({ [AWAITING_SECRET]: _, ...metadata }: Source["metad
   return metadata;
 }
 
-/** What the forms of a new source and of its settings have in common. */
+/** Reads the fields that the forms for a new source and for its settings share. */
 export function sourceBody(type: string, data: FormData) {
   const custom = CUSTOM_FIELDS.map((name) => [name, data.get(`customScheme.${name}`) || undefined]);
   return {

@@ -1,16 +1,21 @@
+import { providerOf } from "./providers";
+
 const randomBytes = (): Uint8Array => crypto.getRandomValues(new Uint8Array(32));
 const base64 = (bytes: Uint8Array): string => btoa(String.fromCharCode(...bytes));
+const hex = (bytes: Uint8Array): string => [...bytes].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 
-export const randomSecret = (): string => [...randomBytes()].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+export const randomSecret = (): string => hex(randomBytes());
+
+/** The server checks that a P-256 key is on the curve, so random bytes will not do. */
+async function randomP256Key(): Promise<Uint8Array> {
+  if (!crypto.subtle) throw new Error("Enter the verification key, or open this page over HTTPS to add it later.");
+  const { publicKey } = await crypto.subtle.generateKey({ name: "ECDSA", namedCurve: "P-256" }, false, ["sign"]);
+  return new Uint8Array(await crypto.subtle.exportKey("spki", publicKey));
+}
 
 /** Some providers show the secret only once they have the URL. Until then the source has one that nobody knows. */
 export async function standInSecret(type: string): Promise<string> {
-  if (type === "sendgrid") {
-    if (!crypto.subtle) throw new Error("Enter the verification key, or open this page over HTTPS to add it later.");
-    const { publicKey } = await crypto.subtle.generateKey({ name: "ECDSA", namedCurve: "P-256" }, false, ["sign"]);
-    return base64(new Uint8Array(await crypto.subtle.exportKey("spki", publicKey)));
-  }
-  if (type === "adyen" || type === "custom") return randomSecret();
-  const prefix = { paddle: "pdl_ntfset_", "standard-ed25519": "whpk_" }[type] ?? "whsec_";
-  return prefix + base64(randomBytes());
+  const { keyPair, format = "{hex}" } = providerOf(type);
+  const bytes = keyPair === "p256" ? await randomP256Key() : randomBytes();
+  return format.replace("{hex}", hex(bytes)).replace("{base64}", base64(bytes));
 }

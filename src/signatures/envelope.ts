@@ -1,6 +1,5 @@
-import { type Facts, type Field, type Provider, wholeBody } from "../provider.js";
-import type { Received } from "../received.js";
-import type { Verifier } from "../scheme.js";
+import { type Facts, type Field, wholeBody } from "./provider.js";
+import type { Received } from "./received.js";
 
 /** Hookwright sends in Stripe's and GitHub's schemes too, with any body, and with a header that they never send. */
 export function notFromHookwright(request: Received): boolean {
@@ -23,32 +22,4 @@ export function generalFacts(event: Field, id: string | undefined): Facts {
   const occurredAt =
     event.time("timestamp") ?? event.time("occurred_at") ?? (wraps ? event.time("created_at") : undefined);
   return { id, identity: id === undefined ? wholeBody(event, occurredAt) : undefined, type, occurredAt };
-}
-
-/** For a scheme that anyone may send in. The id that is signed wins: the header's if it is, or else an envelope's. */
-export function general(
-  verifier: Verifier,
-  idOf: (request: Received) => string | undefined,
-  idHeader: "signed" | "unsigned",
-): Provider {
-  return {
-    verifier,
-    facts(event, request) {
-      const id = idOf(request);
-      const envelope = envelopeFacts(event);
-      if (!envelope) return generalFacts(event, id);
-      return idHeader === "signed" && id !== undefined ? { ...envelope, id } : envelope;
-    },
-  };
-}
-
-/** For a sender whose bodies name no type, but hold what `typeOf` makes one of. */
-export function typedBy(provider: Provider, typeOf: (event: Field) => string | undefined): Provider {
-  return {
-    ...provider,
-    facts(event, request) {
-      const facts = provider.facts(event, request);
-      return { ...facts, type: facts.type ?? typeOf(event) };
-    },
-  };
 }

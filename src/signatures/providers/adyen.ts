@@ -2,7 +2,8 @@ import { hmacKey } from "../keys.js";
 import { hmacMatches } from "../matching.js";
 import { allBut, answer, type Field, joined, type Provider, scoped, wholeBody } from "../provider.js";
 import { memberAt, unsignedBody } from "../received.js";
-import type { Assertion } from "../scheme.js";
+import { halves } from "../sample.js";
+import type { Assertion, Verifier } from "../scheme.js";
 
 const ITEM = "NotificationRequestItem";
 const EXPECTED = "an hmacsignature header, or notificationItems that each have additionalData.hmacSignature";
@@ -37,9 +38,11 @@ function variantOf(event: Field, code: string): string | undefined {
   return JSON.stringify([event.time("eventDate"), event.text("reason"), details]);
 }
 
+const signedValues = (item: unknown): unknown[] => SIGNED_PATHS.map((path) => memberAt(item, ...path) ?? "");
+
 function signedItem(item: unknown): { text: string; given: string } {
   const given = memberAt(item, "additionalData", "hmacSignature");
-  const values = SIGNED_PATHS.map((path) => memberAt(item, ...path) ?? "");
+  const values = signedValues(item);
   // An array would be signed as its text, and read by a handler as something else.
   if (typeof given !== "string" || values.some((value) => typeof value === "object")) throw unsignedBody(EXPECTED);
   return { text: values.join(":"), given };
@@ -59,15 +62,50 @@ function eachItemSigned(body: unknown): Assertion {
   };
 }
 
-export const adyen: Provider = {
-  verifier: {
-    verifyingKey: (secret) => hmacKey(secret, "hex"),
-    read(request) {
-      const given = request.optional("hmacsignature");
-      if (given === undefined) return eachItemSigned(request.unverifiedJson());
-      return { signedBy: (key) => hmacMatches(key, [request.body], "base64", [given]) };
-    },
+/**
+ * @secret The HMAC key, in hex
+ * @signed In each item: `pspReference`, `originalReference`, `merchantAccountCode`, `merchantReference`, `amount`,
+ *   `eventCode`, `success`
+ * @unsigned **Every other field**, such as `eventDate`, `reason` and `additionalData`; time
+ * @reply 200, `[accepted]`
+ */
+/**
+ * @row `adyen`, signed in a header
+ * @secret The same
+ * @signed Body
+ * @unsigned Time
+ * @reply The same
+ */
+export const signature: Verifier = {
+  verifyingKey: (secret) => hmacKey(secret, "hex"),
+  read(request) {
+    const given = request.optional("hmacsignature");
+    if (given === undefined) return eachItemSigned(request.unverifiedJson());
+    return { signedBy: (key) => hmacMatches(key, [request.body], "base64", [given]) };
   },
+};
+
+/**
+ * @eventId `pspReference:eventCode:success`. For `REPORT_AVAILABLE` and `RECURRING_CONTRACT` the key adds
+ *   `merchantAccountCode` and `originalReference`. Comments, notices and reports are told apart by their date and
+ *   text, and a dispute by its `disputeStatus`
+ * @eventType `eventCode`, with `.failed` if `success` is false
+ * @resource `originalReference`, else `pspReference`, after the merchant account for a report or a stored card
+ * @version `eventDate`
+ */
+/**
+ * @row `adyen`, signed in a header
+ * @eventId None. Key: the body, if it has `timestamp`, `createdAt` or `eventDate`
+ * @eventType `type`, else `eventType`
+ */
+export const provider: Provider = {
+  title: "Adyen",
+  signature,
+  secret: { label: "HMAC key", origin: "later", hint: "Generate it in the webhook's security settings. It is in hex." },
+  steps: [
+    "In the Customer Area, open Developers, then Webhooks, and create one.",
+    "Paste the URL, and choose the method JSON. Forms and SOAP are refused.",
+  ],
   sendsJson: () => true,
   // Older accounts may need these words, and newer ones take any 2xx.
   reply: () => answer(200, "text/plain", "[accepted]"),
@@ -107,5 +145,32 @@ export const adyen: Provider = {
       version: occurredAt,
       occurredAt,
     };
+  },
+
+  sample: {
+    idPrefix: "",
+    editsJson: true,
+    event({ id, type = "AUTHORISATION", now }) {
+      const [eventCode, outcome] = halves(type);
+      return {
+        amount: { currency: "EUR", value: 19900 },
+        eventCode,
+        eventDate: now.toISOString(),
+        merchantAccountCode: "AcmeShop",
+        merchantReference: "order:1042",
+        pspReference: id,
+        success: String(outcome !== "failed"),
+      };
+    },
+    request({ payload, body, hmac }) {
+      const items = [payload].flat();
+      if (items.length === 0 || items.some((item) => memberAt(item, "eventCode") === undefined))
+        return { headers: { hmacsignature: hmac(body, "base64"), protocol: "HmacSHA256" } };
+      const notificationItems = (items as Record<string, object>[]).map((item) => {
+        const hmacSignature = hmac(signedValues(item).join(":"), "base64");
+        return { [ITEM]: { ...item, additionalData: { ...item.additionalData, hmacSignature } } };
+      });
+      return { body: JSON.stringify({ live: "false", notificationItems }) };
+    },
   },
 };

@@ -1,24 +1,46 @@
 import { primitives } from "#primitives";
 import { answer, type Provider, scoped, wholeBody } from "../provider.js";
-import { custom } from "./custom.js";
+import type { Scheme } from "../scheme.js";
+import { hmacHeader } from "../schemes/hmac-header.js";
 
-const scheme = custom({
+const scheme = hmacHeader({
   signatureHeader: "x-zm-signature",
   timestampHeader: "x-zm-request-timestamp",
   signed: "v0:{timestamp}:{body}",
   prefix: "v0=",
 });
 
-export const zoom: Provider = {
-  verifier: {
-    verifyingKey: scheme.verifyingKey,
-    read(request) {
-      const assertion = scheme.read(request);
-      const count = Number(assertion.timestamp);
-      // Zoom does not state the unit. As seconds, twelve digits would be thousands of years away.
-      return { ...assertion, timestamp: count < 1e11 ? count : count / 1000 };
-    },
+/**
+ * @secret The secret token
+ * @signed Body, time
+ * @reply `endpoint.url_validation` gets its token, signed
+ */
+export const signature: Scheme = {
+  ...scheme,
+  read(request) {
+    const assertion = scheme.read(request);
+    const count = Number(assertion.timestamp);
+    // Zoom does not state the unit. As seconds, twelve digits would be thousands of years away.
+    return { ...assertion, timestamp: count < 1e11 ? count : count / 1000 };
   },
+};
+
+/**
+ * @eventId None. Key: the body
+ * @eventType `event`
+ * @resource `payload.object.uuid`, else its `id`; then a participant, or `recording`
+ * @version `event_ts`
+ */
+export const provider: Provider = {
+  title: "Zoom",
+  inSvixSdks: true,
+  signature,
+  secret: { label: "Secret token", origin: "known", hint: "It is with the app's features, in the App Marketplace." },
+  steps: [
+    "In your app, turn on event subscriptions and add one.",
+    "Paste the URL as the notification endpoint. Zoom's validation is answered for you.",
+    "Add the events, and save.",
+  ],
   // It retries after 5, 20 and 60 minutes.
   replayWindowSeconds: 2 * 3600,
   sendsJson: () => true,
@@ -46,5 +68,13 @@ export const zoom: Provider = {
       version: occurredAt,
       occurredAt,
     };
+  },
+
+  sample: {
+    event: ({ id, type = "meeting.started", now }) => ({
+      event: type,
+      event_ts: now.getTime(),
+      payload: { account_id: "acc_sample", object: { id: "81234567890", uuid: id, topic: "Planning" } },
+    }),
   },
 };

@@ -1,9 +1,10 @@
+import { envelopeFacts, generalFacts, notFromHookwright } from "../envelope.js";
 import { unusableSecret } from "../keys.js";
 import { type Field, type Provider, scoped } from "../provider.js";
-import { schemeFor } from "./by-name.js";
-import { envelopeFacts, generalFacts, notFromHookwright } from "./general.js";
+import type { Scheme } from "../scheme.js";
+import { timestampedList } from "../schemes/timestamped-list.js";
 
-const scheme = schemeFor("stripe");
+const scheme = timestampedList({ signatureHeader: "Stripe-Signature" });
 
 /** Their ids are names, or the user's own choice, so another account or another kind of object may have the same. */
 const NAMED = ["application", "capability", "coupon", "plan", "price", "product", "reporting.report_type", "sku"];
@@ -27,16 +28,40 @@ function resourceOf(event: Field): string | undefined {
   return NAMED.includes(kind) ? scoped(scope, !/^(prod|price|plan)_/.test(id) && kind, id) : id;
 }
 
-export const stripe: Provider = {
-  verifier: {
-    read: scheme.read,
-    verifyingKey(secret) {
-      if (/^[srp]k_(live|test)_/.test(secret)) {
-        throw unusableSecret('is a Stripe API key. Use the signing secret of the webhook, which starts with "whsec_"');
-      }
-      return scheme.verifyingKey(secret);
-    },
+/**
+ * @secret The webhook's `whsec_…`
+ * @signed Body, time
+ */
+export const signature: Scheme = {
+  ...scheme,
+  verifyingKey(secret) {
+    if (/^[srp]k_(live|test)_/.test(secret)) {
+      throw unusableSecret('is a Stripe API key. Use the signing secret of the webhook, which starts with "whsec_"');
+    }
+    return scheme.verifyingKey(secret);
   },
+};
+
+/**
+ * @eventId `id`
+ * @eventType `type`
+ * @resource `data.object.id`, or `related_object.id`, [with exceptions](#stripe)
+ * @version `created`, in whole seconds
+ */
+export const provider: Provider = {
+  title: "Stripe",
+  inSvixSdks: true,
+  signature,
+  secret: {
+    label: "Signing secret",
+    origin: "later",
+    hint: "It starts with whsec_, and is on the webhook's page.",
+    format: "whsec_{base64}",
+  },
+  steps: [
+    "In Stripe's dashboard, open Webhooks and add a destination.",
+    "Choose the events, choose a webhook endpoint, and paste the URL.",
+  ],
   sendsJson: notFromHookwright,
 
   facts(event, request) {
@@ -55,5 +80,19 @@ export const stripe: Provider = {
       version: event.number("created") ?? (occurredAt === undefined ? undefined : Math.floor(occurredAt / 1000)),
       occurredAt,
     };
+  },
+
+  sample: {
+    idPrefix: "evt_",
+    event: ({ id, type = "invoice.paid", seconds }) => ({
+      id,
+      object: "event",
+      created: seconds,
+      livemode: false,
+      type,
+      data: {
+        object: { id: "in_sample", object: "invoice", customer: "cus_sample", amount_paid: 19900, currency: "eur" },
+      },
+    }),
   },
 };

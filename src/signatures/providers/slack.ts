@@ -1,17 +1,37 @@
 import { toText } from "../bytes.js";
 import { isUrlEncoded } from "../forms.js";
 import { answer, type Provider } from "../provider.js";
-import { custom } from "./custom.js";
+import { FORM_HEADERS } from "../sample.js";
+import { hmacHeader } from "../schemes/hmac-header.js";
 
 const MAX_SSL_CHECK_LENGTH = 1024;
 
-export const slack: Provider = {
-  verifier: custom({
-    signatureHeader: "X-Slack-Signature",
-    timestampHeader: "X-Slack-Request-Timestamp",
-    signed: "v0:{timestamp}:{body}",
-    prefix: "v0=",
-  }),
+/**
+ * @secret The signing secret
+ * @signed Body, time
+ * @reply An empty 200 to forms and `ssl_check`; `url_verification` gets its challenge
+ */
+export const signature = hmacHeader({
+  signatureHeader: "X-Slack-Signature",
+  timestampHeader: "X-Slack-Request-Timestamp",
+  signed: "v0:{timestamp}:{body}",
+  prefix: "v0=",
+});
+
+/**
+ * @eventId `event_id`, for each app. Otherwise `trigger_id`; key: that and the body
+ * @eventType `event.type`, an interaction's `type`, or `slash_command`
+ */
+export const provider: Provider = {
+  title: "Slack",
+  inSvixSdks: true,
+  signature,
+  secret: { label: "Signing secret", origin: "known", hint: "It is under Basic Information, in the app's settings." },
+  steps: [
+    "In the app's settings, open Event Subscriptions and turn them on.",
+    "Paste the URL as the request URL. Slack's challenge is answered for you.",
+    "Subscribe to events, and save.",
+  ],
 
   async unsignedHandshake(request) {
     if (request.body.length > MAX_SSL_CHECK_LENGTH || !isUrlEncoded(request.optional("content-type"))) return undefined;
@@ -44,5 +64,17 @@ export const slack: Provider = {
       identity: id === undefined ? undefined : [id, event.source],
       type: type ?? (event.text("command") && "slash_command"),
     };
+  },
+
+  sample: {
+    idPrefix: "Ev",
+    event: ({ id, type = "app_mention", seconds }) => ({
+      type: "event_callback",
+      team_id: "T0SAMPLE",
+      event_id: id,
+      event_time: seconds,
+      event: { type, user: "U0SAMPLE", channel: "C0SAMPLE", text: "Is the kettle on?", ts: `${seconds}.000100` },
+    }),
+    request: ({ body }) => (/^\w+=/.test(body) ? { headers: FORM_HEADERS } : {}),
   },
 };

@@ -1,7 +1,8 @@
 import { tokenMatches } from "../matching.js";
 import { answer, type Facts, type Field, joined, type Provider, scoped, wholeBody } from "../provider.js";
+import { halves } from "../sample.js";
+import { hmacHeader } from "../schemes/hmac-header.js";
 import { VerificationError } from "../verification-error.js";
-import { custom } from "./custom.js";
 
 const ENTRY_LISTS = ["changes", "messaging", "standby"];
 const VALUE_LISTS = ["messages", "statuses"];
@@ -62,8 +63,31 @@ function whatsAppFacts(value: Field): Facts | undefined {
   return { id, identity, occurredAt: value.time("messages", "0", "timestamp") };
 }
 
-export const meta: Provider = {
-  verifier: custom({ signatureHeader: "X-Hub-Signature-256", prefix: "sha256=" }),
+/**
+ * @secret The app secret; also set `verifyToken`
+ * @signed Body
+ * @unsigned Time
+ * @reply A GET with the right token gets its challenge
+ */
+export const signature = hmacHeader({ signatureHeader: "X-Hub-Signature-256", prefix: "sha256=" });
+
+/**
+ * @eventId A message's `id` or `mid`; `id:status` for a status. A message with `errors` has a key of its own.
+ *   Otherwise the key is the body, if it has a time
+ * @eventType `object.field`, as `whatsapp_business_account.messages` (statuses too), or `page.messaging`
+ * @resource A status's message, and its member in a group
+ * @version Its `timestamp`
+ */
+export const provider: Provider = {
+  title: "Meta",
+  inSvixSdks: true,
+  signature,
+  secret: { label: "App secret", origin: "known", hint: "It is in the app's basic settings." },
+  steps: [
+    "In the app's dashboard, open Webhooks, or WhatsApp's configuration.",
+    "Paste the URL as the callback URL, and enter the same verify token. Meta's challenge is answered for you.",
+    "Subscribe to the fields that you want.",
+  ],
   get: "handshake",
   sendsJson: () => true,
 
@@ -105,5 +129,19 @@ export const meta: Provider = {
     if (id !== undefined) return { id, type, occurredAt };
     // An item with a time of its own is the same in a retry, whatever the entry around it says.
     return { identity: wholeBody(sentAt === undefined ? event : item, occurredAt), type, occurredAt };
+  },
+
+  sample: {
+    idPrefix: "wamid.",
+    event({ id, type = "whatsapp_business_account.messages", seconds }) {
+      const [object, field = "messages"] = halves(type);
+      const value = {
+        messaging_product: "whatsapp",
+        metadata: { display_phone_number: "15555550199", phone_number_id: "200300400" },
+        contacts: [{ profile: { name: "Zoë" }, wa_id: "15555550100" }],
+        messages: [{ from: "15555550100", id, timestamp: String(seconds), type: "text", text: { body: "On my way" } }],
+      };
+      return { object, entry: [{ id: "100200300", changes: [{ field, value }] }] };
+    },
   },
 };
