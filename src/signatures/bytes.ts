@@ -1,6 +1,6 @@
 import type { Parts } from "./primitives.js";
 
-// With no repeated group, which would overflow the stack on a long text.
+// These patterns have no repeated group, because one would overflow the stack on a long text.
 const BASE64 = /^[A-Za-z0-9+/]*={0,2}$/;
 const HEX = /^[0-9a-fA-F]*$/;
 
@@ -8,7 +8,7 @@ export function fromText(text: string): Uint8Array {
   return new TextEncoder().encode(text);
 }
 
-/** Bytes that are not UTF-8 become U+FFFD. */
+/** Decodes UTF-8. Invalid bytes become U+FFFD. */
 export function toText(body: string | Uint8Array): string {
   return typeof body === "string" ? body : new TextDecoder().decode(body);
 }
@@ -43,7 +43,7 @@ export function concat(parts: Parts): Uint8Array<ArrayBuffer> {
   return whole;
 }
 
-/** Takes the same time wherever the two differ. A digest's length is no secret. */
+/** Compares two digests in constant time. It may return early on their lengths, which are not secret. */
 export function sameDigest(expected: string, given: string): boolean {
   if (expected.length !== given.length) return false;
   let difference = 0;

@@ -1,4 +1,4 @@
-/** The charset that a content type declares. It is undefined for UTF-8, and for a name that no standard has. */
+/** Gives the charset that a content type declares, or undefined for UTF-8 and for an unknown name. */
 export function charsetOf(contentType: string | null | undefined): string | undefined {
   const label = /;\s*charset\s*=\s*"?([^\s";]+)/i.exec(contentType ?? "")?.[1];
   if (label === undefined || label.toLowerCase() === "utf-8") return undefined;
@@ -10,7 +10,7 @@ export function charsetOf(contentType: string | null | undefined): string | unde
   }
 }
 
-/** Bytes that the charset does not have become U+FFFD. */
+/** Decodes text. Bytes that are invalid in the charset become U+FFFD. */
 export function decode(bytes: Uint8Array, charset: string): string {
   const decoder = new TextDecoder(charset);
   // Without `stream`, Node 20 reads windows-1252 as if it had no euro sign and no curly quotes.

@@ -1,7 +1,7 @@
 import { fromText } from "./bytes.js";
 import { charsetOf, decode } from "./charsets.js";
 
-// Twilio's and Mailgun's forms are parsed before they are verified, so a stranger must not choose the work.
+// Twilio's and Mailgun's forms are parsed before they are verified, so these limits bound what a stranger can cost us.
 const MAX_FIELDS = 10_000;
 const MAX_PART_HEADER_LENGTH = 8192;
 
@@ -24,14 +24,14 @@ export function isForm(contentType = ""): boolean {
 const [SPACE, PERCENT, PLUS] = [0x20, 0x25, 0x2b];
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 
-/** NaN if it is not a hex digit. */
+/** Gives a hex digit's value, or NaN for any other byte. */
 function hexValue(byte = 0): number {
   if (byte >= 0x30 && byte <= 0x39) return byte - 0x30;
   const lower = byte | 0x20;
   return lower >= 0x61 && lower <= 0x66 ? lower - 0x57 : Number.NaN;
 }
 
-/** How a form's text stands for its bytes, and the charset of those. */
+/** How to get a form's bytes back from its text, and which charset those bytes are in. */
 interface Coding {
   bytesOf(text: string): Uint8Array;
   charset?: string | undefined;
@@ -40,7 +40,7 @@ interface Coding {
 const textOf = (bytes: Uint8Array, charset: string | undefined): string =>
   charset ? decode(bytes, charset) : utf8.decode(bytes);
 
-/** Not `URLSearchParams`, which on Node takes 32 bytes of the heap for each plus sign. */
+/** Undoes URL encoding. `URLSearchParams` is avoided because on Node it takes 32 bytes of heap for each plus sign. */
 function unescaped(text: string, { bytesOf, charset }: Coding): string {
   const bytes = bytesOf(text);
   let length = 0;
@@ -53,7 +53,7 @@ function unescaped(text: string, { bytesOf, charset }: Coding): string {
   return textOf(bytes.subarray(0, length), charset);
 }
 
-/** Undefined if there are too many. */
+/** Parses a URL-encoded form, or gives undefined if it has too many fields. */
 export function urlEncodedFields(
   text: string,
   coding: Coding = { bytesOf: fromText },
@@ -91,13 +91,16 @@ function multipartFields(text: string, contentType: string, { bytesOf, charset }
   return undefined;
 }
 
-/** Of either kind of form. `bytesOf` gives back the bytes that a piece of `text` was made from. Undefined if it is broken or has too many fields. */
+/**
+ * Parses a URL-encoded or multipart form, or gives undefined if it is broken or has too many fields. `bytesOf` gives
+ * back the bytes that a piece of `text` was made from.
+ */
 export function formFields(text: string, contentType: string, bytesOf = fromText): FormFields | undefined {
   const coding = { bytesOf, charset: charsetOf(contentType) };
   return isUrlEncoded(contentType) ? urlEncodedFields(text, coding) : multipartFields(text, contentType, coding);
 }
 
-/** The values under each name, in the order sent. */
+/** Groups the values by name, in the order that they were sent. */
 export function byName<Value>(fields: readonly (readonly [string, Value])[]): Map<string, Value[]> {
   const grouped = new Map<string, Value[]>();
   for (const [name, value] of fields) {

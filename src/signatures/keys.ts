@@ -4,7 +4,7 @@ import { VerificationError } from "./verification-error.js";
 export interface Key {
   kind: "hmac" | "ed25519" | "p256";
   bytes: Uint8Array;
-  /** The same secret as another mode of the scheme reads it. */
+  /** The same secret decoded from base64, for a provider that may use it either as a token or as an HMAC key. */
   decoded?: Key | undefined;
 }
 
@@ -12,7 +12,7 @@ export function unusableSecret(reason: string): VerificationError {
   return new VerificationError("unusable_secret", `The secret ${reason}.`);
 }
 
-/** Catches the slips of copy and paste, which would otherwise look like a forged request. */
+/** Catches mistakes of copy and paste, which would otherwise make every request look forged. */
 export function checkPasted(secret: unknown): string {
   if (typeof secret !== "string" || secret === "") throw unusableSecret("is missing or empty");
   if (secret !== secret.trim()) throw unusableSecret("starts or ends with a space or a line break. Remove that");

@@ -8,7 +8,7 @@ export const URL_MISMATCH =
 
 export const TOKEN_MISMATCH = "The token is not the secret.";
 
-/** Whether any of the given digests is the HMAC of `parts`. */
+/** Tells whether any of the given digests is the HMAC of `parts`. */
 export async function hmacMatches(
   key: Key,
   parts: Parts,
@@ -20,7 +20,7 @@ export async function hmacMatches(
   return given.some((digest) => sameDigest(expected, encoding === "hex" ? digest.toLowerCase() : digest));
 }
 
-/** For a secret that is sent as it is. Compares digests, so that the time taken does not tell its length either. */
+/** Checks a secret that is sent as it is. Digests are compared, so that timing does not reveal the secret's length. */
 export async function tokenMatches(key: Key, given: string): Promise<boolean> {
   return sameDigest(await primitives.sha256Hex([key.bytes]), await primitives.sha256Hex([given]));
 }

@@ -2,15 +2,17 @@ import { checkPasted, type Key } from "./keys.js";
 import type { Keys } from "./scheme.js";
 import type { CustomScheme } from "./schemes/custom.js";
 
+/** What both `sign` and `verify` take. */
 export interface SignatureOptions {
   /** Describes the scheme when it is `custom`. */
   customScheme?: CustomScheme | undefined;
+  /** The shared secret. Where the scheme has a key pair, it is the private key to sign and the public key to verify. */
   secret?: string | undefined;
   /** Several secrets, newest first, while one replaces another. */
   secrets?: readonly string[] | undefined;
-  /** The exact bytes on the wire, or their text. Never a parsed object. */
+  /** The exact bytes on the wire, or their text. A parsed object is refused. */
   body: string | Uint8Array | ArrayBuffer;
-  /** Default: the present. */
+  /** The time to sign with, or to compare a signed time with. Default: the present. */
   now?: Date | undefined;
 }
 
@@ -26,7 +28,7 @@ export function keysOf(
 
 export function bodyOf({ body }: SignatureOptions): string | Uint8Array {
   if (typeof body === "string" || ArrayBuffer.isView(body)) return body;
-  // Not instanceof, which fails across realms, as under Jest.
+  // `instanceof` would fail for a buffer from another realm, as under Jest.
   if (Object.prototype.toString.call(body) === "[object ArrayBuffer]") return new Uint8Array(body);
   throw new TypeError("body must be the raw bytes or their text. Read it before any JSON body parser does.");
 }

@@ -1,20 +1,20 @@
 import { fromBase64, toHex } from "./bytes.js";
 import { type Key, unusableSecret } from "./keys.js";
 
-// The DER of a SubjectPublicKeyInfo for P-256, up to the coordinates of an uncompressed point.
+// This is the DER of a SubjectPublicKeyInfo for P-256, up to the coordinates of an uncompressed point.
 const SPKI_PREFIX = "3059301306072a8648ce3d020106082a8648ce3d03010703420004";
 const PRIME = 2n ** 256n - 2n ** 224n + 2n ** 192n + 2n ** 96n - 1n;
 const CURVE_B = 0x5ac635d8aa3a93e7b3ebbd55769886bc651d06b0cc53b0f63bce3c3e27d2604bn;
 const SEQUENCE = 0x30;
 const INTEGER = 0x02;
 
-/** Takes base64, with or without PEM's lines. */
+/** Reads a public key in base64, with or without PEM's first and last lines. */
 export function p256PublicKey(secret: string): Key {
   const bytes = fromBase64(secret.replace(/-----(BEGIN|END) PUBLIC KEY-----|\s/g, ""));
   if (bytes?.length !== 91 || !toHex(bytes).startsWith(SPKI_PREFIX)) {
     throw unusableSecret('must be the public verification key: base64 that starts with "MFkw"');
   }
-  // Checked here because importing a key is asynchronous in Web Crypto, and a slip should show at set-up.
+  // The point is checked here so that a bad key shows at set-up. Web Crypto would check it only asynchronously.
   const x = BigInt(`0x${toHex(bytes.subarray(27, 59))}`);
   const y = BigInt(`0x${toHex(bytes.subarray(59))}`);
   if (x >= PRIME || y >= PRIME || (x ** 3n - 3n * x + CURVE_B - y ** 2n) % PRIME !== 0n) {

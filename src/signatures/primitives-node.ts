@@ -3,7 +3,7 @@ import { concat } from "./bytes.js";
 import type { Primitives } from "./primitives.js";
 import { ed25519Pkcs8 } from "./primitives-web.js";
 
-// Importing a key costs several times what using it does, and signers and sources reuse theirs.
+// Importing a key costs several times what using it does, so the keys that endpoints and sources reuse are cached.
 const imported = new WeakMap<Uint8Array, KeyObject>();
 
 function importOnce(bytes: Uint8Array, create: (bytes: Buffer) => KeyObject): KeyObject {

@@ -3,7 +3,7 @@ import type { Primitives } from "./primitives.js";
 
 const HASH_NAMES = { sha1: "SHA-1", sha256: "SHA-256", sha512: "SHA-512" };
 
-// RFC 8410's PKCS #8 wrapping of a 32-byte seed. Neither runtime imports a bare one.
+// Neither Node nor Web Crypto imports a bare Ed25519 seed, so it is wrapped in PKCS #8, as RFC 8410 describes.
 const PKCS8_PREFIX = Uint8Array.of(48, 46, 2, 1, 0, 48, 5, 6, 3, 43, 101, 112, 4, 34, 4, 32);
 
 export function ed25519Pkcs8(seed: Uint8Array): Uint8Array<ArrayBuffer> {

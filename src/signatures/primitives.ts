@@ -9,6 +9,6 @@ export interface Primitives {
   sha256Hex(parts: Parts): string | Promise<string>;
   ed25519Sign(seed: Uint8Array, parts: Parts): Promise<Uint8Array>;
   ed25519Verify(publicKey: Uint8Array, parts: Parts, signature: Uint8Array): Promise<boolean>;
-  /** ECDSA with SHA-256. The key is a DER SubjectPublicKeyInfo; the signature is `r` and `s`, 32 bytes each. */
+  /** Verifies ECDSA with SHA-256. The key is a DER SubjectPublicKeyInfo; the signature is `r` and `s`, 32 bytes each. */
   p256Verify(publicKey: Uint8Array, parts: Parts, signature: Uint8Array): Promise<boolean>;
 }

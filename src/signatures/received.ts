@@ -29,17 +29,17 @@ export class Received {
     return this.#url;
   }
 
-  /** As it was sent, without the question mark. */
+  /** The query as it was sent, without the question mark. */
   get query(): string {
     return /^[^?#]*\?([^#]*)/.exec(this.#url ?? "")?.[1] ?? "";
   }
 
-  /** Undefined if the body is not JSON, or is too large to parse for a stranger. */
+  /** Parses the body before it is verified. It gives undefined if the body is not JSON, or is too large. */
   unverifiedJson(): unknown {
     return this.body.length > MAX_UNVERIFIED_JSON_LENGTH ? undefined : this.json();
   }
 
-  /** Undefined if the body is not JSON. */
+  /** Parses the body, or gives undefined if it is not JSON. */
   json(): unknown {
     try {
       return JSON.parse(toText(this.body));
@@ -73,12 +73,12 @@ export function malformed(header: string, expected: string): VerificationError {
   return new VerificationError("malformed_header", `The ${header} header is malformed: expected ${expected}.`);
 }
 
-/** For the schemes that have in the body what others have in a header. */
+/** Makes the error for a missing signature, in a scheme that keeps it in the body. */
 export function unsignedBody(expected: string): VerificationError {
   return new VerificationError("missing_header", `The body has no signature: expected ${expected}.`);
 }
 
-/** A member of parsed JSON of any shape. */
+/** Follows a path into parsed JSON of any shape. A path that leads nowhere gives undefined. */
 export function memberAt(value: unknown, ...path: readonly string[]): unknown {
   let found = value;
   for (const name of path) {
@@ -88,7 +88,7 @@ export function memberAt(value: unknown, ...path: readonly string[]): unknown {
   return found;
 }
 
-/** Keeps the digits as they came, because those are what was signed. */
+/** Checks a timestamp and returns it as text, because its exact digits are what was signed. */
 export function checkTimestamp(header: string, text: string | undefined): string {
   if (text === undefined || !/^\d{1,15}$/.test(text)) throw malformed(header, "a timestamp in digits");
   return text;

@@ -9,16 +9,26 @@ import { type ManualClock, manualClock } from "./manual-clock.js";
 
 /** A throwaway Hookwright, with the real store and scheduler. */
 export interface TestInstance<Events> {
+  /** The instance, to use as you would in production. */
   hooks: Hookwright<Events>;
+  /** The instance's clock, which moves only when you advance it. */
   clock: ManualClock;
-  /** Its SQLite file, on which your own connection can use `publishSync` and `completeSync`. */
+  /** The path of the SQLite file, on which your own connection can use `publishSync` and `completeSync`. */
   database: string;
+  /** Delivers, handles and reconciles until nothing is due. */
   drain(): Promise<void>;
-  /** Closes it, and deletes all that it stored. */
+  /** Closes the instance, and deletes all that it stored. */
   close(): Promise<void>;
 }
 
-/** Delivers, handles and reconciles until nothing is due. What waits for a later time is left for the clock to reach. */
+/**
+ * Delivers, handles and reconciles until nothing is due. Work for a later time, such as a retry, waits for the clock. It
+ * throws if work is left after `timeout`.
+ *
+ * @example
+ * await hooks.publish("acme", { type: "invoice.paid", data: { amount: 19900 } });
+ * await drain(hooks);
+ */
 export async function drain<Events>(
   hooks: Hookwright<Events>,
   { timeout = "30s" }: { timeout?: string } = {},
@@ -27,12 +37,22 @@ export async function drain<Events>(
     throw new Error(`There was still work to do after ${timeout}.`);
 }
 
-/** It may deliver to loopback, and does nothing between calls of `drain`. */
+/**
+ * Opens a throwaway Hookwright on a temporary database. It may deliver to loopback, and does nothing between calls of
+ * `drain`.
+ *
+ * @example
+ * const { hooks, drain, close } = await testInstance();
+ * await hooks.apps.create({ uid: "acme", name: "Acme" });
+ * await hooks.publish("acme", { type: "invoice.paid", data: { amount: 19900 } });
+ * await drain();
+ * await close();
+ */
 export async function testInstance<Events = Record<string, unknown>>(
   options: Omit<Options, "database" | "pool" | "clock"> & { clock?: ManualClock } = {},
 ): Promise<TestInstance<Events>> {
   const { clock = manualClock() } = options;
-  // A file, because SQLite's threads and the user's transactions each need a connection of their own.
+  // The database is a file, because SQLite's threads and the user's transactions each need a connection of their own.
   const folder = await mkdtemp(join(tmpdir(), "hookwright-test-"));
   const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
   const database = join(folder, "hookwright.db");

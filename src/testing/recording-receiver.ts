@@ -5,22 +5,34 @@ import { buffer } from "node:stream/consumers";
 
 /** A request that a `recordingReceiver` has been sent. */
 export interface RecordedRequest {
+  /** The path, with any query. */
   path: string;
+  /** The headers, with their names in lower case. */
   headers: Record<string, string>;
+  /** The exact bytes that were sent. */
   body: Buffer;
-  /** Throws if the body is not JSON. */
+  /** Parses the body, and throws if it is not JSON. */
   json(): unknown;
 }
 
 /** A server on a free loopback port, to use as an endpoint. */
 export interface RecordingReceiver {
+  /** The URL to give an endpoint. */
   url: string;
-  /** In the order of their arrival. */
+  /** The requests so far, in the order of their arrival. */
   requests: RecordedRequest[];
+  /** Stops the server, and drops its connections. */
   close(): Promise<void>;
 }
 
-/** `answer` gives each request's status. If it throws, the status is 500. */
+/**
+ * Starts a loopback server that records what it is sent. `answer` gives each request's status, 204 by default. If it
+ * throws, the status is 500.
+ *
+ * @example
+ * const receiver = await recordingReceiver((request, index) => (index === 0 ? 500 : 204));
+ * await hooks.endpoints.create("acme", { url: receiver.url });
+ */
 export async function recordingReceiver(
   answer: (request: RecordedRequest, index: number) => number | Promise<number> = () => 204,
 ): Promise<RecordingReceiver> {

@@ -5,7 +5,8 @@ import type { Draft } from "../signatures/sample.js";
 import type { CustomScheme } from "../signatures/schemes/custom.js";
 import { samplePrivateKey, sampleSecret, sampleSigningSecret } from "./sample-keys.js";
 
-export { SAMPLE_CUSTOM_SCHEME } from "../receiving/reading/any-sender.js";
+/** The scheme of a `custom` sample, unless the caller gives another. */
+export const SAMPLE_CUSTOM_SCHEME: CustomScheme = { signatureHeader: "X-Signature" };
 
 /** What `sampleRequest` takes. */
 export interface SampleOptions {
@@ -49,10 +50,10 @@ export interface SampleRequest {
  * const response = await hooks.receiver("stripe").fetch(new Request(sample.url, sample));
  */
 export async function sampleRequest(options: SampleOptions): Promise<SampleRequest> {
-  const { type, customScheme } = options;
+  const { type, customScheme = SAMPLE_CUSTOM_SCHEME } = options;
   const usualSecret = sampleSecret(type);
   const secret = options.secret ?? usualSecret;
-  const provider = type === "custom" && customScheme ? customSender(customScheme) : PROVIDERS[type];
+  const provider = type === "custom" ? customSender(customScheme) : PROVIDERS[type];
   const { signature, sample } = provider;
   const keyPair = provider.secret?.keyPair;
   if (keyPair && secret !== usualSecret) {

@@ -18,7 +18,7 @@ describe.runIf(ON_SQLITE)("hookwright/testing", () => {
     return { requests: receiver.requests, publish: () => shared.hooks.publish(id, { type: "a", payload: { n: 1 } }) };
   }
 
-  /** What `count` gives after each step of the clock. */
+  /** Collects what `count` gives after each step of the clock. */
   async function after(steps: string[], count: () => number) {
     const counts = [];
     for (const step of steps) {

@@ -31,7 +31,7 @@ test.each(TYPES)("a request or a secret of %s that is nearly right is read, or r
     fc.asyncProperty(change, mutated(body), mutated(sampleSecret(type)), async (changed, event, secret) => {
       const request = { ...good, ...changed };
       await outcomeOf(reader.read({ ...request, body: Buffer.from(request.body) }, NOW));
-      // As if it had been signed, so that the provider's reader gets to see it.
+      // `describe` skips verification, so that the provider's reader gets to see the body.
       expect(reader.describe(Buffer.from(event), good.headers, "as sent")).not.toEqual([]);
       const other = resultOf(() => readerFor(type, { secrets: [secret] }), /^config\.secret: (The secret|"generic)/);
       if (other) await outcomeOf(other.read({ ...good, body: Buffer.from(good.body) }, NOW));
@@ -91,7 +91,7 @@ test("a damaged DER signature is 64 bytes or nothing", () => {
 
 test("a URL-encoded form is read as the platform reads it", () => {
   check(mutated("a=1+2&b=%E2%82%AC%2b&&c&=d=e", "%ef%bb%bfa=%F0%9F%98&%zz=%"), (text) => {
-    // Escaped first, since Node misreads a field that has both bad escapes and text beyond ASCII.
+    // The text is escaped first, since Node misreads a field that has both bad escapes and text beyond ASCII.
     const ascii = text.toWellFormed().replace(/[^\0-~]/gu, encodeURIComponent);
     expect(urlEncodedFields(text)).toEqual([...new URLSearchParams(`&${ascii}`)]);
   });

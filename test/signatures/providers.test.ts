@@ -3,7 +3,12 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { payloadOf } from "../../src/receiving/reading/payload.js";
-import { SDK_SOURCE_TYPES, SOURCE_TYPES, type SourceType } from "../../src/receiving/reading/source-types.js";
+import {
+  PROVIDERS,
+  SDK_SOURCE_TYPES,
+  SOURCE_TYPES,
+  type SourceType,
+} from "../../src/receiving/reading/source-types.js";
 import { sign, verify } from "../../src/signatures/index.js";
 import { STANDARD_ALIASES } from "../../src/signatures/verifiers.js";
 import { sampleSecret } from "../../src/testing/sample-keys.js";
@@ -337,6 +342,10 @@ test.each<[SourceType, object, string, RegExp]>([
   expect(setUp).toThrow(cause);
   expect(setUp).toThrow(`${loc}: `);
   expect(setUp).not.toThrow("hunter2");
+});
+
+test("only generic-webhook verifies nothing", () => {
+  expect(SOURCE_TYPES.filter((type) => !PROVIDERS[type].signature)).toEqual(["generic-webhook"]);
 });
 
 test("a scheme that is for receiving cannot sign", async () => {

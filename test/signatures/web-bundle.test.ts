@@ -1,6 +1,7 @@
 import { runInNewContext } from "node:vm";
 import { rolldown } from "rolldown";
 import { beforeAll, expect, test } from "vitest";
+import { PROVIDERS } from "../../src/receiving/reading/source-types.js";
 import * as onNode from "../../src/signatures/index.js";
 import { NAMED_SCHEMES } from "../../src/signatures/schemes/by-name.js";
 import { PROVIDER_NAMES } from "../../src/signatures/verifiers.js";
@@ -10,6 +11,7 @@ import { ROOT } from "../support/cli.js";
 
 let onWeb: typeof onNode;
 let needs: string[];
+let code: string;
 
 // The built package, as a bundler for a browser or an edge host sees it, in a realm that has nothing of Node's.
 beforeAll(async () => {
@@ -17,6 +19,7 @@ beforeAll(async () => {
   const [chunk] = (await bundle.generate({ format: "iife", name: "signatures" })).output;
   await bundle.close();
   const foreign = chunk.moduleIds.filter((id) => !id.startsWith(`${ROOT}dist/signatures/`) && !id.startsWith("\0"));
+  code = chunk.code;
   needs = [...chunk.imports, ...chunk.dynamicImports, ...foreign];
   const globals = {
     crypto: { subtle: crypto.subtle },
@@ -33,6 +36,11 @@ beforeAll(async () => {
 
 test("the bundle for the web holds only signatures/, and imports nothing", () => {
   expect(needs).toEqual([]);
+});
+
+test("the bundle for the web leaves out all of a provider's descriptor but its signature", () => {
+  const included = PROVIDER_NAMES.filter((name) => code.includes(JSON.stringify(PROVIDERS[name].steps[0])));
+  expect(included).toEqual([]);
 });
 
 test.each(PROVIDER_NAMES)("with only Web Crypto, %s verifies, and not with another secret or body", async (scheme) => {

@@ -3,9 +3,9 @@ import { messageOf } from "../../domain/errors.js";
 /** A request as somebody recorded it. */
 export interface Capture {
   method: string;
-  /** From the request line: a path, or a whole URL. */
+  /** The path or the whole URL, from the request line. */
   target: string | undefined;
-  /** Names are in lower case. */
+  /** The headers, with their names in lower case. */
   headers: Map<string, string>;
   body: Buffer;
 }
@@ -35,7 +35,7 @@ function loggedHeaders(text: string): [name: string, value: string][] {
   });
 }
 
-/** Header lines, with or without a request line, or a JSON object as a server would log them. */
+/** Parses header lines, with or without a request line, or a JSON object as a server would log them. */
 export function parseHead(text: string): Head {
   const head: Head = { method: "POST", target: undefined, headers: new Map() };
   if (text.trimStart().startsWith("{")) {
@@ -53,7 +53,7 @@ export function parseHead(text: string): Head {
   return head;
 }
 
-/** Undefined if it is not in chunks, as when the tool that captured it has joined them and kept the header. */
+/** Joins a chunked body. It gives undefined if there are no chunks, as when a tool joined them but kept the header. */
 function joinChunks(body: Buffer): Buffer | undefined {
   const chunks: Buffer[] = [];
   for (let at = 0; ; ) {
@@ -68,7 +68,7 @@ function joinChunks(body: Buffer): Buffer | undefined {
 }
 
 export function parseCapture(bytes: Buffer): Capture {
-  // One character for each byte, so that a place in the text is a place in the file.
+  // Latin-1 gives one character for each byte, so that an offset in the text is an offset in the file.
   const text = bytes.toString("latin1");
   const start = /^(\xef\xbb\xbf)?[\r\n]*/.exec(text)?.[0].length ?? 0;
   const gap = /\r?\n\r?\n/.exec(text.slice(start));
@@ -82,7 +82,7 @@ export function parseCapture(bytes: Buffer): Capture {
   return { ...head, body: padded ? rest.subarray(0, length) : rest };
 }
 
-/** The URL that the sender most likely called. */
+/** Gives the URL that the sender most likely called. */
 export function urlOf({ target, headers }: Head): string | undefined {
   if (target === undefined || /^https?:/.test(target)) return target;
   const host = headers.get("host") ?? headers.get(":authority");

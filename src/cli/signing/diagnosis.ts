@@ -1,17 +1,19 @@
-import { authenticate } from "../../signatures/authenticate.js";
 import { Received } from "../../signatures/received.js";
 import type { Assertion, Verifier } from "../../signatures/scheme.js";
 import type { CustomScheme } from "../../signatures/schemes/custom.js";
 import { VerificationError } from "../../signatures/verification-error.js";
-import { PROVIDER_NAMES, type ProviderName, verifierFor } from "../../signatures/verifiers.js";
-import { verify } from "../../signatures/verify.js";
+import { type ProviderName, VERIFIERS, verifierFor } from "../../signatures/verifiers.js";
+import { authenticate, verify } from "../../signatures/verify.js";
 import type { Capture } from "./capture.js";
 import { bodyGuesses, type Guess, keyGuesses, type Slip, urlGuesses } from "./slips.js";
+
+/** The other names of `standard` are left out, since they verify the same requests as it does. */
+const CANDIDATES = Object.keys(VERIFIERS) as ProviderName[];
 
 export interface Question extends Capture {
   url: string | undefined;
   secret: string;
-  /** Undefined for whichever fits. */
+  /** The scheme that the user named, or undefined to try whichever the headers suggest. */
   scheme: ProviderName | undefined;
   customScheme: CustomScheme | undefined;
   now: Date;
@@ -21,9 +23,9 @@ export interface Question extends Capture {
 export interface Diagnosis {
   verified: boolean;
   scheme: ProviderName | null;
-  /** What a receiver would say. */
+  /** The error that a receiver would give. */
   error: { code: string; message: string } | null;
-  /** It would verify with all of these mended. Empty if nothing that was tried helps. */
+  /** The mistakes that, all corrected, would make the request verify. It is empty if no guess helps. */
   slips: Slip[];
 }
 
@@ -45,17 +47,13 @@ function assertionOf(verifier: Verifier, question: Question, body: Buffer, url: 
   }
 }
 
-/** The schemes whose signature the request carries: those that can read it, and then those that find it malformed. */
+/** Lists the schemes whose signature the request carries: first those that can read it, then those that find it malformed. */
 function suggested(question: Question): ProviderName[] {
-  const named = PROVIDER_NAMES.filter((name) => name !== "custom");
-  const distinct = named.filter(
-    (name, at) => named.findIndex((other) => verifierFor(other) === verifierFor(name)) === at,
-  );
-  const faults = distinct.map((name) => {
+  const faults = CANDIDATES.map((name) => {
     const read = assertionOf(verifierFor(name), question, question.body, question.url ?? "");
     return read instanceof VerificationError ? read.code : null;
   });
-  return [null, "malformed_header"].flatMap((fault) => distinct.filter((_, at) => faults[at] === fault));
+  return [null, "malformed_header"].flatMap((fault) => CANDIDATES.filter((_, at) => faults[at] === fault));
 }
 
 function staleness({ timestamp, timestampInBody }: Assertion, { now, toleranceSeconds }: Question): Slip | undefined {

@@ -9,7 +9,7 @@ export interface SchemeFlags {
   customScheme?: string;
 }
 
-/** A description is enough to mean the scheme `custom`. */
+/** Reads `--scheme` and `--custom-scheme`. The second alone implies the scheme `custom`. */
 export function chosenScheme<Name extends string>(
   { customScheme: text, scheme = text === undefined ? undefined : "custom" }: SchemeFlags,
   names: readonly Name[],

@@ -11,7 +11,7 @@ export interface Slip {
   detail: string;
 }
 
-/** A value as it is, with no slip, or as it would be without one. */
+/** A value to try: the original, or a corrected one with the mistake that the correction assumes. */
 export type Guess<T> = readonly [value: T, slip?: Slip];
 
 type Mend<T> = readonly [code: string, detail: string, make: () => T | undefined];
@@ -24,7 +24,7 @@ function guesses<T>(mends: Mend<T>[], same: (a: T, b: T) => boolean): Guess<T>[]
       if (value !== undefined && !all.some(([other]) => same(value, other)))
         all.push(code ? [value, { code, detail }] : [value]);
     } catch {
-      // It is not JSON, or not gzip, or no key for this scheme, so that was not the slip.
+      // The value is not JSON, or not gzip, or not a key for this scheme, so this guess does not apply.
     }
   }
   return all;
@@ -33,7 +33,7 @@ function guesses<T>(mends: Mend<T>[], same: (a: T, b: T) => boolean): Guess<T>[]
 const escaped = (json: string, pattern: RegExp): string =>
   json.replace(pattern, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
-// These go by the text, because parsing would change numbers and the order of keys.
+// These two edit the text, because parsing would change numbers and the order of keys.
 const compacted = (json: string): string => json.replace(/("[^"\\]*(?:\\.[^"\\]*)*")|\s+/g, "$1");
 const spaced = (json: string): string =>
   compacted(json).replace(/"[^"\\]*(?:\\.[^"\\]*)*"|[,:]/g, (token) => (token.length === 1 ? `${token} ` : token));

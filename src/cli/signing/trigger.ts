@@ -52,7 +52,7 @@ async function signed(options: SampleOptions): Promise<SampleRequest> {
   return sampleRequest(options);
 }
 
-/** In the form that `verify` reads. */
+/** Writes a request in the form that `hookwright verify` reads. */
 function captureOf({ method, url, headers, body }: SampleRequest): string {
   const all = { host: new URL(url).host, ...headers, "content-length": Buffer.byteLength(body) };
   const lines = Object.entries(all).map(([name, value]) => `${name}: ${value}`);

@@ -8,9 +8,6 @@ import type { CustomScheme } from "../../signatures/schemes/custom.js";
 import { signedId } from "../../signatures/schemes/standard.js";
 import { STANDARD_SENDERS, type StandardAlias } from "../../signatures/verifiers.js";
 
-/** The scheme of a `custom` sample, unless the caller gives another. */
-export const SAMPLE_CUSTOM_SCHEME: CustomScheme = { signatureHeader: "X-Signature" };
-
 const COMMON: Pick<Provider, "steps" | "sample"> = {
   steps: ["In the sender's webhook settings, add an endpoint with this URL, and choose the events."],
   sample: {
@@ -49,11 +46,10 @@ const standardFacts = factsWith(signedId, true);
  * @secret `whsec_…`, or a `whpk_…` public key
  * @signed Body, id, time
  */
-const svix: Provider = {
+const standard: Provider = {
   ...COMMON,
-  title: "Svix",
-  inSvixSdks: true,
-  signature: SENDING_SCHEMES.svix,
+  title: "Standard Webhooks",
+  signature: SENDING_SCHEMES.standard,
   secret: { ...SECRET, hint: "It starts with whsec_, and the sender shows it with the endpoint." },
   facts: standardFacts,
 };
@@ -64,7 +60,7 @@ const svix: Provider = {
  * @signed Body, id, time
  */
 const standardEd25519: Provider = {
-  ...COMMON,
+  ...standard,
   title: "Standard Ed25519",
   signature: SENDING_SCHEMES["standard-ed25519"],
   secret: {
@@ -74,8 +70,9 @@ const standardEd25519: Provider = {
     format: "whpk_{base64}",
     keyPair: "ed25519",
   },
-  facts: standardFacts,
 };
+
+const svix: Provider = { ...standard, title: "Svix", inSvixSdks: true, signature: SENDING_SCHEMES.svix };
 
 const stytchType = (event: Field): string | undefined =>
   joined(".", event.text("source"), event.text("object_type"), event.text("action"))?.toLowerCase();
@@ -160,12 +157,13 @@ const unsigned: Provider = {
 };
 
 export const ANY_SENDER = {
-  standard: { ...svix, title: "Standard Webhooks", inSvixSdks: false, signature: SENDING_SCHEMES.standard },
+  standard,
   svix,
   "standard-ed25519": standardEd25519,
   "x-webhook-v1": { ...X_WEBHOOK, title: "X-Webhook v1", signature: SENDING_SCHEMES["x-webhook-v1"] },
   "x-webhook-sha256": { ...X_WEBHOOK, title: "X-Webhook sha256", signature: SENDING_SCHEMES["x-webhook-sha256"] },
-  custom: customSender(SAMPLE_CUSTOM_SCHEME),
+  // This entry is for listing the type. A source or a sample makes its own, from its `customScheme`.
+  custom: customSender({ signatureHeader: "X-Signature" }),
   "generic-webhook": unsigned,
   ...(Object.fromEntries(Object.entries(STANDARD_SENDERS).map(standardSender)) as Record<StandardAlias, Provider>),
 };

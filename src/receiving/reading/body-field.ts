@@ -50,7 +50,7 @@ class BodyField implements Field {
     return typeof value === "object" && value !== null && !Array.isArray(value) ? Object.keys(value) : [];
   }
 
-  // Kept, so that the text around a batch's items is scanned once and not once for each.
+  // Children are cached, so that a batch's text is scanned once, and not again for each of its items.
   #child(name: string): BodyField {
     this.#children ??= new Map();
     let child = this.#children.get(name);

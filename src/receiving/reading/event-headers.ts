@@ -14,6 +14,7 @@ const CARRIES_SECRET =
 // Proxies' headers may also repeat the ingest URL, which is a secret of its own.
 const OF_THE_CONNECTION =
   /^(host|connection|keep-alive|te|trailer|transfer-encoding|upgrade|http2-settings|expect|accept(-.*)?|content-(length|type|encoding|md5|digest)|digest|via|referer|forwarded|cdn-loop|(x-real|x-client|true-client)-ip|x-rewrite-url|(proxy|cf|fly|fastly|cloudfront|x-(forwarded|original|envoy|amzn|vercel|arr|ms-client))-.*)$/;
+// This header has "token" in its name, but holds no secret.
 const HARMLESS = "i-twilio-idempotency-token";
 
 type HeaderFilter = (headers: InboundRequest["headers"]) => Record<string, string>;
@@ -27,7 +28,7 @@ export function isSendable(value: string): boolean {
   return value.length <= MAX_VALUE_LENGTH && SENDABLE.test(value);
 }
 
-/** Keeps the headers that may be stored, shown and sent on. */
+/** Makes a filter that keeps only the headers that may be stored, shown and forwarded. */
 export function createHeaderFilter(secrets: readonly string[], signatureHeader: string | undefined): HeaderFilter {
   const sought = secrets.filter((secret) => secret.length >= MIN_SOUGHT_SECRET_LENGTH);
   const signature = signatureHeader?.toLowerCase();
@@ -58,13 +59,13 @@ export function createHeaderFilter(secrets: readonly string[], signatureHeader: 
   };
 }
 
-/** A request's query without the parameters that hold a token or a secret of ours. It is null if nothing is left. */
+/** Removes from a query the parameters that hold one of our tokens or secrets. It gives null if nothing is left. */
 export function eventQuery(query: string, secrets: readonly string[]): string | null {
   const sought = secrets.filter((secret) => secret.length >= MIN_SOUGHT_SECRET_LENGTH);
   const holdsSecret = (pair: string): boolean =>
     sought.some((secret) => pair.includes(secret) || percentDecoded(pair).includes(secret));
   const kept = query.split("&").filter((pair) => pair !== "" && !holdsSecret(pair));
-  // It goes into a header, and Node gives a URL's bytes as Latin-1.
+  // The query is forwarded in a header, so bytes outside ASCII, which Node gives as Latin-1, are escaped.
   return (
     kept.join("&").replace(/[^!-~]/g, (char) => `%${char.charCodeAt(0).toString(16).toUpperCase().padStart(2, "0")}`) ||
     null

@@ -8,13 +8,13 @@ import type { InboundEvent } from "./reading.js";
 
 const MAX_ID_LENGTH = 1024;
 const MAX_KEY_LENGTH = 256;
-// Past either bound a batch is kept whole. The bytes can grow, because Meta's items each repeat what surrounds them.
+// A batch past either bound is kept whole. Splitting can add bytes, because Meta's items each repeat what surrounds them.
 const MAX_BATCH_EVENTS = 20_000;
 const MAX_BATCH_LENGTH = 64 * 1024 * 1024;
 
 const UNPRINTABLE = /[\p{Cc}\p{Cs}]/gu;
 
-/** A body, and what is stored beside it. */
+/** A parsed body, and what is stored beside it. */
 export interface Content {
   body: Buffer;
   contentType: string;
@@ -41,7 +41,7 @@ function printable(text: string, maxLength: number): string {
   return text.slice(0, maxLength).replace(UNPRINTABLE, "\uFFFD");
 }
 
-/** One part stands for itself if it can be stored. Cutting or cleaning it could make two keys into one. */
+/** Makes a key to store: a lone printable part as it is, or else a hash. Cutting or cleaning could merge two keys. */
 export function keyOf(parts: readonly string[]): string {
   const [only] = parts;
   if (parts.length === 1 && only !== undefined && printable(only, MAX_KEY_LENGTH) === only) return only;
@@ -49,7 +49,7 @@ export function keyOf(parts: readonly string[]): string {
 }
 
 function dedupeKeyOf({ id, identity }: Facts, { parsed, body }: Content): string | null {
-  // The sender may try again with the body put right, and that one must get through.
+  // The sender may retry with a corrected body, which must not be dropped as a repeat of the invalid one.
   if (parsed.kind === "invalid") {
     return id === undefined ? null : keyOf(["invalid", id, createHash("sha256").update(body).digest("hex")]);
   }
@@ -57,7 +57,10 @@ function dedupeKeyOf({ id, identity }: Facts, { parsed, body }: Content): string
   return id === undefined ? null : keyOf([id]);
 }
 
-/** For an event that breaks its source's schema, which must not shut out the same one put right. */
+/**
+ * Gives the key of an event that violates its source's schema, so that a corrected one is not dropped as a repeat. The
+ * word `breach` is part of keys that are stored, so it cannot change.
+ */
 export const violationKey = (dedupeKey: string): string => keyOf(["breach", dedupeKey]);
 
 function eventOf(facts: Facts, content: Content): InboundEvent {
@@ -79,7 +82,7 @@ function eventOf(facts: Facts, content: Content): InboundEvent {
   };
 }
 
-/** The items of a batch, or else the content itself. */
+/** Splits a batch into its items. Any other body is its own only item. */
 function itemsOf(provider: Provider, content: Content): Content[] {
   if (!provider.split || content.parsed.kind !== "json") return [content];
   const texts: string[] = [];

@@ -6,7 +6,7 @@ import { byName, formFields, isForm } from "../../signatures/forms.js";
 export type Parsed =
   | { kind: "json"; value: unknown; text: string }
   | { kind: "form"; value: Record<string, unknown> }
-  /** Text, XML, bytes or nothing. `notJson` says why, for a provider that always sends JSON. */
+  /** The body is text, XML, bytes or empty. `notJson` is the reason to give if its provider must send JSON. */
   | { kind: "opaque"; notJson: string }
   | { kind: "invalid"; reason: string };
 
@@ -24,7 +24,7 @@ function parseJson(text: string): Parsed {
   try {
     return { kind: "json", value: JSON.parse(text), text };
   } catch {
-    // The parser's own message quotes the body.
+    // The parser's own message is not passed on, because it quotes the body.
     return { kind: "invalid", reason: NOT_JSON };
   }
 }
@@ -39,7 +39,7 @@ function parseForm(bytes: Buffer, contentType: string): Parsed {
   return { kind: "form", value: Object.fromEntries(entries) };
 }
 
-/** Depends on nothing but what is stored, so that a handler sees what was seen on arrival. */
+/** Parses a body. It uses only what is stored, so that a handler later gets the same payload as was read on arrival. */
 export function parseBody(stored: Uint8Array, contentType: string): Parsed {
   if (stored.length === 0) return { kind: "opaque", notJson: NOT_JSON };
   const bytes = Buffer.from(stored.buffer, stored.byteOffset, stored.length);
@@ -48,7 +48,7 @@ export function parseBody(stored: Uint8Array, contentType: string): Parsed {
   const text = body.toString("utf8", start);
   const declared = saysJson(contentType);
   let notJson = NOT_JSON;
-  // Senders label JSON as text or as a form often enough, and neither opens with a bracket and then parses by chance.
+  // Senders often label JSON as text or as a form. A body that opens with a bracket and parses is surely JSON.
   if (declared || OPENS_AS_JSON.test(text)) {
     const parsed: Parsed = isUtf8(body) ? parseJson(text) : { kind: "invalid", reason: "The body is not valid UTF-8." };
     if (declared || parsed.kind !== "invalid") return parsed;
@@ -57,7 +57,7 @@ export function parseBody(stored: Uint8Array, contentType: string): Parsed {
   return isForm(contentType) ? parseForm(bytes.subarray(start), contentType) : { kind: "opaque", notJson };
 }
 
-/** JSON as its value; a form as an object, or as the JSON in its lone `payload` field; otherwise undefined. */
+/** Gives JSON as its value, and a form as an object or as the JSON in its lone `payload` field. Others give undefined. */
 export function payloadOf(body: Uint8Array, contentType: string): unknown {
   const parsed = parseBody(body, contentType);
   return "value" in parsed ? parsed.value : undefined;

@@ -51,7 +51,7 @@ export function createFactReader(provider: Provider, pointers: Pointers): FactRe
     const version = versionPath ? versionOf(event.at(...versionPath).value) : facts.version;
     const resource = version === undefined ? undefined : facts.resource;
     return {
-      // No falling back: the provider's id for one event might equal the pointer's for another.
+      // A pointer that finds no id does not fall back to the provider's, which might equal another event's pointed id.
       id: idPath ? event.text(...idPath) : facts.id,
       identity: idPath ? undefined : facts.identity,
       variant: idPath ? undefined : facts.variant,

@@ -1,8 +1,8 @@
-import { authenticate } from "../../signatures/authenticate.js";
 import type { Key } from "../../signatures/keys.js";
 import type { Answer } from "../../signatures/provider.js";
 import { Received } from "../../signatures/received.js";
 import type { VerificationError } from "../../signatures/verification-error.js";
+import { authenticate } from "../../signatures/verify.js";
 import { createHeaderFilter, eventQuery, headerValue, isSendable } from "./event-headers.js";
 import { type Content, contentOf, eventsOf } from "./events.js";
 import { createFactReader } from "./pointers.js";
@@ -19,7 +19,7 @@ function handshake(reply: Answer): Reading {
   return { events: [], reply, nonce: null };
 }
 
-/** Throws `invalid_input` for a configuration that could never verify a request. */
+/** Makes a source's reader, or throws `invalid_input` if its configuration could never verify a request. */
 export function createReader(config: ReaderConfig): Reader {
   const { provider, check } = setUp(config);
   const factsOf = createFactReader(provider, config);
@@ -27,7 +27,7 @@ export function createReader(config: ReaderConfig): Reader {
   const eventHeaders = createHeaderFilter(secrets, config.customScheme?.signatureHeader);
   const answersChecks = provider.get === "check";
 
-  /** A provider may have signed the plain bytes or the packed ones. */
+  /** Tries the plain bytes and then the compressed ones, since a provider may have signed either. */
   async function verify(request: InboundRequest, now: number): Promise<{ key?: Key; nonce?: string | undefined }> {
     if (!check) return {};
     try {
@@ -66,11 +66,7 @@ export function createReader(config: ReaderConfig): Reader {
       // The query of a GET is its body already.
       const query = received.method === "POST" && received.query ? eventQuery(received.query, secrets) : null;
       for (const event of events) event.query = query;
-      return {
-        events,
-        reply: provider.reply?.(received) ?? null,
-        nonce,
-      };
+      return { events, reply: provider.reply?.(received) ?? null, nonce };
     },
 
     describe(body, given, form) {

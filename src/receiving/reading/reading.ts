@@ -4,9 +4,9 @@ export interface InboundRequest {
   method: string;
   /** The public URL that the provider called, with its query. */
   url: string;
-  /** Names are in lower case. */
+  /** The headers, with their names in lower case. */
   headers: Readonly<Record<string, string | string[] | undefined>>;
-  /** With any content coding undone. */
+  /** The body, decompressed if it had a content coding. */
   body: Buffer;
   /** The bytes as they came, if they had a content coding. */
   packed?: Buffer | undefined;
@@ -14,21 +14,21 @@ export interface InboundRequest {
 
 /** One event of a request. Its text is well formed, and has no control character. */
 export interface InboundEvent {
-  /** The provider's. At most 1,024 characters. */
+  /** The provider's id for the event, of at most 1,024 characters. */
   id: string | null;
-  /** The same for every repeat of this event, and for no other. At most 256 characters; null if nothing is sure to be. */
+  /** A key of at most 256 characters that only this event's repeats share, or null if there is no sure one. */
   dedupeKey: string | null;
-  /** Where different events can share that key: what tells them apart. */
+  /** What tells events apart, if different ones can share that key. */
   variant: string | null;
-  /** At most 256 characters; `unknown` if the request does not say. */
+  /** The event type, of at most 256 characters. It is `unknown` if the request does not say. */
   type: string;
   body: Buffer;
   contentType: string;
-  /** Those that describe the event: none that carries a secret or a signature, or belongs to the connection. */
+  /** The headers that describe the event: none that carries a secret or a signature, or belongs to the connection. */
   headers: Record<string, string>;
-  /** As it was sent, without the question mark and without any token of ours. */
+  /** The query as it was sent, without the question mark and without any token of ours. */
   query: string | null;
-  /** At most 256 characters. */
+  /** Names the thing that the event is about, in at most 256 characters. */
   resourceKey: string | null;
   /** A finite number that rises with each change to the resource. A time is in milliseconds. */
   version: number | null;
@@ -42,17 +42,20 @@ export interface InboundEvent {
 /** What a verified request amounts to. A handshake has no events. */
 export interface Reading {
   events: InboundEvent[];
-  /** Null if the provider takes the usual JSON acknowledgement. */
+  /** The reply that the provider needs, or null if it takes the usual JSON acknowledgement. */
   reply: Answer | null;
-  /** Where the signature does not cover the event: a signed value that may come with only one body. */
+  /** A signed value that may come with only one body, in a scheme whose signature does not cover the event. */
   nonce: string | null;
 }
 
 /** One source's way of reading requests. */
 export interface Reader {
   methods: readonly string[];
-  /** Rejects with a `VerificationError`, and with nothing else, whatever the request. */
+  /** Verifies a request and finds its events. Whatever the request holds, it rejects only with a `VerificationError`. */
   read(request: InboundRequest, now: number): Promise<Reading>;
-  /** Reads JSON, or a body `as sent` in any content type, that came some other way than by a webhook, with no signature. */
+  /**
+   * Finds the events in a body that did not come by webhook, and so has no signature. The body is read as JSON, or by its
+   * content type if `form` is `as sent`.
+   */
   describe(body: Buffer, headers: Record<string, string>, form?: "as sent"): InboundEvent[];
 }

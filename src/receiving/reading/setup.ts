@@ -1,10 +1,10 @@
 import { invalid, messageOf } from "../../domain/errors.js";
-import { DEFAULT_TOLERANCE_SECONDS } from "../../signatures/authenticate.js";
 import { type Key, textKey } from "../../signatures/keys.js";
 import { keysOf } from "../../signatures/options.js";
 import type { Provider } from "../../signatures/provider.js";
 import type { Keys, Verifier } from "../../signatures/scheme.js";
 import type { CustomScheme } from "../../signatures/schemes/custom.js";
+import { DEFAULT_TOLERANCE_SECONDS } from "../../signatures/verify.js";
 import { customSender } from "./any-sender.js";
 import type { Pointers } from "./pointers.js";
 import { PROVIDERS, SOURCE_TYPES, type SourceType } from "./source-types.js";
@@ -12,21 +12,21 @@ import { PROVIDERS, SOURCE_TYPES, type SourceType } from "./source-types.js";
 export interface ReaderConfig extends Pointers {
   type: SourceType;
   customScheme: CustomScheme | null;
-  /** Newest first. For an asymmetric scheme, public keys. */
+  /** The secrets, newest first. For an asymmetric scheme they are public keys. */
   secrets: readonly string[];
-  /** Where in the input a secret was given, for its error. Default: `config.secret`. */
+  /** Says where in the input a secret was given, so that an error can name the field. Default: `config.secret`. */
   placeOf?: ((secret: string) => string[]) | undefined;
-  /** A proxy may repeat the URL, and so this, in a header of any name. */
+  /** The token in the ingest URL. It is kept out of stored headers, since a proxy may repeat the URL in any of them. */
   token?: string | undefined;
-  /** What Meta's handshake must present. */
+  /** The token that a handshake by GET must present, as Meta's does. */
   verifyToken: string | null;
-  /** Null for the provider's default. */
+  /** How far a signed time may be from now, or null for the provider's default. */
   toleranceSeconds: number | null;
 }
 
 interface Setup {
   provider: Provider;
-  /** Null for a source that verifies nothing. */
+  /** What a request is verified with, or null for a source that verifies nothing. */
   check: { verifier: Verifier; keys: Keys; toleranceSeconds: number; verifyToken: Key | undefined } | null;
 }
 
@@ -51,7 +51,7 @@ function verifyTokenOf({ type, verifyToken }: ReaderConfig): Key {
   return blaming(loc, () => textKey(verifyToken));
 }
 
-/** Refuses now what would otherwise make every request look forged. */
+/** Checks a source's configuration at once, since a fault in it would otherwise make every request look forged. */
 export function setUp(config: ReaderConfig): Setup {
   const { type, customScheme, secrets, placeOf = () => SECRET } = config;
   if (!SOURCE_TYPES.includes(type)) throw invalid(["type"], `must be one of ${SOURCE_TYPES.join(", ")}`);

@@ -1,7 +1,7 @@
 const DATE_TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d(?:\.\d{1,12})?)?) ?(?:Z|UTC|([+-]\d\d):?(\d\d)?)?$/i;
 const DECIMAL = /^-?\d{1,40}(\.\d{1,40})?$/;
 const LAST_MS = Date.UTC(9999, 11, 31);
-// As seconds this is the year 5138, and as milliseconds 1973.
+// A count from here up is taken for milliseconds. As seconds it would be the year 5138; as milliseconds it is 1973.
 const FIRST_COUNT_IN_MS = 1e11;
 
 export function numberOf(value: unknown): number | undefined {
@@ -9,7 +9,7 @@ export function numberOf(value: unknown): number | undefined {
   return typeof number === "number" && Number.isFinite(number) ? number : undefined;
 }
 
-/** Not `Date.parse` alone, which finds a date in almost any text, and reads one with no zone in the server's. */
+/** Parses strictly, because `Date.parse` finds a date in almost any text, and assumes the server's zone if it has none. */
 function dateTimeOf(value: unknown): number | undefined {
   const match = typeof value === "string" ? DATE_TIME.exec(value) : null;
   if (!match) return undefined;
@@ -17,14 +17,14 @@ function dateTimeOf(value: unknown): number | undefined {
   return numberOf(Date.parse(`${day}T${time}${hours}:${minutes}`));
 }
 
-/** In whole milliseconds, and within what a database's timestamp holds. */
+/** Reads a time as whole milliseconds, or gives undefined if it is not one that a database's timestamp can hold. */
 export function timeOf(value: unknown): number | undefined {
   const count = numberOf(value);
   const ms = count === undefined ? dateTimeOf(value) : Math.round(count < FIRST_COUNT_IN_MS ? count * 1000 : count);
   return ms !== undefined && ms > 0 && ms <= LAST_MS ? ms : undefined;
 }
 
-/** A number or digits as they are; a date, with or without a time of day, in milliseconds. */
+/** Reads a version: a number or digits as they are, or a date, with or without a time of day, as milliseconds. */
 export function versionOf(value: unknown): number | undefined {
   return numberOf(value) ?? dateTimeOf(value) ?? (typeof value === "string" ? dateTimeOf(`${value}T00:00`) : undefined);
 }

@@ -18,10 +18,10 @@ const SIGNED_PATHS = [
   ["success"],
 ];
 
-// In these `pspReference` is a file's name or a stored card's, which other accounts and other payments share.
+// In these events `pspReference` names a file or a stored card, which other accounts and other payments may share.
 const SHARED_REFERENCE = ["REPORT_AVAILABLE", "RECURRING_CONTRACT"];
 
-// These can come many times for one dispute or report. For other codes, a repeat may differ in its date and text.
+// These events can come many times for one dispute or report. For other codes, a repeat may differ in its date and text.
 const RECURRING = [
   "ISSUER_COMMENTS",
   "INFORMATION_SUPPLIED",
@@ -51,7 +51,7 @@ function signedItem(item: unknown): { text: string; given: string } {
 function eachItemSigned(body: unknown): Assertion {
   const items = memberAt(body, "notificationItems");
   if (!Array.isArray(items) || items.length === 0) throw unsignedBody(EXPECTED);
-  // An item keeps the key of its day, so one batch may need several.
+  // A retried item keeps the key that first signed it, so one batch may need several keys.
   const unproven = new Set(items.map((item) => signedItem(memberAt(item, ITEM))));
   return {
     async signedBy(key) {

@@ -49,7 +49,7 @@ export const provider: Provider = {
     "In the developer portal, open your application, then Webhooks.",
     "Paste the URL as the endpoint, turn events on, and save. Discord's ping is answered for you.",
   ],
-  // It retries for 10 minutes.
+  // Discord retries for 10 minutes.
   replayWindowSeconds: 15 * 60,
   sendsJson: () => true,
   // Discord refuses an answer to its ping that has no content type, though there is no content.

@@ -50,7 +50,7 @@ export const provider: Provider = {
     if (envelope) return { ...envelope, id };
     const name = request.optional("x-github-event");
     const action = event.text("action");
-    // GitHub's names have no dot. One that has is a whole type already, from another Hookwright.
+    // GitHub's event names have no dot. A name with one comes from another Hookwright, and is a whole type already.
     const type = name && action && !name.includes(".") ? `${name}.${action}` : name;
     // Each App that hears of an event gets its own payload, under the same GUID.
     return { id, type, variant: notFromHookwright(request) ? event.source : undefined };

@@ -8,7 +8,7 @@ const SIGNATURE_HEADER = "X-HubSpot-Signature-v3";
 const TIMESTAMP_HEADER = "X-HubSpot-Request-Timestamp";
 const DECODED = /%(3A|2F|3F|40|21|24|27|28|29|2A|2C|3B)/g;
 
-/** HubSpot's docs decode these escapes, and are silent on lower-case ones. Its SDK decodes none. */
+/** Gives each form of the URL that may be signed. HubSpot's docs decode some escapes, in upper case at least; its SDK none. */
 function spellingsOf(url: string): Set<string> {
   const decoded = [DECODED, new RegExp(DECODED, "gi")].map((each) =>
     url.replace(each, (code) => decodeURIComponent(code)),
@@ -60,7 +60,7 @@ export const provider: Provider = {
 
   facts(event) {
     const id = event.text("eventId");
-    // HubSpot's guide gives the field both names.
+    // HubSpot's guide uses both names for this field.
     const type = event.text("subscriptionType") ?? event.text("eventType");
     const occurredAt = event.time("occurredAt");
     // A contact and a deal may have the same id.

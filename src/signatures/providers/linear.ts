@@ -33,7 +33,7 @@ export const provider: Provider = {
   signature,
   secret: { label: "Signing secret", origin: "later", hint: "It is on the webhook's page." },
   steps: ["In Linear's settings, open API and make a new webhook.", "Paste the URL, and choose the kinds of change."],
-  // It retries after a minute, an hour and six hours.
+  // Linear retries after a minute, an hour and six hours.
   replayWindowSeconds: 8 * 3600,
   sendsJson: () => true,
 

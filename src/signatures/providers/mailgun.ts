@@ -9,12 +9,12 @@ import type { Verifier } from "../scheme.js";
 
 const MAX_TOKEN_LENGTH = 256;
 
-/** An event has them under `signature`; mail from a route has them among the fields of its form. */
+/** Finds the timestamp, token and signature: under `signature` in an event, or among the form's fields in routed mail. */
 function signatureFields(request: Received): unknown {
   const contentType = request.optional("content-type") ?? "";
   const inJson = memberAt(request.unverifiedJson(), "signature");
   if (inJson !== undefined || !isForm(contentType)) return inJson;
-  // The first of each name, since a mail's own headers are fields too.
+  // The first field of each name wins, because the mail's own headers are fields too.
   return Object.fromEntries(formFields(toText(request.body), contentType)?.reverse() ?? []);
 }
 
@@ -58,13 +58,13 @@ export const provider: Provider = {
     hint: "It is not the API key. Mailgun calls it the HTTP webhook signing key.",
   },
   steps: ["In Mailgun, open Webhooks and add one for your domain.", "Choose the events, and paste the URL."],
-  // It retries for 8 hours.
+  // Mailgun retries for 8 hours.
   replayWindowSeconds: 9 * 3600,
 
   facts(event) {
     const data = event.at("event-data");
     if (data.value === undefined) {
-      // Not the mail's Message-Id, which whoever wrote the mail chose.
+      // The mail's Message-Id is not used as the id, because whoever wrote the mail chose it.
       const id = event.text("token") ?? event.text("signature", "token");
       return { id, type: event.text("event") ?? "inbound", occurredAt: event.time("timestamp") };
     }

@@ -14,7 +14,7 @@ function rebuilt(object: Field, without: readonly string[], name: string, json: 
   return `{${kept.map((each) => `${JSON.stringify(each)}:${each === name ? json : object.at(each).source}`).join(",")}}`;
 }
 
-/** The object once for each item of its lists, with that item alone in it. */
+/** Yields a copy of the object for each item of its lists, with only that item in it. */
 function* narrowed(object: Field, lists: readonly string[], splitItem: Splitter): Iterable<string> {
   const filled = lists.filter((name) => object.at(name).items().length > 0);
   if (filled.length === 0) yield object.source;
@@ -58,7 +58,7 @@ function whatsAppFacts(value: Field): Facts | undefined {
   }
   const id = value.text("messages", "0", "id");
   if (id === undefined) return undefined;
-  // A message that WhatsApp cannot read yet comes as an error, which must not shut out its content.
+  // A message that WhatsApp cannot read yet comes as an error, which must not make the real one a repeat.
   const identity = value.at("messages", "0", "errors").items().length > 0 ? [id, "errors"] : undefined;
   return { id, identity, occurredAt: value.time("messages", "0", "timestamp") };
 }
@@ -113,7 +113,7 @@ export const provider: Provider = {
 
   facts(event) {
     const object = event.text("object");
-    // One that was too large to split. The id of its first item must not stand for the rest.
+    // This batch was too large to split, and its first item's id must not stand for the rest.
     if (isBatch(event)) return { type: object };
     const entry = event.at("entry", "0");
     const list = ENTRY_LISTS.find((name) => entry.at(name).items().length > 0);
@@ -124,7 +124,7 @@ export const provider: Provider = {
 
     const sentAt = item.time("timestamp");
     const occurredAt = sentAt ?? entry.time("time");
-    // Deleting a message repeats its id.
+    // The event that deletes a message has that message's id, and must not be taken for a repeat of it.
     const id = item.at("message", "is_deleted").value ? undefined : item.text("message", "mid");
     if (id !== undefined) return { id, type, occurredAt };
     // An item with a time of its own is the same in a retry, whatever the entry around it says.

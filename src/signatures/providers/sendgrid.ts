@@ -46,7 +46,7 @@ export const provider: Provider = {
     "In Settings, open Mail Settings, then Event Webhooks, and create one.",
     "Paste the URL as the post URL, choose the actions, and turn on the signed event webhook.",
   ],
-  // It retries for 24 hours.
+  // SendGrid retries for 24 hours.
   replayWindowSeconds: 25 * 3600,
   sendsJson: () => true,
   split: (body) => body.items().map((item) => item.source),

@@ -42,7 +42,7 @@ export const provider: Provider = {
     const updatedAt = event.time("updated_at");
     const level = joined(":", event.text("inventory_item_id"), event.text("location_id"));
     return {
-      // Not the event id, which the deliveries of different topics share when one action causes them.
+      // Shopify's event id is not used, because one action gives the same one to the webhooks of several topics.
       id: header(request, "webhook-id"),
       type: joined(".", topic, request.optional("shopify-action")) ?? topic,
       resource: joined(":", topic?.split("/")[0], event.text("id") ?? level),

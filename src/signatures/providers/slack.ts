@@ -43,7 +43,7 @@ export const provider: Provider = {
     return challenge === undefined ? undefined : answer(200, "application/json", JSON.stringify({ challenge }));
   },
 
-  // Slack would show the person whatever we answered to a command, or take it for an update to a view.
+  // A form gets an empty reply, because Slack would show a body to the user, or take it for an update to a view.
   reply: (request) => (isUrlEncoded(request.optional("content-type")) ? answer(200) : undefined),
 
   facts(event) {
@@ -60,7 +60,7 @@ export const provider: Provider = {
     const id = event.text("trigger_id");
     return {
       id,
-      // Slack does not promise that a trigger is one request's alone.
+      // Slack does not promise that a `trigger_id` is unique to one request.
       identity: id === undefined ? undefined : [id, event.source],
       type: type ?? (event.text("command") && "slash_command"),
     };

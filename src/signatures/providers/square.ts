@@ -35,7 +35,7 @@ export const provider: Provider = {
     return {
       id: event.text("event_id"),
       type,
-      // Without `data.type`, which differs between the events of one order. A booking's `data.id` ends in its version.
+      // `data.type` is left out because it differs between one order's events. A booking's `data.id` ends in its version.
       resource: object.text("booking", "id") ?? event.text("data", "id"),
       // The type decides the scale, so that a resource's counter is never compared with a time.
       version: type?.startsWith("order.") ? object.number(object.names()[0] ?? "", "version") : occurredAt,

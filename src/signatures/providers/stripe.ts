@@ -6,9 +6,9 @@ import { timestampedList } from "../schemes/timestamped-list.js";
 
 const scheme = timestampedList({ signatureHeader: "Stripe-Signature" });
 
-/** Their ids are names, or the user's own choice, so another account or another kind of object may have the same. */
+/** These objects have a name for an id, which another account or another kind of object may share. */
 const NAMED = ["application", "capability", "coupon", "plan", "price", "product", "reporting.report_type", "sku"];
-/** They have no id, since an account or a customer has one of each. */
+/** These objects have no id, since an account or a customer has one of each. */
 const SINGLE = [
   "balance",
   "balance_settings",
@@ -22,7 +22,7 @@ function resourceOf(event: Field): string | undefined {
   const id = object.text("id") ?? event.text("related_object", "id");
   const kind = object.text("object") ?? event.text("related_object", "type") ?? event.text("type")?.split(".")[0] ?? "";
   const account = event.text("account") ?? event.text("context") ?? object.text("account");
-  // A Connect endpoint gets the events of both modes.
+  // A Connect endpoint gets the events of both live mode and test mode.
   const scope = scoped(account, account !== undefined && event.at("livemode").value === false && "test");
   if (id === undefined) return SINGLE.includes(kind) ? scoped(scope, kind, object.text("customer")) : undefined;
   return NAMED.includes(kind) ? scoped(scope, !/^(prod|price|plan)_/.test(id) && kind, id) : id;
@@ -76,7 +76,7 @@ export const provider: Provider = {
       id: event.text("id"),
       type: event.text("type"),
       resource: resourceOf(event),
-      // A thin event has a date here, and must compare with the whole seconds of the other kind.
+      // In a thin event `created` is a date. It becomes whole seconds, so that it compares with a snapshot event's.
       version: event.number("created") ?? (occurredAt === undefined ? undefined : Math.floor(occurredAt / 1000)),
       occurredAt,
     };

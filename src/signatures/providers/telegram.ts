@@ -34,7 +34,7 @@ export const provider: Provider = {
   secret: { label: "Secret token", origin: "chosen" },
   steps: ["Call the Bot API's setWebhook, with this URL as url and the same secret as secret_token."],
   sendsJson: () => true,
-  // Telegram may read a body as a call to its API.
+  // The reply is empty, because Telegram may read a body as a call to its API.
   reply: () => answer(200),
 
   facts(event) {

@@ -12,7 +12,7 @@ import { VerificationError } from "../verification-error.js";
 
 const SIGNATURE_HEADER = "X-Twilio-Signature";
 const SETTINGS_HEADER = "X-Twilio-Webhooks-Signature-Settings";
-// The form is hashed once for each spelling of the URL and each key, before anyone is known to have sent it.
+// The form is bounded because it is hashed for each spelling of the URL and each key, before its sender is known.
 const MAX_FORM_LENGTH = 1024 * 1024;
 
 function hashOf(request: Received): Hash {
@@ -104,7 +104,7 @@ export const provider: Provider = {
       event.text("event_type");
     const id = joined(":", event.text("MessageSid"), messageStatus);
     if (id !== undefined) return { id, type };
-    // A call may make the same request twice, as when a caller presses one key twice, so its fields alone will not do.
+    // A call may make the same request twice, as when a caller presses one key twice, so the fields alone are no identity.
     const token = request.optional("i-twilio-idempotency-token");
     return { id: token, identity: token === undefined ? undefined : [token, event.source], type };
   },

@@ -41,11 +41,11 @@ export const provider: Provider = {
     "Paste the URL as the notification endpoint. Zoom's validation is answered for you.",
     "Add the events, and save.",
   ],
-  // It retries after 5, 20 and 60 minutes.
+  // Zoom retries after 5, 20 and 60 minutes.
   replayWindowSeconds: 2 * 3600,
   sendsJson: () => true,
 
-  // Never for an unsigned request: the answer is a signature of the caller's own text.
+  // This must never answer an unsigned request, because the answer is a signature of text that the caller chose.
   async handshake(body, key) {
     const plainToken =
       body.text("event") === "endpoint.url_validation" ? body.text("payload", "plainToken") : undefined;
@@ -58,7 +58,7 @@ export const provider: Provider = {
     const occurredAt = event.time("event_ts");
     const object = event.at("payload", "object");
     const id = object.text("uuid") ?? object.text("id");
-    // These events name their meeting, and are about one participant or its recording.
+    // Events about a participant or a recording carry the meeting's id, but must not replace the meeting's own events.
     const participant = object.text("participant", "participant_uuid") ?? object.text("participant", "user_id");
     const part = participant ?? (event.text("event")?.startsWith("recording.") && "recording");
     return {

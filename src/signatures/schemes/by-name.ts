@@ -23,7 +23,7 @@ export const SENDING_SCHEMES = {
 } satisfies Record<string, Scheme>;
 
 export type NamedScheme = keyof typeof SENDING_SCHEMES;
-/** Every scheme that can be signed. */
+/** Every scheme that `sign` takes, and that an endpoint can use. */
 export type SchemeName = NamedScheme | "custom";
 
 export const NAMED_SCHEMES = Object.keys(SENDING_SCHEMES) as NamedScheme[];

@@ -2,20 +2,27 @@ import type { Hash } from "../primitives.js";
 import type { Scheme } from "../scheme.js";
 import { hmacHeader } from "./hmac-header.js";
 
-/** An HMAC scheme with one signature a request, described as data. */
+/**
+ * Describes an HMAC scheme that sends one signature in a header.
+ *
+ * @example
+ * const customScheme = { signatureHeader: "Acme-Signature", prefix: "sha256=" };
+ * await verify({ scheme: "custom", customScheme, secret, body, headers });
+ */
 export interface CustomScheme {
+  /** The header that carries the signature. */
   signatureHeader: string;
-  /** Carries the message id. Default: `webhook-id`. */
+  /** The header that carries the message id. Default: `webhook-id`. */
   idHeader?: string;
-  /** Carries the time in seconds. Needed if, and only if, `signed` has `{timestamp}`. */
+  /** The header that carries the time in seconds. Give it if, and only if, `signed` has `{timestamp}`. */
   timestampHeader?: string;
   /** What is signed: any text around `{body}`, `{id}` and `{timestamp}`. Default: `{body}`. */
   signed?: string;
-  /** Default: `sha256`. */
+  /** The HMAC's hash function. Default: `sha256`. */
   hash?: Hash;
-  /** Of the digest. Default: `hex`. */
+  /** How the digest is written. Default: `hex`. */
   encoding?: "hex" | "base64";
-  /** Stands before the digest, as `sha256=` does. */
+  /** The text before the digest, such as `sha256=`. */
   prefix?: string;
   /** How the secret becomes the key. Default: `text`. */
   secretEncoding?: "text" | "base64" | "hex";
@@ -28,6 +35,7 @@ function check(holds: boolean, fault: string): void {
 // As a key of an object of headers, `__proto__` would be dropped in silence.
 const isHeaderName = (name: unknown): boolean => typeof name === "string" && /^(?!__proto__$)[\w-]+$/i.test(name);
 
+/** Makes a scheme from a description that a user wrote, or throws a `TypeError` that says what is wrong with it. */
 export function custom(description: CustomScheme): Scheme {
   const { signatureHeader, idHeader = "webhook-id", timestampHeader, signed = "{body}", prefix = "" } = description;
   const { hash = "sha256", encoding = "hex", secretEncoding = "text" } = description;

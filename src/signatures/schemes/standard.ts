@@ -21,11 +21,12 @@ function prefixOf(request: Received): string {
   return !request.optional("webhook-signature") && request.optional("svix-signature") ? "svix" : "webhook";
 }
 
-/** The id that the signature covers, of the two that a request may carry. */
+/** A request may carry both `webhook-id` and `svix-id`. This gives the one that its signature covers. */
 export function signedId(request: Received): string | undefined {
   return request.optional(`${prefixOf(request)}-id`);
 }
 
+/** Standard Webhooks, which is also the family of every sender that uses it. */
 export const standard: Scheme = {
   carriesSeveral: true,
   headerNames: ["webhook-id", "webhook-timestamp", "webhook-signature"],
