@@ -40,7 +40,7 @@ export interface Draft extends Seed {
 
 export const FORM_HEADERS = { "content-type": "application/x-www-form-urlencoded" };
 
-/** Gives the id as a number, for a provider whose ids are numbers. An id that a test chose may not be one, and is kept. */
+/** Gives the id as a number, for a provider whose ids are numbers. Any other id that a test chose stays text. */
 export const numeric = (id: string): number | string => (/^[1-9]\d{0,14}$/.test(id) ? Number(id) : id);
 
 /** Splits an event type at its first dot. */

@@ -47,7 +47,7 @@ function assertionOf(verifier: Verifier, question: Question, body: Buffer, url: 
   }
 }
 
-/** Lists the schemes whose signature the request carries: first those that can read it, then those that find it malformed. */
+/** Lists the schemes that can read the request's signature, and then those that find it malformed. */
 function suggested(question: Question): ProviderName[] {
   const faults = CANDIDATES.map((name) => {
     const read = assertionOf(verifierFor(name), question, question.body, question.url ?? "");

@@ -9,7 +9,10 @@ export function numberOf(value: unknown): number | undefined {
   return typeof number === "number" && Number.isFinite(number) ? number : undefined;
 }
 
-/** Parses strictly, because `Date.parse` finds a date in almost any text, and assumes the server's zone if it has none. */
+/**
+ * Parses a date and time strictly. `Date.parse` alone finds a date in almost any text, and reads one with no zone in the
+ * server's zone.
+ */
 function dateTimeOf(value: unknown): number | undefined {
   const match = typeof value === "string" ? DATE_TIME.exec(value) : null;
   if (!match) return undefined;

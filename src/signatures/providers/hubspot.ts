@@ -8,7 +8,10 @@ const SIGNATURE_HEADER = "X-HubSpot-Signature-v3";
 const TIMESTAMP_HEADER = "X-HubSpot-Request-Timestamp";
 const DECODED = /%(3A|2F|3F|40|21|24|27|28|29|2A|2C|3B)/g;
 
-/** Gives each form of the URL that may be signed. HubSpot's docs decode some escapes, in upper case at least; its SDK none. */
+/**
+ * Gives each form of the URL that HubSpot may have signed. Its docs decode the escapes in `DECODED`, and are silent on
+ * lower-case ones. Its SDK decodes none.
+ */
 function spellingsOf(url: string): Set<string> {
   const decoded = [DECODED, new RegExp(DECODED, "gi")].map((each) =>
     url.replace(each, (code) => decodeURIComponent(code)),
