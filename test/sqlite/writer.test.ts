@@ -5,6 +5,7 @@ import { openForWriting } from "../../src/store/sqlite/connection.js";
 import { listBacklogsOn } from "../../src/store/sqlite/queue/backlogs.js";
 import { claimOn } from "../../src/store/sqlite/queue/claim.js";
 import { pack, unpack } from "../../src/store/sqlite/threads/packing.js";
+import { THREAD_BATCHING } from "../../src/store/sqlite/threads/thread-client.js";
 import { sqliteFile } from "../support/database.js";
 import { withStore } from "../support/store.js";
 
@@ -79,8 +80,7 @@ describe("group commit", () => {
     };
     const calls: any = [
       [
-        "messages",
-        "accept",
+        "messages.accept",
         [
           {
             ownerKey: 1,
@@ -93,15 +93,15 @@ describe("group commit", () => {
           },
         ],
       ],
-      ["queue", "settle", [{ ...outcome, next: { kind: "retry", dueAt: 8 } }]],
-      ["nodes", "join", [1]],
-      ["queue", "settle", [{ ...outcome, next: { kind: "delivered" } }]],
+      ["queue.settle", [{ ...outcome, next: { kind: "retry", dueAt: 8 } }]],
+      ["nodes.join", [1]],
+      ["queue.settle", [{ ...outcome, next: { kind: "delivered" } }]],
     ];
     const unpacked: any = unpack(structuredClone(pack(calls)));
     const { message: _, ...routes } = routed;
     const row = { ...routes, dedupeKey: "d", values: expect.any(Array) };
-    expect(unpacked).toEqual(calls.with(0, ["messages", "accept", [{ ...calls[0][2][0], messages: [row, row] }]]));
-    for (const { values } of unpacked[0][2][0].messages) {
+    expect(unpacked).toEqual(calls.with(0, ["messages.accept", [{ ...calls[0][1][0], messages: [row, row] }]]));
+    for (const { values } of unpacked[0][1][0].messages) {
       expect(Object.fromEntries(MESSAGE_COLUMNS.map(({ name }, index) => [name, values[index]]))).toMatchObject({
         ...{ public_id: "i", type: "t", format: "raw", content_type: "c", body: Uint8Array.of(1), extra: "x" },
         ...{ event_id: "e", channels: "\na\n", tags: "\nb\n", order_key: "o", api_version: "v", invalid: "n" },
@@ -110,9 +110,19 @@ describe("group commit", () => {
       });
     }
   });
+
+  test("an operation named accept or settle in another group is neither packed, weighed nor held back as one", () => {
+    const calls: any = [
+      ["invitations.accept", [{ code: "c" }, 1]],
+      ["invoices.settle", [{ amount: 2 }]],
+    ];
+    expect(unpack(structuredClone(pack(calls)))).toEqual(calls);
+    expect(calls.map(THREAD_BATCHING.weightOf)).toEqual([1, 1]);
+    expect(calls.map(THREAD_BATCHING.gather.canWait)).toEqual([false, false]);
+  });
 });
 
-test("claiming and surveying seek by index, so their cost does not grow with the backlog", () => {
+test("claiming and listing backlogs seek by index, so their cost does not grow with the backlog", () => {
   const db = openForWriting(sqliteFile());
   const statements: string[] = [];
   const recording: any = { prepare: (text: string) => statements.push(text) && db.prepare(text) };

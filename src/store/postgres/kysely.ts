@@ -1,5 +1,7 @@
 import {
+  type CastNode,
   type DatabaseConnection,
+  DataTypeNode,
   DummyDriver,
   Kysely,
   PostgresAdapter,
@@ -15,9 +17,17 @@ class Compiler extends PostgresQueryCompiler {
   protected override visitTable(node: TableNode): void {
     this.append(`hookwright.${node.table.identifier.name}`);
   }
+
+  /** A cast to `blob` asks for a text's bytes. PostgreSQL's own cast would read backslashes as escapes. */
+  protected override visitCast(node: CastNode): void {
+    if (DataTypeNode.is(node.dataType) && node.dataType.dataType === "blob") {
+      this.append("convert_to(");
+      this.visitNode(node.expression);
+      this.append(", 'UTF8')");
+    } else super.visitCast(node);
+  }
 }
 
-/** Every write already runs inside a transaction of its own, so beginning and committing here do nothing. */
 class QueryDriver extends DummyDriver {
   readonly #query: Query;
 

@@ -1,8 +1,5 @@
 import { EventEmitter } from "node:events";
-import { sql } from "kysely";
-import { assemble, type Run, type Runners } from "../shared/assemble.js";
-import { guardFormat } from "../shared/format-guard.js";
-import { invoke, sharedReads, sharedWrites } from "../shared/operations.js";
+import { assemble, type Runners } from "../shared/assemble.js";
 import type { Store } from "../store.js";
 import { callerTransactionsOn, IDENTITY } from "./caller-transactions.js";
 import { databaseClock } from "./clock.js";
@@ -10,19 +7,16 @@ import { Connections } from "./connections.js";
 import { kyselyOn } from "./kysely.js";
 import { isUsable, migrate } from "./migrate.js";
 import { borrowPool, createPool, type OwnPool, type Pool } from "./pool.js";
-import { hotOperations } from "./queue/operations.js";
+import { openQueue } from "./queue/open.js";
 import { CHECK_FORMAT } from "./versioning.js";
 import { Wakeups } from "./wakeups.js";
 
 /** Three pools, so that a slow list cannot hold up publishing, nor either of them a heartbeat. */
 const POOLS = {
   heartbeat: { size: 1, timeoutMs: 5000 },
-  hot: { size: 4, timeoutMs: 15_000 },
+  quick: { size: 4, timeoutMs: 15_000 },
   general: { size: 5, timeoutMs: 60_000 },
 };
-
-/** After a write to one of these, a node may have something new to deliver, or to stop delivering. */
-const WAKING = new Set(["owners", "endpoints", "replays", "erasure", "blocks"]);
 
 /** Compiling a query that only looks costly would take longer than running it. */
 const BY_INDEX = [
@@ -39,7 +33,7 @@ const BY_INDEX = [
 
 function connect(target: string | Pool): Record<keyof typeof POOLS, Connections> & { end(): Promise<void> } {
   const owned: OwnPool[] = [];
-  function open({ size, timeoutMs }: (typeof POOLS)["hot"]): Connections {
+  function open({ size, timeoutMs }: (typeof POOLS)["quick"]): Connections {
     if (typeof target !== "string") return new Connections(borrowPool(target), timeoutMs);
     const pool = createPool(target, size);
     owned.push(pool);
@@ -47,7 +41,7 @@ function connect(target: string | Pool): Record<keyof typeof POOLS, Connections>
   }
   const all = {
     heartbeat: open(POOLS.heartbeat),
-    hot: open(POOLS.hot),
+    quick: open(POOLS.quick),
     general: open(POOLS.general),
   };
   return {
@@ -60,48 +54,44 @@ function connect(target: string | Pool): Record<keyof typeof POOLS, Connections>
 }
 
 export async function openPostgresStore(target: string | Pool, mayMigrate: boolean): Promise<Store> {
-  const { heartbeat, hot, general, end } = connect(target);
+  const { heartbeat, quick, general, end } = connect(target);
   try {
     await migrate(general, mayMigrate);
     const [clock, identity] = await Promise.all([databaseClock(general.query), general.asker()<string>(IDENTITY, [])]);
     const isolation = await general.asker()<string>("SELECT current_setting('default_transaction_isolation')", []);
-    for (const connections of [hot, heartbeat]) connections.defaultIsolationSuits = isolation === "read committed";
+    for (const connections of [quick, heartbeat]) connections.defaultIsolationSuits = isolation === "read committed";
     const events = new EventEmitter<{ uncertain: [] }>();
-    const wakeups = new Wakeups(hot.asker());
-    const { operations, idle } = hotOperations(hot, heartbeat, wakeups, () => events.emit("uncertain"));
-    const readsOn = ({ query }: Pick<Connections, "query">): Run => {
-      const reads = sharedReads(kyselyOn(query), (column) => sql`convert_to(${column}, 'UTF8')`);
-      return (call) => invoke(reads, call) as Promise<unknown>;
-    };
-    const write: Run = async (call) => {
-      const result = await general.transaction(async (query) => {
-        await query(`SELECT ${CHECK_FORMAT}`);
-        return invoke(sharedWrites(kyselyOn(query)), call);
-      });
-      if (WAKING.has(call[0])) wakeups.raise();
-      return result;
-    };
+    const wakeups = new Wakeups(quick.asker());
+    const { operations, drain } = openQueue(quick, heartbeat, wakeups, () => events.emit("uncertain"));
+    const [quickDb, generalDb] = [kyselyOn(quick.query), kyselyOn(general.query)];
     const runners: Runners = {
-      read: readsOn(hot),
-      scan: readsOn(general),
-      browse: (call) => general.transaction((query) => query(BY_INDEX).then(() => readsOn({ query })(call))),
-      write,
-      hot: (call) => invoke(operations, call) as Promise<unknown>,
+      lookup: ({ run }, args) => run(quickDb, ...args),
+      scan: ({ run }, args) => run(generalDb, ...args),
+      indexedScan: ({ run }, args) =>
+        general.transaction((query) => query(BY_INDEX).then(() => run(kyselyOn(query), ...args))),
+      async write({ run, effects }, args) {
+        const result = await general.transaction(async (query) => {
+          await query(`SELECT ${CHECK_FORMAT}`);
+          return run(kyselyOn(query), ...args);
+        });
+        if (effects?.includes("wakesNodes")) wakeups.raise();
+        return result;
+      },
     };
 
     return {
-      ...assemble(guardFormat(runners, () => isUsable(hot.query))),
+      ...assemble(runners, operations, () => isUsable(quick.query)),
       clock,
       callerTransactions: callerTransactionsOn(identity),
       // Taking a transaction id needs a primary that can write, and leaves nothing behind.
-      ping: async () => void (await hot.query(`SELECT pg_current_xact_id(), ${CHECK_FORMAT}`)),
+      ping: async () => void (await quick.query(`SELECT pg_current_xact_id(), ${CHECK_FORMAT}`)),
       watch: (what, changed) => wakeups.watch(what, changed),
       onUncertainCommit(uncertain) {
         events.on("uncertain", uncertain);
         return () => events.off("uncertain", uncertain);
       },
       async close() {
-        await Promise.all([idle(), general.close()]);
+        await Promise.all([drain(), general.close()]);
         await wakeups.flush();
         await end();
       },

@@ -1,126 +1,73 @@
-import type { Store } from "../store.js";
-import type { StoreRequest } from "./operations.js";
+import { HookwrightError } from "../../domain/errors.js";
+import { outdated } from "../formats.js";
+import type { QueueOperations, SharedOperations } from "../store.js";
+import * as groups from "./groups.js";
+import type { Operation, OperationKind } from "./operation.js";
 
-export type Run = (call: StoreRequest) => Promise<unknown>;
+/** Reads check that this release may still use the database at most this often. Each write checks for itself. */
+const CHECK_FORMAT_EVERY_MS = 1000;
 
-/** How a store runs each kind of operation. */
-export interface Runners {
-  /** A lookup by index, which publishing may be waiting for. */
-  read: Run;
-  /** A read whose filter may walk a million rows. */
-  scan: Run;
-  /** A scan that is bounded only as long as it keeps to its indexes, whatever the statistics say. */
-  browse: Run;
-  write: Run;
-  /** What every message goes through, for which each store has SQL of its own. */
-  hot: Run;
+/** Its name includes its group, as in `owners.get`. */
+export type NamedOperation = Operation & { name: string };
+
+/** How one store runs each kind of operation. */
+export type Runners = Record<OperationKind, (operation: NamedOperation, args: unknown[]) => Promise<unknown>>;
+
+type Method = (...args: unknown[]) => Promise<unknown>;
+
+export const OPERATIONS: ReadonlyMap<string, NamedOperation> = new Map(
+  Object.entries(groups).flatMap(([group, operations]) =>
+    Object.entries<Operation>(operations).map(([method, operation]) => {
+      const name = `${group}.${method}`;
+      return [name, { ...operation, name }];
+    }),
+  ),
+);
+
+export function operationNamed(name: string): NamedOperation {
+  const operation = OPERATIONS.get(name);
+  if (!operation) throw new Error(`The store has no operation ${name}.`);
+  return operation;
 }
 
-type Groups = Omit<Store, "clock" | "callerTransactions" | "ping" | "watch" | "onUncertainCommit" | "close">;
+/**
+ * Builds a store's groups from the shared declarations and its own queue. The calls are refused once a newer release
+ * has left the database unusable by this one.
+ */
+export function assemble(
+  runners: Runners,
+  queueOperations: QueueOperations,
+  isUsable: () => Promise<boolean>,
+): SharedOperations & QueueOperations {
+  const store: Record<string, Record<string, Method>> = {};
+  let checkAt = 0;
 
-export function assemble({ read, scan, browse, write, hot }: Runners): Groups {
-  /** Typed so that an operation cannot be added to the store without a way to run it. */
-  function group<Name extends keyof Groups>(name: Name, runs: Record<keyof Groups[Name], Run>): Groups[Name] {
-    const methods = Object.entries<Run>(runs).map(([method, run]) => [
-      method,
-      (...args: unknown[]) => run([name, method, args]),
-    ]);
-    return Object.fromEntries(methods) as Groups[Name];
+  async function checkFormat(): Promise<void> {
+    const usable = await isUsable();
+    checkAt = usable ? performance.now() + CHECK_FORMAT_EVERY_MS : 0;
+    if (!usable) throw outdated();
   }
 
-  return {
-    owners: group("owners", {
-      get: read,
-      list: read,
-      search: scan,
-      create: write,
-      update: write,
-      revise: write,
-      remove: write,
-    }),
-    endpoints: group("endpoints", {
-      get: read,
-      list: read,
-      enabled: read,
-      create: write,
-      update: write,
-      remove: write,
-    }),
-    imports: group("imports", { get: read, save: write }),
-    eventTypes: group("eventTypes", {
-      get: read,
-      list: read,
-      create: write,
-      update: write,
-      retire: write,
-      merge: write,
-      remove: write,
-    }),
-    catalogue: group("catalogue", { stamp: read, versioned: read, scanSubscribers: scan, raise: write }),
-    tokens: group("tokens", { idByHash: read, list: read, page: read, create: write, revoke: write }),
-    portalTokens: group("portalTokens", { byHash: read, create: write, remove: write, expire: write }),
-    preferences: group("preferences", { get: read, set: write }),
-    keyCheck: group("keyCheck", { get: read, establish: write, rekey: write }),
-    messages: group("messages", { accept: hot, findByDedupeKey: read, get: scan, list: browse }),
-    deliveries: group("deliveries", { byEndpoint: browse, byMessage: scan, count: scan }),
-    feeds: group("feeds", {
-      states: read,
-      consumer: read,
-      page: scan,
-      locate: scan,
-      acknowledge: write,
-      seek: write,
-      leaveOut: write,
-      release: write,
-    }),
-    attempts: group("attempts", { list: browse, expungeResponse: write }),
-    queue: group("queue", { claim: hot, settle: hot, closeHandlerRun: hot, listBacklogs: hot }),
-    nodes: group("nodes", { join: hot, renew: hot, leave: hot, reclaim: hot }),
-    replays: group("replays", { resend: write, begin: write, step: write, cancel: write }),
-    erasure: group("erasure", { expunge: write, begin: write, step: write, sweep: write, needsSweep: read }),
-    routing: group("routing", { facts: read, isExempt: read }),
-    blocks: group("blocks", { list: scan, cancel: write }),
-    tasks: group("tasks", { get: read, list: read, canStep: read }),
-    outbox: group("outbox", {
-      lastWaiting: read,
-      waiting: read,
-      refused: scan,
-      refuse: write,
-      drop: write,
-      retryRefused: write,
-      deleteRefused: write,
-    }),
-    sourceLogs: group("sourceLogs", {
-      rejections: read,
-      reconciliations: read,
-      reconciler: read,
-      noteNonce: write,
-      noteRejection: write,
-      noteReconciliation: write,
-    }),
-    notices: group("notices", { peek: read, waiting: scan, consume: write }),
-    alerts: group("alerts", { due: read, freeze: write, markSent: write }),
-    endpointAlerts: group("endpointAlerts", { listChanges: scan, mark: write }),
-    rollups: group("rollups", { series: browse, hasFailures: read, add: write }),
-    backlog: group("backlog", { get: browse, gauges: browse, sizes: scan }),
-    attention: group("attention", { list: browse }),
-    messageSearch: group("messageSearch", { list: browse }),
-    timekeeping: group("timekeeping", { note: write, rewindLimits: write, rewindDeliveries: write }),
-    leaderLeases: group("leaderLeases", { take: write, release: write }),
-    pruning: group("pruning", {
-      messages: write,
-      payloads: write,
-      refusedRows: write,
-      eventKeys: write,
-      idempotencyKeys: write,
-      portalTokens: write,
-      tasks: write,
-      taskItems: write,
-      resources: write,
-      rejections: write,
-      rollups: write,
-      deletedOwners: write,
-      deletedEndpoints: write,
-    }),
-  };
+  /** A statement that fails unexpectedly may have been broken by a newer format, which is then the error to report. */
+  async function explain(error: unknown): Promise<never> {
+    if (!(error instanceof HookwrightError)) await checkFormat();
+    throw error;
+  }
+
+  function add(group: string, name: string, method: Method): void {
+    store[group] = { ...store[group], [name]: (...args) => method(...args).catch(explain) };
+  }
+
+  for (const operation of OPERATIONS.values()) {
+    const [group, name] = operation.name.split(".") as [string, string];
+    const run = runners[operation.kind];
+    add(group, name, (...args) =>
+      operation.kind === "write" || performance.now() < checkAt
+        ? run(operation, args)
+        : checkFormat().then(() => run(operation, args)),
+    );
+  }
+  for (const [group, methods] of Object.entries(queueOperations))
+    for (const [name, method] of Object.entries<Method>(methods)) add(group, name, method);
+  return store as unknown as SharedOperations & QueueOperations;
 }

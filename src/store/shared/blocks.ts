@@ -1,11 +1,11 @@
 import { type Expression, expressionBuilder, type SqlBool, sql } from "kysely";
 import type { EndReason } from "../../domain/attempts/retrying.js";
 import { HookwrightError } from "../../domain/errors.js";
-import type { IdempotencyKey } from "../../domain/idempotency.js";
 import { type Page, type PageRequest, pageOf } from "../../domain/paging.js";
 import { countUpTo } from "./hops.js";
-import { transactIdempotently } from "./idempotency.js";
+import { idempotentWrite } from "./idempotency.js";
 import { paged } from "./keyset.js";
+import { scan, withEffects } from "./operation.js";
 import type { Db, Row, Tables } from "./tables.js";
 
 /** Counting stops here, so that a long line costs no more than a short one. */
@@ -19,21 +19,6 @@ export interface BlockRecord {
   since: number;
   failed: number;
   waiting: number;
-}
-
-export interface BlockReads {
-  list(endpointKey: number, page: PageRequest): Promise<Page<BlockRecord>>;
-}
-
-export interface BlockWrites {
-  /** Ends a delivery that is waiting, or that has failed and blocks its line. With `wholeLine`, all that block it. */
-  cancel(request: {
-    messageKey: number;
-    endpointKey: number;
-    wholeLine: boolean;
-    now: number;
-    idempotency: IdempotencyKey | null;
-  }): Promise<void>;
 }
 
 /** Whoever changes what waits in an endpoint's lines or its feed holds this. */
@@ -84,90 +69,86 @@ export async function liftBlocks(trx: Db, endpointKey: number): Promise<void> {
   if (numDeletedRows) await unpark(trx, sql<SqlBool>`endpoint_id = ${endpointKey} and parked_since is not null`);
 }
 
-export function blockReads(db: Db): BlockReads {
-  const count = (table: "blocks" | "pending", endpointKey: number, line: string): Promise<number> =>
-    countUpTo(db, db.selectFrom(table).where("endpoint_id", "=", endpointKey).where("line_key", "=", line), MAX_COUNT);
-
-  return {
-    async list(endpointKey, page) {
-      const ofEndpoint = db.selectFrom("blocks").where("blocks.endpoint_id", "=", endpointKey);
-      // A key may be any text, and an iterator may not.
-      const from = page.from === null ? null : Buffer.from(page.from.slice(1), "hex").toString().replaceAll("\0", "");
-      const lines = await paged(ofEndpoint.select("line_key").groupBy("line_key"), "line_key", {
-        ...page,
-        from,
-      }).execute();
-      const records: BlockRecord[] = [];
-      for (const { line_key: line } of lines) {
-        const first = await ofEndpoint
-          .innerJoin("messages", "messages.id", "blocks.message_id")
-          .innerJoin("deliveries", (join) =>
-            join
-              .onRef("deliveries.message_id", "=", "blocks.message_id")
-              .on("deliveries.endpoint_id", "=", endpointKey),
-          )
-          .select(["messages.public_id as messageId", "deliveries.reason", "blocks.created_at as since"])
-          .where("line_key", "=", line)
-          .orderBy("line_rank")
-          .limit(1)
-          .executeTakeFirst();
-        if (first)
-          records.push({
-            line,
-            ...first,
-            failed: await count("blocks", endpointKey, line),
-            waiting: await count("pending", endpointKey, line),
-          });
-      }
-      const result = pageOf(records, page, ({ line }) => `k${Buffer.from(line).toString("hex")}`);
-      return { ...result, done: lines.length <= page.limit };
-    },
-  };
+function countInLine(db: Db, table: "blocks" | "pending", endpointKey: number, line: string): Promise<number> {
+  return countUpTo(
+    db,
+    db.selectFrom(table).where("endpoint_id", "=", endpointKey).where("line_key", "=", line),
+    MAX_COUNT,
+  );
 }
 
-export function blockWrites(db: Db): BlockWrites {
-  return {
-    cancel: ({ messageKey, endpointKey, wholeLine, now, idempotency }) =>
-      transactIdempotently(db, idempotency, async (trx) => {
-        await lockEndpoint(trx, endpointKey);
-        const it = sql<SqlBool>`message_id = ${messageKey} and endpoint_id = ${endpointKey}`;
-        // Leased rows are left alone, since a handler's transaction may have locked one.
-        const runs = await trx
-          .deleteFrom("pending")
-          .where(it)
-          .where("node_id", "is", null)
-          .returning("line_key")
-          .execute();
-        if (await trx.selectFrom("pending").select("run").where(it).executeTakeFirst())
-          throw new HookwrightError(
-            "conflict",
-            "The delivery is being attempted. Try again when that attempt has ended.",
-          );
-        const blocks = await trx.deleteFrom("blocks").where(it).returning("line_key").execute();
-        const [line = null] = [...blocks, ...runs].map((row) => row.line_key);
-        const ended = trx.updateTable("deliveries").set({ status: "cancelled", reason: "cancelled", finished_at: now });
-        if (runs.length + blocks.length === 0) {
-          const delivery = await trx.selectFrom("deliveries").select("status").where(it).executeTakeFirst();
-          if (!delivery) throw new HookwrightError("not_found", "The message was not routed to that endpoint.");
-          if (delivery.status === "cancelled") return;
-          throw new HookwrightError(
-            "conflict",
-            `The delivery has already ended as ${delivery.status}, and holds nothing back.`,
-          );
-        }
-        await ended.where(it).where("status", "<>", "delivered").execute();
-        if (line === null) return;
-        if (wholeLine) {
-          const inLine = sql<SqlBool>`endpoint_id = ${endpointKey} and line_key = ${line}`;
-          const others = trx.selectFrom("blocks").select("message_id").where(inLine);
-          await ended
-            .where("endpoint_id", "=", endpointKey)
-            .where("message_id", "in", others)
-            .where("status", "=", "failed")
-            .execute();
-          await trx.deleteFrom("blocks").where(inLine).execute();
-        }
-        await wakeLine(trx, endpointKey, line);
-      }),
-  };
+export interface Cancellation {
+  messageKey: number;
+  endpointKey: number;
+  wholeLine: boolean;
+  now: number;
 }
+
+export const blocks = withEffects(["wakesNodes"], {
+  list: scan(async (db, endpointKey: number, page: PageRequest): Promise<Page<BlockRecord>> => {
+    const ofEndpoint = db.selectFrom("blocks").where("blocks.endpoint_id", "=", endpointKey);
+    // A key may be any text, and an iterator may not.
+    const from = page.from === null ? null : Buffer.from(page.from.slice(1), "hex").toString().replaceAll("\0", "");
+    const lines = await paged(ofEndpoint.select("line_key").groupBy("line_key"), "line_key", {
+      ...page,
+      from,
+    }).execute();
+    const records: BlockRecord[] = [];
+    for (const { line_key: line } of lines) {
+      const first = await ofEndpoint
+        .innerJoin("messages", "messages.id", "blocks.message_id")
+        .innerJoin("deliveries", (join) =>
+          join.onRef("deliveries.message_id", "=", "blocks.message_id").on("deliveries.endpoint_id", "=", endpointKey),
+        )
+        .select(["messages.public_id as messageId", "deliveries.reason", "blocks.created_at as since"])
+        .where("line_key", "=", line)
+        .orderBy("line_rank")
+        .limit(1)
+        .executeTakeFirst();
+      if (first)
+        records.push({
+          line,
+          ...first,
+          failed: await countInLine(db, "blocks", endpointKey, line),
+          waiting: await countInLine(db, "pending", endpointKey, line),
+        });
+    }
+    const result = pageOf(records, page, ({ line }) => `k${Buffer.from(line).toString("hex")}`);
+    return { ...result, done: lines.length <= page.limit };
+  }),
+
+  /** Ends a delivery that is waiting, or that has failed and blocks its line. With `wholeLine`, all that block it. */
+  cancel: idempotentWrite(async (trx, { messageKey, endpointKey, wholeLine, now }: Cancellation) => {
+    await lockEndpoint(trx, endpointKey);
+    const it = sql<SqlBool>`message_id = ${messageKey} and endpoint_id = ${endpointKey}`;
+    // Leased rows are left alone, since a handler's transaction may have locked one.
+    const runs = await trx.deleteFrom("pending").where(it).where("node_id", "is", null).returning("line_key").execute();
+    if (await trx.selectFrom("pending").select("run").where(it).executeTakeFirst())
+      throw new HookwrightError("conflict", "The delivery is being attempted. Try again when that attempt has ended.");
+    const blocks = await trx.deleteFrom("blocks").where(it).returning("line_key").execute();
+    const [line = null] = [...blocks, ...runs].map((row) => row.line_key);
+    const ended = trx.updateTable("deliveries").set({ status: "cancelled", reason: "cancelled", finished_at: now });
+    if (runs.length + blocks.length === 0) {
+      const delivery = await trx.selectFrom("deliveries").select("status").where(it).executeTakeFirst();
+      if (!delivery) throw new HookwrightError("not_found", "The message was not routed to that endpoint.");
+      if (delivery.status === "cancelled") return;
+      throw new HookwrightError(
+        "conflict",
+        `The delivery has already ended as ${delivery.status}, and holds nothing back.`,
+      );
+    }
+    await ended.where(it).where("status", "<>", "delivered").execute();
+    if (line === null) return;
+    if (wholeLine) {
+      const inLine = sql<SqlBool>`endpoint_id = ${endpointKey} and line_key = ${line}`;
+      const others = trx.selectFrom("blocks").select("message_id").where(inLine);
+      await ended
+        .where("endpoint_id", "=", endpointKey)
+        .where("message_id", "in", others)
+        .where("status", "=", "failed")
+        .execute();
+      await trx.deleteFrom("blocks").where(inLine).execute();
+    }
+    await wakeLine(trx, endpointKey, line);
+  }),
+});

@@ -1,6 +1,7 @@
 import { invalid } from "../../domain/errors.js";
 import type { IdempotencyKey } from "../../domain/idempotency.js";
 import { DAY } from "../../domain/quantities.js";
+import { type Operation, write } from "./operation.js";
 import type { Db, Row } from "./tables.js";
 
 export const IDEMPOTENCY_MS = DAY;
@@ -15,43 +16,54 @@ export function storedResult<Result>(idempotency: IdempotencyKey, row: Remembere
   return JSON.parse(row.result) as Result;
 }
 
+/** The owner and endpoint whose fields a stored result holds. The result is deleted with them. */
+type Holder = { owner_id: number; endpoint_id?: number };
+
 /**
- * Runs `effect` in a transaction that also records its result, which must be JSON with nothing secret in the clear.
- * `holds` says whose fields are in that result.
+ * Runs `effect` and records its result under the key, or gives the result that the key already has. The result must
+ * be JSON with nothing secret in the clear.
  */
-export function transactIdempotently<Result>(
-  db: Db,
+export async function idempotently<Result>(
+  trx: Db,
   idempotency: IdempotencyKey | null,
-  effect: (trx: Db) => Promise<Result>,
-  holds?: (result: Result) => { owner_id: number; endpoint_id?: number },
+  effect: () => Promise<Result>,
+  holds?: (result: Result) => Holder,
 ): Promise<Result> {
-  return db.transaction().execute(async (trx) => {
-    if (!idempotency) return effect(trx);
-    const { key, fingerprint, now } = idempotency;
-    const mine = { fingerprint, created_at: now, owner_id: null, endpoint_id: null, result: "" };
-    // Taken first, so that a concurrent twin waits here until this transaction has ended.
-    const taken = await trx
-      .insertInto("idempotency")
-      .values({ key, ...mine })
-      .onConflict((conflict) =>
-        conflict
-          .column("key")
-          .doUpdateSet(mine)
-          .where("idempotency.created_at", "<=", now - IDEMPOTENCY_MS),
-      )
-      .returning("id")
-      .executeTakeFirst();
-    if (!taken)
-      return storedResult<Result>(
-        idempotency,
-        await trx.selectFrom("idempotency").selectAll().where("key", "=", key).executeTakeFirstOrThrow(),
-      );
-    const result = await effect(trx);
-    await trx
-      .updateTable("idempotency")
-      .set({ result: JSON.stringify(result ?? null), ...holds?.(result) })
-      .where("id", "=", taken.id)
-      .execute();
-    return result;
-  });
+  if (!idempotency) return effect();
+  const { key, fingerprint, now } = idempotency;
+  const mine = { fingerprint, created_at: now, owner_id: null, endpoint_id: null, result: "" };
+  // Taken first, so that a concurrent twin waits here until this transaction has ended.
+  const taken = await trx
+    .insertInto("idempotency")
+    .values({ key, ...mine })
+    .onConflict((conflict) =>
+      conflict
+        .column("key")
+        .doUpdateSet(mine)
+        .where("idempotency.created_at", "<=", now - IDEMPOTENCY_MS),
+    )
+    .returning("id")
+    .executeTakeFirst();
+  if (!taken)
+    return storedResult<Result>(
+      idempotency,
+      await trx.selectFrom("idempotency").selectAll().where("key", "=", key).executeTakeFirstOrThrow(),
+    );
+  const result = await effect();
+  await trx
+    .updateTable("idempotency")
+    .set({ result: JSON.stringify(result ?? null), ...holds?.(result) })
+    .where("id", "=", taken.id)
+    .execute();
+  return result;
+}
+
+/** Declares a write whose request also carries an idempotency key, or null. */
+export function idempotentWrite<Request, Result>(
+  effect: (trx: Db, request: Request) => Promise<Result>,
+  holds?: (result: Result, request: Request) => Holder,
+): Operation<[request: Request & { idempotency: IdempotencyKey | null }], Result> {
+  return write((trx, request) =>
+    idempotently(trx, request.idempotency, () => effect(trx, request), holds && ((result) => holds(result, request))),
+  );
 }

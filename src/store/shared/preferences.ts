@@ -1,29 +1,17 @@
-import type { Db } from "./tables.js";
+import { lookup, write } from "./operation.js";
 
 /** What the operator sets over the API, for every process. */
-export interface PreferenceReads {
-  get(name: string): Promise<string | undefined>;
-}
-
-export interface PreferenceWrites {
-  set(name: string, value: string): Promise<void>;
-}
-
-export function preferenceReads(db: Db): PreferenceReads {
-  return {
-    get: async (name) =>
+export const preferences = {
+  get: lookup(
+    async (db, name: string): Promise<string | undefined> =>
       (await db.selectFrom("preferences").select("value").where("name", "=", name).executeTakeFirst())?.value,
-  };
-}
+  ),
 
-export function preferenceWrites(db: Db): PreferenceWrites {
-  return {
-    async set(name, value) {
-      await db
-        .insertInto("preferences")
-        .values({ name, value })
-        .onConflict((conflict) => conflict.column("name").doUpdateSet({ value }))
-        .execute();
-    },
-  };
-}
+  set: write(async (trx, name: string, value: string) => {
+    await trx
+      .insertInto("preferences")
+      .values({ name, value })
+      .onConflict((conflict) => conflict.column("name").doUpdateSet({ value }))
+      .execute();
+  }),
+};

@@ -1,7 +1,7 @@
 import { type RawBuilder, type SqlBool, sql } from "kysely";
 import { LEASE_MS } from "../../domain/attempts/waiting.js";
 import { addReading, type Readings } from "../../runtime/leaps.js";
-import type { Db } from "./tables.js";
+import { type Calls, write } from "./operation.js";
 
 const BATCH = 2000;
 
@@ -11,75 +11,69 @@ interface StepBack {
   byMs: number;
 }
 
-export interface Timekeeping {
-  /** Records a reading of the clock. Gives the latest one before it, and the latest that is believed. */
-  note(now: number): Promise<{ previous: number; trusted: number }>;
-  /** Takes back leases, turns, throttles and the times of failures, alerts and reconciliations. */
-  rewindLimits(step: StepBack): Promise<void>;
-  /** Takes back the due times of a batch of deliveries. Gives the key to go on after, or null at the end. */
-  rewindDeliveries(step: StepBack, afterKey: number): Promise<number | null>;
-}
-
 /** What was past stays past, and a wait keeps its length. */
 function rewound(column: string, { now, byMs }: StepBack): RawBuilder<number> {
   const time = sql.ref(column);
   return sql`case when ${time} <= ${now} then ${time} when ${time} - ${byMs} < ${now} then ${now} else ${time} - ${byMs} end`;
 }
 
-export function timekeeping(db: Db): Timekeeping {
-  return {
-    async note(now) {
-      const stored = db.selectFrom("meta").select("value").where("name", "=", "clock");
-      const row = await stored.forUpdate().executeTakeFirst();
-      const before = row && (JSON.parse(row.value) as Readings);
-      const after = addReading(before, now);
-      const value = JSON.stringify(after);
-      await db
-        .insertInto("meta")
-        .values({ name: "clock", value })
-        .onConflict((conflict) => conflict.column("name").doUpdateSet({ value }))
-        .execute();
-      return { previous: before?.latest ?? now, trusted: after.trusted };
-    },
+export const timekeeping = {
+  /** Records a reading of the clock. Gives the latest one before it, and the latest that is believed. */
+  note: write(async (trx, now: number): Promise<{ previous: number; trusted: number }> => {
+    const stored = trx.selectFrom("meta").select("value").where("name", "=", "clock");
+    const row = await stored.forUpdate().executeTakeFirst();
+    const before = row && (JSON.parse(row.value) as Readings);
+    const after = addReading(before, now);
+    const value = JSON.stringify(after);
+    await trx
+      .insertInto("meta")
+      .values({ name: "clock", value })
+      .onConflict((conflict) => conflict.column("name").doUpdateSet({ value }))
+      .execute();
+    return { previous: before?.latest ?? now, trusted: after.trusted };
+  }),
 
-    async rewindLimits(step) {
-      const { now } = step;
-      for (const table of ["owners", "endpoints"] as const)
-        await db.updateTable(table).set({ throttle_free_at: now }).where("throttle_free_at", ">", now).execute();
-      for (const column of ["failing_since", "probed_since", "probed_at"] as const)
-        await db.updateTable("endpoints").set(column, now).where(column, ">", now).execute();
-      await db
-        .updateTable("nodes")
-        .set("expires_at", now + LEASE_MS)
-        .where("expires_at", ">", now + LEASE_MS)
-        .execute();
-      await db.updateTable("turns").set("expires_at", rewound("expires_at", step)).execute();
-      await db.updateTable("alerts").set("next_at", now).where("next_at", ">", now).execute();
-      for (const column of ["cursor", "ran_at"] as const)
-        await db.updateTable("reconcilers").set(column, now).where(column, ">", now).execute();
-    },
+  /** Takes back leases, turns, throttles and the times of failures, alerts and reconciliations. */
+  rewindLimits: write(async (trx, step: StepBack) => {
+    const { now } = step;
+    for (const table of ["owners", "endpoints"] as const)
+      await trx.updateTable(table).set({ throttle_free_at: now }).where("throttle_free_at", ">", now).execute();
+    for (const column of ["failing_since", "probed_since", "probed_at"] as const)
+      await trx.updateTable("endpoints").set(column, now).where(column, ">", now).execute();
+    await trx
+      .updateTable("nodes")
+      .set("expires_at", now + LEASE_MS)
+      .where("expires_at", ">", now + LEASE_MS)
+      .execute();
+    await trx.updateTable("turns").set("expires_at", rewound("expires_at", step)).execute();
+    await trx.updateTable("alerts").set("next_at", now).where("next_at", ">", now).execute();
+    for (const column of ["cursor", "ran_at"] as const)
+      await trx.updateTable("reconcilers").set(column, now).where(column, ">", now).execute();
+  }),
 
-    async rewindDeliveries(step, afterKey) {
-      const keys = db.selectFrom("pending").select("message_id").where("message_id", ">", afterKey);
-      const last = (await keys.orderBy("message_id").limit(BATCH).execute()).at(-1)?.message_id;
-      if (last === undefined) return null;
-      const deliverAt = db.selectFrom("messages").select("deliver_at").where("id", "=", sql.ref<number>("message_id"));
-      const ahead = db
-        .selectFrom("pending")
-        .select(["message_id", "endpoint_id", "run"])
-        .where("message_id", ">", afterKey)
-        .where("message_id", "<=", last)
-        .where(sql`due_at + 0`, ">", step.now)
-        // A `deliverAt` is a time of day, and not a wait.
-        .where(sql<SqlBool>`due_at <> coalesce(${deliverAt}, 0)`)
-        .forUpdate()
-        .skipLocked();
-      await db
-        .updateTable("pending")
-        .set({ due_at: rewound("due_at", step), parked_since: rewound("parked_since", step) })
-        .where(sql<SqlBool>`(message_id, endpoint_id, run) in ${ahead}`)
-        .execute();
-      return last;
-    },
-  };
-}
+  /** Takes back the due times of a batch of deliveries. Gives the key to go on after, or null at the end. */
+  rewindDeliveries: write(async (trx, step: StepBack, afterKey: number): Promise<number | null> => {
+    const keys = trx.selectFrom("pending").select("message_id").where("message_id", ">", afterKey);
+    const last = (await keys.orderBy("message_id").limit(BATCH).execute()).at(-1)?.message_id;
+    if (last === undefined) return null;
+    const deliverAt = trx.selectFrom("messages").select("deliver_at").where("id", "=", sql.ref<number>("message_id"));
+    const ahead = trx
+      .selectFrom("pending")
+      .select(["message_id", "endpoint_id", "run"])
+      .where("message_id", ">", afterKey)
+      .where("message_id", "<=", last)
+      .where(sql`due_at + 0`, ">", step.now)
+      // A `deliverAt` is a time of day, and not a wait.
+      .where(sql<SqlBool>`due_at <> coalesce(${deliverAt}, 0)`)
+      .forUpdate()
+      .skipLocked();
+    await trx
+      .updateTable("pending")
+      .set({ due_at: rewound("due_at", step), parked_since: rewound("parked_since", step) })
+      .where(sql<SqlBool>`(message_id, endpoint_id, run) in ${ahead}`)
+      .execute();
+    return last;
+  }),
+};
+
+export type Timekeeping = Calls<typeof timekeeping>;

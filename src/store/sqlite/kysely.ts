@@ -1,15 +1,5 @@
 import type { Database } from "better-sqlite3";
-import {
-  CompiledQuery,
-  type DatabaseConnection,
-  Kysely,
-  SqliteAdapter,
-  type SqliteDatabase,
-  SqliteDriver,
-  SqliteIntrospector,
-  SqliteQueryCompiler,
-  type TableNode,
-} from "kysely";
+import { Kysely, type SqliteDatabase, SqliteDialect, SqliteQueryCompiler, type TableNode } from "kysely";
 import type { Db } from "../shared/tables.js";
 
 /** Names a table with our prefix. An alias in place of a table's name would get one too, so queries use none. */
@@ -22,38 +12,12 @@ class Compiler extends SqliteQueryCompiler {
   protected override visitSelectModifier(): void {}
 }
 
-/** Every write already runs inside the batch's transaction, so its own is a savepoint. */
-class SavepointDriver extends SqliteDriver {
-  override async beginTransaction(connection: DatabaseConnection): Promise<void> {
-    await connection.executeQuery(CompiledQuery.raw("SAVEPOINT operation"));
-  }
-
-  override async commitTransaction(connection: DatabaseConnection): Promise<void> {
-    await connection.executeQuery(CompiledQuery.raw("RELEASE operation"));
-  }
-
-  override async rollbackTransaction(connection: DatabaseConnection): Promise<void> {
-    // After a full disk SQLite has rolled back by itself, and an error here would hide that one.
-    if (!this.#database.inTransaction) return;
-    await connection.executeQuery(CompiledQuery.raw("ROLLBACK TO operation"));
-    await this.commitTransaction(connection);
-  }
-
-  readonly #database: Database;
-
-  constructor(database: Database) {
-    super({ database: database as SqliteDatabase });
-    this.#database = database;
+class Dialect extends SqliteDialect {
+  override createQueryCompiler(): Compiler {
+    return new Compiler();
   }
 }
 
 export function kyselyOn(database: Database): Db {
-  return new Kysely({
-    dialect: {
-      createAdapter: () => new SqliteAdapter(),
-      createDriver: () => new SavepointDriver(database),
-      createIntrospector: (db) => new SqliteIntrospector(db),
-      createQueryCompiler: () => new Compiler(),
-    },
-  });
+  return new Kysely({ dialect: new Dialect({ database: database as SqliteDatabase }) });
 }

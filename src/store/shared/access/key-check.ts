@@ -1,37 +1,20 @@
 import { HookwrightError } from "../../../domain/errors.js";
 import type { EndpointRecord, OwnerRecord } from "../../../domain/records.js";
 import { createVault, wrongKey } from "../../../domain/vault.js";
+import { lookup, write } from "../operation.js";
 import type { Db } from "../tables.js";
 
 const NAME = "key_check";
 const REKEY_BATCH = 500;
 
-/** The key's fingerprint, by which a wrong key is found at start-up. */
-export interface KeyCheckReads {
-  get(): Promise<string | undefined>;
-}
-
-export interface KeyCheckWrites {
-  /** The first to arrive wins. Resolves to the winner's. */
-  establish(fingerprint: string): Promise<string>;
-  /** Encrypts everything again, in one transaction. Resolves to how many have secrets. */
-  rekey(request: {
-    oldKey: Uint8Array;
-    newKey: Uint8Array;
-    now: number;
-  }): Promise<{ sources: number; endpoints: number }>;
-}
-
-export function keyCheckReads(db: Db): KeyCheckReads {
-  return {
-    get: async () => (await db.selectFrom("meta").select("value").where("name", "=", NAME).executeTakeFirst())?.value,
-  };
-}
-
 /** For a write of sealed values: a process that has missed a change of key must not store what nobody can open. */
 export async function requireKey(trx: Db, fingerprint: string): Promise<void> {
   const row = await trx.selectFrom("meta").select("value").where("name", "=", NAME).forShare().executeTakeFirst();
   if (row?.value !== fingerprint) throw wrongKey();
+}
+
+async function storedFingerprint(db: Db): Promise<string | undefined> {
+  return (await db.selectFrom("meta").select("value").where("name", "=", NAME).executeTakeFirst())?.value;
 }
 
 type Reseal = (sealed: string, id: string) => string;
@@ -68,36 +51,44 @@ async function resealAnswers(trx: Db, reseal: Reseal): Promise<void> {
   }
 }
 
-export function keyCheckWrites(db: Db): KeyCheckWrites {
-  return {
-    async establish(fingerprint) {
-      await db
-        .insertInto("meta")
-        .values({ name: NAME, value: fingerprint })
-        .onConflict((conflict) => conflict.doNothing())
-        .execute();
-      return (await keyCheckReads(db).get()) ?? fingerprint;
-    },
-
-    rekey: ({ oldKey, newKey, now }) =>
-      db.transaction().execute(async (trx) => {
-        const [from, to] = [createVault(oldKey), createVault(newKey)];
-        const changed = trx.updateTable("meta").set({ value: to.fingerprint }).where("name", "=", NAME);
-        if (!(await changed.where("value", "=", from.fingerprint).executeTakeFirstOrThrow()).numUpdatedRows)
-          throw wrongKey();
-        if (await trx.selectFrom("nodes").select("id").where("expires_at", ">=", now).limit(1).executeTakeFirst()) {
-          const advice = "Stop every process that uses it, and allow ten seconds for one that was killed";
-          throw new HookwrightError("database_in_use", `A process is delivering from this database. ${advice}.`);
-        }
-        // A frozen node that wakes must join again, which its old key will not let it.
-        await trx.deleteFrom("nodes").execute();
-        const reseal: Reseal = (sealed, id) => to.seal(from.open(sealed, id), id);
-        await resealAnswers(trx, reseal);
-        await resealRows(trx, "imports", reseal);
-        return {
-          sources: await resealRows(trx, "owners", reseal),
-          endpoints: await resealRows(trx, "endpoints", reseal),
-        };
-      }),
-  };
+export interface KeyChange {
+  oldKey: Uint8Array;
+  newKey: Uint8Array;
+  now: number;
 }
+
+/** The key's fingerprint, by which a wrong key is found at start-up. */
+export const keyCheck = {
+  get: lookup(storedFingerprint),
+
+  /** The first to arrive wins. Resolves to the winner's. */
+  establish: write(async (trx, fingerprint: string): Promise<string> => {
+    await trx
+      .insertInto("meta")
+      .values({ name: NAME, value: fingerprint })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+    return (await storedFingerprint(trx)) ?? fingerprint;
+  }),
+
+  /** Encrypts everything again, in one transaction. Resolves to how many have secrets. */
+  rekey: write(async (trx, { oldKey, newKey, now }: KeyChange): Promise<{ sources: number; endpoints: number }> => {
+    const [from, to] = [createVault(oldKey), createVault(newKey)];
+    const changed = trx.updateTable("meta").set({ value: to.fingerprint }).where("name", "=", NAME);
+    if (!(await changed.where("value", "=", from.fingerprint).executeTakeFirstOrThrow()).numUpdatedRows)
+      throw wrongKey();
+    if (await trx.selectFrom("nodes").select("id").where("expires_at", ">=", now).limit(1).executeTakeFirst()) {
+      const advice = "Stop every process that uses it, and allow ten seconds for one that was killed";
+      throw new HookwrightError("database_in_use", `A process is delivering from this database. ${advice}.`);
+    }
+    // A frozen node that wakes must join again, which its old key will not let it.
+    await trx.deleteFrom("nodes").execute();
+    const reseal: Reseal = (sealed, id) => to.seal(from.open(sealed, id), id);
+    await resealAnswers(trx, reseal);
+    await resealRows(trx, "imports", reseal);
+    return {
+      sources: await resealRows(trx, "owners", reseal),
+      endpoints: await resealRows(trx, "endpoints", reseal),
+    };
+  }),
+};

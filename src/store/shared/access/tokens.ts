@@ -1,9 +1,10 @@
 import { notFound } from "../../../domain/errors.js";
 import type { IdempotencyKey } from "../../../domain/idempotency.js";
-import type { Page, PageRequest } from "../../../domain/paging.js";
-import { transactIdempotently } from "../idempotency.js";
+import type { PageRequest } from "../../../domain/paging.js";
+import { idempotentWrite } from "../idempotency.js";
 import { readPage } from "../keyset.js";
-import type { Db, Row } from "../tables.js";
+import { lookup, write } from "../operation.js";
+import type { Row } from "../tables.js";
 import { requireKey } from "./key-check.js";
 
 export interface TokenRecord {
@@ -24,69 +25,50 @@ export interface Issued {
 // A change of key encrypts again the answers that name an owner, and no owner has this key.
 const NO_OWNER = { owner_id: 0 };
 
-export interface TokenReads {
-  /** The id of the unrevoked token with this hash. */
-  idByHash(hash: string): Promise<string | undefined>;
-  list(): Promise<TokenRecord[]>;
-  page(page: PageRequest): Promise<Page<TokenRecord>>;
-}
-
-export interface TokenWrites {
-  /** With `onlyIfFirst`, resolves to null and stores nothing if there has ever been a token. */
-  create(request: {
-    issued: Issued;
-    name: string;
-    hash: string;
-    onlyIfFirst: boolean;
-    keyFingerprint: string;
-    idempotency: IdempotencyKey | null;
-  }): Promise<Issued | null>;
-  revoke(id: string, now: number): Promise<void>;
-}
-
 function toToken(row: Row<"tokens">): TokenRecord {
   return { id: row.public_id, name: row.name, createdAt: row.created_at, revokedAt: row.revoked_at };
 }
 
-export function tokenReads(db: Db): TokenReads {
-  return {
-    async idByHash(hash) {
-      const live = db.selectFrom("tokens").select("public_id").where("revoked_at", "is", null);
-      return (await live.where("hash", "=", hash).executeTakeFirst())?.public_id;
-    },
-
-    list: async () => (await db.selectFrom("tokens").selectAll().orderBy("public_id").execute()).map(toToken),
-
-    page: (page) => readPage(db.selectFrom("tokens").selectAll(), "public_id", page, toToken),
-  };
+export interface NewToken {
+  issued: Issued;
+  name: string;
+  hash: string;
+  onlyIfFirst: boolean;
+  keyFingerprint: string;
+  idempotency: IdempotencyKey | null;
 }
 
-export function tokenWrites(db: Db): TokenWrites {
-  return {
-    create: ({ issued, name, hash, onlyIfFirst, keyFingerprint, idempotency }) =>
-      transactIdempotently(
-        db,
-        idempotency,
-        async (trx) => {
-          if (idempotency) await requireKey(trx, keyFingerprint);
-          if (onlyIfFirst && (await trx.selectFrom("tokens").select("public_id").limit(1).executeTakeFirst()))
-            return null;
-          await trx
-            .insertInto("tokens")
-            .values({ public_id: issued.id, name, hash, created_at: issued.createdAt })
-            .execute();
-          return issued;
-        },
-        () => NO_OWNER,
-      ),
+export const tokens = {
+  /** The id of the unrevoked token with this hash. */
+  idByHash: lookup(async (db, hash: string): Promise<string | undefined> => {
+    const live = db.selectFrom("tokens").select("public_id").where("revoked_at", "is", null);
+    return (await live.where("hash", "=", hash).executeTakeFirst())?.public_id;
+  }),
 
-    async revoke(id, now) {
-      const { numUpdatedRows } = await db
-        .updateTable("tokens")
-        .set((eb) => ({ revoked_at: eb.fn.coalesce("revoked_at", eb.val(now)) }))
-        .where("public_id", "=", id)
-        .executeTakeFirstOrThrow();
-      if (!numUpdatedRows) throw notFound("token", id);
+  list: lookup(async (db) => (await db.selectFrom("tokens").selectAll().orderBy("public_id").execute()).map(toToken)),
+
+  page: lookup((db, page: PageRequest) => readPage(db.selectFrom("tokens").selectAll(), "public_id", page, toToken)),
+
+  /** With `onlyIfFirst`, resolves to null and stores nothing if there has ever been a token. */
+  create: idempotentWrite(
+    async (trx, { issued, name, hash, onlyIfFirst, keyFingerprint, idempotency }: NewToken) => {
+      if (idempotency) await requireKey(trx, keyFingerprint);
+      if (onlyIfFirst && (await trx.selectFrom("tokens").select("public_id").limit(1).executeTakeFirst())) return null;
+      await trx
+        .insertInto("tokens")
+        .values({ public_id: issued.id, name, hash, created_at: issued.createdAt })
+        .execute();
+      return issued;
     },
-  };
-}
+    () => NO_OWNER,
+  ),
+
+  revoke: write(async (trx, id: string, now: number) => {
+    const { numUpdatedRows } = await trx
+      .updateTable("tokens")
+      .set((eb) => ({ revoked_at: eb.fn.coalesce("revoked_at", eb.val(now)) }))
+      .where("public_id", "=", id)
+      .executeTakeFirstOrThrow();
+    if (!numUpdatedRows) throw notFound("token", id);
+  }),
+};

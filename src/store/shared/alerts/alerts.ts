@@ -6,6 +6,7 @@ import {
   type Incident,
 } from "../../../domain/reporting/alerts.js";
 import type { AlertType } from "../../../domain/reporting/operational-events.js";
+import { lookup, write } from "../operation.js";
 import type { Db, Row } from "../tables.js";
 
 // A type's row gathers incidents. When its time has come they become its outgoing alert, under the next serial. That
@@ -15,17 +16,6 @@ export interface OutgoingAlert {
   serial: number;
   /** As JSON. */
   data: string;
-}
-
-export interface AlertReads {
-  /** The types that have an alert to send now. */
-  due(now: number): Promise<AlertType[]>;
-}
-
-export interface AlertWrites {
-  /** Null if the type has nothing to send after all. */
-  freeze(type: AlertType, now: number): Promise<OutgoingAlert | null>;
-  markSent(type: AlertType, serial: number): Promise<void>;
 }
 
 /** Makes the row if there is none. */
@@ -65,44 +55,39 @@ async function liveOwners(trx: Db, { items }: Gathered): Promise<Set<number>> {
   return new Set(live.map(({ id }) => id));
 }
 
-export function alertReads(db: Db): AlertReads {
-  return {
-    async due(now) {
-      const rows = await db
-        .selectFrom("alerts")
-        .select("type")
-        .where((eb) => eb("outgoing", "is not", null).or(eb("gathered", "is not", null).and("next_at", "<=", now)))
-        .execute();
-      return rows.map(({ type }) => type);
-    },
-  };
-}
+export const alerts = {
+  /** The types that have an alert to send now. */
+  due: lookup(async (db, now: number): Promise<AlertType[]> => {
+    const rows = await db
+      .selectFrom("alerts")
+      .select("type")
+      .where((eb) => eb("outgoing", "is not", null).or(eb("gathered", "is not", null).and("next_at", "<=", now)))
+      .execute();
+    return rows.map(({ type }) => type);
+  }),
 
-export function alertWrites(db: Db): AlertWrites {
-  return {
-    freeze: (type, now) =>
-      db.transaction().execute(async (trx) => {
-        const row = await lockAlert(trx, type);
-        if (row.outgoing !== null) return { serial: row.serial, data: row.outgoing };
-        if (row.gathered === null || row.next_at > now) return null;
-        const tally = JSON.parse(row.gathered) as Gathered;
-        const alert = alertOf(tally, await liveOwners(trx, tally));
-        const [serial, data] = [row.serial + 1, alert && JSON.stringify(alert)];
-        await trx
-          .updateTable("alerts")
-          .set({ serial, gathered: null, outgoing: data, next_at: alert ? now + ALERT_GAP_MS : now })
-          .where("type", "=", type)
-          .execute();
-        return data === null ? null : { serial, data };
-      }),
+  /** Null if the type has nothing to send after all. */
+  freeze: write(async (trx, type: AlertType, now: number): Promise<OutgoingAlert | null> => {
+    const row = await lockAlert(trx, type);
+    if (row.outgoing !== null) return { serial: row.serial, data: row.outgoing };
+    if (row.gathered === null || row.next_at > now) return null;
+    const tally = JSON.parse(row.gathered) as Gathered;
+    const alert = alertOf(tally, await liveOwners(trx, tally));
+    const [serial, data] = [row.serial + 1, alert && JSON.stringify(alert)];
+    await trx
+      .updateTable("alerts")
+      .set({ serial, gathered: null, outgoing: data, next_at: alert ? now + ALERT_GAP_MS : now })
+      .where("type", "=", type)
+      .execute();
+    return data === null ? null : { serial, data };
+  }),
 
-    async markSent(type, serial) {
-      await db
-        .updateTable("alerts")
-        .set({ outgoing: null })
-        .where("type", "=", type)
-        .where("serial", "=", serial)
-        .execute();
-    },
-  };
-}
+  markSent: write(async (trx, type: AlertType, serial: number) => {
+    await trx
+      .updateTable("alerts")
+      .set({ outgoing: null })
+      .where("type", "=", type)
+      .where("serial", "=", serial)
+      .execute();
+  }),
+};

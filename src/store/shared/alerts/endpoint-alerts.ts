@@ -1,6 +1,7 @@
 import { type RawBuilder, type SqlBool, sql } from "kysely";
 import { succeeded } from "../../../domain/attempts/attempt.js";
 import { FAILING_AFTER_MS, type Incident, ownerFields } from "../../../domain/reporting/alerts.js";
+import { scan, write } from "../operation.js";
 import type { Db } from "../tables.js";
 import { gather, lockAlert } from "./alerts.js";
 import { findEchoes, MARKED_HEADERS } from "./echoes.js";
@@ -32,15 +33,6 @@ function untold(type: HealthAlert): RawBuilder<SqlBool> {
 export interface HealthChanges {
   failing: number[];
   recovered: number[];
-}
-
-export interface EndpointAlertReads {
-  listChanges(now: number, limit: number): Promise<HealthChanges>;
-}
-
-export interface EndpointAlertWrites {
-  /** Adds those that are still untold to the next alerts. */
-  mark(listChanges: HealthChanges, now: number): Promise<void>;
 }
 
 /** `times` has when each was found so. A run of failures that began later is another one. */
@@ -107,37 +99,31 @@ async function failsOnlyOnEchoes(db: Db, endpointKey: number): Promise<boolean> 
   return marked.length > 0 && !(await findEchoes(db, marked)).includes(false);
 }
 
-export function endpointAlertReads(db: Db): EndpointAlertReads {
-  return {
-    async listChanges(now, limit) {
-      const endpoints = db.selectFrom("endpoints").select(["id", "owner_kind"]).limit(limit);
-      const candidates = await endpoints
-        .where(untold(FAILING))
-        .where("failing_since", "<=", now - FAILING_AFTER_MS)
-        .orderBy("failing_since")
-        .execute();
-      const failing: number[] = [];
-      for (const { id, owner_kind } of candidates)
-        if (owner_kind === "app" || !(await failsOnlyOnEchoes(db, id))) failing.push(id);
-      // An edit ends a run of failures too, and proves nothing.
-      const lastStatus = sql`select status_code from ${sql.table("attempts")}
+export const endpointAlerts = {
+  listChanges: scan(async (db, now: number, limit: number): Promise<HealthChanges> => {
+    const endpoints = db.selectFrom("endpoints").select(["id", "owner_kind"]).limit(limit);
+    const candidates = await endpoints
+      .where(untold(FAILING))
+      .where("failing_since", "<=", now - FAILING_AFTER_MS)
+      .orderBy("failing_since")
+      .execute();
+    const failing: number[] = [];
+    for (const { id, owner_kind } of candidates)
+      if (owner_kind === "app" || !(await failsOnlyOnEchoes(db, id))) failing.push(id);
+    // An edit ends a run of failures too, and proves nothing.
+    const lastStatus = sql`select status_code from ${sql.table("attempts")}
         where endpoint_id = ${sql.ref("endpoints.id")} order by public_id desc limit 1`;
-      const recovered = await endpoints
-        .where(untold(RECOVERED))
-        .where(sql<SqlBool>`(${lastStatus}) between 200 and 299`)
-        .orderBy("alert_serial")
-        .execute();
-      return { failing, recovered: recovered.map(({ id }) => id) };
-    },
-  };
-}
+    const recovered = await endpoints
+      .where(untold(RECOVERED))
+      .where(sql<SqlBool>`(${lastStatus}) between 200 and 299`)
+      .orderBy("alert_serial")
+      .execute();
+    return { failing, recovered: recovered.map(({ id }) => id) };
+  }),
 
-export function endpointAlertWrites(db: Db): EndpointAlertWrites {
-  return {
-    mark: ({ failing, recovered }, now) =>
-      db.transaction().execute(async (trx) => {
-        await mark(trx, FAILING, new Map(failing.map((key) => [key, now])));
-        await mark(trx, RECOVERED, new Map(recovered.map((key) => [key, now])));
-      }),
-  };
-}
+  /** Adds those that are still untold to the next alerts. */
+  mark: write(async (trx, { failing, recovered }: HealthChanges, now: number) => {
+    await mark(trx, FAILING, new Map(failing.map((key) => [key, now])));
+    await mark(trx, RECOVERED, new Map(recovered.map((key) => [key, now])));
+  }),
+};

@@ -2,6 +2,7 @@ import type { OwnerRecord } from "../../../domain/records.js";
 import type { Incident } from "../../../domain/reporting/alerts.js";
 import type { NoticeKind } from "../../../domain/reporting/operational-events.js";
 import { FAILED_ATTEMPT } from "../hops.js";
+import { lookup, scan, write } from "../operation.js";
 import type { Db } from "../tables.js";
 import { gather } from "./alerts.js";
 import { findEchoes, MARKED_HEADERS } from "./echoes.js";
@@ -28,18 +29,6 @@ export interface Reading {
   failed: { endpointKey: number; at: number } | null;
 }
 
-export interface NoticeReads {
-  /** All that an idle process asks. */
-  peek(): Promise<{ notices: boolean; alerts: boolean; watchesHealth: boolean }>;
-  /** Whatever is visible, oldest first. There is no cursor, so a row that commits late is found all the same. */
-  waiting(limit: number): Promise<Notice[]>;
-}
-
-export interface NoticeWrites {
-  /** Deletes the notices, and counts only those that it deleted, so that no two processes count the same one. */
-  consume(readings: Reading[]): Promise<void>;
-}
-
 /** A delivery that was held back may have had no attempt. Its endpoint's latest probe stood in for it. */
 async function withProbes(db: Db, notices: Notice[]): Promise<Notice[]> {
   const probes = new Map<number, Notice["attempt"]>();
@@ -62,96 +51,89 @@ async function withProbes(db: Db, notices: Notice[]): Promise<Notice[]> {
   return notices;
 }
 
-export function noticeReads(db: Db): NoticeReads {
-  const peek = db.selectNoFrom(({ selectFrom }) => [
-    selectFrom("notices").select("id").orderBy("id").limit(1).as("notice"),
-    selectFrom("alerts")
-      .select("type")
-      .where((eb) => eb.or([eb("gathered", "is not", null), eb("outgoing", "is not", null)]))
-      .limit(1)
-      .as("alert"),
-    selectFrom("wanted_notices").select("kind").where("kind", "=", "health").as("health"),
-  ]);
+export const notices = {
+  /** All that an idle process asks. */
+  peek: lookup(async (db): Promise<{ notices: boolean; alerts: boolean; watchesHealth: boolean }> => {
+    const peek = db.selectNoFrom(({ selectFrom }) => [
+      selectFrom("notices").select("id").orderBy("id").limit(1).as("notice"),
+      selectFrom("alerts")
+        .select("type")
+        .where((eb) => eb.or([eb("gathered", "is not", null), eb("outgoing", "is not", null)]))
+        .limit(1)
+        .as("alert"),
+      selectFrom("wanted_notices").select("kind").where("kind", "=", "health").as("health"),
+    ]);
+    const { notice, alert, health } = await peek.executeTakeFirstOrThrow();
+    return { notices: notice !== null, alerts: alert !== null, watchesHealth: health !== null };
+  }),
 
-  return {
-    async peek() {
-      const { notice, alert, health } = await peek.executeTakeFirstOrThrow();
-      return { notices: notice !== null, alerts: alert !== null, watchesHealth: health !== null };
-    },
-
-    async waiting(limit) {
-      const rows = await db
-        .selectFrom("notices")
-        .leftJoin("endpoints", "endpoints.id", "notices.endpoint_id")
-        .leftJoin("owners", (join) =>
-          join
-            .on((eb) => eb("owners.id", "=", eb.fn.coalesce("notices.owner_id", "endpoints.owner_id")))
-            .on("owners.deleted_at", "is", null),
-        )
-        // SQLite may give a deleted message's key to a later one.
-        .leftJoin("messages", (join) =>
-          join.onRef("messages.id", "=", "notices.message_id").onRef("messages.owner_id", "=", "owners.id"),
-        )
-        .leftJoin("attempts", (join) =>
-          join
-            .onRef("attempts.endpoint_id", "=", "notices.endpoint_id")
-            .onRef("attempts.public_id", "=", "notices.attempt_id"),
-        )
-        .select(["notices.id as key", "notices.kind", "notices.created_at as at", "notices.detail"])
-        .select(["owners.id as ownerKey", "owners.kind as ownerKind", "owners.public_id as ownerId"])
-        .select(["owners.uid as ownerUid", "endpoints.id as endpointKey", "endpoints.public_id as endpointId"])
-        .select(["endpoints.uid as endpointUid", "endpoints.failing_since", "messages.public_id as messageId"])
-        .select(["messages.event_id", MARKED_HEADERS.as("marked"), "attempts.public_id as attemptId"])
-        .select(["attempts.status_code", "attempts.started_at"])
-        .orderBy("notices.id")
-        .limit(limit)
-        .execute();
-      const echoes = await findEchoes(
-        db,
-        rows.map(({ marked }) => marked),
-      );
-      const notices = rows.map(({ key, kind, at, detail, ...row }, index): Notice => {
-        const { ownerKey, ownerKind, ownerId, endpointKey, endpointId, messageId, attemptId } = row;
-        return {
-          key,
-          kind: kind as NoticeKind,
-          at,
-          detail,
-          owner:
-            ownerKey && ownerKind && ownerId
-              ? { key: ownerKey, kind: ownerKind, id: ownerId, uid: row.ownerUid }
-              : null,
-          endpoint:
-            endpointKey && endpointId
-              ? { key: endpointKey, id: endpointId, uid: row.endpointUid, failingSince: row.failing_since }
-              : null,
-          message: messageId ? { id: messageId, eventId: row.event_id, echo: echoes[index] === true } : null,
-          attempt: attemptId
-            ? { id: attemptId, statusCode: row.status_code ?? 0, startedAt: row.started_at ?? at }
+  /** Whatever is visible, oldest first. There is no cursor, so a row that commits late is found all the same. */
+  waiting: scan(async (db, limit: number): Promise<Notice[]> => {
+    const rows = await db
+      .selectFrom("notices")
+      .leftJoin("endpoints", "endpoints.id", "notices.endpoint_id")
+      .leftJoin("owners", (join) =>
+        join
+          .on((eb) => eb("owners.id", "=", eb.fn.coalesce("notices.owner_id", "endpoints.owner_id")))
+          .on("owners.deleted_at", "is", null),
+      )
+      // SQLite may give a deleted message's key to a later one.
+      .leftJoin("messages", (join) =>
+        join.onRef("messages.id", "=", "notices.message_id").onRef("messages.owner_id", "=", "owners.id"),
+      )
+      .leftJoin("attempts", (join) =>
+        join
+          .onRef("attempts.endpoint_id", "=", "notices.endpoint_id")
+          .onRef("attempts.public_id", "=", "notices.attempt_id"),
+      )
+      .select(["notices.id as key", "notices.kind", "notices.created_at as at", "notices.detail"])
+      .select(["owners.id as ownerKey", "owners.kind as ownerKind", "owners.public_id as ownerId"])
+      .select(["owners.uid as ownerUid", "endpoints.id as endpointKey", "endpoints.public_id as endpointId"])
+      .select(["endpoints.uid as endpointUid", "endpoints.failing_since", "messages.public_id as messageId"])
+      .select(["messages.event_id", MARKED_HEADERS.as("marked"), "attempts.public_id as attemptId"])
+      .select(["attempts.status_code", "attempts.started_at"])
+      .orderBy("notices.id")
+      .limit(limit)
+      .execute();
+    const echoes = await findEchoes(
+      db,
+      rows.map(({ marked }) => marked),
+    );
+    const notices = rows.map(({ key, kind, at, detail, ...row }, index): Notice => {
+      const { ownerKey, ownerKind, ownerId, endpointKey, endpointId, messageId, attemptId } = row;
+      return {
+        key,
+        kind: kind as NoticeKind,
+        at,
+        detail,
+        owner:
+          ownerKey && ownerKind && ownerId ? { key: ownerKey, kind: ownerKind, id: ownerId, uid: row.ownerUid } : null,
+        endpoint:
+          endpointKey && endpointId
+            ? { key: endpointKey, id: endpointId, uid: row.endpointUid, failingSince: row.failing_since }
             : null,
-        };
-      });
-      return withProbes(db, notices);
-    },
-  };
-}
+        message: messageId ? { id: messageId, eventId: row.event_id, echo: echoes[index] === true } : null,
+        attempt: attemptId
+          ? { id: attemptId, statusCode: row.status_code ?? 0, startedAt: row.started_at ?? at }
+          : null,
+      };
+    });
+    return withProbes(db, notices);
+  }),
 
-export function noticeWrites(db: Db): NoticeWrites {
-  return {
-    consume: (readings) =>
-      db.transaction().execute(async (trx) => {
-        const keys = readings.map(({ key }) => key);
-        const deleted = await trx.deleteFrom("notices").where("id", "in", keys).returning("id").execute();
-        const won = new Set(deleted.map(({ id }) => id));
-        const mine = readings.filter(({ key }) => won.has(key));
-        await gather(
-          trx,
-          mine.flatMap(({ incident }) => incident ?? []),
-        );
-        await markFailedForGood(
-          trx,
-          mine.flatMap(({ failed }) => failed ?? []),
-        );
-      }),
-  };
-}
+  /** Deletes the notices, and counts only those that it deleted, so that no two processes count the same one. */
+  consume: write(async (trx, readings: Reading[]) => {
+    const keys = readings.map(({ key }) => key);
+    const deleted = await trx.deleteFrom("notices").where("id", "in", keys).returning("id").execute();
+    const won = new Set(deleted.map(({ id }) => id));
+    const mine = readings.filter(({ key }) => won.has(key));
+    await gather(
+      trx,
+      mine.flatMap(({ incident }) => incident ?? []),
+    );
+    await markFailedForGood(
+      trx,
+      mine.flatMap(({ failed }) => failed ?? []),
+    );
+  }),
+};

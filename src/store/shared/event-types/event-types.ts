@@ -1,5 +1,4 @@
 import { HookwrightError, invalid, notFound } from "../../../domain/errors.js";
-import type { IdempotencyKey } from "../../../domain/idempotency.js";
 import type { Page, PageRequest } from "../../../domain/paging.js";
 import {
   newlyRetired,
@@ -8,8 +7,9 @@ import {
   type StampedVersion,
   type VersionChange,
 } from "../../../domain/routing/versions.js";
-import { transactIdempotently } from "../idempotency.js";
+import { idempotentWrite } from "../idempotency.js";
 import { readPage } from "../keyset.js";
+import { lookup, write } from "../operation.js";
 import type { Db, Row } from "../tables.js";
 import { type Clearance, lockCatalogue, requireVacant, writeStamp } from "./versions.js";
 
@@ -37,46 +37,6 @@ export interface VersionsWrite {
   changes: VersionChange[];
   /** For the versions that it retires. */
   clearance: Clearance | null;
-}
-
-export interface EventTypeReads {
-  get(name: string): Promise<EventTypeRecord>;
-  list(includeArchived: boolean, page: PageRequest): Promise<Page<EventTypeRecord>>;
-}
-
-export interface EventTypeWrites {
-  /** An archived type is always replaced, which revives it. */
-  create(request: {
-    name: string;
-    fields: EventTypeFields;
-    versions: VersionsWrite | null;
-    now: number;
-    idempotency: IdempotencyKey | null;
-  }): Promise<EventTypeRecord>;
-  update(
-    name: string,
-    changes: Partial<EventTypeFields>,
-    now: number,
-    versions?: VersionsWrite | null,
-  ): Promise<EventTypeRecord>;
-  retire(request: {
-    name: string;
-    version: string;
-    clearance: Clearance | null;
-    now: number;
-    idempotency: IdempotencyKey | null;
-  }): Promise<void>;
-  /** Changes these types, or makes them over `defaults`, all or none. Resolves to the names of the others that it archived. */
-  merge(request: {
-    types: { name: string; changes: Partial<EventTypeFields> }[];
-    defaults: EventTypeFields;
-    archiveOthers: boolean;
-    dryRun: boolean;
-    now: number;
-    idempotency: IdempotencyKey | null;
-  }): Promise<string[]>;
-  /** `clearance` is for its outdated versions. */
-  remove(name: string, clearance: Clearance | null): Promise<void>;
 }
 
 function toEventType(row: Row<"event_types">): EventTypeRecord {
@@ -140,70 +100,92 @@ async function saveVersions(
   return saved;
 }
 
-export function eventTypeReads(db: Db): EventTypeReads {
-  return {
-    get: (name) => get(db, name),
+export interface NewEventType {
+  name: string;
+  fields: EventTypeFields;
+  versions: VersionsWrite | null;
+  now: number;
+}
 
-    list(includeArchived, page) {
-      const query = db.selectFrom("event_types").selectAll();
-      return readPage(includeArchived ? query : query.where("archived", "=", 0), "name", page, toEventType);
+export interface Retirement {
+  name: string;
+  version: string;
+  clearance: Clearance | null;
+  now: number;
+}
+
+export interface Merge {
+  types: { name: string; changes: Partial<EventTypeFields> }[];
+  defaults: EventTypeFields;
+  archiveOthers: boolean;
+  dryRun: boolean;
+  now: number;
+}
+
+export const eventTypes = {
+  get: lookup((db, name: string): Promise<EventTypeRecord> => get(db, name)),
+
+  list: lookup((db, includeArchived: boolean, page: PageRequest): Promise<Page<EventTypeRecord>> => {
+    const query = db.selectFrom("event_types").selectAll();
+    return readPage(includeArchived ? query : query.where("archived", "=", 0), "name", page, toEventType);
+  }),
+
+  /** An archived type is always replaced, which revives it. */
+  create: idempotentWrite(async (trx, { name, fields, versions, now }: NewEventType): Promise<EventTypeRecord> => {
+    const stamp = versions ? await lockCatalogue(trx) : 0;
+    const existing = await find(trx, name, true);
+    if (existing && !existing.archived) {
+      throw new HookwrightError("event_type_exists", `The event type ${JSON.stringify(name)} already exists.`);
+    }
+    const whole = { name, versions: [], createdAt: now, ...existing, ...fields, updatedAt: now };
+    return versions ? saveVersions(trx, whole, !!existing, versions, stamp) : save(trx, whole, !!existing);
+  }),
+
+  update: write(
+    async (
+      trx,
+      name: string,
+      changes: Partial<EventTypeFields>,
+      now: number,
+      versions?: VersionsWrite | null,
+    ): Promise<EventTypeRecord> => {
+      const stamp = versions ? await lockCatalogue(trx) : 0;
+      const whole = { ...(await get(trx, name, true)), ...changes, updatedAt: now };
+      return versions ? saveVersions(trx, whole, true, versions, stamp) : save(trx, whole, true);
     },
-  };
-}
+  ),
 
-export function eventTypeWrites(db: Db): EventTypeWrites {
-  return {
-    create: ({ name, fields, versions, now, idempotency }) =>
-      transactIdempotently(db, idempotency, async (trx) => {
-        const stamp = versions ? await lockCatalogue(trx) : 0;
-        const existing = await find(trx, name, true);
-        if (existing && !existing.archived) {
-          throw new HookwrightError("event_type_exists", `The event type ${JSON.stringify(name)} already exists.`);
-        }
-        const whole = { name, versions: [], createdAt: now, ...existing, ...fields, updatedAt: now };
-        return versions ? saveVersions(trx, whole, !!existing, versions, stamp) : save(trx, whole, !!existing);
-      }),
+  retire: idempotentWrite(async (trx, { name, version, clearance, now }: Retirement) => {
+    const stamp = await lockCatalogue(trx);
+    const existing = await get(trx, name, true);
+    const changes = existing.versions.map((each) => (each.version === version ? { ...each, retired: true } : each));
+    await saveVersions(trx, { ...existing, updatedAt: now }, true, { changes, clearance }, stamp);
+  }),
 
-    update: (name, changes, now, versions) =>
-      db.transaction().execute(async (trx) => {
-        const stamp = versions ? await lockCatalogue(trx) : 0;
-        const whole = { ...(await get(trx, name, true)), ...changes, updatedAt: now };
-        return versions ? saveVersions(trx, whole, true, versions, stamp) : save(trx, whole, true);
-      }),
+  /** Changes these types, or makes them over `defaults`, all or none. Resolves to the names of the others that it archived. */
+  merge: idempotentWrite(async (trx, { types, defaults, archiveOthers, dryRun, now }: Merge): Promise<string[]> => {
+    // One at a time, since two could lock the same types in different orders.
+    await lockCatalogue(trx);
+    const kept = new Set(types.map(({ name }) => name));
+    const live = trx.selectFrom("event_types").select("name").where("archived", "=", 0).orderBy("name");
+    const others = archiveOthers ? (await live.execute()).flatMap(({ name }) => (kept.has(name) ? [] : name)) : [];
+    if (dryRun) return others;
+    for (const { name, changes } of types) {
+      const existing = await find(trx, name, true);
+      const whole = { name, ...defaults, versions: [], createdAt: now, ...existing, ...changes, updatedAt: now };
+      await save(trx, whole, !!existing);
+    }
+    for (const name of others)
+      await trx.updateTable("event_types").set({ archived: 1, updated_at: now }).where("name", "=", name).execute();
+    return others;
+  }),
 
-    retire: ({ name, version, clearance, now, idempotency }) =>
-      transactIdempotently(db, idempotency, async (trx) => {
-        const stamp = await lockCatalogue(trx);
-        const existing = await get(trx, name, true);
-        const changes = existing.versions.map((each) => (each.version === version ? { ...each, retired: true } : each));
-        await saveVersions(trx, { ...existing, updatedAt: now }, true, { changes, clearance }, stamp);
-      }),
-
-    merge: ({ types, defaults, archiveOthers, dryRun, now, idempotency }) =>
-      transactIdempotently(db, idempotency, async (trx) => {
-        // One at a time, since two could lock the same types in different orders.
-        await lockCatalogue(trx);
-        const kept = new Set(types.map(({ name }) => name));
-        const live = trx.selectFrom("event_types").select("name").where("archived", "=", 0).orderBy("name");
-        const others = archiveOthers ? (await live.execute()).flatMap(({ name }) => (kept.has(name) ? [] : name)) : [];
-        if (dryRun) return others;
-        for (const { name, changes } of types) {
-          const existing = await find(trx, name, true);
-          const whole = { name, ...defaults, versions: [], createdAt: now, ...existing, ...changes, updatedAt: now };
-          await save(trx, whole, !!existing);
-        }
-        for (const name of others)
-          await trx.updateTable("event_types").set({ archived: 1, updated_at: now }).where("name", "=", name).execute();
-        return others;
-      }),
-
-    remove: (name, clearance) =>
-      db.transaction().execute(async (trx) => {
-        const stamp = await lockCatalogue(trx);
-        const { versions } = await get(trx, name, true);
-        await requireVacant(trx, name, versions, outdated(versions), clearance);
-        await trx.deleteFrom("event_types").where("name", "=", name).execute();
-        if (versions.length > 0) await writeStamp(trx, stamp);
-      }),
-  };
-}
+  /** `clearance` is for its outdated versions. */
+  remove: write(async (trx, name: string, clearance: Clearance | null) => {
+    const stamp = await lockCatalogue(trx);
+    const { versions } = await get(trx, name, true);
+    await requireVacant(trx, name, versions, outdated(versions), clearance);
+    await trx.deleteFrom("event_types").where("name", "=", name).execute();
+    if (versions.length > 0) await writeStamp(trx, stamp);
+  }),
+};

@@ -3,6 +3,7 @@ import { HookwrightError } from "../../../domain/errors.js";
 import type { EndpointSettings } from "../../../domain/records.js";
 import { matchesType } from "../../../domain/routing/routing.js";
 import { pinnedIndex, type StampedVersion, type VersionMark } from "../../../domain/routing/versions.js";
+import { lookup, scan, write } from "../operation.js";
 import type { Db } from "../tables.js";
 
 const COUNTER = "catalogue";
@@ -42,19 +43,6 @@ export interface SubscriberPage {
 export interface Clearance {
   stamp: number;
   versions: string[];
-}
-
-export interface CatalogueReads {
-  stamp(): Promise<number>;
-  /** Every type that has versions. They are null for a type that has not changed after the stamp `since`. */
-  versioned(since: number): Promise<{ name: string; versions: StampedVersion[] | null }[]>;
-  /** One bounded step of a walk through all applications' endpoints. */
-  scanSubscribers(request: SubscriberScan): Promise<SubscriberPage>;
-}
-
-export interface CatalogueWrites {
-  /** Every endpoint that is written from now on has seen the stamp that this returns, and every other is committed. */
-  raise(): Promise<number>;
 }
 
 /** With `share`, the counter cannot move until the transaction ends. */
@@ -152,33 +140,29 @@ export async function requireVacant(
   if (subscriber) throw stillInUse(type, subscriber);
 }
 
-export function catalogueReads(db: Db): CatalogueReads {
-  return {
-    stamp: () => readStamp(db),
+export const catalogue = {
+  stamp: lookup((db): Promise<number> => readStamp(db)),
 
-    async versioned(since) {
-      const rows = await db
-        .selectFrom("event_types")
-        .select(["name", sql<string | null>`case when stamp > ${since} then details end`.as("details")])
-        .where("stamp", ">", 0)
-        .execute();
-      return rows.map(({ name, details }) => ({
-        name,
-        versions: details === null ? null : (JSON.parse(details) as { versions: StampedVersion[] }).versions,
-      }));
-    },
+  /** Every type that has versions. They are null for a type that has not changed after the stamp `since`. */
+  versioned: lookup(async (db, since: number): Promise<{ name: string; versions: StampedVersion[] | null }[]> => {
+    const rows = await db
+      .selectFrom("event_types")
+      .select(["name", sql<string | null>`case when stamp > ${since} then details end`.as("details")])
+      .where("stamp", ">", 0)
+      .execute();
+    return rows.map(({ name, details }) => ({
+      name,
+      versions: details === null ? null : (JSON.parse(details) as { versions: StampedVersion[] }).versions,
+    }));
+  }),
 
-    scanSubscribers: (request) => scanSubscribers(db, request),
-  };
-}
+  /** One bounded step of a walk through all applications' endpoints. */
+  scanSubscribers: scan((db, request: SubscriberScan): Promise<SubscriberPage> => scanSubscribers(db, request)),
 
-export function catalogueWrites(db: Db): CatalogueWrites {
-  return {
-    raise: () =>
-      db.transaction().execute(async (trx) => {
-        const stamp = await lockCatalogue(trx);
-        await writeStamp(trx, stamp);
-        return stamp;
-      }),
-  };
-}
+  /** Every endpoint that is written from now on has seen the stamp that this returns, and every other is committed. */
+  raise: write(async (trx): Promise<number> => {
+    const stamp = await lockCatalogue(trx);
+    await writeStamp(trx, stamp);
+    return stamp;
+  }),
+};

@@ -10,6 +10,7 @@ import {
   type Span,
 } from "../../../domain/routing/feed.js";
 import { CONTENT_BYTES, toStoredMessage } from "../content.js";
+import { lookup, scan } from "../operation.js";
 import type { Db } from "../tables.js";
 import { feedOf, headOf, placeOf, reachFrom, shownIn } from "./feed-places.js";
 
@@ -36,117 +37,108 @@ export interface FeedState {
   head: Place;
 }
 
-export interface FeedReads {
+/** Ids are in the order of time and the feed in that of commits, so the first by id need not be the first in it. */
+async function firstSequenceSince(db: Db, { key, ownerKey }: EndpointKeys, time: number): Promise<number | null> {
+  const oldest = await feedOf(db, key)
+    .innerJoin("messages", "messages.id", "deliveries.message_id")
+    .select("messages.created_at")
+    .orderBy("feed_sequence")
+    .orderBy("feed_repeat")
+    .limit(1)
+    .executeTakeFirst();
+  if (!oldest) return null;
+  // Spares a seek to the very start from walking every message.
+  if (oldest.created_at >= time) return 1;
+  const { first } = await db
+    .selectFrom("messages")
+    .select((eb) => eb.fn.min<number | null>("sequence").as("first"))
+    .where("owner_id", "=", ownerKey)
+    .where("public_id", ">=", firstIdAt("msg", time))
+    .executeTakeFirstOrThrow();
+  return first;
+}
+
+export interface PageLimits {
+  count: number;
+  bytes: number;
+}
+
+export const feedReads = {
   /** At least one entry if there is any, however large. */
-  page(
-    endpointKey: number,
-    from: Place,
-    selection: Selection,
-    most: { count: number; bytes: number },
-  ): Promise<FeedPage>;
+  page: scan(async (db, endpointKey: number, from: Place, selection: Selection, most: PageLimits) => {
+    const { to, isEnd } = await reachFrom(db, endpointKey, from);
+    if (!isBefore(from, to)) return { entries: [], to, done: true };
+    const found = await shownIn(db, endpointKey, { ...selection, from, to })
+      .select(["message_id", "feed_sequence", "feed_repeat", CONTENT_BYTES.as("size")])
+      .limit(most.count + 1)
+      .execute();
+    let bytes = 0;
+    const taken = found.filter(({ size }, index) => {
+      bytes += size ?? 0;
+      return index === 0 || (index < most.count && bytes <= most.bytes);
+    });
+    const last = taken.at(-1);
+    if (!last) return { entries: [], to, done: isEnd };
+    const keys = taken.map((row) => row.message_id);
+    const rows = await db.selectFrom("messages").selectAll().where("id", "in", keys).execute();
+    const messages = new Map(rows.map((row) => [row.id, toStoredMessage(row)]));
+    const entries = taken.flatMap((row) => {
+      const message = messages.get(row.message_id);
+      return message ? [{ place: placeOf(row), message }] : [];
+    });
+    return taken.length < found.length ? { entries, to: placeOf(last), done: false } : { entries, to, done: isEnd };
+  }),
+
   /** The position from which every message of `time` or later is read, and whatever enters the feed from now on. */
-  locate(poller: EndpointKeys, time: number, now: number): Promise<Span>;
-  states(endpointKeys: number[]): Promise<FeedState[]>;
+  locate: scan(async (db, poller: EndpointKeys, time: number, now: number): Promise<Span> => {
+    // Read first, so that whatever the search below cannot see yet lies past it.
+    const head = await headOf(db, poller.ownerKey);
+    const first = await firstSequenceSince(db, poller, time);
+    const place: Place = first !== null && first <= head[0] ? [first - 1, 0] : head;
+    return positionAt(place, { time, through: time > now ? END : head });
+  }),
+
+  states: lookup(async (db, endpointKeys: number[]): Promise<FeedState[]> => {
+    const rows = await db
+      .selectFrom("endpoints")
+      .innerJoin("owners", "owners.id", "endpoints.owner_id")
+      .select((eb) => {
+        const last = eb
+          .selectFrom("deliveries")
+          .whereRef("deliveries.endpoint_id", "=", "endpoints.id")
+          .where("feed_sequence", "is not", null)
+          .orderBy("feed_sequence", "desc")
+          .orderBy("feed_repeat", "desc")
+          .limit(1);
+        const deferred = eb
+          .selectFrom("pending")
+          .whereRef("pending.endpoint_id", "=", "endpoints.id")
+          .where("node_id", "is", null)
+          .where("topic", "=", DEFERRED);
+        return [
+          "endpoints.id",
+          "endpoints.revision",
+          "owners.sequence",
+          "owners.feed_repeats",
+          last.select("feed_sequence").as("feed_sequence"),
+          last.select("feed_repeat").as("feed_repeat"),
+          deferred.select("due_at").orderBy("due_at").limit(1).as("due_at"),
+        ];
+      })
+      .where("endpoints.id", "in", endpointKeys)
+      .execute();
+    return rows.map((row) => ({
+      endpointKey: row.id,
+      revision: row.revision,
+      last: placeOf(row),
+      dueAt: row.due_at,
+      head: [row.sequence, row.feed_repeats],
+    }));
+  }),
+
   /** The iterator at which a consumer stands. */
-  consumer(endpointKey: number, name: string): Promise<string | undefined>;
-}
-
-export function feedReads(db: Db): FeedReads {
-  /** Ids are in the order of time and the feed in that of commits, so the first by id need not be the first in it. */
-  async function firstSequenceSince({ key, ownerKey }: EndpointKeys, time: number): Promise<number | null> {
-    const oldest = await feedOf(db, key)
-      .innerJoin("messages", "messages.id", "deliveries.message_id")
-      .select("messages.created_at")
-      .orderBy("feed_sequence")
-      .orderBy("feed_repeat")
-      .limit(1)
-      .executeTakeFirst();
-    if (!oldest) return null;
-    // Spares a seek to the very start from walking every message.
-    if (oldest.created_at >= time) return 1;
-    const { first } = await db
-      .selectFrom("messages")
-      .select((eb) => eb.fn.min<number | null>("sequence").as("first"))
-      .where("owner_id", "=", ownerKey)
-      .where("public_id", ">=", firstIdAt("msg", time))
-      .executeTakeFirstOrThrow();
-    return first;
-  }
-
-  return {
-    async page(endpointKey, from, selection, most) {
-      const { to, isEnd } = await reachFrom(db, endpointKey, from);
-      if (!isBefore(from, to)) return { entries: [], to, done: true };
-      const found = await shownIn(db, endpointKey, { ...selection, from, to })
-        .select(["message_id", "feed_sequence", "feed_repeat", CONTENT_BYTES.as("size")])
-        .limit(most.count + 1)
-        .execute();
-      let bytes = 0;
-      const taken = found.filter(({ size }, index) => {
-        bytes += size ?? 0;
-        return index === 0 || (index < most.count && bytes <= most.bytes);
-      });
-      const last = taken.at(-1);
-      if (!last) return { entries: [], to, done: isEnd };
-      const keys = taken.map((row) => row.message_id);
-      const rows = await db.selectFrom("messages").selectAll().where("id", "in", keys).execute();
-      const messages = new Map(rows.map((row) => [row.id, toStoredMessage(row)]));
-      const entries = taken.flatMap((row) => {
-        const message = messages.get(row.message_id);
-        return message ? [{ place: placeOf(row), message }] : [];
-      });
-      return taken.length < found.length ? { entries, to: placeOf(last), done: false } : { entries, to, done: isEnd };
-    },
-
-    async locate(poller, time, now) {
-      // Read first, so that whatever the search below cannot see yet lies past it.
-      const head = await headOf(db, poller.ownerKey);
-      const first = await firstSequenceSince(poller, time);
-      const place: Place = first !== null && first <= head[0] ? [first - 1, 0] : head;
-      return positionAt(place, { time, through: time > now ? END : head });
-    },
-
-    async states(endpointKeys) {
-      const rows = await db
-        .selectFrom("endpoints")
-        .innerJoin("owners", "owners.id", "endpoints.owner_id")
-        .select((eb) => {
-          const last = eb
-            .selectFrom("deliveries")
-            .whereRef("deliveries.endpoint_id", "=", "endpoints.id")
-            .where("feed_sequence", "is not", null)
-            .orderBy("feed_sequence", "desc")
-            .orderBy("feed_repeat", "desc")
-            .limit(1);
-          const deferred = eb
-            .selectFrom("pending")
-            .whereRef("pending.endpoint_id", "=", "endpoints.id")
-            .where("node_id", "is", null)
-            .where("topic", "=", DEFERRED);
-          return [
-            "endpoints.id",
-            "endpoints.revision",
-            "owners.sequence",
-            "owners.feed_repeats",
-            last.select("feed_sequence").as("feed_sequence"),
-            last.select("feed_repeat").as("feed_repeat"),
-            deferred.select("due_at").orderBy("due_at").limit(1).as("due_at"),
-          ];
-        })
-        .where("endpoints.id", "in", endpointKeys)
-        .execute();
-      return rows.map((row) => ({
-        endpointKey: row.id,
-        revision: row.revision,
-        last: placeOf(row),
-        dueAt: row.due_at,
-        head: [row.sequence, row.feed_repeats],
-      }));
-    },
-
-    async consumer(endpointKey, name) {
-      const named = db.selectFrom("consumers").where("endpoint_id", "=", endpointKey).where("name", "=", name);
-      return (await named.select("iterator").executeTakeFirst())?.iterator;
-    },
-  };
-}
+  consumer: lookup(async (db, endpointKey: number, name: string): Promise<string | undefined> => {
+    const named = db.selectFrom("consumers").where("endpoint_id", "=", endpointKey).where("name", "=", name);
+    return (await named.select("iterator").executeTakeFirst())?.iterator;
+  }),
+};

@@ -5,11 +5,13 @@ import { MAX_PAGE_SIZE } from "../../../domain/paging.js";
 import { DAY } from "../../../domain/quantities.js";
 import type { EndpointKeys } from "../../../domain/records.js";
 import { checkWithin, isBefore, type Place, type Span } from "../../../domain/routing/feed.js";
-import { transactIdempotently } from "../idempotency.js";
+import { idempotently } from "../idempotency.js";
+import { write } from "../operation.js";
 import type { Db } from "../tables.js";
 import { HAS_PAYLOAD } from "../tasks/task-steps.js";
 import { releaseDue } from "./feed-appends.js";
 import { feedOf, headOf, placeIs, reachFrom, shownIn } from "./feed-places.js";
+import { feedReads } from "./feed-reads.js";
 
 export const MAX_CONSUMERS = 1000;
 /** At the limit, a consumer that has not moved for this long makes room. If it returns, it reads from the start. */
@@ -25,16 +27,6 @@ export interface LeftOut {
   reason: EndReason;
   /** A script's error, and the id of the attempt that logs it. */
   failure?: { attemptId: string; error: string };
-}
-
-export interface FeedWrites {
-  /** Marks what the span showed as delivered, and moves the consumer, together. */
-  acknowledge(poller: EndpointKeys, span: Span, consumer: Consumer | null, now: number): Promise<void>;
-  /** Resolves to the iterator, which for a repeated key is the first call's. */
-  seek(endpointKey: number, consumer: Consumer, now: number, idempotency: IdempotencyKey | null): Promise<string>;
-  /** Ends deliveries that cannot be shown. One that has been replayed meanwhile has left its place, and is spared. */
-  leaveOut(endpointKey: number, entries: LeftOut[], now: number): Promise<void>;
-  release(poller: EndpointKeys, now: number): Promise<void>;
 }
 
 /** Keeps replays and other readers out. False if the poller has been deleted, and must be left with no rows. */
@@ -120,28 +112,31 @@ async function end(trx: Db, endpointKey: number, { place, reason, failure }: Lef
       .execute();
 }
 
-export function feedWrites(db: Db): FeedWrites {
-  return {
-    acknowledge: ({ key: endpointKey, ownerKey }, span, consumer, now) =>
-      db.transaction().execute(async (trx) => {
-        if (!(await lockPoller(trx, endpointKey))) return;
-        checkWithin(await headOf(trx, ownerKey), span.to);
-        if (consumer) await move(trx, endpointKey, consumer, now);
-        if (isBefore(span.from, span.to)) await markDelivered(trx, endpointKey, span, now);
-      }),
+export const feeds = {
+  ...feedReads,
 
-    seek: (endpointKey, consumer, now, idempotency) =>
-      transactIdempotently(db, idempotency, async (trx) => {
-        if (await lockPoller(trx, endpointKey)) await move(trx, endpointKey, consumer, now);
-        return consumer.iterator;
-      }),
+  /** Marks what the span showed as delivered, and moves the consumer, together. */
+  acknowledge: write(async (trx, request: EndpointKeys, span: Span, consumer: Consumer | null, now: number) => {
+    const { key: endpointKey, ownerKey } = request;
+    if (!(await lockPoller(trx, endpointKey))) return;
+    checkWithin(await headOf(trx, ownerKey), span.to);
+    if (consumer) await move(trx, endpointKey, consumer, now);
+    if (isBefore(span.from, span.to)) await markDelivered(trx, endpointKey, span, now);
+  }),
 
-    leaveOut: (endpointKey, entries, now) =>
-      db.transaction().execute(async (trx) => {
-        await lockPoller(trx, endpointKey);
-        for (const entry of entries) await end(trx, endpointKey, entry, now);
-      }),
+  /** Resolves to the iterator, which for a repeated key is the first call's. */
+  seek: write((trx, endpointKey: number, consumer: Consumer, now: number, idempotency: IdempotencyKey | null) =>
+    idempotently(trx, idempotency, async () => {
+      if (await lockPoller(trx, endpointKey)) await move(trx, endpointKey, consumer, now);
+      return consumer.iterator;
+    }),
+  ),
 
-    release: (poller, now) => db.transaction().execute((trx) => releaseDue(trx, poller, now)),
-  };
-}
+  /** Ends deliveries that cannot be shown. One that has been replayed meanwhile has left its place, and is spared. */
+  leaveOut: write(async (trx, endpointKey: number, entries: LeftOut[], now: number) => {
+    await lockPoller(trx, endpointKey);
+    for (const entry of entries) await end(trx, endpointKey, entry, now);
+  }),
+
+  release: write((trx, poller: EndpointKeys, now: number) => releaseDue(trx, poller, now)),
+};

@@ -1,11 +1,11 @@
 import { sql } from "kysely";
 import { notFound } from "../../../domain/errors.js";
-import { mapPage, type Page, type PageRequest, pageOf } from "../../../domain/paging.js";
+import { mapPage, type PageRequest, pageOf } from "../../../domain/paging.js";
 import type { MessageRecord } from "../../../domain/records.js";
 import type { NewAttempt } from "../../queue.js";
 import { FAILED_ATTEMPT } from "../hops.js";
 import { paged } from "../keyset.js";
-import type { Db } from "../tables.js";
+import { indexedScan, withEffects, write } from "../operation.js";
 import { labelled, type MessageFilter, toMessage, WITHOUT_PAYLOAD } from "./messages.js";
 import { EVERYTHING, endedAt, idsWithin, stretchOf } from "./stretches.js";
 
@@ -25,92 +25,70 @@ export interface AttemptFilter extends MessageFilter {
   statusCodeClass?: number | undefined;
 }
 
-export interface AttemptReads {
+export const attempts = withEffects(["erases"], {
   /** The filter must name a message or an endpoint. */
-  list(filter: AttemptFilter, page: PageRequest, withContent: boolean): Promise<Page<AttemptRecord>>;
-}
+  list: indexedScan(async (db, filter: AttemptFilter, page: PageRequest, withContent: boolean) => {
+    const { id, messageKey, endpointKey, succeeded, statusCodeClass } = filter;
+    const failed = succeeded === false || (statusCodeClass ?? 200) !== 200 ? FAILED_ATTEMPT : EVERYTHING.where;
+    const walked = db
+      .selectFrom("attempts")
+      .where("endpoint_id", "=", endpointKey ?? 0)
+      .where(failed);
+    const endEarly = page.endEarly && messageKey === undefined;
+    const stretch = await stretchOf(walked, "attempts.public_id", idsWithin("atmpt", filter), { ...page, endEarly });
+    let query = db
+      .selectFrom("attempts")
+      .innerJoin("messages", "messages.id", "attempts.message_id")
+      .innerJoin("endpoints", "endpoints.id", "attempts.endpoint_id")
+      .select(WITHOUT_PAYLOAD)
+      .select(["attempts.public_id as attempt_id", "endpoints.public_id as endpoint_id", "attempts.url", "manual"])
+      .select(["started_at", "duration_ms", "payload_bytes", "status_code", "error_code", "error_message", "expunged"])
+      .$if(withContent, (withResponse) => withResponse.select("response"))
+      .where(stretch.where)
+      .where(failed)
+      .where(labelled(filter));
+    if (id !== undefined) query = query.where("attempts.public_id", "=", id);
+    if (messageKey !== undefined) query = query.where("attempts.message_id", "=", messageKey);
+    if (endpointKey !== undefined) {
+      // Given both, the message's few attempts are the ones to walk. The sum keeps the planner off the other index.
+      const column = sql.ref("attempts.endpoint_id");
+      query = query.where(messageKey === undefined ? column : sql`${column} + 0`, "=", endpointKey);
+    }
+    if (succeeded) query = query.where(sql`status_code / 100`, "=", 2);
+    if (statusCodeClass !== undefined) query = query.where(sql`status_code / 100`, "=", statusCodeClass / 100);
 
-export interface AttemptWrites {
-  expungeResponse(messageKey: number, id: string): Promise<void>;
-}
+    const rows = await paged(query, "attempts.public_id", { ...page, from: null }).execute();
+    return mapPage(
+      endedAt(
+        pageOf(rows, page, (row) => row.attempt_id),
+        stretch,
+        page,
+      ),
+      (row) => ({
+        id: row.attempt_id,
+        endpointId: row.endpoint_id,
+        url: row.url,
+        manual: row.manual === 1,
+        startedAt: row.started_at,
+        durationMs: row.duration_ms,
+        payloadBytes: row.payload_bytes,
+        statusCode: row.status_code,
+        error: row.error_code && { code: row.error_code, message: (row.size !== null && row.error_message) || "" },
+        // One that was in flight when its message was expunged is erased a moment after it is recorded.
+        expunged: row.expunged === 1 || row.size === null,
+        response: row.size === null ? null : (row.response ?? null),
+        message: toMessage(row),
+      }),
+    );
+  }),
 
-export function attemptReads(db: Db): AttemptReads {
-  return {
-    async list(filter, page, withContent) {
-      const { id, messageKey, endpointKey, succeeded, statusCodeClass } = filter;
-      const failed = succeeded === false || (statusCodeClass ?? 200) !== 200 ? FAILED_ATTEMPT : EVERYTHING.where;
-      const walked = db
-        .selectFrom("attempts")
-        .where("endpoint_id", "=", endpointKey ?? 0)
-        .where(failed);
-      const endEarly = page.endEarly && messageKey === undefined;
-      const stretch = await stretchOf(walked, "attempts.public_id", idsWithin("atmpt", filter), { ...page, endEarly });
-      let query = db
-        .selectFrom("attempts")
-        .innerJoin("messages", "messages.id", "attempts.message_id")
-        .innerJoin("endpoints", "endpoints.id", "attempts.endpoint_id")
-        .select(WITHOUT_PAYLOAD)
-        .select(["attempts.public_id as attempt_id", "endpoints.public_id as endpoint_id", "attempts.url", "manual"])
-        .select([
-          "started_at",
-          "duration_ms",
-          "payload_bytes",
-          "status_code",
-          "error_code",
-          "error_message",
-          "expunged",
-        ])
-        .$if(withContent, (withResponse) => withResponse.select("response"))
-        .where(stretch.where)
-        .where(failed)
-        .where(labelled(filter));
-      if (id !== undefined) query = query.where("attempts.public_id", "=", id);
-      if (messageKey !== undefined) query = query.where("attempts.message_id", "=", messageKey);
-      if (endpointKey !== undefined) {
-        // Given both, the message's few attempts are the ones to walk. The sum keeps the planner off the other index.
-        const column = sql.ref("attempts.endpoint_id");
-        query = query.where(messageKey === undefined ? column : sql`${column} + 0`, "=", endpointKey);
-      }
-      if (succeeded) query = query.where(sql`status_code / 100`, "=", 2);
-      if (statusCodeClass !== undefined) query = query.where(sql`status_code / 100`, "=", statusCodeClass / 100);
-
-      const rows = await paged(query, "attempts.public_id", { ...page, from: null }).execute();
-      return mapPage(
-        endedAt(
-          pageOf(rows, page, (row) => row.attempt_id),
-          stretch,
-          page,
-        ),
-        (row) => ({
-          id: row.attempt_id,
-          endpointId: row.endpoint_id,
-          url: row.url,
-          manual: row.manual === 1,
-          startedAt: row.started_at,
-          durationMs: row.duration_ms,
-          payloadBytes: row.payload_bytes,
-          statusCode: row.status_code,
-          error: row.error_code && { code: row.error_code, message: (row.size !== null && row.error_message) || "" },
-          // One that was in flight when its message was expunged is erased a moment after it is recorded.
-          expunged: row.expunged === 1 || row.size === null,
-          response: row.size === null ? null : (row.response ?? null),
-          message: toMessage(row),
-        }),
-      );
-    },
-  };
-}
-
-export function attemptWrites(db: Db): AttemptWrites {
-  return {
-    async expungeResponse(messageKey, id) {
-      const { numUpdatedRows } = await db
-        .updateTable("attempts")
-        .set({ response: null, expunged: 1 })
-        .where("message_id", "=", messageKey)
-        .where("public_id", "=", id)
-        .executeTakeFirstOrThrow();
-      if (!numUpdatedRows) throw notFound("attempt", id);
-    },
-  };
-}
+  expungeResponse: write(async (trx, messageKey: number, id: string) => {
+    const { numUpdatedRows } = await trx
+      .updateTable("attempts")
+      .set({ response: null, expunged: 1 })
+      .where("message_id", "=", messageKey)
+      .where("public_id", "=", id)
+      .executeTakeFirstOrThrow();
+    if (!numUpdatedRows) throw notFound("attempt", id);
+  }),
+});

@@ -3,6 +3,7 @@ import type { EndReason } from "../../../domain/attempts/retrying.js";
 import { mapPage, type Page, type PageRequest, pageOf } from "../../../domain/paging.js";
 import type { EndpointKeys, EndpointRecord, MessageRecord } from "../../../domain/records.js";
 import { paged } from "../keyset.js";
+import { indexedScan, scan } from "../operation.js";
 import { toEndpoint } from "../owners/endpoints.js";
 import type { Db, Tables } from "../tables.js";
 import {
@@ -25,17 +26,6 @@ export interface DeliveryState {
   status: DeliveryStatus;
   reason: EndReason | null;
   nextAttemptAt: number | null;
-}
-
-export interface DeliveryReads {
-  byEndpoint(
-    endpoint: EndpointKeys,
-    filter: MessageFilter & { status?: DeliveryStatus | undefined },
-    page: PageRequest,
-    withContent: boolean,
-  ): Promise<Page<MessageRecord & DeliveryState>>;
-  byMessage(messageKey: number, page: PageRequest): Promise<Page<EndpointRecord & DeliveryState>>;
-  count(endpoint: EndpointKeys, range: TimeRange): Promise<Record<DeliveryStatus, number>>;
 }
 
 const eb = expressionBuilder<Tables, "deliveries">();
@@ -79,9 +69,17 @@ function sentTo(db: Db, endpointKey: number): SelectQueryBuilder<Tables, "messag
     .where("deliveries.endpoint_id", "=", endpointKey);
 }
 
-export function deliveryReads(db: Db): DeliveryReads {
-  return {
-    async byEndpoint(endpoint, filter, page, withContent) {
+export type DeliveryFilter = MessageFilter & { status?: DeliveryStatus | undefined };
+
+export const deliveries = {
+  byEndpoint: indexedScan(
+    async (
+      db,
+      endpoint: EndpointKeys,
+      filter: DeliveryFilter,
+      page: PageRequest,
+      withContent: boolean,
+    ): Promise<Page<MessageRecord & DeliveryState>> => {
       const scope = { ownerKey: endpoint.ownerKey, endpointKey: endpoint.key };
       const stretch = await ownedStretch(db, scope, filter, filter.status, page);
       let query = sentTo(db, endpoint.key)
@@ -94,35 +92,35 @@ export function deliveryReads(db: Db): DeliveryReads {
       const found = await messagePage(db, rows, page, withContent, (row) => ({ ...toMessage(row), ...toState(row) }));
       return endedAt(found, stretch, page);
     },
+  ),
 
-    async byMessage(messageKey, page) {
-      const query = db
-        .selectFrom("deliveries")
-        .innerJoin("endpoints", "endpoints.id", "deliveries.endpoint_id")
-        .selectAll("endpoints")
-        .select(STATE_COLUMNS)
-        .where("deliveries.message_id", "=", messageKey);
-      const rows = await paged(query, "endpoints.public_id", page).execute();
-      return mapPage(
-        pageOf(rows, page, (row) => row.public_id),
-        (row) => ({ ...toEndpoint(row), ...toState(row) }),
-      );
-    },
+  byMessage: scan(async (db, messageKey: number, page: PageRequest): Promise<Page<EndpointRecord & DeliveryState>> => {
+    const query = db
+      .selectFrom("deliveries")
+      .innerJoin("endpoints", "endpoints.id", "deliveries.endpoint_id")
+      .selectAll("endpoints")
+      .select(STATE_COLUMNS)
+      .where("deliveries.message_id", "=", messageKey);
+    const rows = await paged(query, "endpoints.public_id", page).execute();
+    return mapPage(
+      pageOf(rows, page, (row) => row.public_id),
+      (row) => ({ ...toEndpoint(row), ...toState(row) }),
+    );
+  }),
 
-    async count(endpoint, range) {
-      const { low, high } = idsWithin("msg", range);
-      const sent = sentTo(db, endpoint.key)
-        .where("messages.owner_id", "=", endpoint.ownerKey)
-        .where("messages.public_id", ">=", low)
-        .where("messages.public_id", "<", high);
-      const rows = await db
-        .selectFrom(sent.select(status.as("status")).as("each"))
-        .select((each) => ["status", each.fn.countAll<number>().as("count")])
-        .groupBy("status")
-        .execute();
-      const counts = { pending: 0, sending: 0, delivered: 0, failed: 0, cancelled: 0 };
-      for (const row of rows) counts[row.status] = Number(row.count);
-      return counts;
-    },
-  };
-}
+  count: scan(async (db, endpoint: EndpointKeys, range: TimeRange): Promise<Record<DeliveryStatus, number>> => {
+    const { low, high } = idsWithin("msg", range);
+    const sent = sentTo(db, endpoint.key)
+      .where("messages.owner_id", "=", endpoint.ownerKey)
+      .where("messages.public_id", ">=", low)
+      .where("messages.public_id", "<", high);
+    const rows = await db
+      .selectFrom(sent.select(status.as("status")).as("each"))
+      .select((each) => ["status", each.fn.countAll<number>().as("count")])
+      .groupBy("status")
+      .execute();
+    const counts = { pending: 0, sending: 0, delivered: 0, failed: 0, cancelled: 0 };
+    for (const row of rows) counts[row.status] = Number(row.count);
+    return counts;
+  }),
+};

@@ -5,6 +5,7 @@ import { MINUTE } from "../../../domain/quantities.js";
 import type { MessageRecord, OwnerKind } from "../../../domain/records.js";
 import { numbers } from "../hops.js";
 import { labelAll, type OwnerLabel } from "../naming.js";
+import { indexedScan } from "../operation.js";
 import type { Db } from "../tables.js";
 import { labelled, type MessageFilter, toMessage, WITHOUT_PAYLOAD } from "./messages.js";
 import { endedAt, fewOf, MAX_SUSPECTS, MAX_WALK, type Stretch, suspectsOf } from "./stretches.js";
@@ -21,11 +22,6 @@ export interface SearchFilter extends MessageFilter {
 }
 
 export type FoundMessage = MessageRecord & { owner: OwnerLabel };
-
-export interface MessageSearchReads {
-  /** Over all owners, by key. An iterator is a key, or 0 for none, and in a search also `.` and the last owner that is done. */
-  list(filter: SearchFilter, page: PageRequest): Promise<Page<FoundMessage>>;
-}
 
 /** The first key from `time` on. Bisecting spares every message an entry in an index of times. */
 async function keyAt(db: Db, time: number): Promise<number> {
@@ -72,52 +68,57 @@ async function named(db: Db, ref: string, afterOwner: number): Promise<Stretch &
   return { where: sql`id in ${numbers(keys)}`, lastOwner };
 }
 
-export function messageSearchReads(db: Db): MessageSearchReads {
-  async function stretchOf(filter: SearchFilter, low: number, high: number, order: "asc" | "desc"): Promise<Stretch> {
-    const owners = db.selectFrom("owners").select("id").where("kind", "in", filter.kinds);
-    const theirs = db.selectFrom("messages").select("id").where("owner_id", "in", owners);
-    const few =
-      (await suspectsOf(db, filter.state, {})) ??
-      (filter.kinds.length === 1 ? await fewOf(theirs.limit(MAX_SUSPECTS + 1)) : undefined);
-    if (few) return among(few, low, high);
-    if (filter.after !== undefined) low = Math.max(low, await keyAt(db, filter.after - COMMIT_SLACK_MS));
-    if (filter.before !== undefined) high = Math.min(high, await keyAt(db, filter.before + COMMIT_SLACK_MS));
-    const rows = db.selectFrom("messages").select(["id", "created_at"]).where(between(low, high));
-    const [last, beyond] = await rows
-      .orderBy("id", order)
-      .limit(2)
-      .offset(MAX_WALK - 1)
-      .execute();
-    if (!last || !beyond) return { where: between(low, high) };
-    const where = order === "asc" ? between(low, last.id + 1) : between(last.id, high);
-    return { where, edge: { id: String(last.id), at: last.created_at } };
-  }
-
-  return {
-    async list(filter, page) {
-      const [from = 0, afterOwner = 0] = (page.from ?? "0").split(".").map(Number);
-      const order = page.backward ? "asc" : "desc";
-      const [low, high] = page.backward ? [from + 1, Number.MAX_SAFE_INTEGER] : [0, from || Number.MAX_SAFE_INTEGER];
-      const search = filter.ref === undefined ? undefined : await named(db, filter.ref, afterOwner);
-      const stretch = search ? among(search.where, low, high) : await stretchOf(filter, low, high, order);
-      const kind = sql`(select kind from ${sql.table("owners")} where id = owner_id and deleted_at is null)`;
-      const rows = await db
-        .selectFrom("messages")
-        .select([...WITHOUT_PAYLOAD, "owner_id"])
-        .where(stretch.where)
-        .where("created_at", ">=", filter.after ?? 0)
-        .where("created_at", "<", filter.before ?? Number.MAX_SAFE_INTEGER)
-        .where(labelled(filter))
-        .where(kind, "in", filter.kinds)
-        .orderBy("id", order)
-        .limit(page.limit + 1)
-        .execute();
-      const found = pageOf(rows, page, ({ id }) => (afterOwner ? `${id}.${afterOwner}` : String(id)));
-      const messages = found.data.map((row) => ({ ...toMessage(row), ownerKey: row.owner_id }));
-      const result = { ...found, data: (await labelAll(db, messages)) as FoundMessage[] };
-      if (search?.lastOwner && found.done && !page.backward)
-        return { ...result, iterator: `0.${search.lastOwner}`, done: false };
-      return endedAt(result, stretch, page);
-    },
-  };
+async function stretchOf(
+  db: Db,
+  filter: SearchFilter,
+  low: number,
+  high: number,
+  order: "asc" | "desc",
+): Promise<Stretch> {
+  const owners = db.selectFrom("owners").select("id").where("kind", "in", filter.kinds);
+  const theirs = db.selectFrom("messages").select("id").where("owner_id", "in", owners);
+  const few =
+    (await suspectsOf(db, filter.state, {})) ??
+    (filter.kinds.length === 1 ? await fewOf(theirs.limit(MAX_SUSPECTS + 1)) : undefined);
+  if (few) return among(few, low, high);
+  if (filter.after !== undefined) low = Math.max(low, await keyAt(db, filter.after - COMMIT_SLACK_MS));
+  if (filter.before !== undefined) high = Math.min(high, await keyAt(db, filter.before + COMMIT_SLACK_MS));
+  const rows = db.selectFrom("messages").select(["id", "created_at"]).where(between(low, high));
+  const [last, beyond] = await rows
+    .orderBy("id", order)
+    .limit(2)
+    .offset(MAX_WALK - 1)
+    .execute();
+  if (!last || !beyond) return { where: between(low, high) };
+  const where = order === "asc" ? between(low, last.id + 1) : between(last.id, high);
+  return { where, edge: { id: String(last.id), at: last.created_at } };
 }
+
+export const messageSearch = {
+  /** Over all owners, by key. An iterator is a key, or 0 for none, and in a search also `.` and the last owner that is done. */
+  list: indexedScan(async (db, filter: SearchFilter, page: PageRequest): Promise<Page<FoundMessage>> => {
+    const [from = 0, afterOwner = 0] = (page.from ?? "0").split(".").map(Number);
+    const order = page.backward ? "asc" : "desc";
+    const [low, high] = page.backward ? [from + 1, Number.MAX_SAFE_INTEGER] : [0, from || Number.MAX_SAFE_INTEGER];
+    const search = filter.ref === undefined ? undefined : await named(db, filter.ref, afterOwner);
+    const stretch = search ? among(search.where, low, high) : await stretchOf(db, filter, low, high, order);
+    const kind = sql`(select kind from ${sql.table("owners")} where id = owner_id and deleted_at is null)`;
+    const rows = await db
+      .selectFrom("messages")
+      .select([...WITHOUT_PAYLOAD, "owner_id"])
+      .where(stretch.where)
+      .where("created_at", ">=", filter.after ?? 0)
+      .where("created_at", "<", filter.before ?? Number.MAX_SAFE_INTEGER)
+      .where(labelled(filter))
+      .where(kind, "in", filter.kinds)
+      .orderBy("id", order)
+      .limit(page.limit + 1)
+      .execute();
+    const found = pageOf(rows, page, ({ id }) => (afterOwner ? `${id}.${afterOwner}` : String(id)));
+    const messages = found.data.map((row) => ({ ...toMessage(row), ownerKey: row.owner_id }));
+    const result = { ...found, data: (await labelAll(db, messages)) as FoundMessage[] };
+    if (search?.lastOwner && found.done && !page.backward)
+      return { ...result, iterator: `0.${search.lastOwner}`, done: false };
+    return endedAt(result, stretch, page);
+  }),
+};

@@ -8,6 +8,7 @@ import { CONTENT_BYTES, NO_PAYLOAD, PAYLOAD_NAMES, toStoredMessage } from "../co
 import { paged } from "../keyset.js";
 import { hasLabel } from "../labels.js";
 import { type ColumnWith, columnsWith } from "../message-columns.js";
+import { type Calls, indexedScan, lookup, scan } from "../operation.js";
 import type { Db, Row, Tables } from "../tables.js";
 import { endedAt, idsWithin, type Stretch, stretchOf, suspectsOf } from "./stretches.js";
 
@@ -24,14 +25,6 @@ export interface MessageFilter extends TimeRange {
   channel?: string | undefined;
   tag?: string | undefined;
   state?: MessageState | undefined;
-}
-
-export interface MessageReads {
-  /** By id or `eventId`. Rejects with `not_found`. */
-  get(ownerKey: number, ref: string, withContent: boolean): Promise<MessageRecord>;
-  /** The id of the message that has taken the deduplication key, which stays for a time after the message has gone. */
-  findByDedupeKey(ownerKey: number, dedupeKey: string): Promise<string | null>;
-  list(ownerKey: number, filter: MessageFilter, page: PageRequest, withContent: boolean): Promise<Page<MessageRecord>>;
 }
 
 const ROUTED = expressionBuilder<Tables, "messages">()
@@ -116,36 +109,42 @@ export async function ownedStretch(
   return { ...walk, where: sql`${owned} and ${walk.where}` };
 }
 
-export function messageReads(db: Db): MessageReads {
-  const findByDedupeKey = (
-    ownerKey: number,
-    key: string,
-  ): SelectQueryBuilder<Tables, "event_keys", { message_public_id: string }> =>
-    db
-      .selectFrom("event_keys")
-      .select("message_public_id")
-      .where("event_keys.owner_id", "=", ownerKey)
-      .where("event_keys.event_id", "=", key);
-
-  return {
-    findByDedupeKey: async (ownerKey, dedupeKey) =>
-      (await findByDedupeKey(ownerKey, dedupeKey).executeTakeFirst())?.message_public_id ?? null,
-
-    async get(ownerKey, ref, withContent) {
-      const owned = db.selectFrom("messages").select(WITHOUT_PAYLOAD).where("owner_id", "=", ownerKey);
-      const named = (id: string | Expression<string>): Promise<MessageRow | undefined> =>
-        owned.where("public_id", "=", id).executeTakeFirst();
-      // A provider's ids may start as ours do.
-      const row = (isId("msg", ref) && (await named(ref))) || (await named(findByDedupeKey(ownerKey, ref).$asScalar()));
-      if (!row) throw notFound("message", ref);
-      return toMessage((withContent && (await withPayloads(db, [row]))[0]) || row);
-    },
-
-    async list(ownerKey, filter, page, withContent) {
-      const stretch = await ownedStretch(db, { ownerKey }, filter, filter.state, page);
-      const query = db.selectFrom("messages").select(WITHOUT_PAYLOAD).where(stretch.where).where(labelled(filter));
-      const rows = await paged(query, "public_id", { ...page, from: null }).execute();
-      return endedAt(await messagePage(db, rows, page, withContent, toMessage), stretch, page);
-    },
-  };
+function holderOf(
+  db: Db,
+  ownerKey: number,
+  key: string,
+): SelectQueryBuilder<Tables, "event_keys", { message_public_id: string }> {
+  return db
+    .selectFrom("event_keys")
+    .select("message_public_id")
+    .where("event_keys.owner_id", "=", ownerKey)
+    .where("event_keys.event_id", "=", key);
 }
+
+export const messages = {
+  /** The id of the message that has taken the deduplication key, which stays for a time after the message has gone. */
+  findByDedupeKey: lookup(
+    async (db, ownerKey: number, dedupeKey: string): Promise<string | null> =>
+      (await holderOf(db, ownerKey, dedupeKey).executeTakeFirst())?.message_public_id ?? null,
+  ),
+
+  /** By id or `eventId`. Rejects with `not_found`. */
+  get: scan(async (db, ownerKey: number, ref: string, withContent: boolean): Promise<MessageRecord> => {
+    const owned = db.selectFrom("messages").select(WITHOUT_PAYLOAD).where("owner_id", "=", ownerKey);
+    const named = (id: string | Expression<string>): Promise<MessageRow | undefined> =>
+      owned.where("public_id", "=", id).executeTakeFirst();
+    // A provider's ids may start as ours do.
+    const row = (isId("msg", ref) && (await named(ref))) || (await named(holderOf(db, ownerKey, ref).$asScalar()));
+    if (!row) throw notFound("message", ref);
+    return toMessage((withContent && (await withPayloads(db, [row]))[0]) || row);
+  }),
+
+  list: indexedScan(async (db, ownerKey: number, filter: MessageFilter, page: PageRequest, withContent: boolean) => {
+    const stretch = await ownedStretch(db, { ownerKey }, filter, filter.state, page);
+    const query = db.selectFrom("messages").select(WITHOUT_PAYLOAD).where(stretch.where).where(labelled(filter));
+    const rows = await paged(query, "public_id", { ...page, from: null }).execute();
+    return endedAt(await messagePage(db, rows, page, withContent, toMessage), stretch, page);
+  }),
+};
+
+export type MessageReads = Calls<typeof messages>;

@@ -3,6 +3,7 @@ import { firstIdAt, timeOfId } from "../../../domain/ids.js";
 import { DAY } from "../../../domain/quantities.js";
 import { countUpTo, FAILED_ATTEMPT, FAILED_DELIVERY, HOPPED, hop, INVALID, WAITING } from "../hops.js";
 import { type Labelled, labelAll, type Named } from "../naming.js";
+import { indexedScan } from "../operation.js";
 import { historyIn } from "../owners/routing-history.js";
 import type { Db, Tables } from "../tables.js";
 
@@ -170,25 +171,19 @@ const FINDERS = {
 export type TroubleKind = keyof typeof FINDERS;
 export type TroubleRecord = Labelled<Trouble & { kind: TroubleKind }>;
 
-export interface AttentionReads {
-  list(now: number): Promise<{ troubles: TroubleRecord[]; truncated: boolean }>;
-}
-
-export function attentionReads(db: Db): AttentionReads {
-  return {
-    async list(now) {
-      const troubles: (Trouble & { kind: TroubleKind })[] = [];
-      let truncated = false;
-      const latest: Latest = (found, since) => {
-        truncated ||= found.length === MAX_CANDIDATES;
-        return found.filter(({ at }) => (at ?? 0) >= since).sort((a, b) => (b.at ?? 0) - (a.at ?? 0));
-      };
-      for (const [kind, find] of Object.entries(FINDERS) as [TroubleKind, Finder][]) {
-        const found = await find(db, now, latest);
-        truncated ||= found.length > MAX_ITEMS;
-        troubles.push(...found.slice(0, MAX_ITEMS).map((trouble) => ({ ...trouble, kind })));
-      }
-      return { troubles: await labelAll(db, troubles), truncated };
-    },
-  };
-}
+export const attention = {
+  list: indexedScan(async (db, now: number): Promise<{ troubles: TroubleRecord[]; truncated: boolean }> => {
+    const troubles: (Trouble & { kind: TroubleKind })[] = [];
+    let truncated = false;
+    const latest: Latest = (found, since) => {
+      truncated ||= found.length === MAX_CANDIDATES;
+      return found.filter(({ at }) => (at ?? 0) >= since).sort((a, b) => (b.at ?? 0) - (a.at ?? 0));
+    };
+    for (const [kind, find] of Object.entries(FINDERS) as [TroubleKind, Finder][]) {
+      const found = await find(db, now, latest);
+      truncated ||= found.length > MAX_ITEMS;
+      troubles.push(...found.slice(0, MAX_ITEMS).map((trouble) => ({ ...trouble, kind })));
+    }
+    return { troubles: await labelAll(db, troubles), truncated };
+  }),
+};

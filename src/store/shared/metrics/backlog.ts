@@ -1,7 +1,8 @@
-import { type SqlBool, sql } from "kysely";
+import { type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import type { OwnerKind } from "../../../domain/records.js";
 import { countUpTo, HOPPED, hop, numbers, WAITING } from "../hops.js";
-import type { Db } from "../tables.js";
+import { indexedScan, scan } from "../operation.js";
+import type { Db, Tables } from "../tables.js";
 import { DISABLED, FAILING, failingReconcilers } from "./attention.js";
 
 const MAX_BACKLOG_COUNT = 20_000;
@@ -31,12 +32,6 @@ export interface Gauges {
   nodes: number;
 }
 
-export interface BacklogReads {
-  get(now: number): Promise<Backlogs>;
-  gauges(now: number): Promise<Gauges>;
-  sizes(): Promise<{ apps: number; sources: number; endpoints: number }>;
-}
-
 interface Lane {
   key: number;
   kind: OwnerKind;
@@ -53,77 +48,77 @@ async function byKind<Value>(read: (kind: OwnerKind) => Promise<Value>): Promise
   return { app: await read("app"), src: await read("src"), ops: await read("ops") };
 }
 
-export function backlogReads(db: Db): BacklogReads {
+const keysOf = (some: Lane[]): ReturnType<typeof numbers> => numbers(some.map(({ key }) => key));
+
+async function lanes(db: Db): Promise<Lane[]> {
   const waiting = db.selectFrom("pending").where(WAITING);
-  const keysOf = (some: Lane[]): ReturnType<typeof numbers> => numbers(some.map(({ key }) => key));
-
-  async function lanes(): Promise<Lane[]> {
-    const facts = {
-      about: db.selectFrom("endpoints").select(STANDING.as("about")).where("id", "=", HOPPED),
-      firstDueAt: waiting.select("due_at").where("endpoint_id", "=", HOPPED).orderBy("due_at").limit(1),
-    };
-    const index = { table: "pending", column: "endpoint_id", where: WAITING } as const;
-    const rows = await hop<{ about: string | null; firstDueAt: number }>(db, index, facts, MAX_ENDPOINTS + 1);
-    return rows.map(({ key, about, firstDueAt }) => {
-      const [kind, standing] = (about ?? "").split(" ") as [OwnerKind, Standing];
-      return { key, kind, standing, firstDueAt };
-    });
-  }
-
-  const backlogs = (all: Lane[], now: number): Promise<Backlogs> =>
-    byKind(async (kind) => {
-      const count = async (some: Lane[], side: "<=" | ">"): Promise<number> => {
-        if (some.length === 0) return 0;
-        const rows = waiting.where("endpoint_id", "in", keysOf(some)).where("due_at", side, now);
-        return countUpTo(db, rows, MAX_BACKLOG_COUNT);
-      };
-      const own = all.filter((lane) => lane.kind === kind);
-      const late = own.filter(({ firstDueAt }) => firstDueAt <= now);
-      const [due, scheduled] = [await count(late, "<="), await count(own, ">")];
-      const oldestDueAt: BacklogRecord["oldestDueAt"] = {};
-      for (const { standing, firstDueAt } of late)
-        oldestDueAt[standing] = Math.min(oldestDueAt[standing] ?? now, firstDueAt);
-      const capped = all.length > MAX_ENDPOINTS || Math.max(due, scheduled) === MAX_BACKLOG_COUNT;
-      return { due, scheduled, capped, oldestDueAt };
-    });
-
-  const count: <From extends "pending" | "endpoints" | "outbox" | "reconcilers" | "nodes">(
-    rows: Parameters<typeof countUpTo<From>>[1],
-  ) => Promise<number> = (rows) => countUpTo(db, rows, MAX_BACKLOG_COUNT);
-
-  return {
-    get: async (now) => backlogs(await lanes(), now),
-
-    async gauges(now) {
-      const all = await lanes();
-      const retried = db.selectFrom("pending").where(sql<SqlBool>`retries > 0`);
-      const first = db.selectFrom("pending").select("message_id").orderBy("message_id").limit(1);
-      const oldest = await db.selectFrom("messages").select("created_at").where("id", "=", first).executeTakeFirst();
-      return {
-        backlogs: await backlogs(all, now),
-        kinds: await byKind(async (kind) => ({
-          retrying: await count(retried.where("endpoint_id", "in", keysOf(all.filter((lane) => lane.kind === kind)))),
-          failing: await count(db.selectFrom("endpoints").where(FAILING).where("owner_kind", "=", kind)),
-          disabled: await count(db.selectFrom("endpoints").where(DISABLED).where("owner_kind", "=", kind)),
-        })),
-        oldestPendingAt: oldest?.created_at ?? null,
-        outbox: {
-          waiting: await count(db.selectFrom("outbox").where("refused_at", "is", null)),
-          refused: await count(db.selectFrom("outbox").where("refused_at", "is not", null)),
-        },
-        failingReconcilers: await count(failingReconcilers(db, now)),
-        nodes: await count(db.selectFrom("nodes").where("expires_at", ">", now)),
-      };
-    },
-
-    async sizes() {
-      const owners = db.selectFrom("owners").where("deleted_at", "is", null);
-      const endpoints = db.selectFrom("endpoints").where("deleted_at", "is", null).where("owner_kind", "<>", "ops");
-      return {
-        apps: await countUpTo(db, owners.where("kind", "=", "app"), Number.MAX_SAFE_INTEGER),
-        sources: await countUpTo(db, owners.where("kind", "=", "src"), Number.MAX_SAFE_INTEGER),
-        endpoints: await countUpTo(db, endpoints, Number.MAX_SAFE_INTEGER),
-      };
-    },
+  const facts = {
+    about: db.selectFrom("endpoints").select(STANDING.as("about")).where("id", "=", HOPPED),
+    firstDueAt: waiting.select("due_at").where("endpoint_id", "=", HOPPED).orderBy("due_at").limit(1),
   };
+  const index = { table: "pending", column: "endpoint_id", where: WAITING } as const;
+  const rows = await hop<{ about: string | null; firstDueAt: number }>(db, index, facts, MAX_ENDPOINTS + 1);
+  return rows.map(({ key, about, firstDueAt }) => {
+    const [kind, standing] = (about ?? "").split(" ") as [OwnerKind, Standing];
+    return { key, kind, standing, firstDueAt };
+  });
 }
+
+const backlogs = (db: Db, all: Lane[], now: number): Promise<Backlogs> =>
+  byKind(async (kind) => {
+    const count = async (some: Lane[], side: "<=" | ">"): Promise<number> => {
+      if (some.length === 0) return 0;
+      const rows = db
+        .selectFrom("pending")
+        .where(WAITING)
+        .where("endpoint_id", "in", keysOf(some))
+        .where("due_at", side, now);
+      return countUpTo(db, rows, MAX_BACKLOG_COUNT);
+    };
+    const own = all.filter((lane) => lane.kind === kind);
+    const late = own.filter(({ firstDueAt }) => firstDueAt <= now);
+    const [due, scheduled] = [await count(late, "<="), await count(own, ">")];
+    const oldestDueAt: BacklogRecord["oldestDueAt"] = {};
+    for (const { standing, firstDueAt } of late)
+      oldestDueAt[standing] = Math.min(oldestDueAt[standing] ?? now, firstDueAt);
+    const capped = all.length > MAX_ENDPOINTS || Math.max(due, scheduled) === MAX_BACKLOG_COUNT;
+    return { due, scheduled, capped, oldestDueAt };
+  });
+
+export const backlog = {
+  get: indexedScan(async (db, now: number): Promise<Backlogs> => backlogs(db, await lanes(db), now)),
+
+  gauges: indexedScan(async (db, now: number): Promise<Gauges> => {
+    const count: (rows: SelectQueryBuilder<Tables, never, object>) => Promise<number> = (rows) =>
+      countUpTo(db, rows, MAX_BACKLOG_COUNT);
+    const all = await lanes(db);
+    const retried = db.selectFrom("pending").where(sql<SqlBool>`retries > 0`);
+    const first = db.selectFrom("pending").select("message_id").orderBy("message_id").limit(1);
+    const oldest = await db.selectFrom("messages").select("created_at").where("id", "=", first).executeTakeFirst();
+    return {
+      backlogs: await backlogs(db, all, now),
+      kinds: await byKind(async (kind) => ({
+        retrying: await count(retried.where("endpoint_id", "in", keysOf(all.filter((lane) => lane.kind === kind)))),
+        failing: await count(db.selectFrom("endpoints").where(FAILING).where("owner_kind", "=", kind)),
+        disabled: await count(db.selectFrom("endpoints").where(DISABLED).where("owner_kind", "=", kind)),
+      })),
+      oldestPendingAt: oldest?.created_at ?? null,
+      outbox: {
+        waiting: await count(db.selectFrom("outbox").where("refused_at", "is", null)),
+        refused: await count(db.selectFrom("outbox").where("refused_at", "is not", null)),
+      },
+      failingReconcilers: await count(failingReconcilers(db, now)),
+      nodes: await count(db.selectFrom("nodes").where("expires_at", ">", now)),
+    };
+  }),
+
+  sizes: scan(async (db): Promise<{ apps: number; sources: number; endpoints: number }> => {
+    const owners = db.selectFrom("owners").where("deleted_at", "is", null);
+    const endpoints = db.selectFrom("endpoints").where("deleted_at", "is", null).where("owner_kind", "<>", "ops");
+    return {
+      apps: await countUpTo(db, owners.where("kind", "=", "app"), Number.MAX_SAFE_INTEGER),
+      sources: await countUpTo(db, owners.where("kind", "=", "src"), Number.MAX_SAFE_INTEGER),
+      endpoints: await countUpTo(db, endpoints, Number.MAX_SAFE_INTEGER),
+    };
+  }),
+};

@@ -14,6 +14,7 @@ import {
   TIERS,
 } from "../../../domain/reporting/rollups.js";
 import { numbers } from "../hops.js";
+import { indexedScan, lookup, write } from "../operation.js";
 import type { Db } from "../tables.js";
 
 const MAX_FAILURES = 2000;
@@ -26,17 +27,6 @@ export interface Added {
   failures: { kind: OwnerKind; reason: EndReason; count: number }[];
   /** Whether more of those are left. */
   more: boolean;
-}
-
-export interface RollupReads {
-  /** The counts of each step, in the order of `times`. */
-  series(subject: Subject, stepMs: number, times: number[]): Promise<number[][]>;
-  hasFailures(): Promise<boolean>;
-}
-
-export interface RollupWrites {
-  /** Adds the cells, and a batch of the failures that are still uncounted, to their endpoints, owners and kinds. */
-  add(cells: Cell[]): Promise<Added>;
 }
 
 async function takeFailures(trx: Db): Promise<Added & { cells: Cell[] }> {
@@ -85,41 +75,6 @@ function upsert(rows: string[]): RawBuilder<unknown> {
     on conflict (step, at, owner_id, endpoint_id) do update set ${sql.join(raised)}`;
 }
 
-export function rollupWrites(db: Db): RollupWrites {
-  return {
-    add: (given) =>
-      db.transaction().execute(async (trx) => {
-        const { cells: failed, ...added } = await takeFailures(trx);
-        const cells = [...given, ...failed];
-        if (cells.length === 0) return added;
-        const owners = trx.selectFrom("owners").select("id").where("deleted_at", "is", null);
-        const live = await owners.where("id", "in", numbers(cells.map(({ ownerKey }) => ownerKey))).execute();
-        await upsert(spread(cells, new Set(live.map(({ id }) => id)))).execute(trx);
-        return added;
-      }),
-  };
-}
-
-export function rollupReads(db: Db): RollupReads {
-  return {
-    async series({ kind, ownerKey, endpointKey }, stepMs, times) {
-      const rows = await db
-        .selectFrom("rollups")
-        .selectAll()
-        .where("step", "=", stepMs)
-        .where("at", "in", numbers(times))
-        .where("owner_id", "=", ownerKey)
-        .where("endpoint_id", "=", ownerKey === 0 ? KIND_KEYS[kind] : endpointKey)
-        .execute();
-      const byTime = new Map(rows.map((row) => [row.at, row as Record<string, number>]));
-      return times.map((at) => COUNT_COLUMNS.map((column) => byTime.get(at)?.[column] ?? 0));
-    },
-
-    hasFailures: async () =>
-      !!(await db.selectFrom("uncounted").select("id").orderBy("id").limit(1).executeTakeFirst()),
-  };
-}
-
 async function deleteSome(db: Db, which: RawBuilder<SqlBool>, limit: number): Promise<number> {
   const key = ["step", "at", "owner_id", "endpoint_id"] as const;
   const some = db.selectFrom("rollups").select(key).where(which).orderBy("at").limit(limit);
@@ -145,3 +100,35 @@ export async function eraseRollups(db: Db, ownerKey: number, limit: number): Pro
   }
   return false;
 }
+
+export const rollups = {
+  /** Adds the cells, and a batch of the failures that are still uncounted, to their endpoints, owners and kinds. */
+  add: write(async (trx, given: Cell[]): Promise<Added> => {
+    const { cells: failed, ...added } = await takeFailures(trx);
+    const cells = [...given, ...failed];
+    if (cells.length === 0) return added;
+    const owners = trx.selectFrom("owners").select("id").where("deleted_at", "is", null);
+    const live = await owners.where("id", "in", numbers(cells.map(({ ownerKey }) => ownerKey))).execute();
+    await upsert(spread(cells, new Set(live.map(({ id }) => id)))).execute(trx);
+    return added;
+  }),
+
+  /** The counts of each step, in the order of `times`. */
+  series: indexedScan(async (db, { kind, ownerKey, endpointKey }: Subject, stepMs: number, times: number[]) => {
+    const rows = await db
+      .selectFrom("rollups")
+      .selectAll()
+      .where("step", "=", stepMs)
+      .where("at", "in", numbers(times))
+      .where("owner_id", "=", ownerKey)
+      .where("endpoint_id", "=", ownerKey === 0 ? KIND_KEYS[kind] : endpointKey)
+      .execute();
+    const byTime = new Map(rows.map((row) => [row.at, row as Record<string, number>]));
+    return times.map((at) => COUNT_COLUMNS.map((column) => byTime.get(at)?.[column] ?? 0));
+  }),
+
+  hasFailures: lookup(
+    async (db): Promise<boolean> =>
+      !!(await db.selectFrom("uncounted").select("id").orderBy("id").limit(1).executeTakeFirst()),
+  ),
+};

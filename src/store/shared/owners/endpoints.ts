@@ -1,18 +1,28 @@
-import type { SelectQueryBuilder } from "kysely";
-import { notFound } from "../../../domain/errors.js";
+import type { Insertable, SelectQueryBuilder } from "kysely";
+import { HookwrightError, invalid, notFound } from "../../../domain/errors.js";
 import { isId } from "../../../domain/ids.js";
 import type { Page, PageRequest } from "../../../domain/paging.js";
-import type { EndpointKind, EndpointRecord, EndpointSettings } from "../../../domain/records.js";
+import { HOUR } from "../../../domain/quantities.js";
+import type {
+  EndpointFields,
+  EndpointKind,
+  EndpointRecord,
+  EndpointSettings,
+  OwnerRecord,
+} from "../../../domain/records.js";
+import { requireKey } from "../access/key-check.js";
+import { noteEndpoint } from "../alerts/noting.js";
+import { liftBlocks } from "../blocks.js";
+import { readStamp } from "../event-types/versions.js";
+import { idempotentWrite } from "../idempotency.js";
 import { readPage } from "../keyset.js";
+import { lookup, withEffects, write } from "../operation.js";
 import type { Db, Row, Tables } from "../tables.js";
+import { startTask } from "../tasks/tasks.js";
+import { erasedEndpoint, touchOwner } from "./owners.js";
+import { noteRouting } from "./routing-history.js";
 
-export interface EndpointReads {
-  /** By id or uid. Rejects with `not_found`. */
-  get(ownerKey: number, ref: string): Promise<EndpointRecord>;
-  list(ownerKey: number, page: PageRequest, kind?: EndpointKind): Promise<Page<EndpointRecord>>;
-  /** Those that new messages are routed to. */
-  enabled(ownerKey: number): Promise<EndpointRecord[]>;
-}
+const MAX_ENDPOINTS_PER_OWNER = 10_000;
 
 export function toEndpoint(row: Row<"endpoints">): EndpointRecord {
   return {
@@ -37,28 +47,156 @@ export function toEndpoint(row: Row<"endpoints">): EndpointRecord {
   };
 }
 
-export function ownedBy(db: Db, ownerKey: number): SelectQueryBuilder<Tables, "endpoints", object> {
+function ownedBy(db: Db, ownerKey: number): SelectQueryBuilder<Tables, "endpoints", object> {
   return db.selectFrom("endpoints").where("owner_id", "=", ownerKey).where("deleted_at", "is", null);
 }
 
-export function endpointReads(db: Db): EndpointReads {
+type Columns = Omit<Insertable<Tables["endpoints"]>, "public_id" | "owner_id" | "owner_kind" | "created_at">;
+
+/** `seen` is the catalogue's stamp, which a new endpoint, or a new `apiVersion`, is pinned at. */
+function toColumns(fields: EndpointFields, now: number, seen: number, before?: EndpointSettings): Columns {
+  const catalogueStamp = before && before.apiVersion === fields.settings.apiVersion ? before.catalogueStamp : seen;
   return {
-    async get(ownerKey, ref) {
-      const row = await ownedBy(db, ownerKey)
-        .selectAll()
-        .where(isId("ep", ref) ? "public_id" : "uid", "=", ref)
-        .executeTakeFirst();
-      if (!row) throw notFound("endpoint", ref);
-      return toEndpoint(row);
-    },
-
-    list(ownerKey, page, kind) {
-      const all = ownedBy(db, ownerKey).selectAll();
-      return readPage(kind ? all.where("kind", "=", kind) : all, "public_id", page, toEndpoint);
-    },
-
-    async enabled(ownerKey) {
-      return (await ownedBy(db, ownerKey).selectAll().where("disabled_reason", "is", null).execute()).map(toEndpoint);
-    },
+    kind: fields.kind,
+    uid: fields.uid,
+    url: fields.url,
+    disabled_reason: fields.disabledReason,
+    paused: fields.paused ? 1 : 0,
+    carries_on: fields.settings.onOrderFailure === "continue" ? 1 : 0,
+    guarantee: fields.guarantee,
+    throttle_rate: fields.throttleRate,
+    max_in_flight: fields.maxInFlight,
+    catalogue_seen: seen,
+    settings: JSON.stringify({ ...fields.settings, catalogueStamp }),
+    sealed: fields.sealed,
+    updated_at: now,
   };
 }
+
+const keysOf = ({ ownerKey, key }: EndpointRecord): { owner_id: number; endpoint_id: number } => ({
+  owner_id: ownerKey,
+  endpoint_id: key,
+});
+
+async function checkUidIsFree(trx: Db, ownerKey: number, uid: string | null): Promise<void> {
+  if (uid !== null && (await ownedBy(trx, ownerKey).select("id").where("uid", "=", uid).executeTakeFirst())) {
+    throw new HookwrightError("conflict", `An endpoint with the uid ${JSON.stringify(uid)} already exists.`);
+  }
+}
+
+export interface NewEndpoint {
+  owner: Pick<OwnerRecord, "key" | "kind">;
+  id: string;
+  fields: EndpointFields;
+  /** How many the owner may have, if fewer than usual. */
+  max?: number | undefined;
+  keyFingerprint: string;
+  now: number;
+}
+
+export interface EndpointUpdate {
+  endpoint: EndpointRecord;
+  fields: EndpointFields;
+  keyFingerprint: string;
+  /** Whether its run of failures is over, as when it has a new URL. */
+  freshStart: boolean;
+  /** Starts, in the same commit, a replay of what the endpoint was never sent. */
+  catchUp?: { id: string; since: number };
+  now: number;
+}
+
+export const endpoints = withEffects(["wakesNodes"], {
+  /** By id or uid. Rejects with `not_found`. */
+  get: lookup(async (db, ownerKey: number, ref: string): Promise<EndpointRecord> => {
+    const row = await ownedBy(db, ownerKey)
+      .selectAll()
+      .where(isId("ep", ref) ? "public_id" : "uid", "=", ref)
+      .executeTakeFirst();
+    if (!row) throw notFound("endpoint", ref);
+    return toEndpoint(row);
+  }),
+
+  list: lookup((db, ownerKey: number, page: PageRequest, kind?: EndpointKind): Promise<Page<EndpointRecord>> => {
+    const all = ownedBy(db, ownerKey).selectAll();
+    return readPage(kind ? all.where("kind", "=", kind) : all, "public_id", page, toEndpoint);
+  }),
+
+  /** Those that new messages are routed to. */
+  enabled: lookup(async (db, ownerKey: number): Promise<EndpointRecord[]> => {
+    return (await ownedBy(db, ownerKey).selectAll().where("disabled_reason", "is", null).execute()).map(toEndpoint);
+  }),
+
+  create: idempotentWrite(async (trx, request: NewEndpoint): Promise<EndpointRecord> => {
+    const { owner, id, fields, max = MAX_ENDPOINTS_PER_OWNER, keyFingerprint, now } = request;
+    const ownerKey = owner.key;
+    await requireKey(trx, keyFingerprint);
+    const seen = await readStamp(trx, true);
+    await touchOwner(trx, ownerKey);
+    await checkUidIsFree(trx, ownerKey, fields.uid);
+    const last = ownedBy(trx, ownerKey)
+      .select("id")
+      .offset(max - 1)
+      .limit(1);
+    if (await last.executeTakeFirst()) {
+      throw invalid([], `there may be at most ${max} endpoints`, "limit_reached");
+    }
+    const row = await trx
+      .insertInto("endpoints")
+      .values({
+        ...toColumns(fields, now, seen),
+        public_id: id,
+        owner_id: ownerKey,
+        owner_kind: owner.kind,
+        created_at: now,
+      })
+      .returningAll()
+      .executeTakeFirstOrThrow();
+    await noteEndpoint(trx, null, toEndpoint(row), now);
+    await noteRouting(trx, row, null);
+    return toEndpoint(row);
+  }, keysOf),
+
+  /** Rejects with `stale_revision` if the endpoint has changed since `endpoint` was read. */
+  update: idempotentWrite(async (trx, request: EndpointUpdate): Promise<EndpointRecord> => {
+    const { endpoint, fields, keyFingerprint, freshStart, catchUp, now } = request;
+    await requireKey(trx, keyFingerprint);
+    const seen = await readStamp(trx, true);
+    await touchOwner(trx, endpoint.ownerKey);
+    if (fields.uid !== endpoint.uid) await checkUidIsFree(trx, endpoint.ownerKey, fields.uid);
+    const row = await trx
+      .updateTable("endpoints")
+      .set({
+        ...toColumns(fields, now, seen, endpoint.settings),
+        revision: endpoint.revision + 1,
+        ...(freshStart && { failing_since: null }),
+      })
+      .where("id", "=", endpoint.key)
+      .where("revision", "=", endpoint.revision)
+      .returningAll()
+      .executeTakeFirst();
+    if (!row) throw new HookwrightError("stale_revision", "The endpoint is being changed by another call. Try again.");
+    await noteEndpoint(trx, endpoint, toEndpoint(row), now);
+    await noteRouting(trx, row, endpoint);
+    if (fields.settings.onOrderFailure === "continue") await liftBlocks(trx, endpoint.key);
+    // Past the present, since a message that was routed before this commit may have been made after `now`.
+    if (catchUp) await startTask(trx, { ...catchUp, type: "endpoint.replay", endpoint, until: now + HOUR, now });
+    return toEndpoint(row);
+  }, keysOf),
+
+  remove: write(async (trx, endpoint: EndpointRecord, now: number) => {
+    await touchOwner(trx, endpoint.ownerKey);
+    const { numUpdatedRows } = await trx
+      .updateTable("endpoints")
+      .set((eb) => ({ ...erasedEndpoint(now), revision: eb("revision", "+", 1) }))
+      .where("id", "=", endpoint.key)
+      .where("deleted_at", "is", null)
+      .executeTakeFirstOrThrow();
+    if (numUpdatedRows) await noteEndpoint(trx, endpoint, null, now);
+    await trx.deleteFrom("blocks").where("endpoint_id", "=", endpoint.key).execute();
+    await trx.deleteFrom("consumers").where("endpoint_id", "=", endpoint.key).execute();
+    await trx
+      .deleteFrom("idempotency")
+      .where((eb) => eb.and(keysOf(endpoint)))
+      .execute();
+  }),
+});

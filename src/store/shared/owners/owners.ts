@@ -1,9 +1,13 @@
 import { type Expression, type SqlBool, sql } from "kysely";
-import { notFound } from "../../../domain/errors.js";
+import { HookwrightError, notFound } from "../../../domain/errors.js";
 import { isId } from "../../../domain/ids.js";
 import type { Page, PageRequest } from "../../../domain/paging.js";
 import { OWNER_WORDS, type OwnerKind, type OwnerRecord } from "../../../domain/records.js";
+import { requireKey } from "../access/key-check.js";
+import { idempotentWrite } from "../idempotency.js";
 import { readPage } from "../keyset.js";
+import { lookup, scan, withEffects, write } from "../operation.js";
+import { deleteRowsOf } from "../outbox/outbox-copies.js";
 import type { Db, Row } from "../tables.js";
 
 export type OwnerFields = Pick<OwnerRecord, "uid" | "name" | "metadata" | "throttleRate"> &
@@ -19,15 +23,7 @@ export interface OwnerFilter {
   containing?: string | undefined;
 }
 
-export interface OwnerReads {
-  /** By id or uid. Rejects with `not_found`. */
-  get(kind: OwnerKind, ref: string): Promise<OwnerRecord>;
-  list(filter: OwnerFilter, page: PageRequest): Promise<Page<OwnerRecord>>;
-  /** The same list, for a filter that may have to read every owner. */
-  search: OwnerReads["list"];
-}
-
-export function toOwner(row: Row<"owners">): OwnerRecord {
+function toOwner(row: Row<"owners">): OwnerRecord {
   return {
     key: row.id,
     kind: row.kind,
@@ -45,7 +41,7 @@ export function toOwner(row: Row<"owners">): OwnerRecord {
   };
 }
 
-export async function findOwner(db: Db, kind: OwnerKind, ref: string, lock = false): Promise<OwnerRecord | undefined> {
+async function findOwner(db: Db, kind: OwnerKind, ref: string, lock = false): Promise<OwnerRecord | undefined> {
   const row = await db
     .selectFrom("owners")
     .selectAll()
@@ -56,7 +52,7 @@ export async function findOwner(db: Db, kind: OwnerKind, ref: string, lock = fal
   return row && toOwner(row);
 }
 
-export async function getOwner(db: Db, kind: OwnerKind, ref: string, lock = false): Promise<OwnerRecord> {
+async function getOwner(db: Db, kind: OwnerKind, ref: string, lock = false): Promise<OwnerRecord> {
   const owner = await findOwner(db, kind, ref, lock);
   if (!owner) throw notFound(OWNER_WORDS[kind], ref);
   return owner;
@@ -68,38 +64,168 @@ function contains(text: string): Expression<SqlBool> {
   return sql`replace(${names}, lower(${text}), '') <> ${names}`;
 }
 
-export function ownerReads(db: Db): OwnerReads {
-  const reads: OwnerReads = {
-    get: (kind, ref) => getOwner(db, kind, ref),
-    search: (filter, page) => reads.list(filter, page),
+type Columns = Pick<
+  Row<"owners">,
+  "uid" | "name" | "metadata" | "throttle_rate" | "settings" | "sealed" | "reconciles"
+>;
 
-    list(filter, page) {
-      const query = db
-        .selectFrom("owners")
-        .selectAll()
-        // Every id of a kind starts with its name, which one range of the index holds.
-        .where("public_id", ">", `${filter.kind}_`)
-        .where("public_id", "<", `${filter.kind}\``)
-        .where("deleted_at", "is", null)
-        .where((eb) => {
-          const endpoints = eb
-            .selectFrom("endpoints")
-            .select("endpoints.id")
-            .whereRef("endpoints.owner_id", "=", "owners.id")
-            .where("endpoints.deleted_at", "is", null);
-          const noneOr = (some: typeof endpoints): Expression<SqlBool> =>
-            eb.or([eb.exists(some), eb.not(eb.exists(endpoints))]);
-          const { withEndpoints, withoutOnlyDisabledEndpoints, withoutOnlyUrlsUnder: prefix } = filter;
-          return eb.and([
-            ...(filter.reconciling ? [sql<SqlBool>`reconciles = 1`] : []),
-            ...(filter.containing ? [contains(filter.containing)] : []),
-            ...(withEndpoints ? [eb.exists(endpoints)] : []),
-            ...(withoutOnlyDisabledEndpoints ? [noneOr(endpoints.where("disabled_reason", "is", null))] : []),
-            ...(prefix ? [noneOr(endpoints.where(sql`substr(url, 1, ${prefix.length})`, "<>", prefix))] : []),
-          ]);
-        });
-      return readPage(query, "public_id", page, toOwner);
-    },
+function toColumns({
+  uid,
+  name,
+  metadata,
+  throttleRate,
+  settings = "",
+  sealed = "",
+  reconciles,
+}: OwnerFields): Columns {
+  return {
+    uid,
+    name,
+    metadata: JSON.stringify(metadata),
+    throttle_rate: throttleRate,
+    settings,
+    sealed,
+    reconciles: reconciles ? 1 : 0,
   };
-  return reads;
 }
+
+function uidTaken(kind: OwnerKind, uid: string | null): HookwrightError {
+  return new HookwrightError("conflict", `Another ${OWNER_WORDS[kind]} has the uid ${JSON.stringify(uid)}.`);
+}
+
+const keyOf = ({ owner }: { owner: OwnerRecord }): { owner_id: number } => ({ owner_id: owner.key });
+
+async function replace(trx: Db, owner: OwnerRecord, changes: Partial<OwnerFields>, now: number): Promise<OwnerRecord> {
+  const fields = { ...owner, ...changes };
+  if (fields.uid !== null && fields.uid !== owner.uid && (await findOwner(trx, owner.kind, fields.uid)))
+    throw uidTaken(owner.kind, fields.uid);
+  const row = await trx
+    .updateTable("owners")
+    .set((eb) => ({ ...toColumns(fields), updated_at: now, version: eb("version", "+", 1) }))
+    .where("id", "=", owner.key)
+    .returningAll()
+    .executeTakeFirstOrThrow();
+  return toOwner(row);
+}
+
+/** Makes every cached route of this owner stale. Rejects if the owner has been deleted. */
+export async function touchOwner(trx: Db, ownerKey: number): Promise<void> {
+  const { numUpdatedRows } = await trx
+    .updateTable("owners")
+    .set((eb) => ({ version: eb("version", "+", 1) }))
+    .where("id", "=", ownerKey)
+    .where("deleted_at", "is", null)
+    .executeTakeFirstOrThrow();
+  if (!numUpdatedRows) throw new HookwrightError("not_found", "The application or source has been deleted.");
+}
+
+/** The columns that turn an endpoint into a marker for its history, with nothing of its owner's left in it. */
+export function erasedEndpoint(now: number): Pick<Row<"endpoints">, "uid" | "sealed" | "deleted_at"> {
+  return { uid: null, sealed: "", deleted_at: now };
+}
+
+export interface NewOwner {
+  kind: OwnerKind;
+  id: string;
+  fields: OwnerFields;
+  /** Of the key that sealed the fields, if any are. */
+  keyFingerprint?: string;
+  now: number;
+  /** What to do when the uid is taken. */
+  ifExists: "conflict" | "get";
+}
+
+export interface OwnerRevision {
+  owner: OwnerRecord;
+  fields: OwnerFields;
+  keyFingerprint: string;
+  now: number;
+}
+
+function listOwners(db: Db, filter: OwnerFilter, page: PageRequest): Promise<Page<OwnerRecord>> {
+  const query = db
+    .selectFrom("owners")
+    .selectAll()
+    // Every id of a kind starts with its name, which one range of the index holds.
+    .where("public_id", ">", `${filter.kind}_`)
+    .where("public_id", "<", `${filter.kind}\``)
+    .where("deleted_at", "is", null)
+    .where((eb) => {
+      const endpoints = eb
+        .selectFrom("endpoints")
+        .select("endpoints.id")
+        .whereRef("endpoints.owner_id", "=", "owners.id")
+        .where("endpoints.deleted_at", "is", null);
+      const noneOr = (some: typeof endpoints): Expression<SqlBool> =>
+        eb.or([eb.exists(some), eb.not(eb.exists(endpoints))]);
+      const { withEndpoints, withoutOnlyDisabledEndpoints, withoutOnlyUrlsUnder: prefix } = filter;
+      return eb.and([
+        ...(filter.reconciling ? [sql<SqlBool>`reconciles = 1`] : []),
+        ...(filter.containing ? [contains(filter.containing)] : []),
+        ...(withEndpoints ? [eb.exists(endpoints)] : []),
+        ...(withoutOnlyDisabledEndpoints ? [noneOr(endpoints.where("disabled_reason", "is", null))] : []),
+        ...(prefix ? [noneOr(endpoints.where(sql`substr(url, 1, ${prefix.length})`, "<>", prefix))] : []),
+      ]);
+    });
+  return readPage(query, "public_id", page, toOwner);
+}
+
+export const owners = withEffects(["wakesNodes"], {
+  /** By id or uid. Rejects with `not_found`. */
+  get: lookup((db, kind: OwnerKind, ref: string): Promise<OwnerRecord> => getOwner(db, kind, ref)),
+
+  /** The same list, for a filter that may have to read every owner. */
+  search: scan(listOwners),
+
+  list: lookup(listOwners),
+
+  create: idempotentWrite(async (trx, { kind, id, fields, keyFingerprint, now, ifExists }: NewOwner) => {
+    if (keyFingerprint) await requireKey(trx, keyFingerprint);
+    const existing = fields.uid === null ? undefined : await findOwner(trx, kind, fields.uid);
+    if (existing) {
+      if (ifExists === "conflict") throw uidTaken(kind, fields.uid);
+      return { owner: existing, created: false };
+    }
+    const row = await trx
+      .insertInto("owners")
+      .values({ ...toColumns(fields), kind, public_id: id, created_at: now, updated_at: now })
+      .returningAll()
+      .executeTakeFirstOrThrow();
+    return { owner: toOwner(row), created: true };
+  }, keyOf),
+
+  /** For fields that were worked out from `owner`. Rejects with `stale_revision` if that has changed since. */
+  revise: idempotentWrite(async (trx, { owner, fields, keyFingerprint, now }: OwnerRevision) => {
+    await requireKey(trx, keyFingerprint);
+    if ((await getOwner(trx, owner.kind, owner.id, true)).version !== owner.version)
+      throw new HookwrightError("stale_revision", "The source is being changed by another call. Try again.");
+    return { owner: await replace(trx, owner, fields, now) };
+  }, keyOf),
+
+  update: write(async (trx, kind: OwnerKind, ref: string, changes: Partial<OwnerFields>, now: number) =>
+    replace(trx, await getOwner(trx, kind, ref, true), changes, now),
+  ),
+
+  /** Hides the owner and forgets its secrets at once. The pruner removes the rest. Resolves to its key. */
+  remove: write(async (trx, kind: OwnerKind, ref: string, now: number): Promise<number> => {
+    const { key, id, uid } = await getOwner(trx, kind, ref, true);
+    await touchOwner(trx, key);
+    // Now, while its uid is known, and before another application can take that.
+    if (kind === "app") await deleteRowsOf(trx, { id, uid });
+    await trx
+      .updateTable("owners")
+      .set({ uid: null, name: "", metadata: "{}", settings: "", sealed: "", reconciles: 0, deleted_at: now })
+      .where("id", "=", key)
+      .execute();
+    await trx
+      .updateTable("endpoints")
+      .set((eb) => ({ ...erasedEndpoint(now), revision: eb("revision", "+", 1) }))
+      .where("owner_id", "=", key)
+      .execute();
+    const itsEndpoints = trx.selectFrom("endpoints").select("id").where("owner_id", "=", key);
+    await trx.deleteFrom("consumers").where("endpoint_id", "in", itsEndpoints).execute();
+    await trx.deleteFrom("idempotency").where("owner_id", "=", key).execute();
+    await trx.deleteFrom("portal_tokens").where("owner_id", "=", key).execute();
+    return key;
+  }),
+});

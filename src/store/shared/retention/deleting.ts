@@ -1,5 +1,6 @@
 import { type Expression, type SqlBool, sql } from "kysely";
 import { eraseRollups } from "../metrics/rollups.js";
+import type { Operation } from "../operation.js";
 import type { Db } from "../tables.js";
 import { erasePayloads, lockMessages, withinBytes } from "./erasing.js";
 
@@ -11,8 +12,8 @@ export interface PruneStep {
   cursor: number;
 }
 
-/** One bounded batch. Resolves to the next cursor, or to null when there is no more to do. */
-export type Prune = (step: PruneStep) => Promise<number | null>;
+/** A job deletes one bounded batch. It resolves to the next cursor, or to null when there is no more to do. */
+export type PruneJob = Operation<[step: PruneStep], number | null>;
 
 /** For messages that have no run. */
 export async function deleteMessages(trx: Db, keys: number[]): Promise<void> {

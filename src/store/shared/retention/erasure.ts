@@ -1,35 +1,16 @@
 import type { SelectQueryBuilder } from "kysely";
-import type { IdempotencyKey } from "../../../domain/idempotency.js";
 import type { EndpointKeys, OwnerRecord } from "../../../domain/records.js";
-import { transactIdempotently } from "../idempotency.js";
+import { idempotentWrite } from "../idempotency.js";
+import { lookup, withEffects, write } from "../operation.js";
 import { deleteRefused, deleteRowsOf } from "../outbox/outbox-copies.js";
 import type { Db, Tables } from "../tables.js";
-import { type Choose, HAS_PAYLOAD, nextItems, pass, scan, stepTask } from "../tasks/task-steps.js";
+import { type Choose, HAS_PAYLOAD, nextItems, pass, scanBatch, stepTask } from "../tasks/task-steps.js";
 import { requireRoom, startTask, type TaskRecord } from "../tasks/tasks.js";
 import { expungeMessages, SIZE, UNSWEPT, withinBytes } from "./erasing.js";
 
 const BATCH = 250;
 
 type Owner = Pick<OwnerRecord, "key" | "kind" | "id" | "uid">;
-
-export interface ErasureReads {
-  needsSweep(): Promise<boolean>;
-}
-
-export interface ErasureWrites {
-  /** Each of `refs` is an id or an `eventId`, and has its place in `found`. */
-  expunge(request: {
-    owner: Owner;
-    refs: string[];
-    now: number;
-    idempotency: IdempotencyKey | null;
-  }): Promise<{ found: boolean[]; touched: EndpointKeys[] }>;
-  /** Starts a task that expunges every message that the owner has now. */
-  begin(request: { id: string; owner: Owner; now: number; idempotency: IdempotencyKey | null }): Promise<TaskRecord>;
-  step(id: string, now: number): Promise<EndpointKeys[]>;
-  /** Erases what was left by attempts that were in flight when their messages were expunged. */
-  sweep(now: number): Promise<EndpointKeys[]>;
-}
 
 /** Those of which no process holds a run any more. */
 function unswept(db: Db): SelectQueryBuilder<Tables, "messages", { id: number }> {
@@ -68,50 +49,58 @@ async function keysOf(trx: Db, ownerKey: number, refs: string[]): Promise<(numbe
   return refs.map((ref) => keys.get(ref) ?? keys.get(ids.get(ref) ?? ""));
 }
 
-export function erasureReads(db: Db): ErasureReads {
-  return { needsSweep: async () => !!(await unswept(db).limit(1).executeTakeFirst()) };
+export interface Expunging {
+  owner: Owner;
+  refs: string[];
+  now: number;
 }
 
-export function erasureWrites(db: Db): ErasureWrites {
-  return {
-    expunge: ({ owner, refs, now, idempotency }) =>
-      transactIdempotently(db, idempotency, async (trx) => {
-        const keys = await keysOf(trx, owner.key, refs);
-        const touched = await expungeMessages(trx, [...new Set(keys.filter((key) => key !== undefined))], now);
-        const refused = new Set(owner.kind === "app" ? await deleteRefused(trx, owner, refs) : []);
-        return { found: refs.map((ref, index) => keys[index] !== undefined || refused.has(ref)), touched };
-      }),
-
-    begin: ({ id, owner, now, idempotency }) =>
-      transactIdempotently(db, idempotency, async (trx) => {
-        const type = "application.purge_content" as const;
-        const task = { id, type, endpoint: { ownerKey: owner.key }, since: 0, until: Number.MAX_SAFE_INTEGER, now };
-        await requireRoom(trx, task);
-        if (owner.kind === "app") await deleteRowsOf(trx, owner, "refused");
-        return startTask(trx, task);
-      }),
-
-    async step(id, now) {
-      let touched: EndpointKeys[] = [];
-      await stepTask(db, id, now, async (trx, task) => {
-        const choose: Choose<{ id: number; sequence: number; size: number | null }> = (which) =>
-          trx.selectFrom("messages").select(["id", "sequence", SIZE]).where(which).where(HAS_PAYLOAD).execute();
-        if (!(await scan(trx, task, choose))) return;
-        const items = await nextItems(trx, task, BATCH);
-        const sizes = new Map((await items.among(choose)).map((row) => [row.id, row.size]));
-        const taken = withinBytes(items.rows.map(({ message_id: id }) => ({ id, size: sizes.get(id) ?? null })));
-        const keys = taken.filter((key) => sizes.has(key));
-        touched = await expungeMessages(trx, keys, now);
-        task.queued += keys.length;
-        await pass(trx, task, items.rows.slice(0, taken.length));
-      });
-      return touched;
-    },
-
-    sweep: (now) =>
-      db.transaction().execute(async (trx) => {
-        const keys = (await unswept(trx).limit(BATCH).execute()).map((row) => row.id);
-        return expungeMessages(trx, keys, now);
-      }),
-  };
+export interface NewPurge {
+  id: string;
+  owner: Owner;
+  now: number;
 }
+
+export const erasure = withEffects(["wakesNodes", "erases"], {
+  needsSweep: lookup(async (db): Promise<boolean> => !!(await unswept(db).limit(1).executeTakeFirst())),
+
+  /** Each of `refs` is an id or an `eventId`, and has its place in `found`. */
+  expunge: idempotentWrite(async (trx, { owner, refs, now }: Expunging) => {
+    const keys = await keysOf(trx, owner.key, refs);
+    const touched = await expungeMessages(trx, [...new Set(keys.filter((key) => key !== undefined))], now);
+    const refused = new Set(owner.kind === "app" ? await deleteRefused(trx, owner, refs) : []);
+    return { found: refs.map((ref, index) => keys[index] !== undefined || refused.has(ref)), touched };
+  }),
+
+  /** Starts a task that expunges every message that the owner has now. */
+  begin: idempotentWrite(async (trx, { id, owner, now }: NewPurge): Promise<TaskRecord> => {
+    const type = "application.purge_content" as const;
+    const task = { id, type, endpoint: { ownerKey: owner.key }, since: 0, until: Number.MAX_SAFE_INTEGER, now };
+    await requireRoom(trx, task);
+    if (owner.kind === "app") await deleteRowsOf(trx, owner, "refused");
+    return startTask(trx, task);
+  }),
+
+  step: write(async (trx, id: string, now: number): Promise<EndpointKeys[]> => {
+    let touched: EndpointKeys[] = [];
+    await stepTask(trx, id, now, async (task) => {
+      const choose: Choose<{ id: number; sequence: number; size: number | null }> = (which) =>
+        trx.selectFrom("messages").select(["id", "sequence", SIZE]).where(which).where(HAS_PAYLOAD).execute();
+      if (!(await scanBatch(trx, task, choose))) return;
+      const items = await nextItems(trx, task, BATCH);
+      const sizes = new Map((await items.among(choose)).map((row) => [row.id, row.size]));
+      const taken = withinBytes(items.rows.map(({ message_id: id }) => ({ id, size: sizes.get(id) ?? null })));
+      const keys = taken.filter((key) => sizes.has(key));
+      touched = await expungeMessages(trx, keys, now);
+      task.queued += keys.length;
+      await pass(trx, task, items.rows.slice(0, taken.length));
+    });
+    return touched;
+  }),
+
+  /** Erases what was left by attempts that were in flight when their messages were expunged. */
+  sweep: write(async (trx, now: number): Promise<EndpointKeys[]> => {
+    const keys = (await unswept(trx).limit(BATCH).execute()).map((row) => row.id);
+    return expungeMessages(trx, keys, now);
+  }),
+});

@@ -1,14 +1,13 @@
 import { type Expression, expressionBuilder, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import { DEDUPLICATION_MS } from "../../../domain/attempts/waiting.js";
 import { IDEMPOTENCY_MS } from "../idempotency.js";
+import { write } from "../operation.js";
 import type { Db, Tables } from "../tables.js";
-import { deleteMessages, type Prune, type PruneStep } from "./deleting.js";
+import { deleteMessages, type PruneJob, type PruneStep } from "./deleting.js";
 import { erasePayloads, lockMessages, withinBytes } from "./erasing.js";
 
 /** How many expired payloads one step may look at, to find those that nothing waits for. */
 const MAX_PASSED = 5000;
-
-export type MessagePruning = Record<"messages" | "payloads" | "eventKeys" | "idempotencyKeys", Prune>;
 
 const eb = expressionBuilder<Tables, "messages">();
 
@@ -22,96 +21,90 @@ const hasPendingWork = has("pending");
 const blocksALine = has("blocks");
 const keysOf = (rows: { id: number }[]): number[] => rows.map((row) => row.id);
 
-/** For the tables that grow with every message. */
-export function messagePruning(db: Db): MessagePruning {
-  /**
-   * Keys rise with time, so no index on time is needed. The walk ends at the first batch that is mostly young, since
-   * under load some row has always just come of age. `remove` may resolve to the key at which it stopped short.
-   */
-  function oldestFirst(
-    table: "messages" | "event_keys" | "idempotency",
-    lifeMs: (step: PruneStep) => number,
-    remove: (trx: Db, keys: number[], step: PruneStep) => Promise<unknown>,
-  ): Prune {
-    return (step) =>
-      db.transaction().execute(async (trx) => {
-        const next = trx.selectFrom(table).select(["id", "created_at"]).where("id", ">", step.cursor).orderBy("id");
-        const old = (await next.limit(step.batchSize).execute()).filter(
-          (row) => row.created_at < step.now - lifeMs(step),
-        );
-        const stoppedAt = old.length > 0 && (await remove(trx, keysOf(old), step));
-        if (typeof stoppedAt === "number") return stoppedAt;
-        return 2 * old.length < step.batchSize ? null : (old.at(-1)?.id ?? null);
-      });
-  }
-
-  return {
-    messages: oldestFirst(
-      "messages",
-      (step) => step.retentionMs,
-      async (trx, old, { now, retentionMs }) => {
-        const keys = withinBytes(await lockMessages(trx, old));
-        if (keys.length === 0) return undefined;
-        const recent = has("deliveries", sql`finished_at >= ${now - retentionMs}`);
-        const finished = await trx
-          .selectFrom("messages")
-          .select("id")
-          .where("id", "in", keys)
-          .where(eb.or([eb("payload_expires_at", "is", null), eb("payload_expires_at", "<=", now)]))
-          .where(eb.not(eb.or([hasPendingWork, blocksALine, recent])))
-          .execute();
-        await deleteMessages(trx, keysOf(finished));
-        return keys.length < old.length ? keys.at(-1) : undefined;
-      },
-    ),
-
-    // Its cursor is a time of expiry, so that payloads which are still needed are passed once a round.
-    payloads: ({ now, batchSize, cursor }) =>
-      db.transaction().execute(async (trx) => {
-        const upTo = (time: number): SelectQueryBuilder<Tables, "messages", { id: number; at: number | null }> =>
-          trx
-            .selectFrom("messages")
-            .select(["id", "payload_expires_at as at"])
-            .where("payload_expires_at", ">", cursor)
-            .where("payload_expires_at", "<=", time)
-            .orderBy("payload_expires_at");
-        const edge = (await upTo(now).limit(1).offset(MAX_PASSED).executeTakeFirst())?.at ?? null;
-        const due = await upTo(edge ?? now)
-          .where(eb.not(hasPendingWork))
-          .limit(batchSize)
-          .execute();
-        if (due.length === 0) return edge;
-        const keys = withinBytes(await lockMessages(trx, keysOf(due)));
-        if (keys.length === 0) return cursor;
-        const idle = trx.selectFrom("messages").select("id").where("id", "in", keys).where(eb.not(hasPendingWork));
-        await erasePayloads(trx, keysOf(await idle.execute()));
-        return (due[0]?.at as number) - 1;
-      }),
-
-    eventKeys: oldestFirst(
-      "event_keys",
-      ({ retentionMs }) => Math.max(DEDUPLICATION_MS, retentionMs),
-      (trx, keys) =>
-        trx
-          .deleteFrom("event_keys")
-          .where("id", "in", keys)
-          .where(({ not, exists, selectFrom }) =>
-            not(
-              exists(
-                selectFrom("messages")
-                  .select("messages.id")
-                  .whereRef("messages.owner_id", "=", "event_keys.owner_id")
-                  .whereRef("messages.public_id", "=", "event_keys.message_public_id"),
-              ),
-            ),
-          )
-          .execute(),
-    ),
-
-    idempotencyKeys: oldestFirst(
-      "idempotency",
-      () => IDEMPOTENCY_MS,
-      (trx, keys) => trx.deleteFrom("idempotency").where("id", "in", keys).execute(),
-    ),
-  };
+/**
+ * Keys rise with time, so no index on time is needed. The walk ends at the first batch that is mostly young, since
+ * under load some row has always just come of age. `remove` may resolve to the key at which it stopped short.
+ */
+function oldestFirst(
+  table: "messages" | "event_keys" | "idempotency",
+  lifeMs: (step: PruneStep) => number,
+  remove: (trx: Db, keys: number[], step: PruneStep) => Promise<unknown>,
+): PruneJob {
+  return write(async (trx, step) => {
+    const next = trx.selectFrom(table).select(["id", "created_at"]).where("id", ">", step.cursor).orderBy("id");
+    const old = (await next.limit(step.batchSize).execute()).filter((row) => row.created_at < step.now - lifeMs(step));
+    const stoppedAt = old.length > 0 && (await remove(trx, keysOf(old), step));
+    if (typeof stoppedAt === "number") return stoppedAt;
+    return 2 * old.length < step.batchSize ? null : (old.at(-1)?.id ?? null);
+  });
 }
+
+/** These jobs prune the tables that grow with every message. */
+export const messagePruning = {
+  messages: oldestFirst(
+    "messages",
+    (step) => step.retentionMs,
+    async (trx, old, { now, retentionMs }) => {
+      const keys = withinBytes(await lockMessages(trx, old));
+      if (keys.length === 0) return undefined;
+      const recent = has("deliveries", sql`finished_at >= ${now - retentionMs}`);
+      const finished = await trx
+        .selectFrom("messages")
+        .select("id")
+        .where("id", "in", keys)
+        .where(eb.or([eb("payload_expires_at", "is", null), eb("payload_expires_at", "<=", now)]))
+        .where(eb.not(eb.or([hasPendingWork, blocksALine, recent])))
+        .execute();
+      await deleteMessages(trx, keysOf(finished));
+      return keys.length < old.length ? keys.at(-1) : undefined;
+    },
+  ),
+
+  // Its cursor is a time of expiry, so that payloads which are still needed are passed once a round.
+  payloads: write(async (trx, { now, batchSize, cursor }: PruneStep) => {
+    const upTo = (time: number): SelectQueryBuilder<Tables, "messages", { id: number; at: number | null }> =>
+      trx
+        .selectFrom("messages")
+        .select(["id", "payload_expires_at as at"])
+        .where("payload_expires_at", ">", cursor)
+        .where("payload_expires_at", "<=", time)
+        .orderBy("payload_expires_at");
+    const edge = (await upTo(now).limit(1).offset(MAX_PASSED).executeTakeFirst())?.at ?? null;
+    const due = await upTo(edge ?? now)
+      .where(eb.not(hasPendingWork))
+      .limit(batchSize)
+      .execute();
+    if (due.length === 0) return edge;
+    const keys = withinBytes(await lockMessages(trx, keysOf(due)));
+    if (keys.length === 0) return cursor;
+    const idle = trx.selectFrom("messages").select("id").where("id", "in", keys).where(eb.not(hasPendingWork));
+    await erasePayloads(trx, keysOf(await idle.execute()));
+    return (due[0]?.at as number) - 1;
+  }),
+
+  eventKeys: oldestFirst(
+    "event_keys",
+    ({ retentionMs }) => Math.max(DEDUPLICATION_MS, retentionMs),
+    (trx, keys) =>
+      trx
+        .deleteFrom("event_keys")
+        .where("id", "in", keys)
+        .where(({ not, exists, selectFrom }) =>
+          not(
+            exists(
+              selectFrom("messages")
+                .select("messages.id")
+                .whereRef("messages.owner_id", "=", "event_keys.owner_id")
+                .whereRef("messages.public_id", "=", "event_keys.message_public_id"),
+            ),
+          ),
+        )
+        .execute(),
+  ),
+
+  idempotencyKeys: oldestFirst(
+    "idempotency",
+    () => IDEMPOTENCY_MS,
+    (trx, keys) => trx.deleteFrom("idempotency").where("id", "in", keys).execute(),
+  ),
+};

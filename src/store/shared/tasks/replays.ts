@@ -7,31 +7,17 @@ import { isExample, matchesType, subscribes } from "../../../domain/routing/rout
 import { lockFeed } from "../feeds/feed-appends.js";
 import { STATE_COLUMNS } from "../history/deliveries.js";
 import { labelled } from "../history/messages.js";
-import { transactIdempotently } from "../idempotency.js";
+import { idempotently, idempotentWrite } from "../idempotency.js";
 import { splitLabels } from "../labels.js";
+import { withEffects, write } from "../operation.js";
 import { toEndpoint } from "../owners/endpoints.js";
 import type { Db, Row, Tables } from "../tables.js";
 import { admittedByFilter } from "./filtered.js";
 import { roomFor } from "./pacing.js";
 import { enqueue, hasten, hastenAll } from "./requeueing.js";
 import { cancelTask, markOf, takeBack } from "./taking-back.js";
-import { type Choose, HAS_PAYLOAD, nextItems, pass, scan, stepTask } from "./task-steps.js";
+import { type Choose, HAS_PAYLOAD, nextItems, pass, scanBatch, stepTask } from "./task-steps.js";
 import { type NewTask, type ReplayFilter, requireRoom, startTask, type TaskRecord } from "./tasks.js";
-
-export interface ReplayWrites {
-  /** Queues one manual attempt, beside whatever the schedule still holds. */
-  resend(request: {
-    messageKey: number;
-    endpointKey: number;
-    now: number;
-    idempotency: IdempotencyKey | null;
-  }): Promise<void>;
-  begin(task: NewTask & { endpoint: { key: number } }, idempotency: IdempotencyKey | null): Promise<TaskRecord>;
-  /** Queues the task's next deliveries and moves its cursor together, so any process may run a step, at any time. */
-  step(id: string, now: number): Promise<TaskRecord | undefined>;
-  /** Stops a task of any type. It is still running if it has more to take back than one step can. */
-  cancel(id: string, now: number, idempotency: IdempotencyKey | null): Promise<TaskRecord>;
-}
 
 /** Locks it, so that two replays do not queue the same delivery. */
 async function enabledEndpoint(trx: Db, key: number): Promise<EndpointRecord | undefined> {
@@ -102,7 +88,7 @@ async function advance(trx: Db, task: Row<"tasks">, now: number): Promise<void> 
   const endpoint = await enabledEndpoint(trx, task.endpoint_id as number);
   if (!endpoint) return void Object.assign(task, { status: "failed", error: "The endpoint was disabled or deleted." });
   const choose = chooser(trx, task, endpoint);
-  if (!(await scan(trx, task, choose))) return;
+  if (!(await scanBatch(trx, task, choose))) return;
   const items = await nextItems(trx, task, await roomFor(trx, task, now));
   const wanted = await items.among(choose);
   const { admitted: chosen, upTo } =
@@ -125,29 +111,39 @@ async function advance(trx: Db, task: Row<"tasks">, now: number): Promise<void> 
   );
 }
 
-export function replayWrites(db: Db): ReplayWrites {
-  return {
-    resend: ({ messageKey, endpointKey, now, idempotency }) =>
-      transactIdempotently(db, idempotency, async (trx) => {
-        const endpoint = await requireEnabled(trx, endpointKey);
-        if (modeOf(endpoint) === "handled" && (await hasten(trx, messageKey, endpointKey, now))) return;
-        if ((await enqueue(trx, endpoint, [messageKey], now, true)) === 0) {
-          throw new HookwrightError(
-            "missing_payload",
-            "The message's payload has expired, so it cannot be sent again.",
-          );
-        }
-      }),
-
-    begin: (task, idempotency) =>
-      transactIdempotently(db, idempotency, async (trx) => {
-        await requireEnabled(trx, task.endpoint.key);
-        await requireRoom(trx, task);
-        return startTask(trx, task);
-      }),
-
-    step: (id, now) => stepTask(db, id, now, (trx, task) => (task.cancelled ? takeBack : advance)(trx, task, now)),
-
-    cancel: (id, now, idempotency) => transactIdempotently(db, idempotency, (trx) => cancelTask(trx, id, now)),
-  };
+export interface Resend {
+  messageKey: number;
+  endpointKey: number;
+  now: number;
 }
+
+export const replays = withEffects(["wakesNodes"], {
+  /** Queues one manual attempt, beside whatever the schedule still holds. */
+  resend: idempotentWrite(async (trx, { messageKey, endpointKey, now }: Resend) => {
+    const endpoint = await requireEnabled(trx, endpointKey);
+    if (modeOf(endpoint) === "handled" && (await hasten(trx, messageKey, endpointKey, now))) return;
+    if ((await enqueue(trx, endpoint, [messageKey], now, true)) === 0) {
+      throw new HookwrightError("missing_payload", "The message's payload has expired, so it cannot be sent again.");
+    }
+  }),
+
+  begin: write((trx, task: NewTask & { endpoint: { key: number } }, idempotency: IdempotencyKey | null) =>
+    idempotently(trx, idempotency, async () => {
+      await requireEnabled(trx, task.endpoint.key);
+      await requireRoom(trx, task);
+      return startTask(trx, task);
+    }),
+  ),
+
+  /** Queues the task's next deliveries and moves its cursor together, so any process may run a step, at any time. */
+  step: write(
+    (trx, id: string, now: number): Promise<TaskRecord | undefined> =>
+      stepTask(trx, id, now, (task) => (task.cancelled ? takeBack : advance)(trx, task, now)),
+  ),
+
+  /** Stops a task of any type. It is still running if it has more to take back than one step can. */
+  cancel: write(
+    (trx, id: string, now: number, idempotency: IdempotencyKey | null): Promise<TaskRecord> =>
+      idempotently(trx, idempotency, () => cancelTask(trx, id, now)),
+  ),
+});

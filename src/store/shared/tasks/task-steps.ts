@@ -32,23 +32,21 @@ export async function saveTask(trx: Db, task: Row<"tasks">, now: number): Promis
 }
 
 /** Under the task's lock, so any process may run a step at any time. Resolves to undefined if nothing came of it. */
-export function stepTask(
-  db: Db,
+export async function stepTask(
+  trx: Db,
   id: string,
   now: number,
-  advance: (trx: Db, task: Row<"tasks">) => Promise<void>,
+  advance: (task: Row<"tasks">) => Promise<void>,
 ): Promise<TaskRecord | undefined> {
-  return db.transaction().execute(async (trx) => {
-    const task = await lockTask(trx, id);
-    if (task?.status !== "running") return undefined;
-    const before = JSON.stringify(task);
-    await advance(trx, task);
-    return JSON.stringify(task) === before ? undefined : saveTask(trx, task, now);
-  });
+  const task = await lockTask(trx, id);
+  if (task?.status !== "running") return undefined;
+  const before = JSON.stringify(task);
+  await advance(task);
+  return JSON.stringify(task) === before ? undefined : saveTask(trx, task, now);
 }
 
 /** Scans one batch, and says whether the scan has ended. */
-export async function scan(
+export async function scanBatch(
   trx: Db,
   task: Row<"tasks">,
   choose: Choose<{ id: number; sequence: number; keyed?: boolean }>,

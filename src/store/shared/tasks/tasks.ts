@@ -2,6 +2,7 @@ import { HookwrightError, notFound } from "../../../domain/errors.js";
 import { firstIdAt } from "../../../domain/ids.js";
 import type { Page, PageRequest } from "../../../domain/paging.js";
 import { readPage } from "../keyset.js";
+import { lookup } from "../operation.js";
 import type { Db, Row } from "../tables.js";
 import { roomFor } from "./pacing.js";
 
@@ -29,16 +30,6 @@ export interface TaskRecord {
   error: string | null;
   createdAt: number;
   updatedAt: number;
-}
-
-export interface TaskReads {
-  get(id: string): Promise<TaskRecord>;
-  list(
-    filter: { status?: TaskStatus | undefined; type?: string | undefined; ownerKey?: number | undefined },
-    page: PageRequest,
-  ): Promise<Page<TaskRecord>>;
-  /** Whether a step would do anything now. Null once the task has ended. */
-  canStep(id: string, now: number): Promise<boolean | null>;
 }
 
 export function toTask(row: Row<"tasks">): TaskRecord {
@@ -124,26 +115,31 @@ export async function startTask(trx: Db, task: NewTask): Promise<TaskRecord> {
   return toTask(row);
 }
 
-export function taskReads(db: Db): TaskReads {
-  return {
-    async get(id) {
-      const row = await db.selectFrom("tasks").selectAll().where("public_id", "=", id).executeTakeFirst();
-      if (!row) throw notFound("background task", id);
-      return toTask(row);
-    },
-
-    async canStep(id, now) {
-      const row = await db.selectFrom("tasks").selectAll().where("public_id", "=", id).executeTakeFirst();
-      if (row?.status !== "running") return null;
-      return row.scanning === 1 || row.cancelled === 1 || (await roomFor(db, row, now)) > 0;
-    },
-
-    list({ status, type, ownerKey }, page) {
-      let query = db.selectFrom("tasks").selectAll();
-      if (status) query = query.where("status", "=", status);
-      if (type) query = query.where("type", "=", type as TaskType);
-      if (ownerKey) query = query.where("owner_id", "=", ownerKey);
-      return readPage(query, "public_id", page, toTask);
-    },
-  };
+export interface TaskFilter {
+  status?: TaskStatus | undefined;
+  type?: string | undefined;
+  ownerKey?: number | undefined;
 }
+
+export const tasks = {
+  get: lookup(async (db, id: string): Promise<TaskRecord> => {
+    const row = await db.selectFrom("tasks").selectAll().where("public_id", "=", id).executeTakeFirst();
+    if (!row) throw notFound("background task", id);
+    return toTask(row);
+  }),
+
+  /** Whether a step would do anything now. Null once the task has ended. */
+  canStep: lookup(async (db, id: string, now: number): Promise<boolean | null> => {
+    const row = await db.selectFrom("tasks").selectAll().where("public_id", "=", id).executeTakeFirst();
+    if (row?.status !== "running") return null;
+    return row.scanning === 1 || row.cancelled === 1 || (await roomFor(db, row, now)) > 0;
+  }),
+
+  list: lookup((db, { status, type, ownerKey }: TaskFilter, page: PageRequest): Promise<Page<TaskRecord>> => {
+    let query = db.selectFrom("tasks").selectAll();
+    if (status) query = query.where("status", "=", status);
+    if (type) query = query.where("type", "=", type as TaskType);
+    if (ownerKey) query = query.where("owner_id", "=", ownerKey);
+    return readPage(query, "public_id", page, toTask);
+  }),
+};

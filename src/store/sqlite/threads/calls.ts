@@ -1,6 +1,5 @@
 import { hrtime } from "node:process";
 import { type ErrorCode, HookwrightError, type Issue, messageOf } from "../../../domain/errors.js";
-import type { StoreRequest } from "../../shared/operations.js";
 
 // What passes between the host's thread and a database thread.
 
@@ -9,6 +8,9 @@ export interface ThreadData {
   role: "writer" | "reader";
   mayMigrate: boolean;
 }
+
+/** A call's name includes its group, as in `messages.accept`, because two groups may have a method of one name. */
+export type StoreRequest = [name: string, args: unknown[]];
 
 export interface Batch {
   packedCalls: unknown[];
@@ -52,7 +54,7 @@ export interface Role {
   close(): void;
 }
 
-export function failed(error: unknown): Reply {
+export function failed(error: unknown): { failure: Failure } {
   const known = error instanceof HookwrightError ? error : undefined;
   const origin =
     !known && error instanceof Error

@@ -1,11 +1,11 @@
 import type { Database } from "better-sqlite3";
 import { HookwrightError } from "../../../domain/errors.js";
+import { runInHalves } from "../../batching.js";
 import { outdated } from "../../formats.js";
-import { invoke, type Operations, type StoreRequest } from "../../shared/operations.js";
 import { asUnavailable, isBusy, sqliteCode } from "../connection.js";
 import { usableCheck } from "../migrate.js";
 import { sleepSync } from "../sleep.js";
-import { failed, type Reply, type Role, sharedNow } from "./calls.js";
+import { failed, type Reply, type Role, type StoreRequest, sharedNow } from "./calls.js";
 
 // SQLite has no queue for its write lock: another connection gets it only by asking while it is free.
 const HOLD_BEFORE_GAP_MS = 25;
@@ -14,7 +14,11 @@ const MIN_FREE_SHARE = 0.15;
 const MIN_LOCK_WAIT_MS = 250;
 
 /** Runs many calls in one transaction, so that they share one write to the disk. Never rejects. */
-export function createCommitter(db: Database, operations: Operations, uncertain: () => void): Role["run"] {
+export function createCommitter(
+  db: Database,
+  invoke: (call: StoreRequest) => unknown,
+  uncertain: () => void,
+): Role["run"] {
   const begin = db.prepare("BEGIN IMMEDIATE");
   const commit = db.prepare("COMMIT");
   const rollback = db.prepare("ROLLBACK");
@@ -51,7 +55,7 @@ export function createCommitter(db: Database, operations: Operations, uncertain:
       const replies: Reply[] = [];
       for (const call of calls) {
         try {
-          const value = invoke(operations, call);
+          const value = invoke(call);
           replies.push(value instanceof Promise ? await value : value);
         } catch (error) {
           if (!(error instanceof HookwrightError)) throw error;
@@ -66,18 +70,20 @@ export function createCommitter(db: Database, operations: Operations, uncertain:
     }
   }
 
-  async function run(calls: StoreRequest[], deadline: number): Promise<Reply[]> {
-    try {
-      return await transact(calls, deadline);
-    } catch (error) {
-      if (sqliteCode(error) === "SQLITE_IOERR_FSYNC") uncertain();
-      const unavailable = asUnavailable(error);
-      if (unavailable || calls.length === 1) return calls.map(() => failed(unavailable ?? error));
-      // One bad call must fail alone. Halving finds it, at no cost to batches that have none.
-      const half = calls.length >> 1;
-      return [...(await run(calls.slice(0, half), deadline)), ...(await run(calls.slice(half), deadline))];
-    }
-  }
-
-  return run;
+  return async (calls, deadline) => {
+    const replies: Reply[] = [];
+    await runInHalves(
+      calls,
+      async (some) => {
+        try {
+          replies.push(...(await transact(some, deadline)));
+        } catch (error) {
+          if (sqliteCode(error) === "SQLITE_IOERR_FSYNC") uncertain();
+          throw asUnavailable(error) ?? error;
+        }
+      },
+      (some, error) => replies.push(...some.map(() => failed(error))),
+    );
+    return replies;
+  };
 }

@@ -2,8 +2,8 @@ import type { Placement } from "../../../domain/routing/routing.js";
 import type { Acceptance } from "../../accepting.js";
 import type { NewAttempt, NextState, Outcome } from "../../queue.js";
 import { MESSAGE_COLUMNS } from "../../shared/message-columns.js";
-import type { StoreRequest } from "../../shared/operations.js";
 import type { RoutedRow, RowAcceptance } from "../queue/accept.js";
+import type { StoreRequest } from "./calls.js";
 
 // Structured cloning spends most of its time on objects and their keys. The two calls that every message makes
 // cross to the writer as plain values in one list, at a quarter of the cost. Each pair below must agree on order.
@@ -101,9 +101,9 @@ function unpackOutcome(next: Next): Outcome {
 export function pack(calls: readonly StoreRequest[]): unknown[] {
   const out: unknown[] = [calls.length];
   for (const call of calls) {
-    const [, method, args] = call;
-    if (method === "accept") packAcceptance(out, args[0] as Acceptance);
-    else if (method === "settle") packOutcome(out, args[0] as Outcome);
+    const [name, args] = call;
+    if (name === "messages.accept") packAcceptance(out, args[0] as Acceptance);
+    else if (name === "queue.settle") packOutcome(out, args[0] as Outcome);
     else out.push(OTHER, call);
   }
   return out;
@@ -115,8 +115,6 @@ export function unpack(packed: readonly unknown[]): StoreRequest[] {
   return list(next, (): StoreRequest => {
     const kind = next<number>();
     if (kind === OTHER) return next();
-    return kind === ACCEPT
-      ? ["messages", "accept", [unpackAcceptance(next)]]
-      : ["queue", "settle", [unpackOutcome(next)]];
+    return kind === ACCEPT ? ["messages.accept", [unpackAcceptance(next)]] : ["queue.settle", [unpackOutcome(next)]];
   });
 }

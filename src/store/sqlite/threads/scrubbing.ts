@@ -1,11 +1,9 @@
 import type { Database } from "better-sqlite3";
-import type { StoreRequest } from "../../shared/operations.js";
+import { OPERATIONS } from "../../shared/assemble.js";
+import type { StoreRequest } from "./calls.js";
 
 const EVERY_MS = 2000;
 const WAIT_FOR_READERS_MS = 20;
-
-/** The groups of operations that erase something. */
-const ERASING = new Set(["erasure", "pruning", "attempts"]);
 
 export interface Scrubber {
   note(calls: StoreRequest[]): void;
@@ -41,7 +39,7 @@ export function scrubLog(db: Database): Scrubber {
 
   return {
     note(calls) {
-      due ||= calls.some(([group]) => ERASING.has(group));
+      due ||= calls.some(([name]) => OPERATIONS.get(name)?.effects?.includes("erases"));
     },
     stop: () => clearInterval(timer),
   };

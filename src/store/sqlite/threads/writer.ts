@@ -1,11 +1,14 @@
 import type { Database } from "better-sqlite3";
 import { Sweeper } from "../../../runtime/sweeper.js";
 import { keepLooking } from "../../looking.js";
-import type { StoreRequest } from "../../shared/operations.js";
+import { operationNamed } from "../../shared/assemble.js";
 import { openForWriting } from "../connection.js";
-import { writes } from "../operations.js";
-import { bodyOf, type RowAcceptance } from "../queue/accept.js";
-import type { Role, Signal } from "./calls.js";
+import { kyselyOn } from "../kysely.js";
+import { acceptOn, bodyOf, type RowAcceptance } from "../queue/accept.js";
+import { claimOn } from "../queue/claim.js";
+import { nodesOn } from "../queue/nodes.js";
+import { closeHandlerRunOn, settleOn } from "../queue/settle.js";
+import type { Role, Signal, StoreRequest } from "./calls.js";
 import { createCommitter } from "./committer.js";
 import { scrubLog } from "./scrubbing.js";
 
@@ -28,14 +31,58 @@ function watchOtherWriters(db: Database, changed: () => void): () => void {
 /** After the batch, when nothing refers to its bodies. */
 function sweepLater(sweeper: Sweeper, calls: StoreRequest[]): void {
   let bytes = 0;
-  for (const [, method, args] of calls)
-    if (method === "accept") for (const row of (args[0] as RowAcceptance).messages) bytes += bodyOf(row).length;
+  for (const [name, args] of calls)
+    if (name === "messages.accept") for (const row of (args[0] as RowAcceptance).messages) bytes += bodyOf(row).length;
   if (bytes >= MIN_SWEPT_BYTES) setImmediate(() => sweeper.note(bytes * COPIES));
+}
+
+/** These calls are SQLite's own. Each refuses before it writes, so none needs a savepoint. */
+function ownCallsOn(db: Database) {
+  const nodes = nodesOn(db);
+  const ping = db.prepare("INSERT OR REPLACE INTO hookwright_meta VALUES ('ping', hex(randomblob(8)))");
+  return {
+    "messages.accept": acceptOn(db),
+    "queue.claim": claimOn(db),
+    "queue.settle": settleOn(db),
+    "queue.closeHandlerRun": closeHandlerRunOn(db),
+    "nodes.join": nodes.join,
+    "nodes.renew": nodes.renew,
+    "nodes.leave": nodes.leave,
+    "nodes.reclaim": nodes.reclaim,
+    "store.open": (): void => {},
+    "store.ping": (): void => void ping.run(),
+  };
+}
+
+export type OwnCalls = ReturnType<typeof ownCallsOn>;
+
+function invokerOn(db: Database): (call: StoreRequest) => unknown {
+  const ownCalls = new Map(Object.entries(ownCallsOn(db)));
+  const kysely = kyselyOn(db);
+
+  /** The write is already inside its batch's transaction, so a savepoint is what undoes it alone. */
+  async function write(name: string, args: unknown[]): Promise<unknown> {
+    db.exec("SAVEPOINT operation");
+    try {
+      const result = await operationNamed(name).run(kysely, ...args);
+      db.exec("RELEASE operation");
+      return result;
+    } catch (error) {
+      // After a full disk SQLite has rolled back by itself, and a second error here would hide that one.
+      if (db.inTransaction) db.exec("ROLLBACK TO operation; RELEASE operation");
+      throw error;
+    }
+  }
+
+  return ([name, args]) => {
+    const own = ownCalls.get(name);
+    return own ? Reflect.apply(own, undefined, args) : write(name, args);
+  };
 }
 
 export function openWriter(path: string, mayMigrate: boolean, signal: (signal: Signal) => void): Role {
   const db = openForWriting(path, mayMigrate);
-  const commit = createCommitter(db, writes(db), () => signal("uncertain"));
+  const commit = createCommitter(db, invokerOn(db), () => signal("uncertain"));
   const stopWatching = watchOtherWriters(db, () => signal("changed"));
   const scrubber = scrubLog(db);
   const sweeper = new Sweeper();

@@ -1,0 +1,32 @@
+// Each line makes a group of operations available as `store.<group>`, on both stores.
+
+export { keyCheck } from "./access/key-check.js";
+export { portalTokens } from "./access/portal-tokens.js";
+export { tokens } from "./access/tokens.js";
+export { alerts } from "./alerts/alerts.js";
+export { endpointAlerts } from "./alerts/endpoint-alerts.js";
+export { notices } from "./alerts/notices.js";
+export { blocks } from "./blocks.js";
+export { eventTypes } from "./event-types/event-types.js";
+export { catalogue } from "./event-types/versions.js";
+export { feeds } from "./feeds/feed-writes.js";
+export { attempts } from "./history/attempts.js";
+export { deliveries } from "./history/deliveries.js";
+export { messageSearch } from "./history/message-search.js";
+export { messages } from "./history/messages.js";
+export { routing } from "./history/routing-facts.js";
+export { leaderLeases } from "./leader-leases.js";
+export { attention } from "./metrics/attention.js";
+export { backlog } from "./metrics/backlog.js";
+export { rollups } from "./metrics/rollups.js";
+export { outbox } from "./outbox/outbox.js";
+export { endpoints } from "./owners/endpoints.js";
+export { imports } from "./owners/imports.js";
+export { owners } from "./owners/owners.js";
+export { sourceLogs } from "./owners/source-logs.js";
+export { preferences } from "./preferences.js";
+export { erasure } from "./retention/erasure.js";
+export { pruning } from "./retention/pruning.js";
+export { replays } from "./tasks/replays.js";
+export { tasks } from "./tasks/tasks.js";
+export { timekeeping } from "./timekeeping.js";
