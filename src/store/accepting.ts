@@ -3,11 +3,11 @@ import type { IdempotencyKey } from "../domain/idempotency.js";
 import type { MessageContent } from "../domain/records.js";
 import type { Placement } from "../domain/routing/routing.js";
 
-/** Its `sequence` is 0 until the commit has decided it. */
+/** A message that is about to be stored. Its `sequence` is 0 until the commit has decided it. */
 export interface NewMessage extends MessageContent {
-  /** Unique among the owner's messages. */
+  /** The store refuses a second message of the same owner with this key. */
   dedupeKey: string | null;
-  /** Why it goes to no endpoint. */
+  /** If the message is invalid, this says why, and the message goes to no endpoint. */
   invalid: string | null;
   channels: string[] | null;
   tags: string[] | null;
@@ -17,28 +17,30 @@ export interface NewMessage extends MessageContent {
 
 export interface RoutedMessage {
   message: NewMessage;
-  /** Endpoints whose delivery waits in the database to be claimed. */
+  /** The deliveries to these endpoints wait in the database to be claimed. */
   waiting: number[];
-  /** Endpoints whose delivery this same commit leases to `node`. */
+  /** The deliveries to these endpoints are leased to `node` by this same commit. */
   leased: number[];
-  /** Deliveries that wait under a topic, or in a line. */
+  /** These deliveries wait under a topic, in a line or in a feed. */
   placed: Placement[] | null;
 }
 
 export interface Acceptance {
   ownerKey: number;
-  /** The version that the messages were routed by. */
+  /** The messages were routed by this version of the owner. If it has moved on, the result is `stale`. */
   ownerVersion: number;
-  /** The stamp of the event types that they were checked against, or null if they needed none. */
+  /** The messages were checked against the event types at this stamp. It is null if they needed no check. */
   catalogue: number | null;
   node: number | null;
   idempotency: IdempotencyKey | null;
-  /** The outbox rows that this commit removes, one for each message. */
+  /** The commit removes these outbox rows, one for each message. */
   outboxKeys: number[] | null;
   messages: RoutedMessage[];
 }
 
-/** What an earlier commit decided about a message. With the request, it is enough to answer a repeat. */
+/**
+ * A receipt holds what an earlier commit decided about a message. With the request, it is enough to answer a repeat.
+ */
 export type Receipt = [id: string, sequence: number, createdAt: number];
 
 export type AcceptResult =
@@ -53,7 +55,7 @@ export function alreadyPublished(eventId: string, messageId: string): Hookwright
   return new HookwrightError("conflict", `The eventId "${eventId}" was already published, as ${messageId}.`);
 }
 
-/** About how many rows it writes, with a page of payload counted as one. */
+/** Says about how many rows an acceptance writes, counting each 4 KiB of payload as one. */
 export function weightOf({ messages }: Acceptance): number {
   let weight = 0;
   for (const { message, waiting, leased, placed } of messages)

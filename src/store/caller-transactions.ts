@@ -14,11 +14,17 @@ export interface SqliteTransaction {
 
 export type OutboxValues = [app: string, type: string, data: string | null, eventId: string | null, options: string];
 
-/** Writes on the caller's own connection. It takes none of ours, and no lock that our writers need. */
+/**
+ * These calls write on the caller's own connection. They take none of our connections, and no lock that our writers
+ * need.
+ */
 export interface CallerTransactions {
   insert(tx: Transaction, rows: OutboxValues[]): Promise<void>;
   insertSync(tx: SqliteTransaction, values: OutboxValues): void;
-  /** SQLite only. It is read on our own connection, because the caller's may be looking at an older state. */
+  /**
+   * Reads the event types' stamp, on SQLite only. It uses our own connection, because the caller's may see an older
+   * state.
+   */
   catalogueStampSync?(): number | undefined;
   /** Marks a handler's run as done. It changes that one row, which our writers pass over while it is locked. */
   complete(tx: Transaction, fence: Fence): Promise<void>;

@@ -1,6 +1,6 @@
 import { HookwrightError } from "../domain/errors.js";
 
-/** The stored format that this release reads and writes. */
+/** This release reads and writes this format of the database. */
 export const FORMAT = 2;
 
 /** This row of the table `meta` names the latest format that has declared itself usable by releases of ours. */
@@ -16,10 +16,13 @@ export const OUTDATED =
 export const STILL_DELIVERING =
   "A process of Hookwright 0.1.0 is delivering from this database. Stop it, and then upgrade the database.";
 
-/** Takes a database from the format before to the one that the file is numbered with. */
+/**
+ * A migration takes a database from the format before to the one that its file is numbered with. It never changes once
+ * it has been released.
+ */
 export interface Migration {
   sql: string;
-  /** Whether running processes of the format before may go on working afterwards. */
+  /** This says whether running processes of the format before may go on working afterwards. */
   compatible: boolean;
 }
 
@@ -50,7 +53,7 @@ export function isBehind({ version, usable }: StoredFormat, mayMigrate: boolean)
   return version < FORMAT;
 }
 
-/** The SQL of the migrations after a format, and of the rows in the table `meta` that record them. */
+/** Gives the SQL of the migrations after a format, and of the rows in the table `meta` that record them. */
 export function stepsSql(migrations: readonly Migration[], fromVersion: number, meta: string): string {
   const steps = migrations.slice(fromVersion);
   const keepUsable = `UPDATE ${meta} SET value = '${FORMAT}' WHERE name LIKE 'usable_by_%' AND value = '${fromVersion}';`;
@@ -62,7 +65,7 @@ export function stepsSql(migrations: readonly Migration[], fromVersion: number, 
   ].join("\n");
 }
 
-/** A lease that ends later than this was written before the clock stepped back, and not by a living node. */
+/** A lease that has longer than this to run was written before the clock stepped back, and not by a living node. */
 export const LONGEST_LEASE_MS = 60_000;
 
 export const LEASE_POLL_MS = 200;

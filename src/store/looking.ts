@@ -1,11 +1,16 @@
 import { detached } from "../runtime/detached.js";
 
+/** A process looks this often while other processes are writing, and at the quiet pace once they have stopped. */
 const EAGER_MS = 50;
-// It keeps an outbox row within a quarter of a second, and an idle process under a hundredth of a core.
+// This pace still finds an outbox row within a quarter of a second, and keeps an idle process under a hundredth of a
+// core.
 const QUIET_MS = 200;
 const QUIET_AFTER_MS = 10_000;
 
-/** Calls `look` for other processes' writes, less often once it has found none for a while. Returns what stops it. */
+/**
+ * Calls `look` again and again for other processes' writes, and less often once it has found none for a while. Returns
+ * a function that stops it.
+ */
 export function keepLooking(look: () => boolean | Promise<boolean>): () => void {
   let foundAt = performance.now();
   let timer: NodeJS.Timeout | undefined = detached(() => setTimeout(next, 0));
@@ -14,7 +19,7 @@ export function keepLooking(look: () => boolean | Promise<boolean>): () => void 
     try {
       if (await look()) foundAt = performance.now();
     } catch {
-      // Safe to skip: the next look finds the same change.
+      // The error can be ignored, because the next look finds the same change.
     }
     if (timer) timer = setTimeout(next, performance.now() - foundAt < QUIET_AFTER_MS ? EAGER_MS : QUIET_MS);
   }

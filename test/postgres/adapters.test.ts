@@ -123,7 +123,7 @@ const LIBRARIES: Record<string, (url: string) => Library | Promise<Library>> = {
   }),
 };
 
-// Text that a careless adapter would take for a placeholder, a quote or JSON of its own.
+// A careless adapter would take this text for a placeholder, a quote or JSON of its own.
 const AWKWARD = `{"z":1.10, "q":"$1 ? ?? :name 'x' \\\\ \\u0000 é"}`;
 
 describe.each(Object.entries(LIBRARIES))("with %s", (_, connect) => {

@@ -125,7 +125,7 @@ test.runIf(HAS.ownPostgres)(
   "through kills, a freeze and a crash of PostgreSQL, all that was acknowledged arrives",
   { timeout: 240_000 },
   async () => {
-    // With these a commit that Hookwright did not make synchronous itself would be lost in the crash.
+    // With these settings, a commit that Hookwright did not make synchronous itself would be lost in the crash.
     const server = await ownServer({ synchronous_commit: "off", wal_writer_delay: "10s" });
     const delivered = new Set<string>();
     const receiver = await startReceiver(async ({ id }, index) => {
@@ -271,7 +271,7 @@ test("on three nodes, with a fifth of requests failing and one node killed, each
     });
   for (const n of rounds.slice(0, 4)) await publish(nodes[n % 3], n);
 
-  // The last to join, once it is seen to hold a delivery that the receiver is keeping waiting.
+  // This kills the last node to join, once it is seen to hold a delivery that the receiver is keeping waiting.
   const held = `hookwright.pending p JOIN hookwright.messages m ON m.id = p.message_id
     WHERE m.sequence > 200 AND node_id = (SELECT max(id) FROM hookwright.nodes)`;
   await expect.poll(() => count(database, held)).toBeGreaterThan(0);

@@ -53,7 +53,7 @@ test("copy moves a stopped SQLite installation whole, and it carries on where it
   expect(await copy()).toMatchObject({ code: 1, stderr: expect.stringContaining("is open in another program") });
   const before = await everythingIn(hooks);
   await hooks.close();
-  // As a killed process leaves things: a row that is not relayed yet, and a delivery that is still leased.
+  // A killed process would leave these: a row that is not relayed yet, and a delivery that is still leased.
   await sql(from, `INSERT INTO hookwright.outbox (app, type, data) VALUES ('acme', 'invoice.late', '"\ufffd"')`);
   await sql(from, "UPDATE hookwright.pending SET node_id = 1");
 

@@ -10,7 +10,7 @@ function message(type: string, body: string) {
   return bytes;
 }
 
-/** Authenticated, ready, and shutting down: what a client reads at once if it connects just before a restart. */
+/** A client that connects just before a restart reads these at once: authenticated, ready, and shutting down. */
 const WELCOME_AND_FAREWELL = Buffer.concat([
   message("R", "\0\0\0\0"),
   message("Z", "I"),

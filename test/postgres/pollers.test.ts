@@ -19,7 +19,7 @@ test("a consumer skips nothing while two nodes publish and resend, and outbox ro
   const seen: string[] = [];
   const resends: Promise<void>[] = [];
   const total = 8 * 25 + late.length + 20;
-  // On the node that does not relay, so that only the other's commit can end its last wait.
+  // The consumer polls the node that does not relay, so that only the other's commit can end its last wait.
   async function consume() {
     let iterator: string | undefined;
     while (seen.length < total) {

@@ -36,7 +36,7 @@ test("a transaction that stays open holds up nobody, and is not skipped when it 
   const late = await hooks.publish("acme", EVENT, { tx: slow });
   await hooks.publish("acme", event, { tx: slow });
 
-  // Not even the same application, or the same eventId.
+  // The open transaction does not even hold up a publish to the same application, or with the same eventId.
   const early = await hooks.publish("acme", event, { tx: quick });
   await quick.query("COMMIT");
   await receiver.received(1);

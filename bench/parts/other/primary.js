@@ -13,7 +13,7 @@ const NODES = 2;
 const CALLERS_PER_NODE = 500;
 const EVENTS_PER_CALLER = 200;
 
-/** What the primary takes when nodes cost almost nothing: each event is stored and its result recorded, and none is sent. */
+/** Measures what the primary can take when nodes cost almost nothing: events are stored and settled, but not sent. */
 export function ceiling({ sink, database }) {
   const { options } = database;
   return withSql(database, async (sql) => {
@@ -34,7 +34,8 @@ export function ceiling({ sink, database }) {
           ownerVersion: version,
           node,
           idempotency: null,
-          outboxKey: null,
+          catalogue: null,
+          outboxKeys: null,
           messages,
         });
         const attempts = [
@@ -89,7 +90,7 @@ export function ceiling({ sink, database }) {
   });
 }
 
-/** Latency at 100 events/s to one application, while a transaction that has published to it stays open. */
+/** Measures the latency at 100 events/s to one application, while a transaction that has published to it stays open. */
 export async function besideOpenTransaction({ sink, database: { options }, seconds }) {
   const [hooks, tx] = [await Hookwright.open(options), new pg.Client(options.database)];
   const publish = (payload) => hooks.publish("timed-0", { type: TYPE, payload });

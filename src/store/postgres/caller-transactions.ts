@@ -9,17 +9,18 @@ import {
 } from "../caller-transactions.js";
 import { sqlStateOf } from "./errors.js";
 
-/** With the name too, because a database that was made as a copy of this one has the same installation. */
+/** The identity includes the database's name, because a copy of this database has the same installation id. */
 export const IDENTITY = "SELECT value || ' ' || current_database() FROM hookwright.meta WHERE name = 'installation'";
 
 const IDENTIFY = `SELECT pg_current_xact_id()::text AS xid, (${IDENTITY}) AS identity`;
 
-// Outside a transaction each statement has an id of its own, whatever the library. So has one that runs after a
-// ROLLBACK which was queued meanwhile, as when a promise beside the publish has rejected.
+// The row is inserted only under the transaction id that was read first. Outside a transaction each statement has an id
+// of its own, whatever the library. So has one that runs after a ROLLBACK which was queued meanwhile, as when a promise
+// beside the publish has rejected.
 const INSERT = `INSERT INTO hookwright.outbox (${OUTBOX_COLUMNS})
   SELECT $1::text, $2::text, $3::text, $4::text, $5::text WHERE pg_current_xact_id()::text = $6::text RETURNING 1 AS inserted`;
 
-// Each parameter stands once, and as text, which every library can send.
+// Each parameter appears once, and as text, because every library can send that.
 const COMPLETE = `
   WITH given AS (
     SELECT $1::text::bigint AS message, $2::text::bigint AS endpoint, $3::text::integer AS run, $4::text::bigint AS node,

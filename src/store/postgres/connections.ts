@@ -12,8 +12,8 @@ export type Query = <Row>(text: string, values?: unknown[]) => Promise<Row[] & {
 /** Runs a statement that gives one value. */
 export type Ask = <Value>(text: string, values: unknown[]) => Promise<Value>;
 
-// Only settings of the transaction, never of the session, which a pooler would pass on to a stranger.
-// The idle timeout frees the locks of a node that has frozen in mid-transaction.
+// These are settings of the transaction, because a pooler would pass a session's settings on to its next client. The
+// idle timeout frees the locks of a node that has frozen in mid-transaction.
 const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '5s';
   SET LOCAL idle_in_transaction_session_timeout = '3s'; SELECT ${DURABLE}`;
 
@@ -24,10 +24,12 @@ const PARSERS = new Map<number, (text: string) => unknown>([
   [JSON_TEXT, JSON.parse],
 ]);
 
-// Given with each query, so that a host's parsers on a shared pool change nothing here, nor ours there.
+// The parsers are given with each query, so that on a shared pool the host's parsers and ours do not affect each other.
 const types = { getTypeParser: (oid: number): ((text: string) => unknown) => PARSERS.get(oid) ?? String };
 
-/** Statements and transactions on a pool, with our errors, and tried again when they lose a race. */
+/**
+ * Runs statements and transactions on a pool. It turns failures into our errors, and tries again when it loses a race.
+ */
 export class Connections {
   readonly #pool: Clients;
   readonly #timeoutMs: number;
@@ -56,7 +58,10 @@ export class Connections {
     };
   }
 
-  /** Two inserts of one unique name are a race too: the second try sees the winner's row. */
+  /**
+   * Runs `work` in a transaction. A unique violation counts as a lost race too, since the next try sees the winner's
+   * row.
+   */
   transaction<Result>(work: (query: Query) => Promise<Result>, uncertain?: () => void): Promise<Result> {
     return this.#use(
       async (query) => {

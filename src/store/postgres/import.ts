@@ -10,7 +10,9 @@ const MAX_BATCH_ROWS = 2000;
 const MAX_BATCH_BYTES = 8 * MIB;
 const TIMEOUT_MS = 600_000;
 
-/** Typed so that a new table cannot be forgotten. Leases and turns belong to processes that have stopped. */
+/**
+ * The type makes sure that a new table is not forgotten. Nodes and leader leases belong to processes that have stopped.
+ */
 const COPIED: Record<keyof Tables, boolean> = {
   meta: false,
   nodes: false,
@@ -59,7 +61,9 @@ const NUMBERED = [
 
 export type Progress = (done: number, total: number) => void;
 
-/** SQLite's text can hold what PostgreSQL's cannot, and an outbox row can hold anything at all. */
+/**
+ * Writes a row as JSON. SQLite's text can hold what PostgreSQL's cannot, and an outbox row can hold anything at all.
+ */
 function encode(table: string, row: Record<string, unknown>): string {
   let altered = false;
   for (const [column, value] of Object.entries(row)) {
@@ -100,7 +104,10 @@ async function copyTable(query: Query, source: Export, table: string, advance: (
     throw new Error(`${table} has ${source.count(table)} rows, and its copy has ${copied?.count}.`);
 }
 
-/** One transaction: a copy that is cut off leaves nothing, and can be run again. Resolves to the number of rows. */
+/**
+ * Copies everything in one transaction, so a copy that is cut off leaves nothing and can be run again. Resolves to the
+ * number of rows.
+ */
 export async function importInto(url: string, source: Export, progress: Progress): Promise<number> {
   const pool = createPool(url, 1);
   const total = TABLES.reduce((sum, table) => sum + source.count(table), 0);
@@ -136,7 +143,8 @@ export async function importInto(url: string, source: Export, progress: Progress
         INSERT INTO hookwright.meta SELECT 'catalogue', 1 + greatest(
           (SELECT max(stamp) FROM hookwright.event_types), (SELECT max(catalogue_seen) FROM hookwright.endpoints), 0)
         ON CONFLICT (name) DO UPDATE SET value = excluded.value`);
-      // Nodes too: what a killed process held is reclaimed only if no new node gets its id.
+      // Ids carry on from SQLite's, even those of nodes: what a killed process held is reclaimed only if no new node
+      // gets its id.
       for (const table of NUMBERED) {
         await query(
           `SELECT setval('hookwright.${table}_id_seq', greatest(max(id), $1) + 1, false) FROM hookwright.${table}`,

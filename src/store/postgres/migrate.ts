@@ -12,11 +12,11 @@ import {
 import type { Connections, Query } from "./connections.js";
 import { migrationSql } from "./schema.js";
 
-// "hook" and "wrig" in ASCII, so that it is unlikely to be a lock of the application's.
+// The key spells "hook" and "wrig" in ASCII, so that the application is unlikely to use the same one.
 const LOCK = "pg_advisory_xact_lock(1752133483, 2003986791)";
 
 async function storedFormat(query: Query): Promise<StoredFormat> {
-  // The cache behind to_regclass would not see a table that was made while this transaction waited.
+  // This avoids to_regclass, whose cache would not see a table that was made while this transaction waited.
   const tables = await query("SELECT FROM pg_catalog.pg_tables WHERE schemaname = 'hookwright' AND tablename = 'meta'");
   return storedFormatOf(tables.length === 0 ? [] : await query("SELECT name, value FROM hookwright.meta"));
 }

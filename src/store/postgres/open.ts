@@ -11,14 +11,17 @@ import { openQueue } from "./queue/open.js";
 import { CHECK_FORMAT } from "./versioning.js";
 import { Wakeups } from "./wakeups.js";
 
-/** Three pools, so that a slow list cannot hold up publishing, nor either of them a heartbeat. */
+/** There are three pools, so that a slow list cannot hold up publishing, and neither can hold up a lease's renewal. */
 const POOLS = {
   heartbeat: { size: 1, timeoutMs: 5000 },
   quick: { size: 4, timeoutMs: 15_000 },
   general: { size: 5, timeoutMs: 60_000 },
 };
 
-/** Compiling a query that only looks costly would take longer than running it. */
+/**
+ * These settings rule out every plan but one by index. JIT is off because compiling a query that only looks costly
+ * takes longer than running it.
+ */
 const BY_INDEX = [
   "jit",
   "enable_seqscan",

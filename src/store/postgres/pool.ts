@@ -15,13 +15,13 @@ export interface PoolClient {
   off(event: "error", listener: () => void): unknown;
 }
 
-/** A `pg.Pool`. */
+/** The part of a `pg.Pool` that Hookwright uses. */
 export interface Pool {
   readonly totalCount: number;
   connect(callback: (error: Error | undefined, client: PoolClient | undefined) => void): void;
 }
 
-/** Its clients come with `ignoreError` listening. Take that off before giving back one that is sound. */
+/** Each client comes with `ignoreError` listening. Remove that listener before giving back a client that is sound. */
 export interface Clients {
   connect(): Promise<PoolClient>;
 }
@@ -33,8 +33,9 @@ export interface OwnPool extends Clients {
 export const ignoreError = (): void => {};
 
 /**
- * With no listener, a connection that dies between two statements would crash the process. A promise would add it too
- * late: a server that is shutting down can say so in the very packet that made the client ready.
+ * Takes a client, and listens for its errors at once, or a connection that died between two statements would crash the
+ * process. A promise would add the listener too late: a server that is shutting down can say so in the very packet that
+ * made the client ready.
  */
 function checkOut(pool: Pool): Promise<PoolClient> {
   return new Promise((resolve, reject) =>
@@ -62,7 +63,7 @@ export function createPool(url: string, max: number): OwnPool {
   return { connect: () => checkOut(pool as unknown as Pool), end: () => pool.end() };
 }
 
-/** A host's pool, which by default lets a caller wait for a connection for ever. */
+/** Adds a timeout to a host's pool, which by default lets a caller wait for a connection for ever. */
 export function borrowPool(pool: Pool): Clients {
   return {
     connect: () =>

@@ -14,7 +14,10 @@ import { FORMAT_FUNCTION } from "./versioning.js";
 
 const MIGRATIONS: readonly Migration[] = [FORMAT_1, FORMAT_2];
 
-/** Every upgrade ends by creating these, named for its format. So a change to one needs a migration, even an empty one. */
+/**
+ * Every upgrade ends by creating these functions, named for its format, so a change to one needs a migration, even an
+ * empty one. Those of the format before are kept, since its processes may still be running.
+ */
 const FUNCTIONS = [
   FORMAT_FUNCTION,
   LOCK_FUNCTIONS,

@@ -1,9 +1,12 @@
 import { FORMAT, OUTDATED, selectUsable } from "../formats.js";
 
-/** Ends the name of each function and type, so that the releases of two formats can run side by side. */
+/** This suffix ends the name of each function and type, so that the releases of two formats can run side by side. */
 export const V = `_v${FORMAT}`;
 
-/** Holds a share of the lock on `meta` until the commit, so no write can straddle a migration, which locks that table. */
+/**
+ * This call holds a share of the lock on `meta` until the commit, so no write can straddle a migration, which locks
+ * that table.
+ */
 export const CHECK_FORMAT = `hookwright.check_format${V}()`;
 
 export const FORMAT_FUNCTION = `

@@ -4,14 +4,15 @@ import { keepLooking } from "../looking.js";
 import type { Watched } from "../store.js";
 import type { Ask } from "./connections.js";
 
-// One statement for both, since an idle node does little else.
+// One statement looks for both deliveries and outbox rows, since this is most of what an idle node does.
 const LOOK = `SELECT json_build_array(last_value + is_called::integer,
   (SELECT id FROM hookwright.outbox WHERE refused_at IS NULL ORDER BY id LIMIT 1)) FROM hookwright.wakeups`;
 const RAISE_AT_MOST_EVERY_MS = 25;
 
 /**
- * Tells other nodes that there may be work. It only cuts latency, since they survey every few seconds anyway.
- * NOTIFY would take a lock on the whole cluster, and LISTEN does not pass through a pooler in transaction mode.
+ * Tells other nodes that there may be work, by raising a sequence that they poll. It only cuts latency, since they list
+ * the backlogs every few seconds anyway. NOTIFY would take a lock on the whole cluster, and LISTEN does not pass
+ * through a pooler in transaction mode.
  */
 export class Wakeups {
   readonly #ask: Ask;
@@ -26,7 +27,7 @@ export class Wakeups {
     this.#ask = ask;
   }
 
-  /** Call after the commit, or a node could look before there is anything to see. */
+  /** Call this after the commit, or a node could look before there is anything to see. */
   readonly raise = (): void => {
     this.#again = true;
     this.#raising ??= this.#raiseWhileAsked();

@@ -2,8 +2,8 @@ import { type Expression, expressionBuilder, type SqlBool, sql } from "kysely";
 import type { EndReason } from "../../domain/attempts/retrying.js";
 import { HookwrightError } from "../../domain/errors.js";
 import { type Page, type PageRequest, pageOf } from "../../domain/paging.js";
-import { countUpTo } from "./hops.js";
 import { idempotentWrite } from "./idempotency.js";
+import { countUpTo } from "./indexes.js";
 import { paged } from "./keyset.js";
 import { scan, withEffects } from "./operation.js";
 import type { Db, Row, Tables } from "./tables.js";
@@ -11,7 +11,7 @@ import type { Db, Row, Tables } from "./tables.js";
 /** Counting stops here, so that a long line costs no more than a short one. */
 const MAX_COUNT = 10_000;
 
-/** A line, by the first delivery that blocks it. */
+/** This describes a blocked line, by the first delivery that blocks it. */
 export interface BlockRecord {
   line: string;
   messageId: string;
@@ -21,12 +21,15 @@ export interface BlockRecord {
   waiting: number;
 }
 
-/** Whoever changes what waits in an endpoint's lines or its feed holds this. */
+/** Takes the lock that every change to an endpoint's lines or feed must hold. */
 export async function lockEndpoint(trx: Db, key: number): Promise<void> {
   await trx.selectFrom("endpoints").select("id").where("id", "=", key).forNoKeyUpdate().execute();
 }
 
-/** The counterpart of the hot operations' `advance`. The caller holds the endpoint's lock. */
+/**
+ * Makes the line's first parked delivery due, as `advance` does in each store's queue. The caller holds the endpoint's
+ * lock.
+ */
 export async function wakeLine(trx: Db, endpointKey: number, line: string): Promise<void> {
   const parked = trx
     .selectFrom("pending")
@@ -48,9 +51,12 @@ function unpark(trx: Db, which: Expression<SqlBool>): Promise<unknown> {
 
 type Place = Pick<Row<"pending">, "line_key" | "line_rank" | "in_order">;
 
-/** Where these messages block or wait in order. A replay must go there to free that line, whatever `ordered` is now. */
+/**
+ * Finds the lines in which these messages block or wait in order. A replay must join the same line to free it, whatever
+ * the endpoint's `ordered` says now.
+ */
 export async function placesHeld(trx: Db, endpointKey: number, messageKeys: number[]): Promise<Map<number, Place>> {
-  // The sum keeps the planner off the indexes of all the endpoint's rows.
+  // Adding 0 keeps the planner off the indexes of all the endpoint's rows.
   const theirs = sql<SqlBool>`message_id in (${sql.join(messageKeys)}) and endpoint_id + 0 = ${endpointKey}`;
   const columns = ["message_id", "line_key", "line_rank"] as const;
   const rows = [
@@ -65,7 +71,7 @@ export async function liftBlocks(trx: Db, endpointKey: number): Promise<void> {
     .deleteFrom("blocks")
     .where("endpoint_id", "=", endpointKey)
     .executeTakeFirstOrThrow();
-  // All of them, in one statement. Those whose turn it is not are parked again.
+  // One statement wakes every parked delivery. A claim parks again those that are not first in their line.
   if (numDeletedRows) await unpark(trx, sql<SqlBool>`endpoint_id = ${endpointKey} and parked_since is not null`);
 }
 
@@ -87,7 +93,7 @@ export interface Cancellation {
 export const blocks = withEffects(["wakesNodes"], {
   list: scan(async (db, endpointKey: number, page: PageRequest): Promise<Page<BlockRecord>> => {
     const ofEndpoint = db.selectFrom("blocks").where("blocks.endpoint_id", "=", endpointKey);
-    // A key may be any text, and an iterator may not.
+    // The iterator holds a line's key in hex, because a key may be any text and an iterator may not.
     const from = page.from === null ? null : Buffer.from(page.from.slice(1), "hex").toString().replaceAll("\0", "");
     const lines = await paged(ofEndpoint.select("line_key").groupBy("line_key"), "line_key", {
       ...page,

@@ -8,7 +8,7 @@ export const IDEMPOTENCY_MS = DAY;
 
 export type Remembered = Pick<Row<"idempotency">, "fingerprint" | "result">;
 
-/** The result to repeat. */
+/** Gives the result to repeat, and throws if the key was used for a different request. */
 export function storedResult<Result>(idempotency: IdempotencyKey, row: Remembered): Result {
   if (row.fingerprint !== idempotency.fingerprint) {
     throw invalid(["idempotencyKey"], "was already used for a different request", "idempotency_key_reused");
@@ -16,7 +16,7 @@ export function storedResult<Result>(idempotency: IdempotencyKey, row: Remembere
   return JSON.parse(row.result) as Result;
 }
 
-/** The owner and endpoint whose fields a stored result holds. The result is deleted with them. */
+/** This names the owner and endpoint whose fields a stored result holds, so that the result is deleted with them. */
 type Holder = { owner_id: number; endpoint_id?: number };
 
 /**
@@ -32,7 +32,7 @@ export async function idempotently<Result>(
   if (!idempotency) return effect();
   const { key, fingerprint, now } = idempotency;
   const mine = { fingerprint, created_at: now, owner_id: null, endpoint_id: null, result: "" };
-  // Taken first, so that a concurrent twin waits here until this transaction has ended.
+  // The key is taken first, so that a concurrent call with the same key waits here until this transaction has ended.
   const taken = await trx
     .insertInto("idempotency")
     .values({ key, ...mine })

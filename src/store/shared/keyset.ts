@@ -12,7 +12,7 @@ export function paged<DB, From extends keyof DB, Out>(
   return rest.orderBy(sql.ref(column), ascending ? "asc" : "desc").limit(page.limit + 1);
 }
 
-/** One page of the rows, in the order of a column that they have. */
+/** Reads one page of the rows, in the order of one of their columns. */
 export async function readPage<
   DB,
   From extends keyof DB,

@@ -10,7 +10,7 @@ export function splitLabels(column: string | null): string[] | null {
   return column === null ? null : column.slice(1, -1).split("\n");
 }
 
-/** Not LIKE, which ignores case on SQLite. */
+/** This avoids LIKE, which ignores case on SQLite. */
 export function hasLabel(column: "messages.channels" | "messages.tags", label: string): Expression<SqlBool> {
   return sql<SqlBool>`replace(${sql.ref(column)}, ${joinLabels([label])}, '') <> ${sql.ref(column)}`;
 }

@@ -1,8 +1,8 @@
 import type { EndpointRecord, OwnerRecord } from "../../domain/records.js";
-import { numbers } from "./hops.js";
+import { numbers } from "./indexes.js";
 import type { Db } from "./tables.js";
 
-/** What is about an endpoint, an owner, or neither. */
+/** An item may be about an endpoint, an owner, or neither. */
 export interface Named {
   ownerKey?: number;
   endpointKey?: number;
@@ -12,7 +12,10 @@ export type OwnerLabel = Pick<OwnerRecord, "kind" | "id" | "uid" | "name">;
 export type EndpointLabel = Pick<EndpointRecord, "id" | "uid" | "url" | "kind">;
 export type Labelled<Item> = Item & { owner: OwnerLabel | null; endpoint: EndpointLabel | null };
 
-/** Adds what people know them by. Leaves out those whose owner or endpoint has been deleted, and the operator's own. */
+/**
+ * Adds the names of each item's owner and endpoint. It leaves out items whose owner or endpoint has been deleted, or is
+ * the operator's own.
+ */
 export async function labelAll<Item extends Named>(db: Db, items: Item[]): Promise<Labelled<Item>[]> {
   if (items.length === 0) return [];
   const endpointRows = await db

@@ -1,6 +1,6 @@
 import { lookup, write } from "./operation.js";
 
-/** What the operator sets over the API, for every process. */
+/** Preferences are what the operator sets over the API, for every process. */
 export const preferences = {
   get: lookup(
     async (db, name: string): Promise<string | undefined> =>

@@ -5,7 +5,10 @@ import type { DisabledReason, EndpointKind, Guarantee, OwnerKind } from "../../d
 import type { AlertType } from "../../domain/reporting/operational-events.js";
 import type { MessageValues } from "./message-columns.js";
 
-/** The tables, without the prefix or schema that each store adds. Times are milliseconds; flags are 0 or 1. */
+/**
+ * These are the tables, without the prefix or schema that each store adds. Times are milliseconds, and flags are 0 or
+ * 1.
+ */
 export interface Tables {
   meta: { name: string; value: string };
   owners: {
@@ -38,7 +41,7 @@ export interface Tables {
     disabled_reason: DisabledReason | null;
     paused: number;
     carries_on: number;
-    /** The catalogue's stamp when the row was last written. */
+    /** This was the catalogue's stamp when the row was last written. */
     catalogue_seen: Generated<number>;
     guarantee: Guarantee;
     max_in_flight: number | null;
@@ -161,7 +164,7 @@ export interface Tables {
     expunged: Generated<number>;
     response: Uint8Array | null;
   };
-  /** It also has a column for each of `COUNT_COLUMNS`. */
+  /** This table also has a column for each of `COUNT_COLUMNS`. */
   rollups: { step: number; at: number; owner_id: number; endpoint_id: number };
   uncounted: {
     id: Generated<number>;
@@ -196,7 +199,7 @@ export interface Tables {
   turns: { name: string; holder: string; expires_at: number };
   nodes: { id: Generated<number>; expires_at: number; handlers: Generated<string> };
   imports: { id: Generated<number>; public_id: string; sealed: string };
-  /** `stamp` is from the last change to its versions, and 0 if it has none. */
+  /** A type's `stamp` is from the last change to its versions, and is 0 if it has none. */
   event_types: {
     name: string;
     archived: number;

@@ -11,14 +11,14 @@ interface StepBack {
   byMs: number;
 }
 
-/** What was past stays past, and a wait keeps its length. */
+/** Moves a time back with the clock, so that what was past stays past and a wait keeps its length. */
 function rewound(column: string, { now, byMs }: StepBack): RawBuilder<number> {
   const time = sql.ref(column);
   return sql`case when ${time} <= ${now} then ${time} when ${time} - ${byMs} < ${now} then ${now} else ${time} - ${byMs} end`;
 }
 
 export const timekeeping = {
-  /** Records a reading of the clock. Gives the latest one before it, and the latest that is believed. */
+  /** Records a reading of the clock. Resolves to the reading before it, and the latest one that is trusted. */
   note: write(async (trx, now: number): Promise<{ previous: number; trusted: number }> => {
     const stored = trx.selectFrom("meta").select("value").where("name", "=", "clock");
     const row = await stored.forUpdate().executeTakeFirst();
@@ -33,7 +33,7 @@ export const timekeeping = {
     return { previous: before?.latest ?? now, trusted: after.trusted };
   }),
 
-  /** Takes back leases, turns, throttles and the times of failures, alerts and reconciliations. */
+  /** Moves back the leases, the leader leases, the throttles, and the times of failures, alerts and reconciliations. */
   rewindLimits: write(async (trx, step: StepBack) => {
     const { now } = step;
     for (const table of ["owners", "endpoints"] as const)
@@ -51,7 +51,7 @@ export const timekeeping = {
       await trx.updateTable("reconcilers").set(column, now).where(column, ">", now).execute();
   }),
 
-  /** Takes back the due times of a batch of deliveries. Gives the key to go on after, or null at the end. */
+  /** Moves back the due times of a batch of deliveries. Resolves to the key to go on after, or to null at the end. */
   rewindDeliveries: write(async (trx, step: StepBack, afterKey: number): Promise<number | null> => {
     const keys = trx.selectFrom("pending").select("message_id").where("message_id", ">", afterKey);
     const last = (await keys.orderBy("message_id").limit(BATCH).execute()).at(-1)?.message_id;
@@ -63,7 +63,7 @@ export const timekeeping = {
       .where("message_id", ">", afterKey)
       .where("message_id", "<=", last)
       .where(sql`due_at + 0`, ">", step.now)
-      // A `deliverAt` is a time of day, and not a wait.
+      // A `deliverAt` is a time of day, and not a wait, so it is not moved.
       .where(sql<SqlBool>`due_at <> coalesce(${deliverAt}, 0)`)
       .forUpdate()
       .skipLocked();

@@ -11,7 +11,7 @@ import {
 
 type Statement = ReturnType<SqliteTransaction["prepare"]>;
 
-/** By inode, since one file has many paths, and a copy has the same contents. */
+/** Compares inodes, since one file has many paths, and a copy has the same contents. */
 function isSameFile(ours: string, theirs: string): boolean {
   const [a, b] = [ours, theirs].map((path) => statSync(path, { bigint: true, throwIfNoEntry: false }));
   return !!a && !!b && a.dev === b.dev && a.ino === b.ino;
@@ -44,7 +44,7 @@ export function callerTransactionsOn(path: string): CallerTransactions {
     return statements;
   }
 
-  // A rejected promise could not roll back a synchronous transaction.
+  // The asynchronous calls are refused, because a rejected promise could not roll back a synchronous transaction.
   const onlySync = (call: string) => (): Promise<void> =>
     Promise.reject(invalid(["tx"], `on SQLite, use ${call} with the better-sqlite3 database`));
 

@@ -3,7 +3,7 @@ import { HookwrightError } from "../../domain/errors.js";
 import { migrate } from "./migrate.js";
 import { sleepSync } from "./sleep.js";
 
-/** How long a write waits for another connection's lock before it is refused. */
+/** A write waits this long for another connection's lock before it is refused. */
 export const LOCK_WAIT_MS = 5000;
 
 const UNAVAILABLE = /^SQLITE_(BUSY|LOCKED|FULL|IOERR|CANTOPEN|READONLY|NOMEM|PROTOCOL|CORRUPT|NOTADB)/;
@@ -16,14 +16,15 @@ export function isBusy(error: unknown): boolean {
   return sqliteCode(error).startsWith("SQLITE_BUSY");
 }
 
-/** Tells trouble with the file or the disk from a fault in one statement. */
+/** Turns trouble with the file or the disk into `store_unavailable`. Gives undefined for a fault in one statement. */
 export function asUnavailable(error: unknown): HookwrightError | undefined {
   if (!UNAVAILABLE.test(sqliteCode(error))) return undefined;
   const reason = `${(error as Error).message} (${sqliteCode(error)})`;
   return new HookwrightError("store_unavailable", `The database is unavailable: ${reason}.`, { cause: error });
 }
 
-// Changing the journal mode does not wait for locks, and several processes may start on a new file at once.
+// This retries, because changing the journal mode does not wait for locks, and several processes may start on a new
+// file at once.
 function enterWalMode(db: Database): void {
   const deadline = performance.now() + LOCK_WAIT_MS;
   for (;;) {
@@ -50,7 +51,7 @@ export function openForWriting(path: string, mayMigrate = true): Database {
     db.pragma("wal_autocheckpoint = 10000");
     db.pragma("journal_size_limit = 67108864");
     db.pragma("temp_store = MEMORY");
-    // FAST would leave what is on pages that become free, which is most of a payload.
+    // The mode FAST would not overwrite pages that become free, and those hold most of a payload.
     db.pragma("secure_delete = ON");
     migrate(db, mayMigrate);
     // From here on the writer does its own waiting, in steps finer than SQLite's.

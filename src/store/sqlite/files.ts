@@ -13,7 +13,7 @@ export function unlessItExists(create: () => void): void {
   }
 }
 
-/** Made here so that only its owner can read the payloads. */
+/** Makes the file before SQLite does, so that only its owner can read the payloads. */
 export function createDatabaseFile(path: string): void {
   try {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });

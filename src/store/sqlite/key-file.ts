@@ -21,10 +21,13 @@ function readKey(path: string): Buffer {
   }
 }
 
-/** The key in the file beside the database. It is made only while the database has no `fingerprint` of one. */
+/**
+ * Reads the key from the file beside the database. It makes a new key only while the database has no `fingerprint` of
+ * one.
+ */
 export function keyBeside(databasePath: string, fingerprint: string | undefined): Buffer {
   const [path, staged] = [keyFileOf(databasePath), stagedFileOf(databasePath)];
-  // A change of key was cut off after its commit.
+  // If a change of key was cut off after its commit, it is finished here.
   if (existsSync(staged) && createVault(readKey(staged)).fingerprint === fingerprint) adoptStagedKey(databasePath);
   if (!existsSync(path)) {
     if (fingerprint !== undefined) {
@@ -34,7 +37,7 @@ export function keyBeside(databasePath: string, fingerprint: string | undefined)
         `This database is encrypted, and ${path} is missing. ${advice}.`,
       );
     }
-    // Processes that start together all read the key of the first.
+    // When processes start together, the first makes the key and all of them read it.
     unlessItExists(() => writeKey(path, randomBytes(KEY_BYTES)));
   }
   return readKey(path);
@@ -49,7 +52,9 @@ export function discardStagedKey(databasePath: string): void {
   rmSync(stagedFileOf(databasePath), { force: true });
 }
 
-/** Gives the path where the old key is kept, because earlier backups need it. */
+/**
+ * Makes the staged key the current one. Returns the path where the old key is kept, because earlier backups need it.
+ */
 export function adoptStagedKey(databasePath: string): string {
   const path = keyFileOf(databasePath);
   const kept = `${path}.until-${new Date().toISOString().replaceAll(":", "")}`;

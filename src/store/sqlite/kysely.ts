@@ -8,7 +8,7 @@ class Compiler extends SqliteQueryCompiler {
     this.append(`hookwright_${node.table.identifier.name}`);
   }
 
-  /** Row locks, which one writer has no use for. It drops DISTINCT too, so queries use GROUP BY. */
+  /** This drops row locks, which a single writer has no use for. It drops DISTINCT too, so queries use GROUP BY. */
   protected override visitSelectModifier(): void {}
 }
 

@@ -5,14 +5,17 @@ import { syncFolder } from "./files.js";
 import { backUp } from "./maintenance/backup.js";
 import { exportFrom } from "./maintenance/export.js";
 
-/** A log that stayed would be played into the next file of that name, and corrupt it. */
+/**
+ * The log files move with the database. A log that stayed would be played into the next file of that name, and corrupt
+ * it.
+ */
 const SUFFIXES = ["-shm", "-wal", ""];
 
 function requireUnused(path: string): void {
   try {
     exportFrom(path).close();
   } catch (error) {
-    // One that is missing or damaged is just what a restore is for.
+    // Other errors are ignored, because a missing or damaged database is just what a restore is for.
     if (hasCode(error, "database_in_use")) throw error;
   }
 }

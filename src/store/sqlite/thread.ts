@@ -5,7 +5,7 @@ import { unpack } from "./threads/packing.js";
 import { openReader } from "./threads/reader.js";
 import { openWriter } from "./threads/writer.js";
 
-// The entry of a database thread.
+// This is the entry of a database thread.
 
 const port = parentPort as MessagePort;
 const { path, role, mayMigrate } = workerData as ThreadData;

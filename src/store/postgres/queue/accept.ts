@@ -10,7 +10,7 @@ import { array, type Blobs, createBlobs, type Field, record } from "./parameters
 const IN_RECORD = MESSAGE_COLUMNS.filter(({ name }) => name !== "body");
 const NAMES = IN_RECORD.map(({ name }) => name).join(", ");
 
-// A row for each message, with the fields of its call repeated, so that nothing has to be joined.
+// The batch has a record for each message, with the fields of its call repeated, so that nothing has to be joined.
 export const ACCEPT_FUNCTION = `
 DROP TYPE IF EXISTS hookwright.incoming${V} CASCADE;
 CREATE TYPE hookwright.incoming${V} AS (
@@ -108,7 +108,7 @@ export type Accepted = AcceptResult | typeof LOCKED;
 
 type Stored = [call: number, key: number, sequence: number];
 
-/** In the order of `hookwright.incoming`. */
+/** Adds a record for each message, with its fields in the order of `hookwright.incoming`. */
 function addRows(rows: string[], blobs: Blobs, call: number, acceptance: Acceptance): void {
   const { ownerKey, ownerVersion, catalogue, node, outboxKeys, idempotency } = acceptance;
   for (const [index, { message, waiting, leased, placed }] of acceptance.messages.entries()) {
@@ -135,7 +135,7 @@ function refuse({ idempotency }: Acceptance, refusal: Refusal): Accepted | Error
   return refusal.stale ? { kind: "stale" } : alreadyPublished(refusal.dedupe_key ?? "", refusal.holder ?? "");
 }
 
-/** What must not be in one batch twice: a statement cannot see its own inserts. */
+/** Gives the keys that must not be in one batch twice, because a statement cannot see its own inserts. */
 export function uniqueKeysOf({ ownerKey, idempotency, outboxKeys, messages }: Acceptance): string[] {
   const keys = idempotency ? [idempotency.key] : [];
   for (const outboxKey of outboxKeys ?? []) keys.push(`outbox ${outboxKey}`);

@@ -1,17 +1,17 @@
-// How a batch travels: its fields as one array of records, and its bodies as one binary value.
+// A batch travels to PostgreSQL as one array of records for its fields, and one binary value for its bodies.
 
 export type Field = string | number | null | undefined;
 
-// Quoted once for the record, and that once more for the array.
+// The text is escaped once for the record, and then again for the array.
 const quoted = (text: string): string => `\\"${text.replace(/["\\]/g, "\\\\\\$&")}\\"`;
 
-/** One element of an array of a composite type. PostgreSQL reads this faster than JSON. */
+/** Writes one element of an array of a composite type, which PostgreSQL reads faster than JSON. */
 export function record(...fields: Field[]): string {
   for (let index = 0; index < fields.length; index++) {
     const field = fields[index];
     if (typeof field === "string" && !/^[\w.:/-]+$/.test(field)) fields[index] = quoted(field);
   }
-  // Joining writes nothing for null, which is how a record spells it.
+  // `join` writes nothing for null, and that is how a record spells null.
   return `"(${fields.join()})"`;
 }
 
@@ -19,9 +19,9 @@ export function array(elements: readonly (string | number)[]): string {
   return `{${elements.join()}}`;
 }
 
-/** Many bodies as one binary parameter. In an array they would have to be escaped. */
+/** Collects many bodies into one binary parameter, because in an array they would have to be escaped. */
 export interface Blobs {
-  /** Gives the place where it starts, counted from 1 as SQL does. */
+  /** Returns the offset at which the bytes start, counted from 1 as SQL does. */
   add(bytes: Uint8Array): number;
   join(): Buffer;
 }

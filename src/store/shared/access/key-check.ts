@@ -7,7 +7,10 @@ import type { Db } from "../tables.js";
 const NAME = "key_check";
 const REKEY_BATCH = 500;
 
-/** For a write of sealed values: a process that has missed a change of key must not store what nobody can open. */
+/**
+ * Call this before writing encrypted values, so that a process which has missed a change of key does not store what
+ * nobody can decrypt.
+ */
 export async function requireKey(trx: Db, fingerprint: string): Promise<void> {
   const row = await trx.selectFrom("meta").select("value").where("name", "=", NAME).forShare().executeTakeFirst();
   if (row?.value !== fingerprint) throw wrongKey();
@@ -17,9 +20,13 @@ async function storedFingerprint(db: Db): Promise<string | undefined> {
   return (await db.selectFrom("meta").select("value").where("name", "=", NAME).executeTakeFirst())?.value;
 }
 
-type Reseal = (sealed: string, id: string) => string;
+type Reencrypt = (sealed: string, id: string) => string;
 
-async function resealRows(trx: Db, table: "owners" | "endpoints" | "imports", reseal: Reseal): Promise<number> {
+async function reencryptRows(
+  trx: Db,
+  table: "owners" | "endpoints" | "imports",
+  reencrypt: Reencrypt,
+): Promise<number> {
   for (let [after, count] = [0, 0]; ; ) {
     const live = trx.selectFrom(table).select(["id", "public_id", "sealed"]).where("sealed", "<>", "");
     const rows = await live.where("id", ">", after).orderBy("id").limit(REKEY_BATCH).forNoKeyUpdate().execute();
@@ -27,7 +34,7 @@ async function resealRows(trx: Db, table: "owners" | "endpoints" | "imports", re
     for (const { id, public_id, sealed } of rows) {
       await trx
         .updateTable(table)
-        .set({ sealed: reseal(sealed, public_id) })
+        .set({ sealed: reencrypt(sealed, public_id) })
         .where("id", "=", id)
         .execute();
       after = id;
@@ -36,13 +43,13 @@ async function resealRows(trx: Db, table: "owners" | "endpoints" | "imports", re
   }
 }
 
-async function resealAnswers(trx: Db, reseal: Reseal): Promise<void> {
+async function reencryptAnswers(trx: Db, reencrypt: Reencrypt): Promise<void> {
   const answers = trx.selectFrom("idempotency").select(["id", "result"]).where("owner_id", "is not", null);
   for (const { id, result } of await answers.execute()) {
     const answer = JSON.parse(result) as EndpointRecord | { owner: OwnerRecord };
     const record = "owner" in answer ? answer.owner : answer;
     if (record.sealed === "") continue;
-    record.sealed = reseal(record.sealed, record.id);
+    record.sealed = reencrypt(record.sealed, record.id);
     await trx
       .updateTable("idempotency")
       .set({ result: JSON.stringify(answer) })
@@ -57,11 +64,11 @@ export interface KeyChange {
   now: number;
 }
 
-/** The key's fingerprint, by which a wrong key is found at start-up. */
+/** The database keeps the encryption key's fingerprint, by which a wrong key is found at start-up. */
 export const keyCheck = {
   get: lookup(storedFingerprint),
 
-  /** The first to arrive wins. Resolves to the winner's. */
+  /** Stores the fingerprint unless there is one already, and resolves to the one that is stored. */
   establish: write(async (trx, fingerprint: string): Promise<string> => {
     await trx
       .insertInto("meta")
@@ -71,7 +78,10 @@ export const keyCheck = {
     return (await storedFingerprint(trx)) ?? fingerprint;
   }),
 
-  /** Encrypts everything again, in one transaction. Resolves to how many have secrets. */
+  /**
+   * Encrypts everything again with a new key, in one transaction. Resolves to how many sources and endpoints have
+   * secrets.
+   */
   rekey: write(async (trx, { oldKey, newKey, now }: KeyChange): Promise<{ sources: number; endpoints: number }> => {
     const [from, to] = [createVault(oldKey), createVault(newKey)];
     const changed = trx.updateTable("meta").set({ value: to.fingerprint }).where("name", "=", NAME);
@@ -83,12 +93,12 @@ export const keyCheck = {
     }
     // A frozen node that wakes must join again, which its old key will not let it.
     await trx.deleteFrom("nodes").execute();
-    const reseal: Reseal = (sealed, id) => to.seal(from.open(sealed, id), id);
-    await resealAnswers(trx, reseal);
-    await resealRows(trx, "imports", reseal);
+    const reencrypt: Reencrypt = (sealed, id) => to.seal(from.open(sealed, id), id);
+    await reencryptAnswers(trx, reencrypt);
+    await reencryptRows(trx, "imports", reencrypt);
     return {
-      sources: await resealRows(trx, "owners", reseal),
-      endpoints: await resealRows(trx, "endpoints", reseal),
+      sources: await reencryptRows(trx, "owners", reencrypt),
+      endpoints: await reencryptRows(trx, "endpoints", reencrypt),
     };
   }),
 };

@@ -8,7 +8,7 @@ import type { Issued } from "./tokens.js";
 export interface PortalTokenRecord {
   id: string;
   owner: { kind: OwnerKind; id: string; uid: string | null; name: string };
-  /** JSON. */
+  /** The scope is stored as JSON. */
   scope: string;
   expiresAt: number;
 }
@@ -30,7 +30,7 @@ export interface PortalExpiry {
 }
 
 export const portalTokens = {
-  /** Expired or not, but never one whose owner has been deleted. */
+  /** Finds a token even if it has expired, but never one whose owner has been deleted. */
   byHash: lookup(async (db, hash: string): Promise<PortalTokenRecord | undefined> => {
     const row = await db
       .selectFrom("portal_tokens")
@@ -63,7 +63,7 @@ export const portalTokens = {
     async (trx, id: string) => void (await trx.deleteFrom("portal_tokens").where("public_id", "=", id).execute()),
   ),
 
-  /** Brings forward the end of an owner's tokens: all of them, if no session is named. */
+  /** Makes an owner's tokens expire by `at`. If no session is named, it applies to all of them. */
   expire: idempotentWrite(async (trx, { ownerKey, sessionIds, at }: PortalExpiry) => {
     await trx
       .updateTable("portal_tokens")

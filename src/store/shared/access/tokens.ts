@@ -14,15 +14,16 @@ export interface TokenRecord {
   revokedAt: number | null;
 }
 
-/** What is kept to answer a repeat of the call that made a token. */
+/** This is kept to answer a repeat of the call that made a token. */
 export interface Issued {
   id: string;
   createdAt: number;
-  /** The token, encrypted. Empty if the call had no idempotency key. */
+  /** This is the token, encrypted. It is empty if the call had no idempotency key. */
   sealed: string;
 }
 
-// A change of key encrypts again the answers that name an owner, and no owner has this key.
+// A change of key encrypts again only the stored results that name an owner, so a token's result names one that cannot
+// exist.
 const NO_OWNER = { owner_id: 0 };
 
 function toToken(row: Row<"tokens">): TokenRecord {
@@ -39,7 +40,7 @@ export interface NewToken {
 }
 
 export const tokens = {
-  /** The id of the unrevoked token with this hash. */
+  /** Finds the id of the token with this hash, unless it has been revoked. */
   idByHash: lookup(async (db, hash: string): Promise<string | undefined> => {
     const live = db.selectFrom("tokens").select("public_id").where("revoked_at", "is", null);
     return (await live.where("hash", "=", hash).executeTakeFirst())?.public_id;

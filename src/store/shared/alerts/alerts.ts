@@ -9,16 +9,17 @@ import type { AlertType } from "../../../domain/reporting/operational-events.js"
 import { lookup, write } from "../operation.js";
 import type { Db, Row } from "../tables.js";
 
-// A type's row gathers incidents. When its time has come they become its outgoing alert, under the next serial. That
-// stays as it is until it has been stored as a message, so a crash in between neither loses it nor changes it.
+// Each type of alert has a row that gathers incidents. When the alert is due, they are frozen as its outgoing alert,
+// under the next serial. That stays as it is until it has been stored as a message, so a crash in between neither loses
+// it nor changes it.
 
 export interface OutgoingAlert {
   serial: number;
-  /** As JSON. */
+  /** The data is JSON. */
   data: string;
 }
 
-/** Makes the row if there is none. */
+/** Locks the type's row, and makes it first if there is none. */
 export function lockAlert(trx: Db, type: AlertType): Promise<Row<"alerts">> {
   return trx
     .insertInto("alerts")
@@ -31,13 +32,13 @@ export function lockAlert(trx: Db, type: AlertType): Promise<Row<"alerts">> {
 export async function gather(trx: Db, incidents: Incident[]): Promise<void> {
   for (const type of [...new Set(incidents.map((incident) => incident.type))].sort()) {
     const { gathered } = await lockAlert(trx, type);
-    const tally = gatherIncidents(
+    const summary = gatherIncidents(
       JSON.parse(gathered ?? "null") as Gathered | null,
       incidents.filter((incident) => incident.type === type),
     );
     await trx
       .updateTable("alerts")
-      .set({ gathered: JSON.stringify(tally) })
+      .set({ gathered: JSON.stringify(summary) })
       .where("type", "=", type)
       .execute();
   }
@@ -56,7 +57,7 @@ async function liveOwners(trx: Db, { items }: Gathered): Promise<Set<number>> {
 }
 
 export const alerts = {
-  /** The types that have an alert to send now. */
+  /** Lists the types that have an alert to send now. */
   due: lookup(async (db, now: number): Promise<AlertType[]> => {
     const rows = await db
       .selectFrom("alerts")
@@ -66,13 +67,16 @@ export const alerts = {
     return rows.map(({ type }) => type);
   }),
 
-  /** Null if the type has nothing to send after all. */
+  /**
+   * Turns the gathered incidents into the type's outgoing alert. Resolves to null if there is nothing to send after
+   * all.
+   */
   freeze: write(async (trx, type: AlertType, now: number): Promise<OutgoingAlert | null> => {
     const row = await lockAlert(trx, type);
     if (row.outgoing !== null) return { serial: row.serial, data: row.outgoing };
     if (row.gathered === null || row.next_at > now) return null;
-    const tally = JSON.parse(row.gathered) as Gathered;
-    const alert = alertOf(tally, await liveOwners(trx, tally));
+    const summary = JSON.parse(row.gathered) as Gathered;
+    const alert = alertOf(summary, await liveOwners(trx, summary));
     const [serial, data] = [row.serial + 1, alert && JSON.stringify(alert)];
     await trx
       .updateTable("alerts")

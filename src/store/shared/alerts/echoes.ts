@@ -7,12 +7,15 @@ import type { Db } from "../tables.js";
 
 const HEADERS = sql.ref("messages.headers");
 
-/** A message's stored headers, only if it may be an echo. */
+/** This selects a message's headers if it may be an echo, and null otherwise. */
 export const MARKED_HEADERS = sql<
   string | null
 >`case when ${HEADERS} like ${`%"${OPERATIONAL_HEADER}"%`} then ${HEADERS} end`;
 
-/** Says which of those are echoes. Another installation's events are not, and are reported like any others. */
+/**
+ * Says, for each of the `MARKED_HEADERS`, whether its message is an echo. Another installation's events are not, and
+ * are reported like any others.
+ */
 export async function findEchoes(db: Db, marked: (string | null)[]): Promise<boolean[]> {
   const senders = marked.map(
     (headers) => headers && (JSON.parse(headers) as Record<string, string>)[OPERATIONAL_HEADER],

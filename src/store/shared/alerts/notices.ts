@@ -1,14 +1,14 @@
 import type { OwnerRecord } from "../../../domain/records.js";
 import type { Incident } from "../../../domain/reporting/alerts.js";
 import type { NoticeKind } from "../../../domain/reporting/operational-events.js";
-import { FAILED_ATTEMPT } from "../hops.js";
+import { FAILED_ATTEMPT } from "../indexes.js";
 import { lookup, scan, write } from "../operation.js";
 import type { Db } from "../tables.js";
 import { gather } from "./alerts.js";
 import { findEchoes, MARKED_HEADERS } from "./echoes.js";
 import { markFailedForGood } from "./endpoint-alerts.js";
 
-/** Each part is null if the notice names none, or if it is gone. */
+/** Each part of a notice is null if the notice names none, or if that part has been deleted. */
 export interface Notice {
   key: number;
   kind: NoticeKind;
@@ -16,20 +16,20 @@ export interface Notice {
   detail: string | null;
   owner: Pick<OwnerRecord, "key" | "kind" | "id" | "uid"> | null;
   endpoint: { key: number; id: string; uid: string | null; failingSince: number | null } | null;
-  /** `echo` means that it is itself an operational event, which one of our sources has received. */
+  /** `echo` means that the message is itself an operational event, which one of our sources has received. */
   message: { id: string; eventId: string | null; echo: boolean } | null;
   attempt: { id: string; statusCode: number; startedAt: number } | null;
 }
 
-/** What a notice adds to the alerts. */
+/** A reading says what one notice adds to the alerts. */
 export interface Reading {
   key: number;
   incident: Incident | null;
-  /** A delivery to this endpoint failed for good, which makes it failing without the usual wait. */
+  /** A delivery to this endpoint failed for good, so the endpoint is reported as failing without the usual wait. */
   failed: { endpointKey: number; at: number } | null;
 }
 
-/** A delivery that was held back may have had no attempt. Its endpoint's latest probe stood in for it. */
+/** A delivery that was held back may have had no attempt, so its notice gets the endpoint's latest failed probe. */
 async function withProbes(db: Db, notices: Notice[]): Promise<Notice[]> {
   const probes = new Map<number, Notice["attempt"]>();
   for (const notice of notices) {
@@ -52,7 +52,7 @@ async function withProbes(db: Db, notices: Notice[]): Promise<Notice[]> {
 }
 
 export const notices = {
-  /** All that an idle process asks. */
+  /** Says in one query whether there is any work, because this is all that an idle process asks. */
   peek: lookup(async (db): Promise<{ notices: boolean; alerts: boolean; watchesHealth: boolean }> => {
     const peek = db.selectNoFrom(({ selectFrom }) => [
       selectFrom("notices").select("id").orderBy("id").limit(1).as("notice"),
@@ -67,7 +67,10 @@ export const notices = {
     return { notices: notice !== null, alerts: alert !== null, watchesHealth: health !== null };
   }),
 
-  /** Whatever is visible, oldest first. There is no cursor, so a row that commits late is found all the same. */
+  /**
+   * Reads the notices that are visible, oldest first. There is no cursor, so a row that commits late is found all the
+   * same.
+   */
   waiting: scan(async (db, limit: number): Promise<Notice[]> => {
     const rows = await db
       .selectFrom("notices")
@@ -121,7 +124,10 @@ export const notices = {
     return withProbes(db, notices);
   }),
 
-  /** Deletes the notices, and counts only those that it deleted, so that no two processes count the same one. */
+  /**
+   * Deletes the notices and adds them to the alerts. Only those that this call deleted are added, so no two processes
+   * count the same one.
+   */
   consume: write(async (trx, readings: Reading[]) => {
     const keys = readings.map(({ key }) => key);
     const deleted = await trx.deleteFrom("notices").where("id", "in", keys).returning("id").execute();

@@ -2,9 +2,12 @@ import type { EndpointRecord, EndpointSettings } from "../../../domain/records.j
 import { type NoticeKind, noticesFor, typesMatching } from "../../../domain/reporting/operational-events.js";
 import type { Db, Row } from "../tables.js";
 
-// Each of these runs in the transaction of the change that it tells of.
+// These functions write notices. Each runs in the transaction of the change that it reports.
 
-/** Writes nothing unless someone wants to hear of that kind. `facts` are what may be gone by the time it is read. */
+/**
+ * Writes a notice, unless no endpoint of the operator's wants that kind. `facts` holds what may be gone by the time it
+ * is read.
+ */
 export async function note(
   trx: Db,
   kind: NoticeKind,
@@ -19,7 +22,10 @@ export async function note(
     .execute();
 }
 
-/** The caller holds the owner's lock, so two changes cannot each miss the other. */
+/**
+ * Works out which kinds of notice the operator's endpoints want. The caller holds the owner's lock, so two changes
+ * cannot miss each other.
+ */
 async function recomputeWanted(trx: Db, ownerKey: number): Promise<void> {
   const enabled = await trx
     .selectFrom("endpoints")
@@ -75,7 +81,10 @@ export async function noteTask(trx: Db, task: TaskState, now: number): Promise<v
   });
 }
 
-/** Without the error's text, which is the job's own and may hold anything. */
+/**
+ * Reports a reconciliation's gaps or failure. The error's text is left out, because it is the job's own and may hold
+ * anything.
+ */
 export async function noteRun(trx: Db, run: Row<"reconciliations">, failed: boolean): Promise<void> {
   const { owner_id, finished_at, found } = run;
   const facts = { name: run.name, reconciliationId: run.public_id };

@@ -19,7 +19,7 @@ export interface EventTypeFields {
   description: string;
   archived: boolean;
   deprecated: boolean;
-  /** JSON Schemas by version. They are stored and shown, not enforced. */
+  /** These JSON Schemas, by version, are stored and shown but not enforced. */
   schemas: Record<string, unknown> | null;
   groupName: string | null;
   featureFlags: string[] | null;
@@ -32,10 +32,10 @@ export interface EventTypeRecord extends EventTypeFields {
   updatedAt: number;
 }
 
-/** A type's whole list of versions. A write without one keeps those that there are. */
+/** This replaces a type's whole list of versions. A write without it keeps the versions as they are. */
 export interface VersionsWrite {
   changes: VersionChange[];
-  /** For the versions that it retires. */
+  /** The clearance covers the versions that this write retires. */
   clearance: Clearance | null;
 }
 
@@ -130,7 +130,7 @@ export const eventTypes = {
     return readPage(includeArchived ? query : query.where("archived", "=", 0), "name", page, toEventType);
   }),
 
-  /** An archived type is always replaced, which revives it. */
+  /** Creates an event type. An archived type of the same name is replaced, which revives it. */
   create: idempotentWrite(async (trx, { name, fields, versions, now }: NewEventType): Promise<EventTypeRecord> => {
     const stamp = versions ? await lockCatalogue(trx) : 0;
     const existing = await find(trx, name, true);
@@ -162,9 +162,12 @@ export const eventTypes = {
     await saveVersions(trx, { ...existing, updatedAt: now }, true, { changes, clearance }, stamp);
   }),
 
-  /** Changes these types, or makes them over `defaults`, all or none. Resolves to the names of the others that it archived. */
+  /**
+   * Changes these types, or creates them from `defaults`, all or none. Resolves to the names of the other types that it
+   * archived.
+   */
   merge: idempotentWrite(async (trx, { types, defaults, archiveOthers, dryRun, now }: Merge): Promise<string[]> => {
-    // One at a time, since two could lock the same types in different orders.
+    // Merges run one at a time, since two could lock the same types in different orders.
     await lockCatalogue(trx);
     const kept = new Set(types.map(({ name }) => name));
     const live = trx.selectFrom("event_types").select("name").where("archived", "=", 0).orderBy("name");
@@ -180,7 +183,7 @@ export const eventTypes = {
     return others;
   }),
 
-  /** `clearance` is for its outdated versions. */
+  /** Deletes an event type. `clearance` must cover its outdated versions. */
   remove: write(async (trx, name: string, clearance: Clearance | null) => {
     const stamp = await lockCatalogue(trx);
     const { versions } = await get(trx, name, true);

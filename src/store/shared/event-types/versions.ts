@@ -26,32 +26,35 @@ export interface SubscriberScan {
   /** The endpoints on these versions are listed, up to `limit` of them. */
   listed: string[];
   limit: number;
-  /** The key to go on from. */
+  /** The scan goes on after the endpoint with this key. */
   from: number | null;
   descending: boolean;
 }
 
 export interface SubscriberPage {
-  /** In the order of the versions. */
+  /** These count the endpoints on each version, in the order of the versions. */
   counts: number[];
   subscribers: (Subscriber & { version: string })[];
-  /** Null once every endpoint has been seen. */
+  /** This is the next scan's `from`, or null once every endpoint has been seen. */
   next: number | null;
 }
 
-/** Says that no endpoint last written before `stamp` is on any of these versions. */
+/** A clearance says that no endpoint last written before `stamp` is on any of these versions. */
 export interface Clearance {
   stamp: number;
   versions: string[];
 }
 
-/** With `share`, the counter cannot move until the transaction ends. */
+/** Reads the catalogue's stamp. With `share`, the stamp cannot move until the transaction ends. */
 export async function readStamp(db: Db, share = false): Promise<number> {
   const query = db.selectFrom("meta").select("value").where("name", "=", COUNTER);
   return Number((await (share ? query.forShare() : query).executeTakeFirst())?.value ?? 0);
 }
 
-/** Comes before any lock on an event type. Resolves to the stamp that a change in this transaction will have. */
+/**
+ * Locks the catalogue, which must come before any lock on an event type. Resolves to the stamp that a change in this
+ * transaction will have.
+ */
 export async function lockCatalogue(trx: Db): Promise<number> {
   const { value } = await trx
     .insertInto("meta")
@@ -78,7 +81,8 @@ async function scanSubscribers(db: Db, request: SubscriberScan, seenSince?: numb
     .where("owner_kind", "=", "app")
     .where("deleted_at", "is", null);
   if (from !== null) query = query.where("id", descending ? "<" : ">", from);
-  // Those few are read through their own index, which an order by key would tempt the planner away from.
+  // The few endpoints written since a stamp are read through their own index, which an order by key would tempt the
+  // planner away from.
   const rows = await (seenSince === undefined
     ? query.orderBy("id", descending ? "desc" : "asc").limit(ENDPOINTS_PER_STEP)
     : query.where("catalogue_seen", ">=", seenSince)
@@ -123,7 +127,10 @@ export function stillInUse(
   );
 }
 
-/** Under the catalogue's lock, looks at the few endpoints that were written while the rest were being walked. */
+/**
+ * Rejects if an endpoint is on one of the listed versions. It runs under the catalogue's lock, so it looks only at the
+ * few endpoints that were written while the rest were being scanned.
+ */
 export async function requireVacant(
   trx: Db,
   type: string,
@@ -143,7 +150,7 @@ export async function requireVacant(
 export const catalogue = {
   stamp: lookup((db): Promise<number> => readStamp(db)),
 
-  /** Every type that has versions. They are null for a type that has not changed after the stamp `since`. */
+  /** Lists every type that has versions. They are null for a type that has not changed after the stamp `since`. */
   versioned: lookup(async (db, since: number): Promise<{ name: string; versions: StampedVersion[] | null }[]> => {
     const rows = await db
       .selectFrom("event_types")
@@ -156,10 +163,12 @@ export const catalogue = {
     }));
   }),
 
-  /** One bounded step of a walk through all applications' endpoints. */
+  /** Takes one bounded step of a walk through all applications' endpoints. */
   scanSubscribers: scan((db, request: SubscriberScan): Promise<SubscriberPage> => scanSubscribers(db, request)),
 
-  /** Every endpoint that is written from now on has seen the stamp that this returns, and every other is committed. */
+  /**
+   * Raises the stamp. Every endpoint that is written from now on has seen the new stamp, and every other has committed.
+   */
   raise: write(async (trx): Promise<number> => {
     const stamp = await lockCatalogue(trx);
     await writeStamp(trx, stamp);

@@ -7,7 +7,10 @@ import type { Db, Row } from "../tables.js";
 
 const MAX_RELEASED = 500;
 
-/** For a poller, takes its owner's lock, which appending needs and which must come before the endpoint's. */
+/**
+ * Locks a poller's owner, as appending to the feed needs, and does nothing for another endpoint. It must come before
+ * the endpoint's lock.
+ */
 export async function lockFeed(trx: Db, endpointKey: number): Promise<void> {
   const poller = trx
     .selectFrom("endpoints")
@@ -49,8 +52,8 @@ async function append(trx: Db, { key, ownerKey }: EndpointKeys, messageKeys: num
 }
 
 /**
- * A replay to a poller: each delivery, which must exist, leaves its place for the end of the feed, and waits anew.
- * Unless it is `manual`, one whose `deliverAt` is still to come waits for that first. Says how many there were.
+ * Replays to a poller: each delivery, which must exist, leaves its place for the end of the feed. Unless the replay is
+ * `manual`, a delivery whose `deliverAt` is still to come waits for that first. Resolves to how many there were.
  */
 export async function requeueInFeed(
   trx: Db,

@@ -3,9 +3,9 @@ import { END, isBefore, type Place, type Selection, type Span, START } from "../
 import { hasLabel } from "../labels.js";
 import type { Db, Tables } from "../tables.js";
 
-// What reading a feed and acknowledging it must agree on.
+// Reading a feed and acknowledging it share these queries, so that they agree on what a page showed.
 
-/** How many places one page may pass, so that a filter which matches nothing costs no more than any other. */
+/** One page passes at most this many places, so that a filter which matches nothing costs no more than any other. */
 const MAX_PLACES_PER_PAGE = 1000;
 
 const eb = expressionBuilder<Tables, "deliveries" | "messages">();
@@ -22,14 +22,14 @@ export function feedOf(db: Db, endpointKey: number): SelectQueryBuilder<Tables, 
   return db.selectFrom("deliveries").where("endpoint_id", "=", endpointKey).where("feed_sequence", "is not", null);
 }
 
-/** No place past this has been given out, to any of the owner's pollers. */
+/** Reads the last place that has been given out, to any of the owner's pollers. */
 export async function headOf(db: Db, ownerKey: number): Promise<Place> {
   const owner = db.selectFrom("owners").select(["sequence", "feed_repeats"]).where("id", "=", ownerKey);
   const row = await owner.executeTakeFirst();
   return row ? [row.sequence, row.feed_repeats] : START;
 }
 
-/** Where a page that starts after `from` must end at the latest, and whether the feed ends there too. */
+/** Finds where a page that starts after `from` must end at the latest, and whether the feed ends there too. */
 export async function reachFrom(db: Db, endpointKey: number, from: Place): Promise<{ to: Place; isEnd: boolean }> {
   const places = feedOf(db, endpointKey).select(["feed_sequence", "feed_repeat"]).where(placeIs(">", from)).limit(1);
   const last = await places.orderBy("feed_sequence", "desc").orderBy("feed_repeat", "desc").executeTakeFirst();
@@ -45,7 +45,8 @@ export async function reachFrom(db: Db, endpointKey: number, from: Place): Promi
 
 function selected({ cutoff, eventType, channel }: Selection): Expression<SqlBool> {
   return eb.and([
-    // One that only waited too long, or was waiting when the poller was disabled, can still be read while it is stored.
+    // A delivery that only waited too long, or was waiting when the poller was disabled, can still be read while it is
+    // stored.
     eb.or([eb("status", "in", ["pending", "delivered"]), eb("reason", "in", ["expired", "endpoint_disabled"])]),
     ...(cutoff ? [eb.or([eb("messages.created_at", ">=", cutoff.time), placeIs(">", cutoff.through)])] : []),
     ...(eventType === null ? [] : [eb("messages.type", "=", eventType)]),
@@ -53,7 +54,7 @@ function selected({ cutoff, eventType, channel }: Selection): Expression<SqlBool
   ]);
 }
 
-/** In the feed's order. */
+/** Selects the deliveries that a span shows, in the feed's order. */
 export function shownIn(
   db: Db,
   endpointKey: number,

@@ -21,23 +21,26 @@ export interface FeedEntry {
 
 export interface FeedPage {
   entries: FeedEntry[];
-  /** The last place that was looked at, which may be past the last entry. */
+  /** This is the last place that was looked at, which may be past the last entry. */
   to: Place;
   done: boolean;
 }
 
-/** Enough to tell whether a reader has anything new to see. */
+/** This is enough to tell whether a reader has anything new to see. */
 export interface FeedState {
   endpointKey: number;
   revision: number;
   last: Place;
-  /** When the first deferred delivery is due. */
+  /** The first deferred delivery is due at this time. */
   dueAt: number | null;
-  /** The last place that its owner has given out. */
+  /** This is the last place that the poller's owner has given out. */
   head: Place;
 }
 
-/** Ids are in the order of time and the feed in that of commits, so the first by id need not be the first in it. */
+/**
+ * Finds the lowest sequence among the messages from `time` on. Ids are in the order of time and the feed in that of
+ * commits, so the first message by id need not be the first in the feed.
+ */
 async function firstSequenceSince(db: Db, { key, ownerKey }: EndpointKeys, time: number): Promise<number | null> {
   const oldest = await feedOf(db, key)
     .innerJoin("messages", "messages.id", "deliveries.message_id")
@@ -47,7 +50,7 @@ async function firstSequenceSince(db: Db, { key, ownerKey }: EndpointKeys, time:
     .limit(1)
     .executeTakeFirst();
   if (!oldest) return null;
-  // Spares a seek to the very start from walking every message.
+  // This spares a seek to the very start from walking every message.
   if (oldest.created_at >= time) return 1;
   const { first } = await db
     .selectFrom("messages")
@@ -63,8 +66,9 @@ export interface PageLimits {
   bytes: number;
 }
 
+/** These are the reads of the group `feeds`, which `feed-writes.ts` completes. */
 export const feedReads = {
-  /** At least one entry if there is any, however large. */
+  /** Reads a page of the feed. It has at least one entry if there is any, however large that is. */
   page: scan(async (db, endpointKey: number, from: Place, selection: Selection, most: PageLimits) => {
     const { to, isEnd } = await reachFrom(db, endpointKey, from);
     if (!isBefore(from, to)) return { entries: [], to, done: true };
@@ -89,9 +93,12 @@ export const feedReads = {
     return taken.length < found.length ? { entries, to: placeOf(last), done: false } : { entries, to, done: isEnd };
   }),
 
-  /** The position from which every message of `time` or later is read, and whatever enters the feed from now on. */
+  /**
+   * Finds the position from which a reader gets every message of `time` or later, and whatever enters the feed from now
+   * on.
+   */
   locate: scan(async (db, poller: EndpointKeys, time: number, now: number): Promise<Span> => {
-    // Read first, so that whatever the search below cannot see yet lies past it.
+    // The head is read first, so that whatever the search below cannot see yet lies past it.
     const head = await headOf(db, poller.ownerKey);
     const first = await firstSequenceSince(db, poller, time);
     const place: Place = first !== null && first <= head[0] ? [first - 1, 0] : head;
@@ -136,7 +143,7 @@ export const feedReads = {
     }));
   }),
 
-  /** The iterator at which a consumer stands. */
+  /** Reads the iterator at which a named consumer stands. */
   consumer: lookup(async (db, endpointKey: number, name: string): Promise<string | undefined> => {
     const named = db.selectFrom("consumers").where("endpoint_id", "=", endpointKey).where("name", "=", name);
     return (await named.select("iterator").executeTakeFirst())?.iterator;

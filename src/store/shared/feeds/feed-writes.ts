@@ -25,11 +25,14 @@ export interface Consumer {
 export interface LeftOut {
   place: Place;
   reason: EndReason;
-  /** A script's error, and the id of the attempt that logs it. */
+  /** This holds a script's error, and the id of the attempt that logs it. */
   failure?: { attemptId: string; error: string };
 }
 
-/** Keeps replays and other readers out. False if the poller has been deleted, and must be left with no rows. */
+/**
+ * Locks the poller against replays and other readers. Resolves to false if it has been deleted, and so must get no new
+ * rows.
+ */
 async function lockPoller(trx: Db, key: number): Promise<boolean> {
   const row = trx.selectFrom("endpoints").select("deleted_at").where("id", "=", key).forNoKeyUpdate();
   return (await row.executeTakeFirst())?.deleted_at === null;
@@ -49,11 +52,11 @@ async function move(trx: Db, endpointKey: number, { name, iterator }: Consumer, 
 }
 
 async function markDelivered(trx: Db, endpointKey: number, span: Span, now: number): Promise<void> {
-  // An iterator is the client's to alter, so it is held to the bounds of a page.
+  // A client can alter its iterator, so the span is held to the bounds of one page.
   const reach = await reachFrom(trx, endpointKey, span.from);
   const shown = await shownIn(trx, endpointKey, { ...span, to: isBefore(reach.to, span.to) ? reach.to : span.to })
     .select("message_id")
-    // One that lost its payload before anyone read it stays failed.
+    // A delivery that lost its payload before anyone read it stays failed.
     .where("body", "is not", null)
     .limit(MAX_PAGE_SIZE)
     .execute();
@@ -72,7 +75,7 @@ async function markDelivered(trx: Db, endpointKey: number, span: Span, now: numb
 async function end(trx: Db, endpointKey: number, { place, reason, failure }: LeftOut, now: number): Promise<void> {
   const found = await feedOf(trx, endpointKey).select("message_id").where(placeIs("=", place)).executeTakeFirst();
   if (!found) return;
-  // The error may quote the payload, so it must not be stored behind an erasure.
+  // The error may quote the payload, so it must not be stored once the payload has been erased.
   const stored = trx.selectFrom("messages").select("id").where("id", "=", found.message_id).where(HAS_PAYLOAD);
   if (failure && !(await stored.forShare().executeTakeFirst())) return;
   const it = { message_id: found.message_id, endpoint_id: endpointKey };
@@ -85,7 +88,8 @@ async function end(trx: Db, endpointKey: number, { place, reason, failure }: Lef
     .updateTable("deliveries")
     .set({ status, reason, finished_at: now })
     .where((eb) => eb.and(it))
-    // That one consumer has had it must not hide that this one has not.
+    // A failure overrides `delivered`, so that one consumer's success does not hide that another could not be shown the
+    // message.
     .where("status", "in", status === "failed" ? ["pending", "failed", "delivered"] : ["pending", "failed"])
     .where("reason", "is distinct from", reason)
     .returning("status")
@@ -124,7 +128,7 @@ export const feeds = {
     if (isBefore(span.from, span.to)) await markDelivered(trx, endpointKey, span, now);
   }),
 
-  /** Resolves to the iterator, which for a repeated key is the first call's. */
+  /** Moves a consumer. Resolves to the iterator, which for a repeated idempotency key is the first call's. */
   seek: write((trx, endpointKey: number, consumer: Consumer, now: number, idempotency: IdempotencyKey | null) =>
     idempotently(trx, idempotency, async () => {
       if (await lockPoller(trx, endpointKey)) await move(trx, endpointKey, consumer, now);
@@ -132,7 +136,10 @@ export const feeds = {
     }),
   ),
 
-  /** Ends deliveries that cannot be shown. One that has been replayed meanwhile has left its place, and is spared. */
+  /**
+   * Ends deliveries that cannot be shown. A delivery that has been replayed meanwhile has left its place, and is
+   * spared.
+   */
   leaveOut: write(async (trx, endpointKey: number, entries: LeftOut[], now: number) => {
     await lockPoller(trx, endpointKey);
     for (const entry of entries) await end(trx, endpointKey, entry, now);

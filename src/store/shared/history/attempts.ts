@@ -3,11 +3,11 @@ import { notFound } from "../../../domain/errors.js";
 import { mapPage, type PageRequest, pageOf } from "../../../domain/paging.js";
 import type { MessageRecord } from "../../../domain/records.js";
 import type { NewAttempt } from "../../queue.js";
-import { FAILED_ATTEMPT } from "../hops.js";
+import { FAILED_ATTEMPT } from "../indexes.js";
 import { paged } from "../keyset.js";
 import { indexedScan, withEffects, write } from "../operation.js";
 import { labelled, type MessageFilter, toMessage, WITHOUT_PAYLOAD } from "./messages.js";
-import { EVERYTHING, endedAt, idsWithin, stretchOf } from "./stretches.js";
+import { EVERYTHING, endedAt, idsWithin, pageRangeOf } from "./page-ranges.js";
 
 export interface AttemptRecord extends NewAttempt {
   endpointId: string;
@@ -21,7 +21,7 @@ export interface AttemptFilter extends MessageFilter {
   messageKey?: number | undefined;
   endpointKey?: number | undefined;
   succeeded?: boolean | undefined;
-  /** 0 for no answer, or 100 to 500. */
+  /** The class is 0 for no answer, or 100 to 500. */
   statusCodeClass?: number | undefined;
 }
 
@@ -35,7 +35,10 @@ export const attempts = withEffects(["erases"], {
       .where("endpoint_id", "=", endpointKey ?? 0)
       .where(failed);
     const endEarly = page.endEarly && messageKey === undefined;
-    const stretch = await stretchOf(walked, "attempts.public_id", idsWithin("atmpt", filter), { ...page, endEarly });
+    const pageRange = await pageRangeOf(walked, "attempts.public_id", idsWithin("atmpt", filter), {
+      ...page,
+      endEarly,
+    });
     let query = db
       .selectFrom("attempts")
       .innerJoin("messages", "messages.id", "attempts.message_id")
@@ -44,13 +47,14 @@ export const attempts = withEffects(["erases"], {
       .select(["attempts.public_id as attempt_id", "endpoints.public_id as endpoint_id", "attempts.url", "manual"])
       .select(["started_at", "duration_ms", "payload_bytes", "status_code", "error_code", "error_message", "expunged"])
       .$if(withContent, (withResponse) => withResponse.select("response"))
-      .where(stretch.where)
+      .where(pageRange.where)
       .where(failed)
       .where(labelled(filter));
     if (id !== undefined) query = query.where("attempts.public_id", "=", id);
     if (messageKey !== undefined) query = query.where("attempts.message_id", "=", messageKey);
     if (endpointKey !== undefined) {
-      // Given both, the message's few attempts are the ones to walk. The sum keeps the planner off the other index.
+      // With both a message and an endpoint, the message's few attempts are the ones to walk. Adding 0 keeps the
+      // planner off the endpoint's index.
       const column = sql.ref("attempts.endpoint_id");
       query = query.where(messageKey === undefined ? column : sql`${column} + 0`, "=", endpointKey);
     }
@@ -61,7 +65,7 @@ export const attempts = withEffects(["erases"], {
     return mapPage(
       endedAt(
         pageOf(rows, page, (row) => row.attempt_id),
-        stretch,
+        pageRange,
         page,
       ),
       (row) => ({
@@ -74,7 +78,8 @@ export const attempts = withEffects(["erases"], {
         payloadBytes: row.payload_bytes,
         statusCode: row.status_code,
         error: row.error_code && { code: row.error_code, message: (row.size !== null && row.error_message) || "" },
-        // One that was in flight when its message was expunged is erased a moment after it is recorded.
+        // An attempt that was in flight when its message was expunged is erased only a moment after it is recorded, so
+        // it is hidden here.
         expunged: row.expunged === 1 || row.size === null,
         response: row.size === null ? null : (row.response ?? null),
         message: toMessage(row),

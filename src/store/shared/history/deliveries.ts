@@ -10,16 +10,16 @@ import {
   labelled,
   type MessageFilter,
   messagePage,
-  ownedStretch,
+  ownedRange,
   type TimeRange,
   toMessage,
   WITHOUT_PAYLOAD,
 } from "./messages.js";
-import { endedAt, idsWithin } from "./stretches.js";
+import { endedAt, idsWithin } from "./page-ranges.js";
 
 export const DELIVERY_STATUSES = ["pending", "sending", "delivered", "failed", "cancelled"] as const;
 
-/** `pending` has not been tried yet; `sending` is in flight or awaits a retry. */
+/** A delivery's status. `pending` has not been tried yet, and `sending` is in flight or awaits a retry. */
 export type DeliveryStatus = (typeof DELIVERY_STATUSES)[number];
 
 export interface DeliveryState {
@@ -60,7 +60,10 @@ export function toState(row: {
   return { status: row.status, reason: row.reason, nextAttemptAt: row.next_attempt_at };
 }
 
-/** Walks the owner's messages, because an index on deliveries by endpoint would cost a page write for each one. */
+/**
+ * Selects an endpoint's deliveries through its owner's messages, because an index on deliveries by endpoint would cost
+ * a page write for each endpoint in every commit.
+ */
 function sentTo(db: Db, endpointKey: number): SelectQueryBuilder<Tables, "messages" | "deliveries", object> {
   return db
     .selectFrom("messages")
@@ -81,16 +84,16 @@ export const deliveries = {
       withContent: boolean,
     ): Promise<Page<MessageRecord & DeliveryState>> => {
       const scope = { ownerKey: endpoint.ownerKey, endpointKey: endpoint.key };
-      const stretch = await ownedStretch(db, scope, filter, filter.status, page);
+      const pageRange = await ownedRange(db, scope, filter, filter.status, page);
       let query = sentTo(db, endpoint.key)
-        .where(stretch.where)
+        .where(pageRange.where)
         .select(WITHOUT_PAYLOAD)
         .select(STATE_COLUMNS)
         .where(labelled(filter));
       if (filter.status) query = query.where(status, "=", filter.status);
       const rows = await paged(query, "messages.public_id", { ...page, from: null }).execute();
       const found = await messagePage(db, rows, page, withContent, (row) => ({ ...toMessage(row), ...toState(row) }));
-      return endedAt(found, stretch, page);
+      return endedAt(found, pageRange, page);
     },
   ),
 

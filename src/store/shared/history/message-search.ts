@@ -3,27 +3,27 @@ import { isId } from "../../../domain/ids.js";
 import { type Page, type PageRequest, pageOf } from "../../../domain/paging.js";
 import { MINUTE } from "../../../domain/quantities.js";
 import type { MessageRecord, OwnerKind } from "../../../domain/records.js";
-import { numbers } from "../hops.js";
+import { numbers } from "../indexes.js";
 import { labelAll, type OwnerLabel } from "../naming.js";
 import { indexedScan } from "../operation.js";
 import type { Db } from "../tables.js";
 import { labelled, type MessageFilter, toMessage, WITHOUT_PAYLOAD } from "./messages.js";
-import { endedAt, fewOf, MAX_SUSPECTS, MAX_WALK, type Stretch, suspectsOf } from "./stretches.js";
+import { endedAt, fewInState, fewOf, MAX_FEW, MAX_WALK, type PageRange } from "./page-ranges.js";
 
-/** Ids are indexed by owner, so a search costs a seek for each. One page asks this many. */
+/** Ids are indexed by owner, so a search costs a seek for each owner. One page searches at most this many. */
 const MAX_OWNERS = 20_000;
-/** Keys are in the order of commits, which is that of creation give or take this. */
+/** Keys are in the order of commits, which is the order of creation give or take this long. */
 const COMMIT_SLACK_MS = MINUTE;
 
 export interface SearchFilter extends MessageFilter {
   kinds: OwnerKind[];
-  /** A message's id or event id. */
+  /** This is a message's id or event id. */
   ref?: string | undefined;
 }
 
 export type FoundMessage = MessageRecord & { owner: OwnerLabel };
 
-/** The first key from `time` on. Bisecting spares every message an entry in an index of times. */
+/** Finds the first key from `time` on. It bisects, so that messages need no index of times. */
 async function keyAt(db: Db, time: number): Promise<number> {
   const rows = db.selectFrom("messages").select(["id", "created_at"]).limit(1);
   let [low, high] = [0, ((await rows.orderBy("id", "desc").executeTakeFirst())?.id ?? 0) + 1];
@@ -38,13 +38,13 @@ async function keyAt(db: Db, time: number): Promise<number> {
 
 const between = (low: number, high: number): Expression<SqlBool> => sql`id >= ${low} and id < ${high}`;
 
-/** The sum keeps the planner to the few keys. */
-function among(few: Expression<SqlBool>, low: number, high: number): Stretch {
+/** Adding 0 makes the planner look up the few keys, and not walk the range. */
+function among(few: Expression<SqlBool>, low: number, high: number): PageRange {
   return { where: sql`${few} and id + 0 >= ${low} and id + 0 < ${high}` };
 }
 
-/** The messages of the next owners that go by `ref`, and the last of those owners if there are more. */
-async function named(db: Db, ref: string, afterOwner: number): Promise<Stretch & { lastOwner: number | undefined }> {
+/** Finds the messages that `ref` names among the next owners, and gives the last of those owners if there are more. */
+async function named(db: Db, ref: string, afterOwner: number): Promise<PageRange & { lastOwner: number | undefined }> {
   const later = db.selectFrom("owners").where("owners.id", ">", afterOwner);
   const [last, beyond] = await later
     .select("id")
@@ -59,7 +59,7 @@ async function named(db: Db, ref: string, afterOwner: number): Promise<Stretch &
     const key = sql<number | null>`(select id from ${sql.table("messages")} where ${own} and public_id = ${id})`;
     return (await owners.select(key.as("key")).where(key, "is not", null).execute()).map((row) => row.key as number);
   };
-  // A provider's ids may start as ours do.
+  // A provider's event id may look like one of our message ids.
   let keys = isId("msg", ref) ? await find(ref) : [];
   if (keys.length === 0)
     keys = await find(
@@ -68,18 +68,18 @@ async function named(db: Db, ref: string, afterOwner: number): Promise<Stretch &
   return { where: sql`id in ${numbers(keys)}`, lastOwner };
 }
 
-async function stretchOf(
+async function pageRangeOf(
   db: Db,
   filter: SearchFilter,
   low: number,
   high: number,
   order: "asc" | "desc",
-): Promise<Stretch> {
+): Promise<PageRange> {
   const owners = db.selectFrom("owners").select("id").where("kind", "in", filter.kinds);
   const theirs = db.selectFrom("messages").select("id").where("owner_id", "in", owners);
   const few =
-    (await suspectsOf(db, filter.state, {})) ??
-    (filter.kinds.length === 1 ? await fewOf(theirs.limit(MAX_SUSPECTS + 1)) : undefined);
+    (await fewInState(db, filter.state, {})) ??
+    (filter.kinds.length === 1 ? await fewOf(theirs.limit(MAX_FEW + 1)) : undefined);
   if (few) return among(few, low, high);
   if (filter.after !== undefined) low = Math.max(low, await keyAt(db, filter.after - COMMIT_SLACK_MS));
   if (filter.before !== undefined) high = Math.min(high, await keyAt(db, filter.before + COMMIT_SLACK_MS));
@@ -95,18 +95,21 @@ async function stretchOf(
 }
 
 export const messageSearch = {
-  /** Over all owners, by key. An iterator is a key, or 0 for none, and in a search also `.` and the last owner that is done. */
+  /**
+   * Lists the messages of all owners, by key. An iterator is a key, or 0 for none. In a search it is followed by `.`
+   * and the last owner that has been searched.
+   */
   list: indexedScan(async (db, filter: SearchFilter, page: PageRequest): Promise<Page<FoundMessage>> => {
     const [from = 0, afterOwner = 0] = (page.from ?? "0").split(".").map(Number);
     const order = page.backward ? "asc" : "desc";
     const [low, high] = page.backward ? [from + 1, Number.MAX_SAFE_INTEGER] : [0, from || Number.MAX_SAFE_INTEGER];
     const search = filter.ref === undefined ? undefined : await named(db, filter.ref, afterOwner);
-    const stretch = search ? among(search.where, low, high) : await stretchOf(db, filter, low, high, order);
+    const pageRange = search ? among(search.where, low, high) : await pageRangeOf(db, filter, low, high, order);
     const kind = sql`(select kind from ${sql.table("owners")} where id = owner_id and deleted_at is null)`;
     const rows = await db
       .selectFrom("messages")
       .select([...WITHOUT_PAYLOAD, "owner_id"])
-      .where(stretch.where)
+      .where(pageRange.where)
       .where("created_at", ">=", filter.after ?? 0)
       .where("created_at", "<", filter.before ?? Number.MAX_SAFE_INTEGER)
       .where(labelled(filter))
@@ -119,6 +122,6 @@ export const messageSearch = {
     const result = { ...found, data: (await labelAll(db, messages)) as FoundMessage[] };
     if (search?.lastOwner && found.done && !page.backward)
       return { ...result, iterator: `0.${search.lastOwner}`, done: false };
-    return endedAt(result, stretch, page);
+    return endedAt(result, pageRange, page);
   }),
 };

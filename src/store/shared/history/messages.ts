@@ -10,12 +10,12 @@ import { hasLabel } from "../labels.js";
 import { type ColumnWith, columnsWith } from "../message-columns.js";
 import { type Calls, indexedScan, lookup, scan } from "../operation.js";
 import type { Db, Row, Tables } from "../tables.js";
-import { endedAt, idsWithin, type Stretch, stretchOf, suspectsOf } from "./stretches.js";
+import { endedAt, fewInState, idsWithin, type PageRange, pageRangeOf } from "./page-ranges.js";
 
 const MAX_PAGE_BYTES = 16 * MIB;
 
 export interface TimeRange {
-  /** Inclusive. */
+  /** The range includes `after`, and leaves out `before`. */
   after?: number | undefined;
   before?: number | undefined;
 }
@@ -74,7 +74,7 @@ async function withPayloads<R extends MessageRow>(db: Db, rows: R[]): Promise<R[
   return rows.map((row) => ({ ...row, size: null, ...byKey.get(row.id) }));
 }
 
-/** With content, a page ends early once it is large, and is then not `done`. */
+/** Makes a page of the rows. With content, the page ends early once it is large, and is then not `done`. */
 export async function messagePage<R extends MessageRow, T extends MessageRecord>(
   db: Db,
   rows: R[],
@@ -90,17 +90,20 @@ export async function messagePage<R extends MessageRow, T extends MessageRecord>
   return { ...found, data: (withContent ? await withPayloads(db, found.data) : found.data).map(convert) };
 }
 
-/** Which of an owner's messages one page looks at. `state` is a message's, or a delivery's to the endpoint. */
-export async function ownedStretch(
+/**
+ * Chooses which of an owner's messages one page looks at. `state` is a message's, or that of its delivery to the
+ * endpoint.
+ */
+export async function ownedRange(
   db: Db,
   scope: { ownerKey: number; endpointKey?: number },
   range: TimeRange,
   state: string | undefined,
   page: PageRequest,
-): Promise<Stretch> {
-  const few = await suspectsOf(db, state, scope);
+): Promise<PageRange> {
+  const few = await fewInState(db, state, scope);
   const owned = few ?? sql<SqlBool>`${sql.ref("messages.owner_id")} = ${scope.ownerKey}`;
-  const walk = await stretchOf(
+  const walk = await pageRangeOf(
     db.selectFrom("messages").where(owned),
     "messages.public_id",
     idsWithin("msg", range),
@@ -122,29 +125,32 @@ function holderOf(
 }
 
 export const messages = {
-  /** The id of the message that has taken the deduplication key, which stays for a time after the message has gone. */
+  /**
+   * Finds the id of the message that took the deduplication key. The key stays for a time after the message has gone.
+   */
   findByDedupeKey: lookup(
     async (db, ownerKey: number, dedupeKey: string): Promise<string | null> =>
       (await holderOf(db, ownerKey, dedupeKey).executeTakeFirst())?.message_public_id ?? null,
   ),
 
-  /** By id or `eventId`. Rejects with `not_found`. */
+  /** Finds a message by its id or `eventId`. Rejects with `not_found`. */
   get: scan(async (db, ownerKey: number, ref: string, withContent: boolean): Promise<MessageRecord> => {
     const owned = db.selectFrom("messages").select(WITHOUT_PAYLOAD).where("owner_id", "=", ownerKey);
     const named = (id: string | Expression<string>): Promise<MessageRow | undefined> =>
       owned.where("public_id", "=", id).executeTakeFirst();
-    // A provider's ids may start as ours do.
+    // A provider's event id may look like one of our message ids.
     const row = (isId("msg", ref) && (await named(ref))) || (await named(holderOf(db, ownerKey, ref).$asScalar()));
     if (!row) throw notFound("message", ref);
     return toMessage((withContent && (await withPayloads(db, [row]))[0]) || row);
   }),
 
   list: indexedScan(async (db, ownerKey: number, filter: MessageFilter, page: PageRequest, withContent: boolean) => {
-    const stretch = await ownedStretch(db, { ownerKey }, filter, filter.state, page);
-    const query = db.selectFrom("messages").select(WITHOUT_PAYLOAD).where(stretch.where).where(labelled(filter));
+    const pageRange = await ownedRange(db, { ownerKey }, filter, filter.state, page);
+    const query = db.selectFrom("messages").select(WITHOUT_PAYLOAD).where(pageRange.where).where(labelled(filter));
     const rows = await paged(query, "public_id", { ...page, from: null }).execute();
-    return endedAt(await messagePage(db, rows, page, withContent, toMessage), stretch, page);
+    return endedAt(await messagePage(db, rows, page, withContent, toMessage), pageRange, page);
   }),
 };
 
+/** These are the calls of `store.messages` that read. */
 export type MessageReads = Calls<typeof messages>;

@@ -25,7 +25,10 @@ export const routing = {
     return { delivery: delivery ? toState(delivery) : null, history: upToDate(historyIn(endpoint), endpoint) };
   }),
 
-  /** Whether the run passes the endpoint's filter: it is an example, or a resend of one message and no part of a task. */
+  /**
+   * Says whether the run skips the endpoint's filter, as an example does, and a single resend that is no part of a
+   * task.
+   */
   isExempt: lookup(async (db, messageKey: number, endpointKey: number, run: number): Promise<boolean> => {
     const row = await db
       .selectFrom("pending")

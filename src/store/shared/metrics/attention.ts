@@ -1,7 +1,7 @@
 import { type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import { firstIdAt, timeOfId } from "../../../domain/ids.js";
 import { DAY } from "../../../domain/quantities.js";
-import { countUpTo, FAILED_ATTEMPT, FAILED_DELIVERY, HOPPED, hop, INVALID, WAITING } from "../hops.js";
+import { CURRENT_KEY, countUpTo, FAILED_ATTEMPT, FAILED_DELIVERY, INVALID, skipScan, WAITING } from "../indexes.js";
 import { type Labelled, labelAll, type Named } from "../naming.js";
 import { indexedScan } from "../operation.js";
 import { historyIn } from "../owners/routing-history.js";
@@ -9,13 +9,13 @@ import type { Db, Tables } from "../tables.js";
 
 const MAX_ITEMS = 10;
 export const MAX_ITEM_COUNT = 1000;
-/** How many endpoints or sources are looked at, to find those whose trouble is the latest. */
+/** At most this many endpoints or sources are looked at, to find those whose trouble is the latest. */
 const MAX_CANDIDATES = 2000;
 const REFUSALS_MS = DAY;
 const FAILURES_MS = 7 * DAY;
 
 export const FAILING = sql<SqlBool>`failing_since is not null and disabled_reason is null and deleted_at is null`;
-/** One that someone has turned off needs nobody's attention. */
+/** An endpoint that someone has disabled by hand needs nobody's attention. */
 export const DISABLED = sql<SqlBool>`disabled_reason <> 'manual' and deleted_at is null`;
 
 /** A job that is no longer registered keeps its last state, which stops counting after a time. */
@@ -29,16 +29,16 @@ export function failingReconcilers(db: Db, now: number): SelectQueryBuilder<Tabl
 export interface Trouble extends Named {
   count: number;
   since: number | null;
-  /** The latest reason, error or name that there is for it. */
+  /** This is the latest reason, error or name that there is for the trouble. */
   cause: string | null;
   messageId?: string;
   line?: string;
 }
 
-/** Of the candidates, those from `since` on, the latest first. */
+/** Keeps the candidates from `since` on, and puts the latest first. */
 type Latest = <Found extends { at: number | null }>(found: Found[], since: number) => Found[];
 
-/** Each finds at most one item more than is shown. */
+/** A finder gives at most one item more than is shown, which tells whether the list was cut short. */
 type Finder = (db: Db, now: number, latest: Latest) => Promise<Trouble[]>;
 
 async function each<Found>(found: Found[], describe: (one: Found) => Promise<Trouble>): Promise<Trouble[]> {
@@ -50,13 +50,13 @@ async function each<Found>(found: Found[], describe: (one: Found) => Promise<Tro
 const count: (db: Db, rows: SelectQueryBuilder<Tables, never, object>) => Promise<number> = (db, rows) =>
   countUpTo(db, rows, MAX_ITEM_COUNT);
 
-const failedAt = (db: Db, endpoint: number | typeof HOPPED): SelectQueryBuilder<Tables, "deliveries", object> =>
+const failedAt = (db: Db, endpoint: number | typeof CURRENT_KEY): SelectQueryBuilder<Tables, "deliveries", object> =>
   db.selectFrom("deliveries").where(FAILED_DELIVERY).where("endpoint_id", "=", endpoint);
 
 const FINDERS = {
   async endpoint_failing(db) {
     const failing = db.selectFrom("endpoints").select(["id", "failing_since"]).where(FAILING);
-    // The sum keeps the planner off the index of those that have not been announced yet.
+    // Adding 0 keeps the planner off the index of the endpoints that have not been reported yet.
     const sorted = failing.where("owner_kind", "in", ["app", "src"]).orderBy(sql`failing_since + 0`, "desc");
     return each(await sorted.limit(MAX_ITEMS + 1).execute(), async ({ id, failing_since: since }) => {
       const attempts = db.selectFrom("attempts").select(["status_code", "error_code"]).where(FAILED_ATTEMPT);
@@ -75,7 +75,7 @@ const FINDERS = {
     const disabled = db.selectFrom("endpoints").select(["id", "updated_at", "disabled_reason", "routing_history"]);
     const sorted = disabled.where(DISABLED).orderBy("updated_at", "desc");
     return each(await sorted.limit(MAX_ITEMS + 1).execute(), async (row) => {
-      // An edit while it is disabled moves `updated_at`, and writes the period's true start into the history.
+      // Editing a disabled endpoint moves `updated_at`, and writes the true start of the period into the history.
       const period = historyIn(row).disabled.at(-1);
       const since = period?.to === null ? period.from.at : row.updated_at;
       return { endpointKey: row.id, count: await count(db, failedAt(db, row.id)), since, cause: row.disabled_reason };
@@ -101,9 +101,9 @@ const FINDERS = {
   },
 
   async deliveries_failed(db, now, latest) {
-    const last = failedAt(db, HOPPED).orderBy("message_id", "desc").limit(1);
-    const shown = db.selectFrom("endpoints").select("id").where("id", "=", HOPPED).where("deleted_at", "is", null);
-    const found = await hop<{ at: number | null; shown: number | null }>(
+    const last = failedAt(db, CURRENT_KEY).orderBy("message_id", "desc").limit(1);
+    const shown = db.selectFrom("endpoints").select("id").where("id", "=", CURRENT_KEY).where("deleted_at", "is", null);
+    const found = await skipScan<{ at: number | null; shown: number | null }>(
       db,
       { table: "deliveries", column: "endpoint_id", where: FAILED_DELIVERY },
       { at: last.select("finished_at"), shown: shown.where("owner_kind", "<>", "ops") },
@@ -127,9 +127,9 @@ const FINDERS = {
       .selectFrom("messages")
       .where(INVALID)
       .where("public_id", ">=", firstIdAt("msg", now - REFUSALS_MS));
-    const at = recent.select("created_at").where("owner_id", "=", HOPPED).orderBy("public_id", "desc").limit(1);
+    const at = recent.select("created_at").where("owner_id", "=", CURRENT_KEY).orderBy("public_id", "desc").limit(1);
     const index = { table: "messages", column: "owner_id", where: INVALID } as const;
-    return each(latest(await hop<{ at: number }>(db, index, { at }, MAX_CANDIDATES), 1), async ({ key }) => {
+    return each(latest(await skipScan<{ at: number }>(db, index, { at }, MAX_CANDIDATES), 1), async ({ key }) => {
       const own = recent.where("owner_id", "=", key);
       const first = await own.select("public_id").orderBy("public_id").limit(1).executeTakeFirst();
       const last = await own.select(["public_id", "invalid"]).orderBy("public_id", "desc").limit(1).executeTakeFirst();
@@ -140,8 +140,13 @@ const FINDERS = {
 
   async requests_rejected(db, now, latest) {
     const recent = db.selectFrom("rejections").where("public_id", ">=", firstIdAt("rej", now - REFUSALS_MS));
-    const at = recent.select("created_at").where("owner_id", "=", HOPPED).orderBy("public_id", "desc").limit(1);
-    const found = await hop<{ at: number }>(db, { table: "rejections", column: "owner_id" }, { at }, MAX_CANDIDATES);
+    const at = recent.select("created_at").where("owner_id", "=", CURRENT_KEY).orderBy("public_id", "desc").limit(1);
+    const found = await skipScan<{ at: number }>(
+      db,
+      { table: "rejections", column: "owner_id" },
+      { at },
+      MAX_CANDIDATES,
+    );
     return each(latest(found, 1), async ({ key }) => {
       const own = recent.where("owner_id", "=", key);
       const { total, since } = await own

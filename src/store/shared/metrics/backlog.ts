@@ -1,6 +1,6 @@
 import { type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import type { OwnerKind } from "../../../domain/records.js";
-import { countUpTo, HOPPED, hop, numbers, WAITING } from "../hops.js";
+import { CURRENT_KEY, countUpTo, numbers, skipScan, WAITING } from "../indexes.js";
 import { indexedScan, scan } from "../operation.js";
 import type { Db, Tables } from "../tables.js";
 import { DISABLED, FAILING, failingReconcilers } from "./attention.js";
@@ -8,14 +8,16 @@ import { DISABLED, FAILING, failingReconcilers } from "./attention.js";
 const MAX_BACKLOG_COUNT = 20_000;
 const MAX_ENDPOINTS = 10_000;
 
-/** Why an endpoint's deliveries may wait. Only at a `ready` one is it for Hookwright to send them. */
+/**
+ * These say why an endpoint's deliveries may be waiting. Only at a `ready` endpoint is the wait Hookwright's own doing.
+ */
 export const STANDINGS = ["ready", "failing", "paused", "throttled", "poller"] as const;
 export type Standing = (typeof STANDINGS)[number];
 
 export interface BacklogRecord {
   due: number;
   scheduled: number;
-  /** Whether counting stopped before the end. */
+  /** This is true if counting stopped before the end. */
   capped: boolean;
   oldestDueAt: Partial<Record<Standing, number>>;
 }
@@ -25,7 +27,7 @@ export type Backlogs = Record<OwnerKind, BacklogRecord>;
 export interface Gauges {
   backlogs: Backlogs;
   kinds: Record<OwnerKind, { retrying: number; failing: number; disabled: number }>;
-  /** When the first message that still has a delivery to make was accepted. */
+  /** The oldest message that still has a delivery to make was accepted at this time. */
   oldestPendingAt: number | null;
   outbox: { waiting: number; refused: number };
   failingReconcilers: number;
@@ -53,11 +55,11 @@ const keysOf = (some: Lane[]): ReturnType<typeof numbers> => numbers(some.map(({
 async function lanes(db: Db): Promise<Lane[]> {
   const waiting = db.selectFrom("pending").where(WAITING);
   const facts = {
-    about: db.selectFrom("endpoints").select(STANDING.as("about")).where("id", "=", HOPPED),
-    firstDueAt: waiting.select("due_at").where("endpoint_id", "=", HOPPED).orderBy("due_at").limit(1),
+    about: db.selectFrom("endpoints").select(STANDING.as("about")).where("id", "=", CURRENT_KEY),
+    firstDueAt: waiting.select("due_at").where("endpoint_id", "=", CURRENT_KEY).orderBy("due_at").limit(1),
   };
   const index = { table: "pending", column: "endpoint_id", where: WAITING } as const;
-  const rows = await hop<{ about: string | null; firstDueAt: number }>(db, index, facts, MAX_ENDPOINTS + 1);
+  const rows = await skipScan<{ about: string | null; firstDueAt: number }>(db, index, facts, MAX_ENDPOINTS + 1);
   return rows.map(({ key, about, firstDueAt }) => {
     const [kind, standing] = (about ?? "").split(" ") as [OwnerKind, Standing];
     return { key, kind, standing, firstDueAt };

@@ -13,19 +13,19 @@ import {
   stepOf,
   TIERS,
 } from "../../../domain/reporting/rollups.js";
-import { numbers } from "../hops.js";
+import { numbers } from "../indexes.js";
 import { indexedScan, lookup, write } from "../operation.js";
 import type { Db } from "../tables.js";
 
 const MAX_FAILURES = 2000;
 
-/** The rows for all owners of a kind have the owner 0, and this in place of an endpoint. */
+/** The rows for all owners of a kind have the owner 0, and one of these numbers in place of an endpoint. */
 const KIND_KEYS: Record<OwnerKind, number> = { app: 1, src: 2, ops: 3 };
 
 export interface Added {
-  /** The deliveries that had failed for good since anyone last asked. */
+  /** These deliveries have failed for good since the last call. */
   failures: { kind: OwnerKind; reason: EndReason; count: number }[];
-  /** Whether more of those are left. */
+  /** This is true if more failures are left to count. */
   more: boolean;
 }
 
@@ -43,7 +43,10 @@ async function takeFailures(trx: Db): Promise<Added & { cells: Cell[] }> {
   return { cells: [...cells.values()], failures: [...failures.values()], more: taken.length === MAX_FAILURES };
 }
 
-/** Rows of time, owner, endpoint and counts. A deleted owner's are in the rows for its kind alone. */
+/**
+ * Turns cells into SQL rows of time, owner, endpoint and counts. A deleted owner's counts go only into the rows for its
+ * kind.
+ */
 function spread(cells: Cell[], live: Set<number>): string[] {
   const rows = new Map<string, number[]>();
   for (const { kind, ownerKey, endpointKey, at, counts } of cells) {
@@ -52,7 +55,8 @@ function spread(cells: Cell[], live: Set<number>): string[] {
       if (!rows.has(name)) rows.set(name, noCounts());
       addCounts(rows.get(name) as number[], counts, from);
     };
-    // A message that goes to three endpoints was accepted once.
+    // A message that goes to three endpoints was accepted once, so an endpoint's count of accepted messages is not
+    // passed up.
     const from = endpointKey === 0 ? 0 : DUPLICATES;
     addTo(0, KIND_KEYS[kind], from);
     if (!live.has(ownerKey)) continue;
@@ -62,7 +66,7 @@ function spread(cells: Cell[], live: Set<number>): string[] {
   return [...rows].map(([name, counts]) => `(${name},${counts.join()})`);
 }
 
-/** Sorted, so that two processes lock the rows that they share in one order. */
+/** The rows are sorted, so that two processes lock those that they share in the same order. */
 function upsert(rows: string[]): RawBuilder<unknown> {
   const sums = COUNT_COLUMNS.map((_, index) => `sum(given.column${index + 4})`);
   const raised = COUNT_COLUMNS.map(
@@ -82,14 +86,17 @@ async function deleteSome(db: Db, which: RawBuilder<SqlBool>, limit: number): Pr
   return Number((await deletion.executeTakeFirstOrThrow()).numDeletedRows);
 }
 
-/** One batch of the steps that no chart reaches back to. Says whether it found any. */
+/** Deletes one batch of the steps that no chart reaches back to, and says whether it found any. */
 export async function pruneRollups(db: Db, now: number, limit: number): Promise<boolean> {
   for (const { stepMs, steps } of TIERS)
     if (await deleteSome(db, sql`step = ${stepMs} and at < ${now - steps * stepMs}`, limit)) return true;
   return false;
 }
 
-/** The table leads with time, so each step is looked up. Any that is older than these is about to be pruned. */
+/**
+ * Deletes one batch of an owner's rollups. The table's key starts with the time, so each step is looked up. Older steps
+ * are about to be pruned anyway.
+ */
 export async function eraseRollups(db: Db, ownerKey: number, limit: number): Promise<boolean> {
   for (const { stepMs, steps } of TIERS) {
     const tier = db.selectFrom("rollups").select("at").where("step", "=", stepMs);
@@ -113,7 +120,7 @@ export const rollups = {
     return added;
   }),
 
-  /** The counts of each step, in the order of `times`. */
+  /** Reads the counts of each step, in the order of `times`. */
   series: indexedScan(async (db, { kind, ownerKey, endpointKey }: Subject, stepMs: number, times: number[]) => {
     const rows = await db
       .selectFrom("rollups")

@@ -2,9 +2,9 @@ import { type Expression, expressionBuilder, type SqlBool, sql } from "kysely";
 import { DAY, HOUR, MIB } from "../../../domain/quantities.js";
 import type { Db, Tables } from "../tables.js";
 
-// An outbox row holds a payload too, and names its application only by text.
+// Erasure must reach the outbox too, since a row there holds a payload. The row names its application only by text.
 
-/** More than any row that `publish` writes. */
+/** This is more than any row that `publish` writes. */
 const MAX_OPTIONS_BYTES = 256 * MIB;
 
 export interface AppNames {
@@ -22,7 +22,10 @@ export async function deleteRowsOf(trx: Db, app: AppNames, which: "all" | "refus
   await (which === "all" ? rows : rows.where("refused_at", "is not", null)).execute();
 }
 
-/** Deletes the refused rows that have one of these as their id or `eventId`, and resolves to all their names. */
+/**
+ * Deletes the refused rows that have one of `refs` as their id or `eventId`. Resolves to the ids and event ids of those
+ * rows.
+ */
 export async function deleteRefused(trx: Db, app: AppNames, refs: string[]): Promise<(string | null)[]> {
   if (refs.length === 0) return [];
   const rows = await trx
@@ -35,7 +38,10 @@ export async function deleteRefused(trx: Db, app: AppNames, refs: string[]): Pro
   return rows.flatMap((row) => [row.event_id, row.id]);
 }
 
-/** Rows under these messages' event ids. Only an erasure takes them, since a refused one may be another event. */
+/**
+ * Deletes the rows that have these messages' event ids. Only an erasure does so, since a refused row may be a different
+ * event.
+ */
 export async function deleteRepeats(trx: Db, messageKeys: number[]): Promise<void> {
   const named = trx
     .selectFrom("messages")
@@ -49,7 +55,7 @@ export async function deleteRepeats(trx: Db, messageKeys: number[]): Promise<voi
   }
 }
 
-/** When its publisher asked for the row's payload to go, if it did. */
+/** Reads the time at which the row's publisher asked for its payload to go, if it did. */
 export async function payloadExpiryOf(trx: Db, key: number): Promise<number | null> {
   const row = await trx
     .selectFrom("outbox")
@@ -66,7 +72,7 @@ export async function payloadExpiryOf(trx: Db, key: number): Promise<number | nu
     const at = createdAt + (typeof hours === "number" ? hours * HOUR : (days ?? Number.NaN) * DAY);
     return Number.isSafeInteger(at) ? at : null;
   } catch {
-    // Any program may have written it. It then goes with the server's retention.
+    // Any program may have written the options. If they cannot be read, the server's retention applies.
     return null;
   }
 }

@@ -9,11 +9,17 @@ import { lookup, scan, write } from "../operation.js";
 import type { Tables } from "../tables.js";
 import { payloadExpiryOf } from "./outbox-copies.js";
 
-/** Longer than any valid name, so that a cut one is still refused. The index by application has the same number. */
+/**
+ * This is longer than any valid name, so that a name which is cut short is still refused. The index by application has
+ * the same number.
+ */
 const MAX_NAME = 300;
 const PREVIEW_BYTES = 1024;
 
-/** Any program may have written it, so nothing about it is known to be valid, not even that its text is UTF-8. */
+/**
+ * Any program may have written an outbox row, so nothing about it is known to be valid, not even that its text is
+ * UTF-8.
+ */
 export interface OutboxRow {
   key: number;
   app: string | null;
@@ -22,7 +28,7 @@ export interface OutboxRow {
   orderingKey: string | null;
   apiVersion: string | null;
   dataBytes: number;
-  /** Null if it is missing or too large. */
+  /** The data is null if it is missing or too large. */
   data: Uint8Array | null;
   options: string | null;
 }
@@ -36,7 +42,7 @@ export interface WaitingRequest {
   limit: number;
   maxBytes: number;
   maxDataBytes: number;
-  /** Only the rows that name their application by one of these, up to this key. */
+  /** This keeps to the rows that name their application by one of `apps`, up to the key. */
   only?: { apps: string[]; upToKey: number };
   exceptApps?: string[];
 }
@@ -50,7 +56,10 @@ const DATA_BYTES = sql<number>`coalesce(octet_length(data), 0)`;
 const DATA = expressionBuilder<Tables, "outbox">().cast<Uint8Array | null>("data", "blob");
 
 export const outbox = {
-  /** Whatever is visible, oldest first. There is no cursor, so a row that commits late is found all the same. */
+  /**
+   * Reads the rows that are visible, oldest first. There is no cursor, so a row that commits late is found all the
+   * same.
+   */
   waiting: lookup(async (db, { limit, maxBytes, maxDataBytes, only, exceptApps = [] }: WaitingRequest) => {
     const waiting = db.selectFrom("outbox").where("refused_at", "is", null).orderBy("id");
     const wanted = only ? waiting.where(name("app"), "in", only.apps).where("id", "<=", only.upToKey) : waiting;
@@ -76,7 +85,8 @@ export const outbox = {
           DATA_BYTES.as("dataBytes"),
         ])
         .select(sql<Uint8Array | null>`case when ${DATA_BYTES} <= ${maxDataBytes} then ${DATA} end`.as("data"))
-        // A raw payload travels escaped in here. One that is cut short is no longer JSON, and is refused.
+        // A raw payload travels escaped in the options. Options that are cut short are no longer JSON, so the row is
+        // refused.
         .select(
           sql<string | null>`substr(cast(options as text), 1, cast(${7 * maxDataBytes + 1_000_000} as integer))`.as(
             "options",
@@ -87,7 +97,7 @@ export const outbox = {
     );
   }),
 
-  /** The key of the last waiting row, for each of these names of applications that has any. */
+  /** Finds the key of the last waiting row, for each of these names of applications that has any. */
   lastWaiting: lookup(
     (db, apps: string[]): Promise<{ app: string | null; key: number }[]> =>
       db
@@ -99,7 +109,7 @@ export const outbox = {
         .execute(),
   ),
 
-  /** `data` is only its start. */
+  /** Lists the refused rows, each with only the start of its `data`. */
   refused: scan(async (db, page: PageRequest): Promise<Page<RefusedRow>> => {
     const query = db
       .selectFrom("outbox")
@@ -118,7 +128,7 @@ export const outbox = {
     };
     const waiting = trx.updateTable("outbox").where("id", "=", key).where("refused_at", "is", null);
     const { numUpdatedRows } = await waiting.set(refusal).executeTakeFirstOrThrow();
-    // Without the reason, which may quote the data.
+    // The notice leaves out the reason, which may quote the data.
     if (numUpdatedRows) await note(trx, "refused", null, now, { rowId: String(key) });
   }),
 

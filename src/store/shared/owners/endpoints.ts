@@ -88,7 +88,7 @@ export interface NewEndpoint {
   owner: Pick<OwnerRecord, "key" | "kind">;
   id: string;
   fields: EndpointFields;
-  /** How many the owner may have, if fewer than usual. */
+  /** The owner may have at most this many endpoints, if that is fewer than usual. */
   max?: number | undefined;
   keyFingerprint: string;
   now: number;
@@ -98,15 +98,15 @@ export interface EndpointUpdate {
   endpoint: EndpointRecord;
   fields: EndpointFields;
   keyFingerprint: string;
-  /** Whether its run of failures is over, as when it has a new URL. */
+  /** This clears the endpoint's record of failing, as a new URL should. */
   freshStart: boolean;
-  /** Starts, in the same commit, a replay of what the endpoint was never sent. */
+  /** This starts, in the same commit, a replay of what the endpoint was never sent. */
   catchUp?: { id: string; since: number };
   now: number;
 }
 
 export const endpoints = withEffects(["wakesNodes"], {
-  /** By id or uid. Rejects with `not_found`. */
+  /** Finds an endpoint by its id or uid. Rejects with `not_found`. */
   get: lookup(async (db, ownerKey: number, ref: string): Promise<EndpointRecord> => {
     const row = await ownedBy(db, ownerKey)
       .selectAll()
@@ -121,7 +121,7 @@ export const endpoints = withEffects(["wakesNodes"], {
     return readPage(kind ? all.where("kind", "=", kind) : all, "public_id", page, toEndpoint);
   }),
 
-  /** Those that new messages are routed to. */
+  /** Lists the endpoints that new messages are routed to. */
   enabled: lookup(async (db, ownerKey: number): Promise<EndpointRecord[]> => {
     return (await ownedBy(db, ownerKey).selectAll().where("disabled_reason", "is", null).execute()).map(toEndpoint);
   }),
@@ -178,7 +178,8 @@ export const endpoints = withEffects(["wakesNodes"], {
     await noteEndpoint(trx, endpoint, toEndpoint(row), now);
     await noteRouting(trx, row, endpoint);
     if (fields.settings.onOrderFailure === "continue") await liftBlocks(trx, endpoint.key);
-    // Past the present, since a message that was routed before this commit may have been made after `now`.
+    // The replay reaches past the present, since a message that was routed before this commit may have been made after
+    // `now`.
     if (catchUp) await startTask(trx, { ...catchUp, type: "endpoint.replay", endpoint, until: now + HOUR, now });
     return toEndpoint(row);
   }, keysOf),

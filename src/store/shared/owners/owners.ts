@@ -19,7 +19,7 @@ export interface OwnerFilter {
   withoutOnlyDisabledEndpoints?: boolean;
   withoutOnlyUrlsUnder?: string | undefined;
   reconciling?: boolean;
-  /** Part of the id, the uid or the name, in any case. */
+  /** This matches part of the id, the uid or the name, ignoring case. */
   containing?: string | undefined;
 }
 
@@ -58,7 +58,7 @@ async function getOwner(db: Db, kind: OwnerKind, ref: string, lock = false): Pro
   return owner;
 }
 
-/** Not LIKE, in which the text could hold wildcards. */
+/** This avoids LIKE, which would take wildcards from the text. */
 function contains(text: string): Expression<SqlBool> {
   const names = sql`lower(name || ' ') || lower(coalesce(uid, '') || ' ' || public_id)`;
   return sql`replace(${names}, lower(${text}), '') <> ${names}`;
@@ -119,7 +119,7 @@ export async function touchOwner(trx: Db, ownerKey: number): Promise<void> {
   if (!numUpdatedRows) throw new HookwrightError("not_found", "The application or source has been deleted.");
 }
 
-/** The columns that turn an endpoint into a marker for its history, with nothing of its owner's left in it. */
+/** Gives the columns that turn an endpoint into a marker for its history, with no uid and no secrets. */
 export function erasedEndpoint(now: number): Pick<Row<"endpoints">, "uid" | "sealed" | "deleted_at"> {
   return { uid: null, sealed: "", deleted_at: now };
 }
@@ -128,10 +128,10 @@ export interface NewOwner {
   kind: OwnerKind;
   id: string;
   fields: OwnerFields;
-  /** Of the key that sealed the fields, if any are. */
+  /** This is the fingerprint of the key that encrypted the fields, if any are encrypted. */
   keyFingerprint?: string;
   now: number;
-  /** What to do when the uid is taken. */
+  /** This says what to do when the uid is taken. */
   ifExists: "conflict" | "get";
 }
 
@@ -146,7 +146,7 @@ function listOwners(db: Db, filter: OwnerFilter, page: PageRequest): Promise<Pag
   const query = db
     .selectFrom("owners")
     .selectAll()
-    // Every id of a kind starts with its name, which one range of the index holds.
+    // Every id of a kind starts with the kind's name, so one range of the index holds them all.
     .where("public_id", ">", `${filter.kind}_`)
     .where("public_id", "<", `${filter.kind}\``)
     .where("deleted_at", "is", null)
@@ -171,13 +171,13 @@ function listOwners(db: Db, filter: OwnerFilter, page: PageRequest): Promise<Pag
 }
 
 export const owners = withEffects(["wakesNodes"], {
-  /** By id or uid. Rejects with `not_found`. */
+  /** Finds an owner by its id or uid. Rejects with `not_found`. */
   get: lookup((db, kind: OwnerKind, ref: string): Promise<OwnerRecord> => getOwner(db, kind, ref)),
 
-  /** The same list, for a filter that may have to read every owner. */
-  search: scan(listOwners),
-
   list: lookup(listOwners),
+
+  /** Does what `list` does, for a filter that may have to read every owner. */
+  search: scan(listOwners),
 
   create: idempotentWrite(async (trx, { kind, id, fields, keyFingerprint, now, ifExists }: NewOwner) => {
     if (keyFingerprint) await requireKey(trx, keyFingerprint);
@@ -194,7 +194,7 @@ export const owners = withEffects(["wakesNodes"], {
     return { owner: toOwner(row), created: true };
   }, keyOf),
 
-  /** For fields that were worked out from `owner`. Rejects with `stale_revision` if that has changed since. */
+  /** Stores fields that were worked out from `owner`. Rejects with `stale_revision` if the owner has changed since. */
   revise: idempotentWrite(async (trx, { owner, fields, keyFingerprint, now }: OwnerRevision) => {
     await requireKey(trx, keyFingerprint);
     if ((await getOwner(trx, owner.kind, owner.id, true)).version !== owner.version)
@@ -210,7 +210,7 @@ export const owners = withEffects(["wakesNodes"], {
   remove: write(async (trx, kind: OwnerKind, ref: string, now: number): Promise<number> => {
     const { key, id, uid } = await getOwner(trx, kind, ref, true);
     await touchOwner(trx, key);
-    // Now, while its uid is known, and before another application can take that.
+    // Its outbox rows go now, while its uid is known and before another application can take that uid.
     if (kind === "app") await deleteRowsOf(trx, { id, uid });
     await trx
       .updateTable("owners")

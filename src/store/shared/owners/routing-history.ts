@@ -5,7 +5,10 @@ import type { Db, Row } from "../tables.js";
 export const historyIn = ({ routing_history }: Pick<Row<"endpoints">, "routing_history">): RoutingHistory =>
   routing_history === null ? startHistory(0) : (JSON.parse(routing_history) as RoutingHistory);
 
-/** For an endpoint that has just been written. The caller holds the owner's lock, so the owner's sequence is exact. */
+/**
+ * Updates the routing history of an endpoint that has just been written. The caller holds the owner's lock, so the
+ * owner's sequence is exact.
+ */
 export async function noteRouting(trx: Db, row: Row<"endpoints">, before: EndpointRecord | null): Promise<void> {
   const owner = trx.selectFrom("owners").select("sequence").where("id", "=", row.owner_id);
   const { sequence } = await owner.executeTakeFirstOrThrow();

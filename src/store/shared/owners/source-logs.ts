@@ -7,7 +7,7 @@ import { paged } from "../keyset.js";
 import { lookup, write } from "../operation.js";
 import type { Db, Row } from "../tables.js";
 
-/** For each source, of each log. The oldest make room, so no flood can fill the disk. */
+/** Each log keeps this many entries for a source. The oldest make room, so no flood can fill the disk. */
 const MAX_LOG_ENTRIES = 1000;
 
 type Log = "rejections" | "reconciliations";
@@ -52,7 +52,7 @@ export const sourceLogs = {
         .executeTakeFirst(),
   ),
 
-  /** For a nonce that came with a repeat, and so stored no message. */
+  /** Remembers a nonce that came with a repeated event, and so was not stored with a message. */
   noteNonce: write((trx, idempotency: IdempotencyKey) =>
     idempotently(trx, idempotency, async (): Promise<Receipt[]> => [["", 0, idempotency.now]]),
   ),

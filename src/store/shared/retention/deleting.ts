@@ -8,14 +8,14 @@ export interface PruneStep {
   now: number;
   retentionMs: number;
   batchSize: number;
-  /** 0 at first, and then what the previous step resolved to. */
+  /** The cursor is 0 at first, and then what the previous step resolved to. */
   cursor: number;
 }
 
 /** A job deletes one bounded batch. It resolves to the next cursor, or to null when there is no more to do. */
 export type PruneJob = Operation<[step: PruneStep], number | null>;
 
-/** For messages that have no run. */
+/** Deletes messages, which must have no run, with their history. */
 export async function deleteMessages(trx: Db, keys: number[]): Promise<void> {
   if (keys.length === 0) return;
   for (const table of ["attempts", "deliveries", "blocks"] as const) {
@@ -36,8 +36,8 @@ export async function deleteItems(db: Db, taskId: string, limit: number): Promis
 }
 
 /**
- * Runs go first, so that no result can be recorded behind the deletion. A message whose run a handler's transaction has
- * locked loses only its payload for now. Says whether any went.
+ * Deletes messages, and says whether there was progress. Their runs go first, so that no result can be recorded after
+ * the deletion. If a handler's transaction has locked a run, its message loses only its payload for now.
  */
 async function deleteWithRuns(trx: Db, candidates: number[]): Promise<boolean> {
   const keys = withinBytes(await lockMessages(trx, candidates));
@@ -52,9 +52,12 @@ async function deleteWithRuns(trx: Db, candidates: number[]): Promise<boolean> {
   return free.length > 0 || keys.length < candidates.length;
 }
 
-/** One batch of the first deleted owner after `cursor`. Resolves to the next cursor, or to null if there is none. */
+/**
+ * Deletes one batch of the first deleted owner after `cursor`. Resolves to the next cursor, or to null if there is no
+ * such owner.
+ */
 export async function pruneDeletedOwner(trx: Db, cursor: number, batchSize: number): Promise<number | null> {
-  // The sum keeps the planner on the index of the few that are deleted.
+  // Adding 0 keeps the planner on the index of the few owners that are deleted.
   const deleted = trx.selectFrom("owners").select("id").where("deleted_at", ">=", 0).where(sql`id + 0`, ">", cursor);
   const owner = await deleted.orderBy(sql`id + 0`).limit(1).executeTakeFirst();
   if (!owner) return null;
@@ -76,7 +79,7 @@ export async function pruneDeletedOwner(trx: Db, cursor: number, batchSize: numb
     return cursor;
   }
 
-  // Stopped first, so that none adds to its list meanwhile.
+  // The owner's tasks are stopped first, so that none adds to its list while that is being deleted.
   const tasks = await trx
     .updateTable("tasks")
     .set({ status: "failed", error: "The application or source was deleted." })
@@ -97,7 +100,7 @@ export async function pruneDeletedOwner(trx: Db, cursor: number, batchSize: numb
   }
   for (const table of ["tasks", "rejections", "reconcilers", "reconciliations", "idempotency"] as const)
     await trx.deleteFrom(table).where("owner_id", "=", owner.id).execute();
-  // One may have been made while the owner was being deleted.
+  // A portal token may have been made while the owner was being deleted.
   await trx.deleteFrom("portal_tokens").where("owner_id", "=", owner.id).execute();
   await trx.deleteFrom("owners").where("id", "=", owner.id).execute();
   return cursor;

@@ -9,7 +9,9 @@ import type { Db, Tables } from "../tables.js";
 /** SQLite overwrites what it deletes, so a batch is bounded in bytes too. */
 const MAX_BATCH_BYTES = 16 * MIB;
 
-/** The `payload_expires_at` of an expunged message with an attempt in flight, whose result has yet to be erased. */
+/**
+ * This `payload_expires_at` marks an expunged message that has an attempt in flight, whose result has yet to be erased.
+ */
 export const UNSWEPT = 0;
 
 export const SIZE = sql<number | null>`length(body)`.as("size");
@@ -19,7 +21,7 @@ export interface Sized {
   size: number | null;
 }
 
-/** The keys of the first rows, and of at least one. */
+/** Gives the keys of as many of the first rows as fit in a batch, and of at least one. */
 export function withinBytes(rows: Sized[]): number[] {
   const keys: number[] = [];
   let bytes = 0;
@@ -31,7 +33,7 @@ export function withinBytes(rows: Sized[]): number[] {
   return keys;
 }
 
-/** A statement that follows this sees any resend that was queued meanwhile. */
+/** Locks the messages, so that a later statement sees any resend that was queued meanwhile. */
 export function lockMessages(trx: Db, keys: number[]): Promise<Sized[]> {
   return trx.selectFrom("messages").select(["id", SIZE]).where("id", "in", keys).orderBy("id").forUpdate().execute();
 }
@@ -45,7 +47,7 @@ export async function erasePayloads(trx: Db, keys: number[]): Promise<void> {
     .set({ ...NO_PAYLOAD, invalid, payload_expires_at: null })
     .where("id", "in", keys)
     .execute();
-  // Any URL but the endpoint's own may be a script's, made from the payload.
+  // An attempt's URL is erased unless it is the endpoint's own, because a script may have made it from the payload.
   const own = sql`select ${sql.ref("endpoints.url")} from ${sql.table("endpoints")}
     where ${sql.ref("endpoints.id")} = ${sql.ref("attempts.endpoint_id")}`;
   const url = sql<string>`case when url like 'handler:%' or url = (${own}) then url else '' end`;
@@ -91,7 +93,7 @@ export async function expungeMessages(trx: Db, keys: number[], now: number): Pro
     .where(sql<SqlBool>`(message_id, endpoint_id, run) in ${unheld}`)
     .returning(["endpoint_id", "line_key"])
     .execute();
-  // Read first, so that a result which is recorded from here on is either erased below or marked.
+  // The leased runs are read first, so that a result which is recorded from here on is either erased below or marked.
   const held = await trx.selectFrom("pending").select("message_id").where(theirs).groupBy("message_id").execute();
 
   await trx

@@ -12,7 +12,7 @@ const BATCH = 250;
 
 type Owner = Pick<OwnerRecord, "key" | "kind" | "id" | "uid">;
 
-/** Those of which no process holds a run any more. */
+/** Selects the `UNSWEPT` messages of which no process holds a run any more. */
 function unswept(db: Db): SelectQueryBuilder<Tables, "messages", { id: number }> {
   return db
     .selectFrom("messages")
@@ -30,7 +30,7 @@ function unswept(db: Db): SelectQueryBuilder<Tables, "messages", { id: number }>
     );
 }
 
-/** Ids come first, since a provider's may start as ours do. */
+/** Finds each message by id or event id. Ids win, since a provider's event id may look like one of ours. */
 async function keysOf(trx: Db, ownerKey: number, refs: string[]): Promise<(number | undefined)[]> {
   const held = await trx
     .selectFrom("event_keys")
@@ -64,7 +64,9 @@ export interface NewPurge {
 export const erasure = withEffects(["wakesNodes", "erases"], {
   needsSweep: lookup(async (db): Promise<boolean> => !!(await unswept(db).limit(1).executeTakeFirst())),
 
-  /** Each of `refs` is an id or an `eventId`, and has its place in `found`. */
+  /**
+   * Expunges messages. Each of `refs` is an id or an `eventId`, and `found` says for each whether it named anything.
+   */
   expunge: idempotentWrite(async (trx, { owner, refs, now }: Expunging) => {
     const keys = await keysOf(trx, owner.key, refs);
     const touched = await expungeMessages(trx, [...new Set(keys.filter((key) => key !== undefined))], now);

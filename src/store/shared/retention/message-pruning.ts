@@ -6,7 +6,7 @@ import type { Db, Tables } from "../tables.js";
 import { deleteMessages, type PruneJob, type PruneStep } from "./deleting.js";
 import { erasePayloads, lockMessages, withinBytes } from "./erasing.js";
 
-/** How many expired payloads one step may look at, to find those that nothing waits for. */
+/** One step looks at this many expired payloads at most, to find those that no delivery waits for. */
 const MAX_PASSED = 5000;
 
 const eb = expressionBuilder<Tables, "messages">();
@@ -22,8 +22,9 @@ const blocksALine = has("blocks");
 const keysOf = (rows: { id: number }[]): number[] => rows.map((row) => row.id);
 
 /**
- * Keys rise with time, so no index on time is needed. The walk ends at the first batch that is mostly young, since
- * under load some row has always just come of age. `remove` may resolve to the key at which it stopped short.
+ * Makes a job that prunes a table in the order of its keys, which rise with time, so no index on time is needed. The
+ * walk ends at the first batch that is mostly too young, since under load some row has always just become old enough.
+ * `remove` may resolve to the key at which it stopped short.
  */
 function oldestFirst(
   table: "messages" | "event_keys" | "idempotency",
@@ -60,7 +61,7 @@ export const messagePruning = {
     },
   ),
 
-  // Its cursor is a time of expiry, so that payloads which are still needed are passed once a round.
+  // This job's cursor is a time of expiry, so that payloads which are still needed are passed only once in each round.
   payloads: write(async (trx, { now, batchSize, cursor }: PruneStep) => {
     const upTo = (time: number): SelectQueryBuilder<Tables, "messages", { id: number; at: number | null }> =>
       trx

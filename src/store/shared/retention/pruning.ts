@@ -55,7 +55,7 @@ export const pruning = withEffects(["erases"], {
     return deleteBatch(trx.deleteFrom("tasks").where("public_id", "in", ended), batchSize);
   }),
 
-  // What a task that failed or was cancelled never got to.
+  // This job deletes the items that a failed or cancelled task never got to.
   taskItems: write(async (trx, { batchSize }: PruneStep) => {
     const failed = trx.selectFrom("tasks").select("public_id").where("status", "=", "failed").where(hasItems);
     const ended = await failed.limit(1).executeTakeFirst();
@@ -64,13 +64,14 @@ export const pruning = withEffects(["erases"], {
     return 0;
   }),
 
-  // Kept for as long as an older event could still be told from a repeat, or replayed.
+  // A resource's version is kept for as long as an older event could still be told from a repeat, or replayed.
   resources: write(async (trx, { now, retentionMs, batchSize }: PruneStep) => {
     const old = sql<SqlBool>`handled_at < ${now - Math.max(DEDUPLICATION_MS, retentionMs)}`;
     return (await deleteResources(trx, old, batchSize)) < batchSize ? null : 0;
   }),
 
-  // They hold strangers' addresses. Each source has few, so one source is one batch.
+  // Rejections hold strangers' addresses, so they must not outlive the retention. Each source has few, so one source is
+  // one batch.
   rejections: write(async (trx, { now, retentionMs, cursor }: PruneStep) => {
     const later = trx.selectFrom("rejections").select("owner_id").where("owner_id", ">", cursor);
     const next = await later.orderBy("owner_id").limit(1).executeTakeFirst();

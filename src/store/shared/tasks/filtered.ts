@@ -4,12 +4,12 @@ import { Candidate, filterAdmits } from "../../../domain/routing/filtering.js";
 import { CONTENT_BYTES, CONTENT_NAMES, type ContentRow, toContent } from "../content.js";
 import type { Db } from "../tables.js";
 
-// A step holds the writer, and the bodies in memory.
+// A step is bounded in bytes, because it holds up the writer and keeps the bodies in memory.
 const MAX_STEP_BYTES = 8 * MIB;
 
 /**
- * Those of the messages that the endpoint's filter admits, as far as the sequence `upTo`, which is finite if there was
- * too much to read at once. Bodies are loaded only if it has a filter.
+ * Gives the messages that the endpoint's filter admits, as far as the sequence `upTo`, which is finite if there was too
+ * much to read at once. Bodies are loaded only if the endpoint has a filter.
  */
 export async function admittedByFilter<Some extends { id: number }>(
   trx: Db,

@@ -1,16 +1,16 @@
 import { modeOf } from "../../../domain/records.js";
 import type { Db, Row } from "../tables.js";
 
-/** Replays that may be due at one endpoint, and so stand before a message that is published now. */
+/** At most this many replays are due at one endpoint, and so stand before a message that is published now. */
 const WINDOW = 100;
 const THROTTLED_WINDOW_SECONDS = 2;
 const UNPACED_BATCH = 500;
-/** Above the window and a small share for each task that may run. */
+/** Counting stops here, which is above the window plus a small share for each task that may run. */
 const MAX_COUNTED = 5 * WINDOW;
 
 /**
- * How many messages a task may take up now. Of the endpoint's due backlog only replays count, so a task keeps its
- * place in a queue that live traffic fills. Those that are parked in a line stand before no other key, and do not.
+ * Says how many messages a task may take up now. Of the endpoint's due backlog only replays count, so a task keeps its
+ * place in a queue that live traffic fills. Replays that are parked in a line hold up no other key, and do not count.
  */
 export async function roomFor(db: Db, task: Row<"tasks">, now: number): Promise<number> {
   if (task.endpoint_id === null) return UNPACED_BATCH;
@@ -27,9 +27,9 @@ export async function roomFor(db: Db, task: Row<"tasks">, now: number): Promise<
     .where("endpoints.deleted_at", "is", null)
     .where("disabled_reason", "is", null)
     .executeTakeFirst();
-  // Without its endpoint, the next step is the one that fails the task.
+  // If the endpoint is gone, the next step must run, because it is the one that fails the task.
   if (!endpoint || modeOf(endpoint) === "pulled") return UNPACED_BATCH;
-  // Only what has been queued holds its key, so the rest would be overtaken as soon as the endpoint is unpaused.
+  // Only a queued replay holds its line, so the rest would be overtaken as soon as the endpoint is unpaused.
   if (endpoint.paused && task.keyed) return UNPACED_BATCH;
 
   const rate = Math.min(endpoint.rate ?? Infinity, endpoint.ownerRate ?? Infinity);
@@ -46,7 +46,7 @@ export async function roomFor(db: Db, task: Row<"tasks">, now: number): Promise<
     .limit(MAX_COUNTED)
     .execute();
   const free = window - due.length;
-  // Half a window at a time, so that a commit is worth its cost.
+  // A task waits until half the window is free, so that each commit is worth its cost.
   if (2 * free >= window) return free;
   // One task that waits for an absent handler must not stop the endpoint's others.
   const hasItsShare = due.length === MAX_COUNTED || due.some((row) => row.task_id === task.public_id);

@@ -14,12 +14,12 @@ import { toEndpoint } from "../owners/endpoints.js";
 import type { Db, Row, Tables } from "../tables.js";
 import { admittedByFilter } from "./filtered.js";
 import { roomFor } from "./pacing.js";
-import { enqueue, hasten, hastenAll } from "./requeueing.js";
+import { enqueue, makeAllDue, makeDue } from "./requeueing.js";
 import { cancelTask, markOf, takeBack } from "./taking-back.js";
 import { type Choose, HAS_PAYLOAD, nextItems, pass, scanBatch, stepTask } from "./task-steps.js";
 import { type NewTask, type ReplayFilter, requireRoom, startTask, type TaskRecord } from "./tasks.js";
 
-/** Locks it, so that two replays do not queue the same delivery. */
+/** Reads and locks the endpoint, so that two replays do not queue the same delivery. */
 async function enabledEndpoint(trx: Db, key: number): Promise<EndpointRecord | undefined> {
   await lockFeed(trx, key);
   const row = await trx.selectFrom("endpoints").selectAll().where("id", "=", key).forNoKeyUpdate().executeTakeFirst();
@@ -42,7 +42,9 @@ type Chosen = Parameters<typeof markOf>[1] & {
   keyed: boolean;
 };
 
-/** Asked twice of a message: by the scan, and when its turn comes, since its delivery may have moved on by then. */
+/**
+ * A message is judged twice, by the scan and again before it is queued, since its delivery may have moved on by then.
+ */
 function chooser(trx: Db, task: Row<"tasks">, endpoint: EndpointRecord): Choose<Chosen> {
   const filter = JSON.parse(task.filter) as ReplayFilter;
   const { eventTypes, channel, tag, statuses, statusCodeClass } = filter;
@@ -50,7 +52,7 @@ function chooser(trx: Db, task: Row<"tasks">, endpoint: EndpointRecord): Choose<
     .selectFrom("attempts")
     .select(sql<number>`status_code / 100 * 100`.as("class"))
     .whereRef("attempts.message_id", "=", "messages.id")
-    // The sum keeps the planner off the index of all the endpoint's attempts.
+    // Adding 0 keeps the planner off the index of all the endpoint's attempts.
     .where(sql`${sql.ref("attempts.endpoint_id")} + 0`, "=", endpoint.key)
     .orderBy("attempts.public_id", "desc")
     .limit(1);
@@ -100,10 +102,10 @@ async function advance(trx: Db, task: Row<"tasks">, now: number): Promise<void> 
   const [fresh, begun] = [true, false].map((isFresh) =>
     chosen.filter((row) => (row.next_attempt_at === null) === isFresh).map((row) => row.id),
   ) as [number[], number[]];
-  // A poller is not paced, and may have read a replay already, so nothing of its is marked for taking back.
+  // A poller is not paced, and may have read a replay already, so its runs are not marked for taking back.
   const marks = new Map(modeOf(endpoint) === "pulled" ? [] : chosen.map((row) => [row.id, markOf(task, row)]));
   task.queued += await enqueue(trx, endpoint, fresh, now, task.type !== "endpoint.replay", marks);
-  task.queued += await hastenAll(trx, task.public_id, endpoint.key, begun, now);
+  task.queued += await makeAllDue(trx, task.public_id, endpoint.key, begun, now);
   await pass(
     trx,
     task,
@@ -121,7 +123,7 @@ export const replays = withEffects(["wakesNodes"], {
   /** Queues one manual attempt, beside whatever the schedule still holds. */
   resend: idempotentWrite(async (trx, { messageKey, endpointKey, now }: Resend) => {
     const endpoint = await requireEnabled(trx, endpointKey);
-    if (modeOf(endpoint) === "handled" && (await hasten(trx, messageKey, endpointKey, now))) return;
+    if (modeOf(endpoint) === "handled" && (await makeDue(trx, messageKey, endpointKey, now))) return;
     if ((await enqueue(trx, endpoint, [messageKey], now, true)) === 0) {
       throw new HookwrightError("missing_payload", "The message's payload has expired, so it cannot be sent again.");
     }
@@ -141,7 +143,7 @@ export const replays = withEffects(["wakesNodes"], {
       stepTask(trx, id, now, (task) => (task.cancelled ? takeBack : advance)(trx, task, now)),
   ),
 
-  /** Stops a task of any type. It is still running if it has more to take back than one step can. */
+  /** Stops a task of any type. The task is still running if it has more to take back than one step can. */
   cancel: write(
     (trx, id: string, now: number, idempotency: IdempotencyKey | null): Promise<TaskRecord> =>
       idempotently(trx, idempotency, () => cancelTask(trx, id, now)),

@@ -9,9 +9,9 @@ import { splitLabels } from "../labels.js";
 import type { Db, Tables } from "../tables.js";
 import type { Mark } from "./taking-back.js";
 
-// How a resend or a task makes a stored message due again. The caller holds the endpoint's lock.
+// These functions make a stored message due again, for a resend or a task. The caller holds the endpoint's lock.
 
-/** Skips messages that have lost their payload, and says how many it queued. */
+/** Queues a run of each message that still has its payload, and says how many it queued. */
 export async function enqueue(
   trx: Db,
   endpoint: EndpointRecord,
@@ -22,7 +22,7 @@ export async function enqueue(
 ): Promise<number> {
   const endpointKey = endpoint.key;
   if (keys.length === 0) return 0;
-  // The lock keeps the pruner from them until it can see their new runs.
+  // The lock keeps the pruner from the messages until it can see their new runs.
   const stored = trx
     .selectFrom("messages")
     .select(["id", "sequence", "deliver_at", "type", "order_key", "provenance", "version", "tags"])
@@ -75,18 +75,18 @@ export async function enqueue(
 }
 
 /**
- * Makes a run that is waiting due now, and says whether there is any. Handlers never get a second beside it, since
- * each of the two could then be completed.
+ * Makes a delivery's waiting run due now, and says whether it has any run. A handler's delivery never gets a second
+ * run, since each of the two could then be completed.
  */
-export async function hasten(trx: Db, messageKey: number, endpointKey: number, now: number): Promise<boolean> {
+export async function makeDue(trx: Db, messageKey: number, endpointKey: number, now: number): Promise<boolean> {
   const delivery = expressionBuilder<Tables, "pending">().and({ message_id: messageKey, endpoint_id: endpointKey });
   const waiting = trx.updateTable("pending").where(delivery).where("node_id", "is", null).where("due_at", ">", now);
   await waiting.set({ due_at: now }).execute();
   return !!(await trx.selectFrom("pending").select("run").where(delivery).executeTakeFirst());
 }
 
-/** The same for a task, which leaves alone what is parked or locked. Says how many it moved. */
-export async function hastenAll(
+/** Makes waiting runs due now for a task, but leaves alone those that are parked or locked. Says how many it moved. */
+export async function makeAllDue(
   trx: Db,
   taskId: string,
   endpointKey: number,

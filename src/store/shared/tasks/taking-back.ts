@@ -7,10 +7,10 @@ import { type TaskRecord, toTask } from "./tasks.js";
 
 const BATCH = 500;
 
-/** What a task leaves on each run that it queues. */
+/** A task leaves this mark on each run that it queues, so that a cancellation can take the run back. */
 export type Mark = Pick<Row<"pending">, "task_id" | "replaced">;
 
-/** `status` is null if there was no delivery. */
+/** This is the delivery's state before the task queued it. `status` is null if there was no delivery. */
 interface Replaced extends Pick<Row<"deliveries">, "reason" | "finished_at"> {
   status: string | null;
 }
@@ -19,7 +19,7 @@ export function markOf(task: Row<"tasks">, { status, reason, finished_at }: Repl
   return { task_id: task.public_id, replaced: JSON.stringify({ status, reason, finished_at }) };
 }
 
-/** Leaves a delivery that has since succeeded, or has been given another run. */
+/** Puts a delivery back as it was, unless it has since succeeded or been given another run. */
 async function restore(trx: Db, messageKey: number, endpointKey: number, was: Replaced, now: number): Promise<void> {
   const it = sql<SqlBool>`message_id = ${messageKey} and endpoint_id + 0 = ${endpointKey}`;
   const lacks = (table: "pending" | "attempts"): RawBuilder<SqlBool> =>
@@ -27,12 +27,12 @@ async function restore(trx: Db, messageKey: number, endpointKey: number, was: Re
   const orphaned = sql<SqlBool>`${it} and status = 'pending' and ${lacks("pending")}`;
   const ended = trx.updateTable("deliveries").where(orphaned);
   if (was.status !== null) return void (await ended.set(was as Partial<Row<"deliveries">>).execute());
-  // It is missing again, unless a shutdown cut off an attempt that may have arrived.
+  // A delivery that the task created is deleted, unless a shutdown cut off an attempt that may have arrived.
   await trx.deleteFrom("deliveries").where(orphaned).where(lacks("attempts")).execute();
   await ended.set({ status: "cancelled", reason: "cancelled", finished_at: now }).execute();
 }
 
-/** Removes a batch of the runs that a task queued and nobody has tried. With the last, the task has ended. */
+/** Removes a batch of the runs that a task queued and nobody has tried. The task ends with the last batch. */
 export async function takeBack(trx: Db, task: Row<"tasks">, now: number): Promise<void> {
   const endpointKey = task.endpoint_id ?? 0;
   await lockEndpoint(trx, endpointKey);
@@ -42,7 +42,7 @@ export async function takeBack(trx: Db, task: Row<"tasks">, now: number): Promis
     .where("task_id", "=", task.public_id)
     .where("replaced", "is not", null)
     .where(sql<SqlBool>`node_id + 0 is null and retries = 0 and interruptions = 0`)
-    // From the end of each line, so that what is sent meanwhile leaves no gap.
+    // Runs are taken from the end of each line, so that what is sent meanwhile leaves no gap.
     .orderBy("line_rank", "desc")
     .limit(BATCH)
     .forUpdate()

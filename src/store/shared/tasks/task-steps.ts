@@ -4,15 +4,15 @@ import type { Db, Row, Tables } from "../tables.js";
 import { type TaskRecord, toTask } from "./tasks.js";
 
 // A task first scans its range and lists the messages that it chooses, and then works through that list. Only ids have
-// an index to scan by, and they are not in the order of the commits, which is the order that a key must keep.
-// Each function here moves on the task that it is given, and `stepTask` stores that.
+// an index to scan by, and they are not in the order of the commits, which is the order that a line must keep. Each
+// function here changes the task that it is given, and `stepTask` stores the change.
 
 const SCAN_BATCH = 1000;
 
-/** By its length, which SQLite knows without reading it. */
+/** This tests the body's length, which SQLite knows without reading the body. */
 export const HAS_PAYLOAD = sql<SqlBool>`length(body) is not null`;
 
-/** Those that a task wants, of some messages. */
+/** Picks, from some messages, those that a task wants. */
 export type Choose<Chosen> = (which: Expression<SqlBool>) => Promise<Chosen[]>;
 
 type Item = Omit<Row<"task_items">, "task_id">;
@@ -26,12 +26,15 @@ export function lockTask(trx: Db, id: string): Promise<Row<"tasks"> | undefined>
 export async function saveTask(trx: Db, task: Row<"tasks">, now: number): Promise<TaskRecord> {
   const saved = { ...task, updated_at: now };
   await trx.updateTable("tasks").set(saved).where("public_id", "=", task.public_id).execute();
-  // One that was cancelled after it had got through its list has told of its end already.
+  // A task that was cancelled after it had got through its list has reported its end already.
   if (!(task.cancelled && !task.scanning && task.passed === task.chosen)) await noteTask(trx, saved, now);
   return toTask(saved);
 }
 
-/** Under the task's lock, so any process may run a step at any time. Resolves to undefined if nothing came of it. */
+/**
+ * Runs one step under the task's lock, so any process may run a step at any time. Resolves to undefined if nothing
+ * changed.
+ */
 export async function stepTask(
   trx: Db,
   id: string,
@@ -88,7 +91,7 @@ export async function nextItems(
     .limit(limit)
     .execute();
   const keys = rows.map((row) => row.message_id);
-  // SQLite may have given a pruned message's key to a newer one. The sum keeps the planner off the owner's index.
+  // SQLite may have given a pruned message's key to a newer one. Adding 0 keeps the planner off the owner's index.
   const which = eb.and([
     eb("messages.id", "in", keys),
     eb(sql`${sql.ref("messages.owner_id")} + 0`, "=", task.owner_id),
@@ -97,7 +100,7 @@ export async function nextItems(
   return { rows, among: async (choose) => (rows.length === 0 ? [] : choose(which)) };
 }
 
-/** Strikes the first items off the list. With the last, the task has finished. */
+/** Strikes the first items off the list. The task finishes with the last item. */
 export async function pass(trx: Db, task: Row<"tasks">, items: Item[]): Promise<void> {
   const last = items.at(-1)?.sequence ?? task.after_sequence;
   await trx

@@ -21,11 +21,11 @@ export interface TaskRecord {
   endpointId: string | null;
   cancelled: boolean;
   scanned: number;
-  /** The messages that the scan chose. Null until it has ended. */
+  /** This counts the messages that the scan chose. It is null until the scan has ended. */
   total: number | null;
-  /** How many of those it has got to. */
+  /** This counts the chosen messages that the task has got to. */
   passed: number;
-  /** Deliveries queued, or messages expunged, so far. */
+  /** This counts the deliveries queued, or the messages expunged, so far. */
   queued: number;
   error: string | null;
   createdAt: number;
@@ -53,17 +53,20 @@ export function toTask(row: Row<"tasks">): TaskRecord {
 }
 
 export interface ReplayFilter {
-  /** Patterns, as in a subscription. */
+  /** These are patterns, as in a subscription. */
   eventTypes?: string[] | undefined;
   channel?: string | undefined;
   tag?: string | undefined;
-  /** Of the delivery. */
+  /** The delivery must have one of these statuses. */
   statuses?: string[] | undefined;
-  /** Of the delivery's latest attempt: 0 for no answer, or 100 to 500. */
+  /** The delivery's latest attempt must be in this class: 0 for no answer, or 100 to 500. */
   statusCodeClass?: number | undefined;
 }
 
-/** Over the messages made from `since` up to, but not including, `until`, and stored before it began. */
+/**
+ * A task covers the messages that were made from `since` up to, but not including, `until`, and were stored before it
+ * began.
+ */
 export interface NewTask {
   id: string;
   type: TaskType;
@@ -128,7 +131,7 @@ export const tasks = {
     return toTask(row);
   }),
 
-  /** Whether a step would do anything now. Null once the task has ended. */
+  /** Says whether a step would do anything now. Resolves to null once the task has ended. */
   canStep: lookup(async (db, id: string, now: number): Promise<boolean | null> => {
     const row = await db.selectFrom("tasks").selectAll().where("public_id", "=", id).executeTakeFirst();
     if (row?.status !== "running") return null;

@@ -2,11 +2,11 @@ import Sqlite from "better-sqlite3";
 import { HookwrightError } from "../../../domain/errors.js";
 import { isBusy } from "../connection.js";
 
-/** A stopped installation's rows, held still for as long as this is open. */
+/** An export reads a stopped installation's rows, and keeps every other connection out until it is closed. */
 export interface Export {
   count(table: string): number;
   rows(table: string): Iterable<Record<string, unknown>>;
-  /** The highest key that the table has ever given out, as far as SQLite remembers. */
+  /** Gives the highest key that the table has ever given out, as far as SQLite remembers. */
   lastKey(table: string): number;
   close(): void;
 }

@@ -1,7 +1,7 @@
 import { hrtime } from "node:process";
 import { type ErrorCode, HookwrightError, type Issue, messageOf } from "../../../domain/errors.js";
 
-// What passes between the host's thread and a database thread.
+// These types pass between the host's thread and a database thread.
 
 export interface ThreadData {
   path: string;
@@ -14,27 +14,27 @@ export type StoreRequest = [name: string, args: unknown[]];
 
 export interface Batch {
   packedCalls: unknown[];
-  /** Until when, by `sharedNow`, the batch may wait for another connection's lock. */
+  /** The batch may wait for another connection's lock until this time, by `sharedNow`. */
   deadline: number;
 }
 
-/** A monotonic time that all threads agree on. */
+/** Gives a monotonic time that all threads agree on. */
 export function sharedNow(): number {
   return Number(hrtime.bigint()) / 1e6;
 }
 
 export type ToThread = Batch | "close";
 
-/** Structured cloning drops an error's class and its own fields. */
+/** An error crosses between threads in this form, because structured cloning drops its class and its own fields. */
 export interface Failure {
   code: ErrorCode | null;
   message: string;
   issues: readonly Issue[];
-  /** Of an error that is not ours. The log leaves out its message, and goes by these. */
+  /** This describes an error that is not ours. The log leaves out its message, and shows these fields. */
   origin?: { name: string; code: unknown; stack: string | undefined } | undefined;
 }
 
-/** An operation's result as it is, or its failure in a wrapper. */
+/** A reply is an operation's result as it is, or its failure in a wrapper. */
 export type Reply = unknown;
 
 export function isFailed(reply: Reply): reply is { failure: Failure } {
@@ -44,12 +44,15 @@ export function isFailed(reply: Reply): reply is { failure: Failure } {
 /** One array of replies answers each batch, in order. */
 export type FromThread = Reply[] | Signal;
 
-/** Another connection has committed, or a commit of ours that was reported as failed may have happened. */
+/**
+ * `changed` means that another connection has committed, and `uncertain` that a commit of ours which was reported as
+ * failed may have happened.
+ */
 export type Signal = "changed" | "uncertain";
 
-/** A thread's connection, for writing or for reading. */
+/** A role is a thread's connection, for writing or for reading. */
 export interface Role {
-  /** Never rejects. */
+  /** Gives a reply for each call, and never rejects. */
   run(calls: StoreRequest[], deadline: number): Promise<Reply[]>;
   close(): void;
 }

@@ -7,13 +7,17 @@ import { usableCheck } from "../migrate.js";
 import { sleepSync } from "../sleep.js";
 import { failed, type Reply, type Role, type StoreRequest, sharedNow } from "./calls.js";
 
-// SQLite has no queue for its write lock: another connection gets it only by asking while it is free.
+// SQLite has no queue for its write lock: another connection gets it only by asking while it is free. So a busy writer
+// leaves the lock free for a share of the time.
 const HOLD_BEFORE_GAP_MS = 25;
 const MIN_FREE_SHARE = 0.15;
 // A batch that spent its time in our own queue must still outwait another connection's ordinary commit.
 const MIN_LOCK_WAIT_MS = 250;
 
-/** Runs many calls in one transaction, so that they share one write to the disk. Never rejects. */
+/**
+ * Runs many calls in one transaction, so that they share one write to the disk. A call that throws a `HookwrightError`
+ * must have written nothing, and the others then commit. Any other error rolls the batch back.
+ */
 export function createCommitter(
   db: Database,
   invoke: (call: StoreRequest) => unknown,

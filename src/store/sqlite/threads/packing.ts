@@ -5,8 +5,9 @@ import { MESSAGE_COLUMNS } from "../../shared/message-columns.js";
 import type { RoutedRow, RowAcceptance } from "../queue/accept.js";
 import type { StoreRequest } from "./calls.js";
 
-// Structured cloning spends most of its time on objects and their keys. The two calls that every message makes
-// cross to the writer as plain values in one list, at a quarter of the cost. Each pair below must agree on order.
+// Structured cloning spends most of its time on objects and their keys. So the two calls that every message makes cross
+// to the writer as plain values in one list, at a quarter of the cost. Each function that packs must agree on order
+// with the one that unpacks.
 
 const [OTHER, ACCEPT, SETTLE] = [0, 1, 2];
 

@@ -10,9 +10,12 @@ export interface Scrubber {
   stop(): void;
 }
 
-/** `secure_delete` overwrites a page's latest copy. Earlier ones stay in the log, so that is emptied after an erasure. */
+/**
+ * Empties the write-ahead log after an erasure, because `secure_delete` overwrites only a page's latest copy, and
+ * earlier ones stay in the log.
+ */
 export function scrubLog(db: Database): Scrubber {
-  // The last process may have died before it got to this.
+  // The log is emptied at the start too, since the last process may have died before it could.
   let due = true;
 
   function emptyLog(): boolean {
@@ -33,7 +36,7 @@ export function scrubLog(db: Database): Scrubber {
     try {
       if (due && emptyLog()) due = false;
     } catch {
-      // It stays due, and the next write reports the disk's trouble.
+      // The log is tried again later, and the next write reports the disk's trouble.
     }
   }, EVERY_MS);
 

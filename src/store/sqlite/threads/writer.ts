@@ -28,7 +28,7 @@ function watchOtherWriters(db: Database, changed: () => void): () => void {
   });
 }
 
-/** After the batch, when nothing refers to its bodies. */
+/** Tells the sweeper of a batch's bodies once the batch has ended, when nothing refers to them. */
 function sweepLater(sweeper: Sweeper, calls: StoreRequest[]): void {
   let bytes = 0;
   for (const [name, args] of calls)

@@ -1,25 +1,28 @@
 import { type Expression, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import { firstIdAt, type IdPrefix, timeOfId } from "../../../domain/ids.js";
 import { type Page, type PageRequest, scanOrder } from "../../../domain/paging.js";
-import { FAILED_DELIVERY, INVALID, numbers, WAITING } from "../hops.js";
+import { FAILED_DELIVERY, INVALID, numbers, WAITING } from "../indexes.js";
 import type { Db, Tables } from "../tables.js";
 
-// How a filtered list keeps from reading a million rows for one page.
+// A filtered list looks at a bounded range of history for each page, so that it never reads a million rows.
 
-/** How many rows one page may look at. */
+/** One page looks at no more rows than this. */
 export const MAX_WALK = 10_000;
-/** Up to this many, rows that another index has found are fetched and sorted. More are common enough for a walk to meet. */
-export const MAX_SUSPECTS = 5000;
+/**
+ * If a partial index finds up to this many rows, they are fetched and sorted. If it finds more, they are common enough
+ * for a walk to meet.
+ */
+export const MAX_FEW = 5000;
 
-/** The rows that one page looks at. With an `edge`, there are more beyond that one. */
-export interface Stretch {
+/** This selects the rows that one page looks at. If it has an `edge`, there are more rows beyond that one. */
+export interface PageRange {
   where: Expression<SqlBool>;
   edge?: { id: string; at: number };
 }
 
-export const EVERYTHING: Stretch = { where: sql`true` };
+export const EVERYTHING: PageRange = { where: sql`true` };
 
-/** From `low` on, and before `high`. */
+/** The range includes `low`, and leaves out `high`. */
 type Ids = { low: string; high: string };
 
 export function idsWithin(prefix: IdPrefix, range: { after?: number | undefined; before?: number | undefined }): Ids {
@@ -28,15 +31,15 @@ export function idsWithin(prefix: IdPrefix, range: { after?: number | undefined;
 }
 
 /**
- * `rows` must be a range of one index, in the order of `column`. The result has one bound on each side, the iterator's
- * included, because SQLite would seek by either of two and walk to the other.
+ * Finds the range for one page. `rows` must be a range of one index, in the order of `column`. The result has one bound
+ * on each side, the iterator's included, because of two bounds SQLite would seek by either and walk to the other.
  */
-export async function stretchOf<From extends keyof Tables>(
+export async function pageRangeOf<From extends keyof Tables>(
   rows: SelectQueryBuilder<Tables, From, object>,
   column: string,
   ids: Ids,
   page: PageRequest,
-): Promise<Stretch> {
+): Promise<PageRange> {
   const [id, ascending] = [sql.ref<string>(column), scanOrder(page) === "ascending"];
   // No id is the start of another, so a space after one makes a bound that is just beyond it.
   let { low, high } = ids;
@@ -57,8 +60,8 @@ export async function stretchOf<From extends keyof Tables>(
   return { where, edge: { id: last.id, at: timeOfId(last.id) } };
 }
 
-/** A page that has used up its stretch carries on from the edge, and not from its last row. */
-export function endedAt<Item>(found: Page<Item>, { edge }: Stretch, { backward }: PageRequest): Page<Item> {
+/** A page that has used up its range carries on from the range's edge, and not from its last row. */
+export function endedAt<Item>(found: Page<Item>, { edge }: PageRange, { backward }: PageRequest): Page<Item> {
   if (!edge || !found.done) return found;
   const onward = backward ? { prevIterator: `-${edge.id}` } : { iterator: edge.id };
   return { ...found, ...onward, done: false, searchedTo: new Date(edge.at) };
@@ -66,12 +69,14 @@ export function endedAt<Item>(found: Page<Item>, { edge }: Stretch, { backward }
 
 export async function fewOf(keys: { execute(): Promise<{ id: number }[]> }): Promise<Expression<SqlBool> | undefined> {
   const rows = await keys.execute();
-  if (rows.length > MAX_SUSPECTS) return undefined;
+  if (rows.length > MAX_FEW) return undefined;
   return sql<SqlBool>`${sql.ref("messages.id")} in ${numbers(rows.map(({ id }) => id))}`;
 }
 
-/** The only messages that can be in this state, or have a delivery in it, if an index has them and they are few. */
-export async function suspectsOf(
+/**
+ * Selects the only messages that can be in this state, or have a delivery in it, if an index has them and they are few.
+ */
+export async function fewInState(
   db: Db,
   state: string | undefined,
   { ownerKey, endpointKey }: { ownerKey?: number; endpointKey?: number },
@@ -80,7 +85,7 @@ export async function suspectsOf(
   const endpoints =
     endpointKey === undefined ? db.selectFrom("endpoints").select("id").where(owned) : numbers([endpointKey]);
   const theirs = ownerKey === undefined ? EVERYTHING.where : sql<SqlBool>`endpoint_id in ${endpoints}`;
-  const limit = MAX_SUSPECTS + 1;
+  const limit = MAX_FEW + 1;
   if (state === "invalid")
     return fewOf(db.selectFrom("messages").select("id").where(INVALID).where(owned).limit(limit));
   if (state === "failed")
