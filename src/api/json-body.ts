@@ -14,14 +14,14 @@ declare module "fastify" {
     heldBody: HeldBody | null;
   }
   interface FastifyContextConfig {
-    /** For a request that is too large: the limit that the caller has to keep to, if it is not that of the request. */
+    /** A sentence that a 413 adds, for a route whose caller must keep to a tighter limit than that of the whole request. */
     ownLimit?: string;
   }
 }
 
 // In a batch a payload stands inside an object, a list and an object.
 const WRAPPING_DEPTH = 3;
-// A socket takes this much at once, whether or not the client reads.
+// A socket takes a reply of this length at once, whether or not the client reads, so it holds no memory here.
 const MAX_UNWATCHED_REPLY = 64 * KIB;
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
@@ -34,7 +34,8 @@ function decode(bytes: Buffer): string {
   }
 }
 
-function parse(request: FastifyRequest, bytes: Buffer): unknown {
+function parse(request: FastifyRequest, held: HeldBody, bytes: Buffer): unknown {
+  held.holdForParsing(bytes, false);
   if (bytes.length === 0) return undefined;
   const text = decode(inUtf8(bytes, request.headers["content-type"]));
   if (nestsDeeperThan(text, MAX_JSON_DEPTH + WRAPPING_DEPTH))
@@ -51,7 +52,7 @@ const tooLarge = (maxBytes: number, ownLimit = ""): Error =>
   new HttpError(413, "payload_too_large", `The request is over ${formatSize(maxBytes)}. ${ownLimit}`.trim());
 const cutOff = (): Error => new HttpError(400, "bad_request", "The request ended before its body did.");
 
-function letGo(request: FastifyRequest, reply: FastifyReply, payload?: unknown): void {
+function releaseBody(request: FastifyRequest, reply: FastifyReply, payload?: unknown): void {
   const held = request.heldBody;
   if (!held) return;
   request.heldBody = null;
@@ -61,40 +62,37 @@ function letGo(request: FastifyRequest, reply: FastifyReply, payload?: unknown):
   if (typeof payload === "string" && payload.length > MAX_UNWATCHED_REPLY && !socket.destroyed) {
     request.body = undefined;
     request.bodyText = "";
-    held.awaitClient(() => socket.destroy());
+    held.holdForReply(() => socket.destroy());
     reply.raw.once("close", () => held.release());
   } else held.release();
 }
 
-/** Reads every body under the budget, and holds its part until the work is done, even if the caller hangs up. */
+/** Reads every body under the budget. Its bytes stay held until the work is done, even if the caller hangs up. */
 export function registerJsonBodies(api: Api, budget: BodyBudget): void {
   api.decorateRequest("heldBody", null);
   api.removeAllContentTypeParsers();
 
   api.addContentTypeParser("application/json", (request, _stream, done) => {
-    // Nothing has authenticated such a request.
+    // A request for an unknown route has not been authenticated, so its body is not read.
     if (request.is404) return done(null);
-    const maxBytes = request.routeOptions.bodyLimit;
-    request.heldBody = new HeldBody(budget);
-    request.heldBody
-      .read({
-        declared: request.headers["content-length"],
-        maxBytes,
-        maxInMemory: budget.maxApiBytes,
-        tooLarge: () => tooLarge(maxBytes, request.routeOptions.config.ownLimit),
-        isForm: false,
-        readBody: (take) => readRequest(request.raw, take, cutOff),
-      })
-      .then((bytes) => parse(request, bytes))
+    const held = new HeldBody(budget, {
+      maxBytes: request.routeOptions.bodyLimit,
+      maxInMemory: budget.maxApiBytes,
+      tooLarge: (maxBytes) => tooLarge(maxBytes, request.routeOptions.config.ownLimit),
+    });
+    request.heldBody = held;
+    held
+      .read((take) => readRequest(request.raw, take, cutOff), request.headers["content-length"])
+      .then((bytes) => parse(request, held, bytes))
       .then((body) => done(null, body), done);
   });
 
   api.addHook("onSend", (request, reply, payload, done) => {
-    letGo(request, reply, payload);
+    releaseBody(request, reply, payload);
     done();
   });
 
-  // Fastify sends nothing if a handler returns nothing and its caller has gone.
+  // Fastify skips `onSend` if a handler returns nothing and its caller has gone, so that body is released here.
   api.addHook("onRoute", (route) => {
     if (route.method === "GET") return;
     const { handler } = route;
@@ -102,7 +100,7 @@ export function registerJsonBodies(api: Api, budget: BodyBudget): void {
       const result = handler.call(this, request, reply);
       if (result instanceof Promise)
         result.then(
-          (body) => body === undefined && letGo(request, reply),
+          (body) => body === undefined && releaseBody(request, reply),
           () => {},
         );
       return result;

@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
 
-/** All of a stream. Past `maxBytes` it stops reading, and throws what `tooLarge` makes. */
+/** Reads all of a stream. Past `maxBytes` it stops reading, and throws what `tooLarge` makes. */
 export async function readAll(
   stream: AsyncIterable<Uint8Array> | null,
   maxBytes: number,
@@ -16,7 +16,7 @@ export async function readAll(
   return Buffer.concat(chunks);
 }
 
-/** Gives each piece of a request's body to `take`, and stops if that throws. `cutOff` makes the error for a hang-up. */
+/** Gives each chunk of a request's body to `take`, and stops if that throws. `cutOff` makes the error for a hang-up. */
 export function readRequest(request: Readable, take: (chunk: Uint8Array) => void, cutOff: () => Error): Promise<void> {
   return new Promise((resolve, reject) => {
     if (request.destroyed) return reject(cutOff());

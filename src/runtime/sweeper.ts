@@ -3,7 +3,7 @@ import { runInNewContext } from "node:vm";
 import { getEnvironmentData } from "node:worker_threads";
 import { memoryOfProcess } from "./memory.js";
 
-/** A program that owns its process sets this environment data, which reaches every thread. A library's host is left alone. */
+/** The key of the environment data that allows forced collections on every thread. Only `serve` sets it, never the library. */
 export const MAY_COLLECT = "hookwright may collect garbage";
 
 const MAX_BACK_OFF = 64;
@@ -19,7 +19,7 @@ function heldBytes(): number {
 
 /**
  * Collects the garbage of earlier bodies when the process nears its limit. V8 would wait until its own heap was full,
- * and by then the container may have killed the process.
+ * and a steady stream of large batches takes the process past a container's limit before that.
  */
 export class Sweeper {
   readonly #everyBytes: number;
@@ -34,7 +34,7 @@ export class Sweeper {
     this.#collect = collect;
   }
 
-  /** Call it with what each piece of work allocates. It collects only on the thread that calls. */
+  /** Notes what a piece of work allocates, and collects if that is due. Each thread has its own heap, and so its own sweeper. */
   note(workBytes: number): void {
     this.#sinceBytes += workBytes;
     if (!this.#collect || this.#sinceBytes < this.#everyBytes * this.#backOff) return;

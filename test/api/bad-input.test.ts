@@ -101,6 +101,18 @@ test.each([
   expect(await stored()).toBe(0);
 });
 
+test("a caller that hangs up in the middle of a body leaves no memory held", async () => {
+  const { url, hooks } = await setUp();
+  const upload = request(`${url}/api/v1/app/acme/msg`, {
+    method: "POST",
+    headers: { authorization: `Bearer ${TOKEN}`, "content-type": "application/json" },
+  });
+  upload.on("error", () => {}).write('{"eventType":');
+  await expect.poll(() => hooks.bodies.bytesInFlight).toBeGreaterThan(0);
+  upload.destroy();
+  await expect.poll(() => hooks.bodies.bytesInFlight).toBe(0);
+});
+
 test("bad resources, queries and paths are refused in JSON too", async () => {
   const { call } = await setUp();
   const url = "https://hooks.example";

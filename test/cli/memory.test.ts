@@ -9,7 +9,7 @@ import { sqliteFile } from "../support/database.js";
 import { TOKEN } from "../support/http.js";
 import { share } from "../support/shared.js";
 
-// The heap that Node gives itself in a container of 512 MiB. The budget follows from it.
+// This is the heap that Node gives itself in a container of 512 MiB. The budget follows from it.
 const SMALL_CONTAINER = { NODE_OPTIONS: "--max-old-space-size=256 --max-semi-space-size=1" };
 
 const server = share(async (atEnd) => {

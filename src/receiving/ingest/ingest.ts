@@ -1,8 +1,10 @@
 import { isWithin, type Network } from "../../destinations/address-guard.js";
 import { HookwrightError, hasCode } from "../../domain/errors.js";
 import { idempotencyFor } from "../../domain/idempotency.js";
+import { formatSize } from "../../domain/quantities.js";
 import { checkRef } from "../../domain/validation.js";
 import type { BodyBudget } from "../../runtime/bodies/budget.js";
+import { HeldBody } from "../../runtime/bodies/held-body.js";
 import type { Clock } from "../../runtime/clock.js";
 import type { Diagnostics } from "../../runtime/diagnostics.js";
 import type { Logger } from "../../runtime/logger.js";
@@ -14,7 +16,7 @@ import { type Inboxes, type Snapshot, STALE } from "./inboxes.js";
 import { Refusal, type RejectionLog } from "./rejections.js";
 import { acknowledgement, failureReply, refusalReply } from "./replies.js";
 import { calledUrl, clientAddress, type IngestRequest } from "./request.js";
-import { type RequestBody, requestBody } from "./request-body.js";
+import { type RequestBody, readRequestBody } from "./request-body.js";
 
 /** Answers a request. Never rejects, and says 2xx only for what is on disk. */
 export type Ingest = (source: string, call: IngestRequest) => Promise<Answer>;
@@ -56,14 +58,21 @@ function asRefusal(error: unknown): unknown {
   return hasCode(error, "payload_too_large") ? new Refusal("payload_too_large", error.message) : error;
 }
 
+const tooLarge = (maxBytes: number): Refusal =>
+  new Refusal(
+    "payload_too_large",
+    `The body is over ${formatSize(maxBytes)}, the limit that --max-inbound-payload sets.`,
+  );
+
 export function createIngest(deps: IngestDeps): Ingest {
-  const { inboxes, rejections, clock, log, diagnostics, trustProxy, maxInboundBytes: maxBytes } = deps;
+  const { inboxes, rejections, clock, log, diagnostics, trustProxy, bodies } = deps;
+  const limits = { maxBytes: deps.maxInboundBytes, maxInMemory: bodies.maxSourceBytes, tooLarge };
 
   /** `stored` has what earlier tries stored, by its place in the batch, so that an event with no id is not stored twice. */
   async function admit(
     snapshot: Snapshot,
     call: IngestRequest,
-    body: RequestBody,
+    readBody: () => Promise<RequestBody>,
     stored: ("new" | "duplicate")[],
   ): Promise<Answer | typeof STALE> {
     const { inbox, routes } = snapshot;
@@ -77,8 +86,8 @@ export function createIngest(deps: IngestDeps): Ingest {
     checkToken(call, inbox);
     if (inbox.allowed) checkAddress(clientAddress(call, trustProxy), inbox.allowed);
     const url = calledUrl(call, settings.publicUrl, deps.publicUrl());
-    const { body: bytes, packed } = await body.read();
-    const { events, reply, nonce } = await reader.read({ method, url, headers, body: bytes, packed }, clock.now());
+    const { body, packed } = await readBody();
+    const { events, reply, nonce } = await reader.read({ method, url, headers, body, packed }, clock.now());
     if (events.length === 0 && (await inboxes.isStale(snapshot))) return STALE;
 
     const provenance = settings.type === "generic-webhook" ? "unverified" : "verified";
@@ -112,11 +121,14 @@ export function createIngest(deps: IngestDeps): Ingest {
   }
 
   return async (source, call) => {
-    const body = requestBody(call, deps.bodies, maxBytes);
+    const held = new HeldBody(bodies, limits);
+    // The body is read only after the cheaper checks pass, and only once, however often the source changes meanwhile.
+    let reading: Promise<RequestBody> | undefined;
+    const readBody = (): Promise<RequestBody> => (reading ??= readRequestBody(call, held));
     const stored: ("new" | "duplicate")[] = [];
     try {
       return await inboxes.using(checkRef("source", source), (snapshot) =>
-        admit(snapshot, call, body, stored).catch((error: unknown) => refuse(snapshot, call, error)),
+        admit(snapshot, call, readBody, stored).catch((error: unknown) => refuse(snapshot, call, error)),
       );
     } catch (err) {
       // On an ingest URL the name is a stranger's. In a receiver it is the programmer's own.
@@ -125,7 +137,7 @@ export function createIngest(deps: IngestDeps): Ingest {
       diagnostics.announceError("src", err);
       return failureReply(err);
     } finally {
-      body.release();
+      held.release();
     }
   };
 }

@@ -1,64 +1,63 @@
-import { formatSize } from "../../domain/quantities.js";
-import type { BodyBudget } from "../../runtime/bodies/budget.js";
-import { HeldBody } from "../../runtime/bodies/held-body.js";
+import { createBrotliDecompress, createInflateRaw, createUnzip } from "node:zlib";
+import type { HeldBody } from "../../runtime/bodies/held-body.js";
 import { isForm } from "../../signatures/forms.js";
 import { headerValue } from "../reading/event-headers.js";
-import type { InboundRequest } from "../reading/reading.js";
-import { codingsOf, NotPacked, unpack } from "./codings.js";
 import { Refusal } from "./rejections.js";
 import type { IngestRequest } from "./request.js";
 
+const MAX_CODINGS = 3;
+const SUPPORTED = ["gzip", "x-gzip", "deflate", "br"];
+// Node 20 cannot undo these codings. Any other word in the header, such as `utf-8`, is no coding at all, and is ignored.
+const UNSUPPORTED = ["zstd", "compress", "x-compress"];
+
 export interface RequestBody {
-  /** Reads it at the first call. The limit holds for its bytes as they came, and again after each coding is undone. */
-  read(): Promise<Pick<InboundRequest, "body" | "packed">>;
-  release(): void;
+  body: Buffer;
+  /** The bytes as they were sent, if they were compressed. A provider may have signed either form. */
+  packed: Buffer | undefined;
 }
 
-export function requestBody({ headers, readBody }: IngestRequest, budget: BodyBudget, maxBytes: number): RequestBody {
-  const held: HeldBody[] = [];
-  let reading: ReturnType<RequestBody["read"]> | undefined;
+/** The codings that a `Content-Encoding` header names, in the order in which to undo them. */
+function codingsOf(header: string | undefined): string[] {
+  if (header === undefined) return [];
+  const named = header.split(",").map((name) => name.trim().toLowerCase());
+  const codings = named.filter((name) => SUPPORTED.includes(name)).reverse();
+  if (named.some((name) => UNSUPPORTED.includes(name)) || codings.length > MAX_CODINGS)
+    throw new Refusal(
+      "unsupported_encoding",
+      `The Content-Encoding must be gzip, deflate or br, and at most ${MAX_CODINGS} of them.`,
+    );
+  return codings;
+}
 
-  function hold(declared: unknown, source: IngestRequest["readBody"]): Promise<Buffer> {
-    // Otherwise the plain body could wait for the memory that the packed one has been given for parsing.
-    held.at(-1)?.endWork();
-    const body = new HeldBody(budget);
-    held.push(body);
-    return body.read({
-      declared,
-      maxBytes,
-      tooLarge: () =>
-        new Refusal(
-          "payload_too_large",
-          `The body is over ${formatSize(maxBytes)}, the limit that --max-inbound-payload sets.`,
-        ),
-      maxInMemory: budget.maxSourceBytes,
-      isForm: isForm(headerValue(headers, "content-type")?.trim()),
-      readBody: source,
-    });
-  }
-
-  async function read(): ReturnType<RequestBody["read"]> {
-    const codings = codingsOf(headerValue(headers, "content-encoding"));
-    const packed = await hold(headers["content-length"], readBody);
-    if (codings.length === 0 || packed.length === 0) return { body: packed };
+/** Undoes each coding, or gives undefined if the bytes are not in the codings that their header names. */
+async function unpack(held: HeldBody, packed: Buffer, codings: string[]): Promise<Buffer | undefined> {
+  let body = packed;
+  for (const coding of codings) {
+    const input = body;
+    // Some senders' deflate lacks zlib's header, whose first byte names the method 8.
+    const bare = coding === "deflate" && ((input[0] ?? 0) & 0x0f) !== 8;
+    const decoder = coding === "br" ? createBrotliDecompress() : bare ? createInflateRaw() : createUnzip();
     try {
-      let body = packed;
-      for (const coding of codings) {
-        const source = body;
-        body = await hold(undefined, (take) => unpack(source, coding, take));
-      }
-      return { body, packed };
+      body = await held.read(async (take) => {
+        for await (const chunk of decoder.end(input)) take(chunk as Buffer);
+      });
     } catch (error) {
-      // Express's raw parser unpacks a body and leaves its header. A damaged one is stored as it came.
-      if (error instanceof NotPacked) return { body: await hold(packed.length, async (take) => take(packed)) };
+      if ("errno" in (error as Error)) return undefined;
       throw error;
     }
+    // These two codings have no checksum, so the start of a plain text can pass for a whole stream.
+    if ((bare || coding === "br") && decoder.bytesWritten < input.length) return undefined;
   }
+  return body;
+}
 
-  return {
-    read: () => (reading ??= read()),
-    release() {
-      for (const body of held) body.release();
-    },
-  };
+/** Reads and decompresses a body. The size limit holds for its bytes as they came, and again after each coding is undone. */
+export async function readRequestBody({ headers, readBody }: IngestRequest, held: HeldBody): Promise<RequestBody> {
+  const codings = codingsOf(headerValue(headers, "content-encoding"));
+  const sent = await held.read(readBody, headers["content-length"]);
+  // Express's raw parser unpacks a body and leaves its header, so one that cannot be unpacked is stored as it came.
+  const unpacked = codings.length > 0 && sent.length > 0 ? await unpack(held, sent, codings) : undefined;
+  const body = unpacked ?? sent;
+  held.holdForParsing(body, isForm(headerValue(headers, "content-type")?.trim()));
+  return { body, packed: unpacked && sent };
 }

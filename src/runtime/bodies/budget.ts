@@ -1,46 +1,38 @@
 import { KIB, MIB } from "../../domain/quantities.js";
 import { memoryOfProcess } from "../memory.js";
 import { Sweeper } from "../sweeper.js";
-import { BytePool, WorkPool } from "./pools.js";
 
-const MAX_SMALL_BYTES = 64 * KIB;
+export const MAX_SMALL_BYTES = 64 * KIB;
 const MAX_MEDIUM_BYTES = 2 * MIB;
 
-/** The memory for bodies of one range of sizes. */
-export interface Share {
-  bytes: BytePool;
-  work: WorkPool;
-  /** Whether a client is safe from eviction while it keeps sending. A small body has no reason to take any time. */
-  patient: boolean;
-}
-
-/** The memory for all request bodies, to the API and to sources. Each size has its own, so that large cannot shut out small. */
+/** The limits on request bodies in memory, which the API and the sources share. All follow from the process's memory. */
 export class BodyBudget {
-  /** Of one body, whatever the settings would allow. */
+  /** The longest body that a source takes, whatever the settings would allow. */
   readonly maxSourceBytes: number;
-  /** Less, because the reply to a publish repeats it. */
+  /** The API takes half as much, because the reply to a publish repeats the request. */
   readonly maxApiBytes: number;
-  /** What one body may need of the heap. */
-  readonly maxHeapBytes: number;
+  /** The limit on one body's length plus its `jsonOverhead`. Parsing it may take three eighths of the memory. */
+  readonly maxJsonSize: number;
   readonly sweeper: Sweeper;
-  readonly #small: Share;
-  readonly #medium: Share;
-  readonly #large: Share;
+  /** What all bodies hold, each from its first byte until its answer. */
+  bytesInFlight = 0;
+  /** The bodies that wait for their client to send or to read, oldest first. Only these can be dropped to make room. */
+  readonly waitingForClient = new Set<{ dropIfStalled(forSmallBody: boolean): void }>();
+  readonly #memoryBytes: number;
 
   constructor(memoryBytes = memoryOfProcess()) {
-    const part = (fraction: number): number => Math.ceil(memoryBytes * fraction);
-    this.maxSourceBytes = Math.floor(part(1 / 16) / MIB) * MIB;
+    this.#memoryBytes = memoryBytes;
+    this.maxSourceBytes = Math.floor(memoryBytes / 16 / MIB) * MIB;
     this.maxApiBytes = this.maxSourceBytes / 2;
-    this.maxHeapBytes = part(3 / 8);
+    this.maxJsonSize = (memoryBytes * 12) / 128;
     this.sweeper = new Sweeper(memoryBytes);
-    // The largest body needs all that can be spared, so while it is at work only small ones are.
-    const work = new WorkPool(part(1 / 16));
-    this.#small = { bytes: new BytePool(part(1 / 64)), work: new WorkPool(part(1 / 32)), patient: false };
-    this.#medium = { bytes: new BytePool(part(1 / 32)), work, patient: true };
-    this.#large = { bytes: new BytePool(part(1 / 16)), work, patient: true };
   }
 
-  shareFor(bytes: number): Share {
-    return bytes <= MAX_SMALL_BYTES ? this.#small : bytes <= MAX_MEDIUM_BYTES ? this.#medium : this.#large;
+  /**
+   * How high a body of this length may raise `bytesInFlight`. Longer bodies stop lower, which leaves room for shorter ones.
+   * The bound is a small part of the memory, because a body is copied about eight times on its way to the database.
+   */
+  boundFor(length: number): number {
+    return (this.#memoryBytes * (length <= MAX_SMALL_BYTES ? 14 : length <= MAX_MEDIUM_BYTES ? 11 : 9)) / 128;
   }
 }

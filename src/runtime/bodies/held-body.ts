@@ -1,161 +1,148 @@
 import { HookwrightError } from "../../domain/errors.js";
 import { formatSize, KIB, MIB, SECOND } from "../../domain/quantities.js";
-import type { BodyBudget, Share } from "./budget.js";
-import { noRoom, type Tenant } from "./pools.js";
-import { parsedWeight } from "./weight.js";
+import { type BodyBudget, MAX_SMALL_BYTES } from "./budget.js";
+import { jsonOverhead } from "./json-overhead.js";
 
-// A client has stalled when it is this far behind this pace. Being ahead earns nothing.
-const GRACE_MS = 2 * SECOND;
-const MIN_BYTES_PER_MS = (256 * KIB) / SECOND;
-// Progress with a reply cannot be seen, so it has a time for its size.
+// A client has stalled when it has fallen this far behind the least pace. A plain idle timeout would let it drip bytes.
+const STALL_TIMEOUT_MS = 2 * SECOND;
+const MIN_UPLOAD_BYTES_PER_MS = (256 * KIB) / SECOND;
+// A client's progress with a reply cannot be seen, so it gets one deadline for the whole reply.
 const MIN_REPLY_BYTES_PER_MS = (2 * MIB) / SECOND;
 const GROWTH = 4;
-// Its text and the strings parsed from that, at two bytes a character.
-const HEAP_COPIES = 4;
-// With those on the way to the database, and in the reply.
-const ALL_COPIES = 8;
-
+// Parsing, storing and answering a body allocate about this many times its size.
+const COPIES = 8;
 const EMPTY = Buffer.alloc(0);
 
-export interface Reading {
-  /** The Content-Length header, which a body need not have or keep to. */
-  declared: unknown;
+/** Gives each chunk of a body to `take`, and stops if that throws. */
+export type ChunkSource = (take: (chunk: Uint8Array) => void) => Promise<void>;
+
+interface SizeLimits {
+  /** The limit that the settings or the route give. */
   maxBytes: number;
-  /** For a body over `maxBytes`. */
-  tooLarge(): Error;
+  /** Makes the error for a body over `maxBytes`. */
+  tooLarge(maxBytes: number): Error;
   /** The budget's limit for this kind of request. */
   maxInMemory: number;
-  isForm: boolean;
-  /** Gives each piece to `take`, and stops if that throws. */
-  readBody(take: (chunk: Uint8Array) => void): Promise<void>;
 }
 
-const beyondMemory = (fault: string): HookwrightError =>
+const overloaded = (): Error => new HookwrightError("overloaded", "Too many request bodies are in memory. Try again.");
+const beyondMemory = (fault: string): Error =>
   new HookwrightError("payload_too_large", `The body ${fault}. Send less at a time, or give the server more memory.`);
 
-/** A view keeps all of its buffer in memory, and takes it along to the database's thread. */
-function fitted(buffer: Buffer, length: number): Buffer {
-  if (length === buffer.length) return buffer;
-  if (length < buffer.length * (3 / 4)) return Buffer.from(buffer.subarray(0, length));
-  return buffer.fill(0, length).subarray(0, length);
-}
-
-/** One request's part of the budget, from its first byte until `release`. It is charged for what has come, not for what is promised. */
-export class HeldBody implements Tenant {
-  stalledAt = 0;
+/** One request's part of the bytes in flight. Its calls throw `overloaded` or `payload_too_large`. It must be released. */
+export class HeldBody {
   readonly #budget: BodyBudget;
-  #share: Share;
-  // One buffer that grows, since a list of a stranger's one-byte chunks would take hundreds of times their size.
-  #buffer: Buffer = EMPTY;
-  #length = 0;
+  readonly #limits: SizeLimits;
   #heldBytes = 0;
-  #workBytes = 0;
+  /** The length that was declared or that has arrived, whichever is greater. */
+  #length = 0;
+  // One buffer grows, because a list of one-byte chunks would take hundreds of times their size.
+  #buffer: Buffer = EMPTY;
+  #stallsAt = Infinity;
   #released = false;
-  #onEvicted: ((error: Error) => void) | undefined;
+  #onDropped: ((error: Error) => void) | undefined;
 
-  constructor(budget: BodyBudget) {
+  constructor(budget: BodyBudget, limits: SizeLimits) {
     this.#budget = budget;
-    this.#share = budget.shareFor(0);
+    this.#limits = limits;
   }
 
-  /** Resolves when there is memory to parse and store it. Besides its reading's errors: `overloaded`, `payload_too_large`. */
-  async read(reading: Reading): Promise<Buffer> {
-    const declared = Number(reading.declared) || 0;
-    this.#checkLength(declared, reading);
-    // Refusing now saves reading half of it first.
-    if (!this.#budget.shareFor(declared).bytes.makeRoom(declared, this)) throw noRoom();
-    try {
-      await new Promise<void>((resolve, reject) => {
-        this.#onEvicted = reject;
-        reading.readBody((chunk) => this.#append(chunk, declared, reading)).then(resolve, reject);
-      });
-      if (this.#released) throw noRoom();
-      this.#share.bytes.tenants.delete(this);
-      const body = fitted(this.#buffer, this.#length);
-      this.#buffer = EMPTY;
-      const weight = parsedWeight(body, reading.isForm);
-      if (weight + body.length * HEAP_COPIES > this.#budget.maxHeapBytes)
-        throw beyondMemory("has too many JSON values to parse");
-      const workBytes = weight + body.length * ALL_COPIES;
-      const turn = this.#share.work.take(workBytes);
-      if (turn) await turn;
-      this.#workBytes = workBytes;
-      this.#budget.sweeper.note(workBytes);
-      return body;
-    } catch (error) {
-      this.release();
-      throw error;
-    }
-  }
-
-  /** In place of `release`, while the client takes a reply that may be as large. `cutOff` is called if it stalls. */
-  awaitClient(cutOff: () => void): void {
-    this.endWork();
-    if (this.#heldBytes === 0) return;
-    this.#onEvicted = cutOff;
-    this.stalledAt = performance.now() + GRACE_MS + this.#length / MIN_REPLY_BYTES_PER_MS;
-    this.#share.bytes.tenants.add(this);
-  }
-
-  evict(): void {
-    this.release();
-    this.#onEvicted?.(noRoom());
-  }
-
-  /** May be called again. */
-  release(): void {
-    this.#released = true;
+  /** Collects the body, or in a further call its decompressed form. A `Content-Length` alone holds no memory. */
+  async read(source: ChunkSource, contentLength?: unknown): Promise<Buffer> {
+    const declared = Number(contentLength) || 0;
+    this.#expect(declared);
+    // Refusing now saves reading half of the body first.
+    this.#makeRoom(declared, this.#budget.boundFor(this.#length));
+    let length = 0;
+    await new Promise<void>((resolve, reject) => {
+      this.#onDropped = reject;
+      source((chunk) => {
+        if (length + chunk.length > this.#buffer.length) this.#grow(length + chunk.length, declared);
+        this.#buffer.set(chunk, length);
+        length += chunk.length;
+        // A client gets no credit for sending fast at first, or it could then stall for a long time.
+        const earned = this.#stallsAt + chunk.length / MIN_UPLOAD_BYTES_PER_MS;
+        this.#stallsAt = Math.min(earned, performance.now() + STALL_TIMEOUT_MS);
+      }).then(resolve, reject);
+    });
+    if (this.#released) throw overloaded();
+    const buffer = this.#buffer;
     this.#buffer = EMPTY;
-    this.#leaveShare();
-    this.endWork();
+    // A view would keep all of the buffer in memory, and take it along to the database's thread.
+    return length === buffer.length ? buffer : Buffer.from(buffer.subarray(0, length));
   }
 
-  #checkLength(length: number, reading: Reading): void {
-    if (length > reading.maxBytes) throw reading.tooLarge();
-    if (length > reading.maxInMemory)
-      throw beyondMemory(`is over ${formatSize(reading.maxInMemory)}, the most that fits in the server's memory`);
+  /** Holds what parsing the finished body will take. From here on it cannot be dropped. */
+  holdForParsing(body: Buffer, isForm: boolean): void {
+    const budget = this.#budget;
+    const size = body.length + jsonOverhead(body, isForm);
+    if (size > budget.maxJsonSize) throw beyondMemory("has too many JSON values to parse");
+    budget.waitingForClient.delete(this);
+    // Its values may take a long body past its usual bound, or the largest that is allowed could never be taken.
+    this.#take(Math.max(size - this.#heldBytes, 0), Math.max(budget.boundFor(this.#length), budget.maxJsonSize));
+    budget.sweeper.note(size * COPIES);
   }
 
-  #append(chunk: Uint8Array, declared: number, reading: Reading): void {
-    if (this.#released) throw noRoom();
-    const length = this.#length + chunk.length;
-    if (length > this.#buffer.length) {
-      this.#checkLength(length, reading);
-      const most = length <= declared ? declared : Math.min(reading.maxBytes, reading.maxInMemory);
-      this.#grow(Math.min(Math.max(length, this.#buffer.length * GROWTH), most), declared);
-    }
-    this.#buffer.set(chunk, this.#length);
-    this.#length = length;
-    if (!this.#share.patient) return;
-    const now = performance.now();
-    this.stalledAt = Math.min((this.stalledAt || Infinity) + chunk.length / MIN_BYTES_PER_MS, now + GRACE_MS);
+  /** Keeps the bytes held while the client reads a reply that may be as large. `cutOff` is called if it is dropped. */
+  holdForReply(cutOff: () => void): void {
+    this.#onDropped = cutOff;
+    this.#stallsAt = performance.now() + STALL_TIMEOUT_MS + this.#length / MIN_REPLY_BYTES_PER_MS;
+    if (this.#heldBytes > 0) this.#budget.waitingForClient.add(this);
   }
 
-  #grow(bytes: number, declared: number): void {
-    this.#leaveShare();
-    this.#share = this.#budget.shareFor(Math.max(bytes, declared));
-    const pool = this.#share.bytes;
-    if (!pool.makeRoom(bytes, this)) throw noRoom();
-    pool.take(bytes);
-    pool.tenants.add(this);
-    this.#heldBytes = bytes;
-    this.#budget.sweeper.note(bytes);
-    const grown = Buffer.allocUnsafe(bytes);
-    if (this.#length > 0) this.#buffer.copy(grown, 0, 0, this.#length);
-    this.#buffer = grown;
+  /** A small body has no reason to take any time, so an unfinished one makes way for another small one at once. */
+  dropIfStalled(forSmallBody: boolean): void {
+    const smallAndUnfinished = this.#length <= MAX_SMALL_BYTES && this.#buffer !== EMPTY;
+    if (this.#stallsAt > performance.now() && !(forSmallBody && smallAndUnfinished)) return;
+    this.release();
+    this.#onDropped?.(overloaded());
   }
 
-  #leaveShare(): void {
-    if (this.#heldBytes === 0) return;
-    this.#share.bytes.take(-this.#heldBytes);
-    this.#share.bytes.tenants.delete(this);
+  /** Gives back all that is held. It is safe to call twice. */
+  release(): void {
+    this.#budget.waitingForClient.delete(this);
+    this.#budget.bytesInFlight -= this.#heldBytes;
     this.#heldBytes = 0;
+    this.#buffer = EMPTY;
+    this.#released = true;
   }
 
-  /** For a body that is kept, and will not be parsed. */
-  endWork(): void {
-    const bytes = this.#workBytes;
-    this.#workBytes = 0;
-    if (bytes > 0) this.#share.work.giveBack(bytes);
+  #expect(length: number): void {
+    const { maxBytes, maxInMemory, tooLarge } = this.#limits;
+    if (length > maxBytes) throw tooLarge(maxBytes);
+    if (length > maxInMemory)
+      throw beyondMemory(`is over ${formatSize(maxInMemory)}, the most that fits in the server's memory`);
+    this.#length = Math.max(this.#length, length);
+  }
+
+  #grow(needed: number, declared: number): void {
+    this.#expect(needed);
+    const old = this.#buffer;
+    const most = needed <= declared ? declared : Math.min(this.#limits.maxBytes, this.#limits.maxInMemory);
+    const bytes = Math.min(Math.max(needed, old.length * GROWTH), most);
+    this.#take(bytes - old.length, this.#budget.boundFor(this.#length));
+    this.#budget.waitingForClient.add(this);
+    this.#budget.sweeper.note(bytes);
+    this.#buffer = Buffer.allocUnsafe(bytes);
+    this.#buffer.set(old);
+  }
+
+  #take(bytes: number, bound: number): void {
+    this.#makeRoom(bytes, bound);
+    this.#budget.bytesInFlight += bytes;
+    this.#heldBytes += bytes;
+  }
+
+  #makeRoom(bytes: number, bound: number): void {
+    const budget = this.#budget;
+    if (this.#released) throw overloaded();
+    if (bytes === 0 || budget.bytesInFlight + bytes <= bound) return;
+    for (const other of budget.waitingForClient) {
+      if (other !== this) other.dropIfStalled(this.#length <= MAX_SMALL_BYTES);
+      if (budget.bytesInFlight + bytes <= bound) return;
+    }
+    // Releasing at once lets one of several large bodies finish, where each would otherwise refuse the others.
+    this.release();
+    throw overloaded();
   }
 }

@@ -6,14 +6,15 @@ import { type Fields, fieldsIn, isFields } from "../../domain/json/schema-parts.
 import { formatSize, MIB } from "../../domain/quantities.js";
 import { closed, maybe, Name, text } from "../../domain/schemas.js";
 import { checker, parsing } from "../../domain/validation.js";
-import { parsedWeight } from "../../runtime/bodies/weight.js";
+import { jsonOverhead } from "../../runtime/bodies/json-overhead.js";
 import { followed, standalone } from "./openapi-schema.js";
 
 export const MAX_SPEC_LENGTH = 16 * MIB;
 const MAX_IMPORTED_LENGTH = 32 * MIB;
 const TOO_LARGE = `is larger than the ${formatSize(MAX_SPEC_LENGTH)} that a document may be`;
 const MAX_WEBHOOKS = 2000;
-// A token can be an error, with its stack.
+const HEAP_PER_BYTE = 4;
+// The YAML parser may make an error, with its stack, for every token.
 const BYTES_PER_YAML_TOKEN = 512;
 const METHODS = ["post", "put", "patch", "get", "delete"];
 const IS_NAME = new RegExp(Reflect.get(Name, "pattern"));
@@ -27,7 +28,7 @@ export const OpenApiImport = closed({
 /** An OpenAPI document, as `spec` or as the text `specRaw`, and how to import it. */
 export type OpenApiImport = Static<typeof OpenApiImport>;
 
-/** What a document says about one type. What it leaves out stays as it is. */
+/** What a document says about one event type. An import does not change the fields that are left out. */
 export const ImportedType = closed({
   name: Name,
   description: text(65_536),
@@ -43,17 +44,18 @@ const checkImported = checker(ImportedType);
 export interface ImportedTypes {
   /** The names of the document's types. */
   modified: string[];
-  /** The names of those that `replaceAll` archives. */
+  /** The names of the types that `replaceAll` archives. */
   archived: string[];
-  /** Only in a dry run. */
+  /** The types as a dry run would write them. It is null for a real import. */
   toModify: ImportedType[] | null;
 }
 
-/** A document is held twice over, and either copy can be many times its text. */
+/** A document gets a quarter of the heap, because it is held twice over and either copy can be many times its text. */
 const fitsInHeap = (bytes: number): boolean => bytes <= getHeapStatistics().heap_size_limit / 4;
+const isTooDense = (json: string): boolean => !fitsInHeap(jsonOverhead(Buffer.from(json)) * HEAP_PER_BYTE);
 const TOO_DENSE = "has too many values for the server's memory";
 
-/** As plain JSON of a bounded size, since YAML's aliases and a caller's objects can repeat or contain themselves. */
+/** Copies a document as plain JSON of a bounded size, since YAML's aliases and a caller's objects can repeat or contain themselves. */
 function plain(document: unknown): unknown {
   let length = 0;
   const json = JSON.stringify(document ?? null, (name, value: unknown) => {
@@ -62,13 +64,13 @@ function plain(document: unknown): unknown {
     return value;
   });
   if (nestsDeeperThan(json, MAX_JSON_DEPTH)) throw new Error(`nests more than ${MAX_JSON_DEPTH} deep`);
-  if (!fitsInHeap(parsedWeight(Buffer.from(json), false))) throw new Error(TOO_DENSE);
+  if (isTooDense(json)) throw new Error(TOO_DENSE);
   return JSON.parse(json);
 }
 
 async function parseRaw(raw: string): Promise<unknown> {
   if (raw.length > MAX_SPEC_LENGTH) throw invalid(["specRaw"], TOO_LARGE);
-  if (!fitsInHeap(parsedWeight(Buffer.from(raw), false))) throw invalid(["specRaw"], TOO_DENSE);
+  if (isTooDense(raw)) throw invalid(["specRaw"], TOO_DENSE);
   try {
     return JSON.parse(raw);
   } catch {
@@ -78,7 +80,7 @@ async function parseRaw(raw: string): Promise<unknown> {
       if (++tokens % 1024 === 0 && !fitsInHeap(tokens * BYTES_PER_YAML_TOKEN))
         throw invalid(["specRaw"], `${TOO_DENSE} as YAML. Convert it to JSON`);
     try {
-      // Looking for repeated keys takes quadratic time.
+      // Repeated keys are allowed, because looking for them takes quadratic time.
       return parse(raw, { merge: true, uniqueKeys: false, logLevel: "error" });
     } catch (error) {
       throw invalid(["specRaw"], `is neither JSON nor YAML: ${messageOf(error).split("\n")[0]?.replace(/:$/, "")}`);
@@ -112,7 +114,7 @@ function typeOf(document: Fields, key: string, webhook: unknown): ImportedType {
   });
 }
 
-/** The types under a document's `webhooks` and `x-webhooks`. It fetches nothing. */
+/** Reads the event types under a document's `webhooks` and `x-webhooks`. It fetches nothing. */
 export async function readOpenApi({ spec, specRaw }: OpenApiImport): Promise<ImportedType[]> {
   const isRaw = typeof specRaw === "string";
   if (isRaw === !!spec) throw invalid(["spec"], "give exactly one of spec and specRaw");
@@ -122,7 +124,7 @@ export async function readOpenApi({ spec, specRaw }: OpenApiImport): Promise<Imp
 
   const types = new Map<string, ImportedType>();
   let length = 0;
-  // Where both have a type, the standard section wins.
+  // The standard section is read last, so that it wins where both have a type.
   for (const section of ["x-webhooks", "webhooks"]) {
     const names = new Set<string>();
     for (const [key, webhook] of Object.entries(fieldsIn(document[section]))) {
@@ -138,7 +140,7 @@ export async function readOpenApi({ spec, specRaw }: OpenApiImport): Promise<Imp
       }
     }
   }
-  // With replaceAll, the wrong file would otherwise archive everything.
+  // A document with no types is refused, or with replaceAll the wrong file would archive everything.
   if (types.size === 0) throw invalid([field], "has nothing under webhooks or x-webhooks");
   return [...types.values()];
 }
