@@ -1,4 +1,4 @@
-import { type Network, OPERATOR_POLICY } from "../destinations/address-guard.js";
+import { OPERATOR_POLICY } from "../destinations/address-guard.js";
 import type { HandlerRunner } from "../destinations/handler.js";
 import type { Sender } from "../destinations/http/sender.js";
 import type { Page } from "../domain/paging.js";
@@ -8,21 +8,27 @@ import type { Acceptor } from "../engine/accepting/acceptor.js";
 import type { Context } from "../engine/context.js";
 import type { PageOptions } from "../history/deliveries.js";
 import { createOwnedResources, type OwnedResources } from "../history/resources.js";
-import type { BodyBudget } from "../runtime/bodies/budget.js";
-import type { Logger } from "../runtime/logger.js";
 import type { Loop } from "../runtime/loop.js";
 import { eventOf } from "./handlers/event.js";
-import { Inboxes } from "./ingest/inboxes.js";
-import { createIngest, type Ingest } from "./ingest/ingest.js";
-import { createRejectionLog, type Rejection } from "./ingest/rejections.js";
+import { EventWriter } from "./ingest/event-writer.js";
+import { createIngest, type Ingest, type IngestDeps } from "./ingest/ingest.js";
+import { listRejections, type Rejection } from "./ingest/rejections.js";
 import { listReconciliations, type Reconciliation } from "./reconciling/history.js";
 import { Reconciler } from "./reconciling/reconciler.js";
 import { presentSourceMessage, type SourceMessage } from "./sources/source-message.js";
 import { createSources, type SourceCalls } from "./sources/sources.js";
 
-/** Sources, and what they own. Each log keeps a source's last 1,000 entries, and lists the newest first. */
+/** What `hooks.sources` is: the providers that send to you, with their endpoints, messages and logs. */
 export interface Sources extends SourceCalls, OwnedResources<SourceMessage> {
+  /**
+   * The last 1,000 requests that a source refused, newest first. Look here when a provider reports failures.
+   *
+   * @example
+   * const { data } = await hooks.sources.rejections.list("stripe");
+   * for (const { at, code, reason } of data) console.log(at, code, reason);
+   */
   readonly rejections: { list(source: string, options?: PageOptions): Promise<Page<Rejection>> };
+  /** The last 1,000 runs of a source's reconciliation jobs, newest first. */
   readonly reconciliations: { list(source: string, options?: PageOptions): Promise<Page<Reconciliation>> };
 }
 
@@ -33,26 +39,22 @@ export interface Receiving {
   reconciler: Reconciler;
 }
 
-interface ReceivingDeps {
+interface ReceivingDeps extends IngestDeps {
   acceptor: Acceptor;
-  bodies: BodyBudget;
   runner: HandlerRunner;
-  /** Under the operator's address policy. */
+  /** Reconciliation jobs call providers through this sender, which has the operator's address policy. */
   sender: Sender;
   taskLoop: Pick<Loop, "wake">;
   pruner: Pick<Loop, "wake">;
-  log: Logger;
-  publicUrl(): string | null;
-  settings: Pick<EndpointRules, "signatureScheme"> & { trustProxy: readonly Network[]; maxInboundBytes: number };
+  settings: Pick<EndpointRules, "signatureScheme"> & IngestDeps["settings"];
 }
 
 export function createReceiving(context: Context, deps: ReceivingDeps): Receiving {
   const { acceptor, runner, sender, taskLoop, log, publicUrl, settings } = deps;
   const rules: EndpointRules = { kind: "src", policy: OPERATOR_POLICY, signatureScheme: settings.signatureScheme };
-  const inboxes = new Inboxes(context, acceptor);
-  const rejections = createRejectionLog(context, log);
+  const writer = new EventWriter(context, acceptor);
   const handlers = new Handlers(context, { runner, rules, log, taskLoop, eventOf });
-  const reconciler = new Reconciler(context, { inboxes, sender, log });
+  const reconciler = new Reconciler(context, { writer, sender, log });
 
   function changed(): void {
     handlers.loop.wake();
@@ -62,20 +64,11 @@ export function createReceiving(context: Context, deps: ReceivingDeps): Receivin
   return {
     handlers,
     reconciler,
-    ingest: createIngest({
-      ...settings,
-      bodies: deps.bodies,
-      inboxes,
-      rejections,
-      clock: context.clock,
-      diagnostics: context.diagnostics,
-      log,
-      publicUrl,
-    }),
+    ingest: createIngest(context, writer, deps),
     sources: {
       ...createSources(context, { publicUrl, changed, pruner: deps.pruner }),
       ...createOwnedResources(context, rules, taskLoop, presentSourceMessage),
-      rejections: { list: rejections.list },
+      rejections: { list: (source, options) => listRejections(context, source, options) },
       reconciliations: { list: (source, options) => listReconciliations(context, source, options) },
     },
   };

@@ -11,12 +11,12 @@ const RETRY = { retrySchedule: ["1ms", "1ms"] };
 beforeAll(() => sql(shared.database, "CREATE TABLE credits (source text)").then(() => {}));
 
 async function withHandler(handler: (event: any, credit: (how?: any) => Promise<any>) => unknown, options = {}) {
-  const inbox = await stripeInbox(shared.hooks, shared.clock);
-  /** With null, the transaction is left open. */
+  const stripe = await stripeInbox(shared.hooks, shared.clock);
+  /** `how` is the statement that ends the transaction. With null, it is left open. */
   async function credit(event: any, how: any = "COMMIT") {
     const tx = await userTransaction(shared.database);
     try {
-      await tx.run(`INSERT INTO credits VALUES ('${inbox.source}')`);
+      await tx.run(`INSERT INTO credits VALUES ('${stripe.source}')`);
       await tx.complete(event);
     } catch (error) {
       await tx.end("ROLLBACK");
@@ -25,13 +25,13 @@ async function withHandler(handler: (event: any, credit: (how?: any) => Promise<
     if (how) await tx.end(how);
     return tx;
   }
-  shared.hooks.handle(inbox.source, "*", (event) => handler(event, (how) => credit(event, how)), {
+  shared.hooks.handle(stripe.source, "*", (event) => handler(event, (how) => credit(event, how)), {
     ...RETRY,
     ...options,
   });
-  await inbox.subscribed("*");
-  await inbox.send("e", "invoice.paid", "in_1");
-  return { ...inbox, credits: () => count(shared.database, `credits WHERE source = '${inbox.source}'`) };
+  await stripe.subscribed("*");
+  await stripe.send("e", "invoice.paid", "in_1");
+  return { ...stripe, credits: () => count(shared.database, `credits WHERE source = '${stripe.source}'`) };
 }
 
 test("a rollback retries the event even if the handler returns, and a commit ends it even if the handler throws", async () => {

@@ -148,7 +148,7 @@ test.runIf(ON_SQLITE)("the operator's policy takes private URLs, and never link-
     expect(refusal(host)).toContain("never allowed");
 });
 
-// Last, because it moves the clock that signatures are judged by.
+// This test comes last, because it moves the clock that signatures are judged by.
 test("a forwarder that has only failed for longer than disableAfter stays enabled", async () => {
   const { id, send, reaches, sources } = await forwarding("github", () => 500, { retrySchedule: [] });
   await send();

@@ -7,10 +7,10 @@ import { startReceiver } from "../support/receiver.js";
 import { sharedInstance } from "../support/shared.js";
 
 const shared = sharedInstance();
-const inbox = () => stripeInbox(shared.hooks, shared.clock);
+const stripeSource = () => stripeInbox(shared.hooks, shared.clock);
 
 test("an event older than one that was handled is stale, an equal one is tied, and none is skipped", async () => {
-  const { source, send, reaches, subscribed } = await inbox();
+  const { source, send, reaches, subscribed } = await stripeSource();
   const receiver = await startReceiver();
   await shared.hooks.sources.endpoints.create(source, { url: receiver.url });
   const seen: string[] = [];
@@ -46,7 +46,7 @@ test("an event older than one that was handled is stale, an equal one is tied, a
 });
 
 test("a resource's events do not overlap, across handlers, while another resource's run", async () => {
-  const { source, send, reaches, subscribed } = await inbox();
+  const { source, send, reaches, subscribed } = await stripeSource();
   const [held, started] = [gate(), [] as string[]];
   for (const pattern of ["a", "b"])
     shared.hooks.handle(source, pattern, ({ id }) => started.push(id!) && id === "first" && held.opened);
@@ -66,7 +66,7 @@ test("a resource's events do not overlap, across handlers, while another resourc
 });
 
 test("an event that awaits its retry holds no newer one back, and is then stale", async () => {
-  const { source, send, reaches, subscribed, pause } = await inbox();
+  const { source, send, reaches, subscribed, pause } = await stripeSource();
   const seen: string[] = [];
   const handler = ({ id, attempt, stale }: any) => {
     seen.push(`${id} ${stale}`);
@@ -85,7 +85,7 @@ test("an event that awaits its retry holds no newer one back, and is then stale"
 });
 
 test("on two nodes, a shuffled backlog runs one at a time for each resource, in the order of its versions", async () => {
-  const { source, send, subscribed, pause } = await inbox();
+  const { source, send, subscribed, pause } = await stripeSource();
   const other = await openInstance({ database: shared.database, clock: shared.clock });
   const [busy, overlaps, versions] = [new Set(), [] as unknown[], Array.from({ length: 4 }, (): number[] => [])];
   async function handler({ resourceKey, version }: any) {
@@ -95,7 +95,7 @@ test("on two nodes, a shuffled backlog runs one at a time for each resource, in 
     versions[Number(resourceKey)].push(version);
     busy.delete(resourceKey);
   }
-  // Only one of them has b, so the other must wait for it.
+  // Only one process has a handler for b, so the other must wait for those events.
   for (const { hooks } of [shared, other]) hooks.handle(source, "a", handler);
   other.hooks.handle(source, "b", handler);
   await other.hooks.start();

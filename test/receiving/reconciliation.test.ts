@@ -36,7 +36,7 @@ async function post(hooks: Hookwright, source: string, sample: SampleOptions) {
   return { status: response.status, ...(await response.json()) };
 }
 
-/** Oldest first. */
+/** Gives the results of a source's runs, oldest first. */
 const runsOf = async (hooks: Hookwright, source: string) =>
   (await hooks.sources.reconciliations.list(source)).data.reverse();
 const resultsOf = async (hooks: Hookwright, source: string) =>
@@ -131,7 +131,7 @@ test("a job runs on one node at a time, and moves to another when that one stall
   await expect.poll(() => onB.runs.length).toBe(1);
   expect(onB.runs[0].since).toEqual(options.since);
   a.clock.jump(2 * LEASE_MS);
-  await expect.poll(() => resultsOf(a.hooks, "stripe")).toEqual([expect.stringContaining("lost its turn")]);
+  await expect.poll(() => resultsOf(a.hooks, "stripe")).toEqual([expect.stringContaining("lost its lease")]);
   expect(onA.runs.map(({ signal }) => signal.aborted)).toEqual([true]);
 
   onA.act = () => {};
@@ -239,7 +239,7 @@ test("the shipped jobs mend Stripe's and GitHub's gaps, from code and from a sou
   expect([coded.redelivered, keyed.redelivered]).toEqual([["missed"], ["missed"]]);
   for (const { id } of [...stripeSources, ...githubSources]) expect(await resultsOf(hooks, id)).toEqual([1]);
 
-  // Changes that another node makes, to a job that is not due for a while.
+  // Another node changes the source while its job is not due for a while.
   const other = await openInstance({ database, clock });
   await other.hooks.sources.update("stripe-key", {
     config: { apiKey: "sk_test_revoked" },
@@ -290,7 +290,7 @@ test("mistakes are named, and stop no other job", async () => {
   expect(await problems()).toEqual([expect.stringContaining('no source "late"')]);
   expect(await resultsOf(hooks, "stripe")).toEqual(expect.arrayContaining([1, expect.stringContaining("function*")]));
 
-  // Deleted and pruned in mid-run, it must leave no rows that nothing would ever remove.
+  // A source that is deleted and pruned in mid-run must leave no rows that nothing would ever remove.
   await hooks.sources.create({ uid: "late", type: "stripe", config: { secret: "whsec_1" } });
   await drain(hooks);
   expect(await count(database, "hookwright.reconcilers")).toBe(2);
@@ -299,7 +299,7 @@ test("mistakes are named, and stop no other job", async () => {
   await drain(hooks);
   expect(logs).toContainEqual(expect.objectContaining({ name: "default", skippedFrom: good.runs[0].until }));
 
-  // The two would share a cursor, and each skip what the other had covered.
+  // Two jobs of one name would share a cursor, and each skip what the other had covered.
   hooks.reconcile(id, options, good.job);
   await expect.poll(problems).toEqual([expect.stringContaining("already has a job")]);
 });

@@ -158,7 +158,7 @@ test.runIf(!ON_SQLITE)(
   },
 );
 
-// Last, because it closes the store.
+// This test comes last, because it closes the store.
 test("with the store gone, the answer is a 503, never a 2xx or a 401", async () => {
   const [known, unread] = [await source("stripe"), await source("stripe")];
   await known.send();

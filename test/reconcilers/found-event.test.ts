@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
 import { rawJson, type SourceType } from "../../src/index.js";
 import { readFound } from "../../src/receiving/reconciling/found-event.js";
-import { prepareInbox, reviseDefinition } from "../../src/receiving/sources/definition.js";
+import { prepareSource, reviseDefinition } from "../../src/receiving/sources/definition.js";
 import { sampleRequest, sampleSecret } from "../../src/testing/index.js";
 import { NOW } from "./run.js";
 
-const inboxOf = (type: SourceType, settings = {}) =>
-  prepareInbox(reviseDefinition(undefined, { type, config: { secret: sampleSecret(type) }, ...settings }));
+const sourceOf = (type: SourceType, settings = {}) =>
+  prepareSource(reviseDefinition(undefined, { type, config: { secret: sampleSecret(type) }, ...settings }));
 
 test.each<[SourceType, string?]>([
   ["stripe"],
@@ -21,18 +21,18 @@ test.each<[SourceType, string?]>([
   ["mailgun"],
   ["telegram"],
 ])("a %s event that a job names by its id has the key that it has by webhook (%#)", async (type, id) => {
-  const inbox = await inboxOf(type);
+  const source = sourceOf(type);
   const request = await sampleRequest({ type, id, now: NOW });
-  const [sent] = (await inbox.reader.read({ ...request, body: Buffer.from(request.body) }, NOW)).events;
-  const [found] = readFound(inbox, { id: sent.id!, payload: rawJson(sent.body.toString()) });
+  const [sent] = (await source.reader.read({ ...request, body: Buffer.from(request.body) }, NOW)).events;
+  const [found] = readFound(source, { id: sent.id!, payload: rawJson(sent.body.toString()) });
   expect([found.id, found.dedupeKey]).toEqual([sent.id, sent.dedupeKey]);
 });
 
 test("a date as a version compares with the versions of the source's webhooks", async () => {
   const found = { id: "sub_1@1", payload: {}, version: new Date(NOW + 500) };
-  expect(readFound(await inboxOf("stripe"), found)[0].version).toBe(NOW / 1000);
-  expect(readFound(await inboxOf("stripe", { versionPointer: "/at" }), found)[0].version).toBe(NOW + 500);
-  expect(readFound(await inboxOf("paddle"), found)[0].version).toBe(NOW + 500);
+  expect(readFound(sourceOf("stripe"), found)[0].version).toBe(NOW / 1000);
+  expect(readFound(sourceOf("stripe", { versionPointer: "/at" }), found)[0].version).toBe(NOW + 500);
+  expect(readFound(sourceOf("paddle"), found)[0].version).toBe(NOW + 500);
 });
 
 test.each<[any, string]>([
@@ -44,6 +44,6 @@ test.each<[any, string]>([
   [{ id: "a", payload: {}, resource: "b" }, "resource"],
   [{ id: "a", payload: [{ eventId: 1 }, { eventId: 2 }] }, "id"],
 ])("yielding %j is refused for %s", async (found, name) => {
-  const inbox = await inboxOf("hubspot");
-  expect(() => readFound(inbox, found)).toThrow(new RegExp(`^${name}: `));
+  const source = sourceOf("hubspot");
+  expect(() => readFound(source, found)).toThrow(new RegExp(`^${name}: `));
 });

@@ -18,7 +18,7 @@ async function setUp(options: Partial<StripeEventsOptions> = {}) {
     maxNetworkRetries: 0,
     telemetry: false,
   });
-  /** Seven share each second. Gives their ids, oldest first. */
+  /** Adds events, seven to each second, and gives their ids, oldest first. */
   const addEvents = (count: number, account?: string): string[] =>
     Array.from(
       { length: count },

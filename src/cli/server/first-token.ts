@@ -7,7 +7,7 @@ const GIVEN = 'the one you were given. "hookwright token create" makes another';
 
 /** On SQLite, makes a token if there has never been one, and says where the token is. */
 export async function ensureToken(tokens: Tokens, location: Location, mayPrint: boolean): Promise<string> {
-  // Nodes that start together would have no one place to put it.
+  // No token is made on PostgreSQL, because nodes that start together would have no single place to put it.
   if (location.kind === "postgres") {
     const some = (await tokens.all()).some(({ revokedAt }) => revokedAt === null);
     return some ? GIVEN : 'none yet. Set HOOKWRIGHT_ADMIN_TOKEN, or run "hookwright token create"';
@@ -19,7 +19,7 @@ export async function ensureToken(tokens: Tokens, location: Location, mayPrint: 
     return stillValid ? `in ${path}` : GIVEN;
   }
   if (mayPrint) return `${token}\n          Copy it now: only its hash is stored.`;
-  // Output that is not a terminal ends up in logs, where a token must not.
+  // The token goes to a file, because output that is not a terminal ends up in logs.
   rmSync(path, { force: true });
   writeFileSync(path, `${token}\n`, { mode: 0o600, flag: "wx", flush: true });
   return `written to ${path}`;

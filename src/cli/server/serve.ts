@@ -16,19 +16,19 @@ import { parseHeaderWord, parsePort } from "../parsers.js";
 import { EXIT, type Exit } from "../terminal.js";
 import { ensureToken } from "./first-token.js";
 
-// With the library's five seconds for deliveries, this stays under the ten that Docker allows.
+// Requests get this long to finish at a stop. With the library's five seconds for deliveries, that is under Docker's ten.
 const REQUEST_GRACE_MS = 3000;
 const MIN_TOKEN_LENGTH = 16;
 
 function parseHost(text: string): string {
-  // To Node, no host means every interface.
+  // Node would take an empty host to mean every interface.
   if (text.trim() === "") throw new RangeError("must not be empty. To listen on every interface, give 0.0.0.0");
   return text;
 }
 
 function parseToken(text: string, exposed: boolean): string {
   const token = parseHeaderWord(text);
-  // Nothing slows down guessing.
+  // A token that others can try must be long, because nothing limits how fast they may guess.
   if (exposed && token.length < MIN_TOKEN_LENGTH)
     throw new RangeError(
       `must have ${MIN_TOKEN_LENGTH} characters or more on a server that others can reach. Use "openssl rand -hex 24"`,
@@ -74,7 +74,7 @@ export async function serve({ given, terminal, flags }: CommandInput<{ database?
     !/^(127\.[\d.]+|::1|localhost)$/.test(host) || !!(given.text("publicUrl") ?? given.text("trustProxy"));
   const adminToken = given.optional("adminToken", (text) => parseToken(text, exposed));
   const database = locate(given);
-  // All would seem well on SQLite, until the file went with its container. A flag leaves no doubt.
+  // A misnamed database variable would fall back to SQLite, and the data would go with the container. A flag leaves no doubt.
   const stray = database.kind === "sqlite" && flags.database === undefined && given.strayDatabaseVariable;
   if (stray) throw settingError(stray, "is not a setting. Name the database in HOOKWRIGHT_DATABASE or --database");
   for (const variable of given.unknownVariables)
@@ -95,7 +95,7 @@ export async function serve({ given, terminal, flags }: CommandInput<{ database?
       log: log.child({}, { level: log.level === "info" ? "warn" : log.level }),
     });
     await say(`Hookwright ${VERSION}\n\nDatabase: ${shown(database)}`);
-    // Shown before listening, so that a port in use cannot lose a token that has just been made.
+    // The token is shown before listening, so that a port in use cannot lose one that has just been made.
     let token: string | null = null;
     if (role !== "worker") {
       const mayPrint = !terminal.json && terminal.host.stdout.isTTY === true;

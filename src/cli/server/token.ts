@@ -43,7 +43,7 @@ export function listTokens({ given, terminal }: CommandInput): Promise<Exit> {
 export function revokeToken({ given, terminal, args: [id = ""] }: CommandInput): Promise<Exit> {
   existing(locate(given));
   return withTokens(given, async (tokens) => {
-    // The error would repeat it, and errors end up in logs.
+    // A token given in place of its id is refused here, because the not-found error would repeat it in logs.
     if (id.startsWith("hwk_"))
       throw settingError("id", 'that is a token. Give its id, which "hookwright token list" shows');
     await tokens.revoke(id);

@@ -6,32 +6,44 @@ import { dateOf } from "../../domain/records.js";
 import type { LeasedRun } from "../../store/queue.js";
 import { payloadOf } from "../reading/payload.js";
 
-/** What a handler is given. */
+/**
+ * The event that a handler is given.
+ *
+ * @example
+ * hooks.handle<Stripe.CustomerUpdatedEvent>("stripe", "customer.updated", async (event) => {
+ *   if (event.stale) return;
+ *   await saveCustomer(event.payload.data.object);
+ * });
+ */
 export interface ReceivedEvent<Payload = unknown> extends AttemptControls {
-  /** The provider's. Null if it gives none. */
+  /** The provider's id for the event, or null if it gives none. */
   id: string | null;
+  /** The provider's type for the event, or `unknown` if it gives none. */
   type: string;
-  /** Hookwright's own id for it. */
+  /** Hookwright's own id for the event. */
   messageId: string;
-  /** The exact bytes. */
+  /** The exact bytes of the event's body. */
   body: Buffer;
   /** The parsed JSON or form. Numbers beyond 2^53 are exact only in `body`. */
   payload: Payload;
-  /** Names are in lower case. */
+  /** The request's headers, with names in lower case. Those that carry a secret or a signature are left out. */
   headers: Record<string, string>;
-  /** Of the URL that the provider called, with a list for a repeated name. Most providers do not sign it. */
+  /** The query of the URL that the provider called, with a list for a repeated name. Most providers do not sign it. */
   query: Record<string, string | string[]>;
+  /** Whether the event came with a verified signature, came with none, or was found by reconciliation. */
   provenance: Provenance;
-  /** By the provider, or else when it was received. */
+  /** When the provider says that the event happened, or else when it was received. */
   occurredAt: Date;
   receivedAt: Date;
+  /** Names the thing that the event is about, such as one invoice. */
   resourceKey: string | null;
+  /** A number that rises with each change to that resource. */
   version: number | null;
-  /** A newer event of this resource has been handled. */
+  /** Whether a newer event of this resource has been handled. */
   stale: boolean;
-  /** Another event of this resource and version has been handled, so nobody can tell which is newer. */
+  /** Whether another event of this resource and version has been handled, so that nobody can tell which is newer. */
   tied: boolean;
-  /** Counted from 1. */
+  /** The number of this attempt, counted from 1. */
   attempt: number;
 }
 

@@ -8,18 +8,35 @@ import type { IngestRequest } from "./request.js";
 
 /** A source's webhook route, in the shape that each kind of server takes. */
 export interface Receiver {
-  /** For `node:http` and Express. Mount it before any body parser. */
+  /**
+   * Answers a request in `node:http` or Express. Mount it before any body parser, since a signature needs the exact bytes.
+   *
+   * @example
+   * app.post("/webhooks/stripe", hooks.receiver("stripe").node);
+   */
   node(request: IncomingMessage, response: ServerResponse): Promise<void>;
-  /** For Hono, Next.js and the like. `address` is the caller's, for `allowedIps` and the log of rejections. */
+  /**
+   * Answers a `Request` in Hono, Next.js and the like. Give the caller's `address` if the source has `allowedIps`, or
+   * to have it in the log of rejections.
+   *
+   * @example
+   * const receiver = hooks.receiver("stripe");
+   * app.post("/webhooks/stripe", (context) => receiver.fetch(context.req.raw));
+   */
   fetch(request: Request, connection?: object & { address?: string | undefined }): Promise<Response>;
-  /** Route options for Fastify. They take the request before its parsers do. */
+  /**
+   * Route options for Fastify, which take the request before Fastify's parsers do.
+   *
+   * @example
+   * app.post("/webhooks/stripe", hooks.receiver("stripe").fastify);
+   */
   fastify: {
     preParsing(request: { raw: IncomingMessage }, reply: { raw: ServerResponse; hijack(): unknown }): Promise<void>;
     handler(): void;
   };
 }
 
-/** What Express, Nest and some serverless hosts add. */
+/** A request with the fields that Express, Nest and some serverless hosts add. */
 type NodeRequest = IncomingMessage & { originalUrl?: string; body?: unknown; rawBody?: unknown };
 
 const MAX_DROPPED_BYTES = 64 * MIB;
@@ -42,7 +59,7 @@ async function readNode(request: NodeRequest, take: (chunk: Uint8Array) => void)
   await readRequest(request, take, cutOff);
 }
 
-/** Left unread, the rest can pile up in the host's stream. Cancelling at once could close the socket before our answer. */
+/** Reads and drops the rest of a refused body. Left unread it would pile up, and cancelling could close the socket too soon. */
 async function dropRest(reader: ReadableStreamDefaultReader<Uint8Array>): Promise<void> {
   for (let bytes = 0; bytes < MAX_DROPPED_BYTES; ) {
     const { done, value } = await reader.read();
@@ -68,6 +85,7 @@ async function readFetch(request: Request, take: (chunk: Uint8Array) => void): P
   }
 }
 
+/** Answers a `node:http` request, for a receiver or, with `onIngestUrl`, for the server's own ingest URL. */
 export async function serveNode(
   ingest: Ingest,
   source: string,
@@ -84,7 +102,7 @@ export async function serveNode(
     ingest: onIngestUrl,
     readBody: (take) => readNode(request, take),
   });
-  // A timeout of the host's may have answered meanwhile.
+  // The host server's own timeout may have answered the request meanwhile.
   if (response.headersSent) return;
   response
     .writeHead(status, status === 204 ? headers : { ...headers, "content-length": Buffer.byteLength(body) })

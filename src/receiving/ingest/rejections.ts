@@ -8,12 +8,13 @@ import type { Logger } from "../../runtime/logger.js";
 import type { VerificationErrorCode } from "../../signatures/verification-error.js";
 
 const MAX_REASON = 500;
-// A stranger must not be able to keep the database writing.
+// The log is rate limited, so that a stranger cannot keep the database writing.
 const BURST = 50;
 const MS_PER_ENTRY = 200;
 
 const checkPageOptions = checker(PageOptions);
 
+/** Why a source refused a request. */
 export type RejectionCode =
   | VerificationErrorCode
   | "wrong_token"
@@ -31,10 +32,11 @@ export interface Rejection {
   address: string | null;
   code: RejectionCode;
   reason: string;
-  /** How many came just before it too quickly to be listed. */
+  /** How many rejections just before this one came too quickly to be listed. */
   omitted: number;
 }
 
+/** Thrown for a request that is the caller's fault, and is listed in the source's log of rejections. */
 export class Refusal extends Error {
   readonly code: RejectionCode;
 
@@ -44,50 +46,43 @@ export class Refusal extends Error {
   }
 }
 
-export interface RejectionLog {
-  /** Never rejects. */
-  note(ownerKey: number, address: string | null, refusal: Pick<Refusal, "code" | "message">): Promise<void>;
-  /** Newest first. */
-  list(source: string, options?: PageOptions): Promise<Page<Rejection>>;
+type LogRejection = (
+  ownerKey: number,
+  address: string | null,
+  refusal: Pick<Refusal, "code" | "message">,
+) => Promise<void>;
+
+/** Makes the function that adds a refusal to its source's log. That function never rejects. */
+export function createRejectionLog({ store, clock, newId }: Context, log: Logger): LogRejection {
+  // Each source has a token bucket, which is empty when `paidUntil` reaches the present.
+  const buckets = new Map<number, { paidUntil: number; omitted: number }>();
+
+  return async (ownerKey, address, { code, message }) => {
+    const bucket = buckets.get(ownerKey) ?? { paidUntil: -Infinity, omitted: 0 };
+    const paidUntil = Math.max(bucket.paidUntil, performance.now() - BURST * MS_PER_ENTRY) + MS_PER_ENTRY;
+    if (paidUntil > performance.now()) return void bucket.omitted++;
+    buckets.set(ownerKey, { paidUntil, omitted: 0 });
+    const now = clock.now();
+    const entry = { address, code, reason: storable(message, MAX_REASON), omitted: bucket.omitted };
+    await store.sourceLogs
+      .noteRejection({ owner_id: ownerKey, public_id: newId("rej", now), created_at: now, ...entry })
+      .catch((err: unknown) => log.warn({ err, code }, "a rejection could not be listed"));
+  };
 }
 
-export function createRejectionLog(context: Context, log: Logger): RejectionLog {
-  const { store, clock, newId } = context;
-  const paces = new Map<number, { paidUntil: number; omitted: number }>();
-
-  return {
-    async note(ownerKey, address, { code, message }) {
-      const pace = paces.get(ownerKey) ?? { paidUntil: -Infinity, omitted: 0 };
-      paces.set(ownerKey, pace);
-      const paidUntil = Math.max(pace.paidUntil, performance.now() - BURST * MS_PER_ENTRY) + MS_PER_ENTRY;
-      if (paidUntil > performance.now()) return void pace.omitted++;
-      const [now, { omitted }] = [clock.now(), pace];
-      Object.assign(pace, { paidUntil, omitted: 0 });
-      const reason = storable(message, MAX_REASON);
-      await store.sourceLogs
-        .noteRejection({
-          owner_id: ownerKey,
-          public_id: newId("rej", now),
-          created_at: now,
-          address,
-          code,
-          reason,
-          omitted,
-        })
-        .catch((err: unknown) => log.warn({ err, code }, "a rejection could not be listed"));
-    },
-
-    async list(source, options = {}) {
-      const page = pageRequest(checkPageOptions(options), "descending", "rej");
-      const rows = await store.sourceLogs.rejections((await findOwner(context, source)).key, page);
-      return mapPage(rows, ({ public_id, created_at, address, code, reason, omitted }) => ({
-        id: public_id,
-        at: new Date(created_at),
-        address,
-        code: code as RejectionCode,
-        reason,
-        omitted,
-      }));
-    },
-  };
+export async function listRejections(
+  context: Context,
+  source: string,
+  options: PageOptions = {},
+): Promise<Page<Rejection>> {
+  const page = pageRequest(checkPageOptions(options), "descending", "rej");
+  const rows = await context.store.sourceLogs.rejections((await findOwner(context, source)).key, page);
+  return mapPage(rows, ({ public_id, created_at, address, code, reason, omitted }) => ({
+    id: public_id,
+    at: new Date(created_at),
+    address,
+    code: code as RejectionCode,
+    reason,
+    omitted,
+  }));
 }

@@ -10,7 +10,7 @@ export function acknowledgement(eventId: string | null, duplicate: boolean): Ans
   return json(200, { received: true, event_id: eventId, duplicate });
 }
 
-/** Only the operator learns why a request did not verify. */
+/** The answer to a refused request. It does not say why a request failed to verify, which only the source's log does. */
 export function refusalReply(
   { code, message: detail }: Pick<Refusal, "code" | "message">,
   methods: readonly string[],
@@ -24,7 +24,7 @@ export function refusalReply(
       return json(415, { code, detail }, { "accept-encoding": "gzip, deflate, br" });
     case "address_not_allowed":
       return json(403, { code: "forbidden", detail: "This address may not send here." });
-    // Our own fault, so the provider must try again.
+    // A consumed body is the fault of the host server, so a 500 makes the provider try again.
     case "body_consumed":
       return json(500, { code, detail });
     default:

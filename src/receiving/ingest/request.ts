@@ -1,24 +1,24 @@
 import { isIP } from "node:net";
 import { isWithin, type Network } from "../../destinations/address-guard.js";
+import type { ChunkSource } from "../../runtime/bodies/held-body.js";
 import type { InboundRequest } from "../reading/reading.js";
 
 /** A request to a source, whichever server it came through. */
 export interface IngestRequest {
   method: string;
   headers: InboundRequest["headers"];
-  /** As the local server sees it, which behind a proxy is not as the provider did. */
+  /** The origin as the local server sees it. Behind a proxy it is not the one that the provider called. */
   origin: string;
   /** The path and the query. */
   target: string;
   /** The address that connected, if the server tells. */
   peer: string | undefined;
-  /** On an ingest URL: its token, and the path after that. */
+  /** The token of an ingest URL, and the path after it. A request to a receiver has none. */
   ingest?: { token: string; rest: string } | undefined;
-  /** Gives each piece of the body to `take`, and stops if that throws. */
-  readBody(take: (chunk: Uint8Array) => void): Promise<void>;
+  readBody: ChunkSource;
 }
 
-/** Some proxies add a port, and a dual-stack server shows an IPv4 address inside an IPv6 one. */
+/** Strips the port that some proxies add, and the IPv6 prefix that a dual-stack server puts on an IPv4 address. */
 function bare(text: string): string {
   return text
     .trim()
@@ -33,21 +33,17 @@ export function clientAddress(
 ): string | null {
   if (peer === undefined) return null;
   let address = bare(peer);
-  const hops =
-    trusted.length === 0
-      ? []
-      : String(headers["x-forwarded-for"] ?? "")
-          .split(",")
-          .filter((hop) => hop.trim());
+  const forwarded = trusted.length > 0 ? String(headers["x-forwarded-for"] ?? "") : "";
+  const hops = forwarded.split(",").filter((hop) => hop.trim());
   while (hops.length > 0 && isWithin(address, trusted)) address = bare(hops.pop() as string);
   return isIP(address) ? address : null;
 }
 
-/** The URL that the provider called, which some of them sign. */
-export function calledUrl(call: IngestRequest, ofSource: string | null, ofServer: string | null): string {
-  if (ofSource === null) return (ofServer ?? call.origin) + call.target;
+/** The URL that the provider called, which some providers sign. `ofSource` and `ofServer` are the two `publicUrl` settings. */
+export function calledUrl(request: IngestRequest, ofSource: string | null, ofServer: string | null): string {
+  if (ofSource === null) return (ofServer ?? request.origin) + request.target;
   const [base = "", ownQuery] = ofSource.replace(/#.*/, "").split(/(?=\?)/, 2);
-  const query = /\?.*/s.exec(call.target)?.[0] ?? ownQuery ?? "";
-  const rest = call.ingest?.rest ?? "";
+  const query = /\?.*/s.exec(request.target)?.[0] ?? ownQuery ?? "";
+  const rest = request.ingest?.rest ?? "";
   return (base.endsWith(rest) ? base : base.replace(/\/$/, "") + rest) + query;
 }

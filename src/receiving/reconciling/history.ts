@@ -14,7 +14,7 @@ export interface Reconciliation {
   until: Date;
   startedAt: Date;
   finishedAt: Date;
-  /** How many events had been missed. */
+  /** How many missed events the run found. */
   found: number;
   error: string | null;
 }

@@ -15,40 +15,45 @@ import type { ReconcilerState } from "../../store/shared/owners/source-logs.js";
 import { openDefinition } from "../sources/definition.js";
 import type { ReconcileJob } from "./job.js";
 import { ProviderError } from "./providers/provider-api.js";
-import { type RunDeps, runJob } from "./run.js";
-import { dueAt, parseSchedule, periodOf, type ReconcileOptions, type Schedule, stateAfter } from "./schedule.js";
+import { type RunContext, runJob } from "./run.js";
+import {
+  dueAt,
+  type Ending,
+  parseSchedule,
+  periodOf,
+  type ReconcileOptions,
+  type Schedule,
+  stateAfter,
+} from "./schedule.js";
 import { STORED_JOB_NAME, storedJob } from "./stored-job.js";
 
 const MAX_RUNNING = 8;
 const MAX_RUN_MS = HOUR;
 const MAX_ERROR_LENGTH = 1000;
-// For API keys that another process has stored.
+// Sources are listed again this often, to find the API keys that another process has stored.
 const RESCAN_MS = 10 * SECOND;
 
 interface Entry {
   source: string;
   schedule: Schedule;
   job: ReconcileJob;
-  /** It only saves reads: the stored state decides. */
+  /** When to look at the job next. This only saves reads, since the stored state decides whether it runs. */
   dueAt: number;
-  /** Of the source, if the job was made from its settings. */
+  /** The version of the source, for a job that was made from the source's API key. */
   version?: number;
 }
 
-const nameOf = ({ source, schedule }: Pick<Entry, "source" | "schedule">): string => `${source} ${schedule.name}`;
+const nameOf = ({ source, schedule }: Entry): string => `${source} ${schedule.name}`;
 
-function twice({ source, schedule }: Entry): HookwrightError {
-  return new HookwrightError(
-    "conflict",
-    `The source "${source}" already has a job named "${schedule.name}". Give this one another name.`,
-  );
+function nameTaken({ source, schedule }: Entry): HookwrightError {
+  const message = `The source "${source}" already has a job named "${schedule.name}". Give this one another name.`;
+  return new HookwrightError("conflict", message);
 }
 
 /** Starts reconciliation jobs when they are due, each on one process at a time. */
 export class Reconciler {
   readonly loop: Loop;
-  readonly #context: Context;
-  readonly #deps: RunDeps & { log: Logger };
+  readonly #context: RunContext & { log: Logger };
   readonly #registered: Entry[] = [];
   #stored = new Map<string, Entry>();
   #scannedAt = -Infinity;
@@ -56,9 +61,8 @@ export class Reconciler {
   #runsFollowedUp = 0;
   readonly #running = new Map<string, { controller: AbortController; ended: Promise<void> }>();
 
-  constructor(context: Context, deps: Pick<RunDeps, "inboxes" | "sender"> & { log: Logger }) {
-    this.#context = context;
-    this.#deps = { ...context, ...deps };
+  constructor(context: Context, deps: Pick<RunContext, "writer" | "sender"> & { log: Logger }) {
+    this.#context = { ...context, ...deps };
     this.loop = new Loop("reconciler", () => this.#step(), deps.log);
   }
 
@@ -67,7 +71,7 @@ export class Reconciler {
     if (typeof job !== "function") throw invalid(["job"], "must be an async generator function");
     if (entry.schedule.name === STORED_JOB_NAME)
       throw invalid(["name"], "is kept for the job that an API key turns on");
-    if (this.#registered.some((other) => nameOf(other) === nameOf(entry))) throw twice(entry);
+    if (this.#registered.some((other) => nameOf(other) === nameOf(entry))) throw nameTaken(entry);
     this.#registered.push(entry);
     this.loop.wake();
   }
@@ -78,7 +82,7 @@ export class Reconciler {
     this.loop.wake();
   }
 
-  /** A run that has just ended may have left part of its period, or a place for another job. */
+  /** A run that has just ended counts as work until the next step: it may have left part of its period, or let another job start. */
   readonly hasWork = async (): Promise<boolean> => this.#running.size > 0 || this.#runsFollowedUp < this.#runsEnded;
 
   readonly release = async (): Promise<void> => {
@@ -116,7 +120,7 @@ export class Reconciler {
       });
     }
     let fault: unknown;
-    // The longest overdue first, so that jobs which are always due cannot keep the others from a place.
+    // The longest overdue job starts first, so that jobs which are always due cannot starve the others.
     const due = [...this.#registered, ...this.#stored.values()].filter(({ dueAt }) => dueAt <= clock.now());
     for (const entry of due.sort((a, b) => a.dueAt - b.dueAt)) {
       if (this.#running.size >= MAX_RUNNING) break;
@@ -127,7 +131,7 @@ export class Reconciler {
       });
     }
     this.#runsFollowedUp = runsEnded;
-    // Last, so that one misspelt source stops no other's job. Health reports it.
+    // The fault is thrown last, so that one misspelt source does not stop the other jobs. Health reports it.
     if (fault) throw fault;
     return this.#scannedAt === -Infinity ? 0 : SECOND;
   }
@@ -152,26 +156,29 @@ export class Reconciler {
   async #startIfDue(entry: Entry): Promise<void> {
     const { store, clock } = this.#context;
     const owner = await findOwner(this.#context, entry.source);
-    // Or a key that another process has just removed would be used once more.
+    // A changed source is read again first, or a key that another process has just removed would be used once more.
     if (entry.version !== undefined && entry.version !== owner.version) return this.sourcesChanged();
     // A source can be named by its id and by its uid, and two jobs with one cursor would each skip the other's periods.
     const first = this.#registered.find(
       ({ source, schedule }) => schedule.name === entry.schedule.name && (source === owner.id || source === owner.uid),
     );
-    if (first && first !== entry) throw twice(entry);
+    if (first && first !== entry) throw nameTaken(entry);
     const lease = new LeaderLease(store.leaderLeases, clock, `reconcile ${owner.key} ${entry.schedule.name}`, LEASE_MS);
     if (!(await this.#stateIfDue(entry, owner)) || !(await lease.take())) return;
-    // Again, since another process may have ended a run just before the turn was taken.
+    // The state is read again, since another process may have ended a run just before this one took the lease.
     const state = await this.#stateIfDue(entry, owner);
     if (!state) return lease.release();
 
     const controller = new AbortController();
-    const lose = (): void => controller.abort(new Error("The process lost its turn before the run ended."));
+    const lose = (): void => controller.abort(new Error("The process lost its lease before the run ended."));
     const renewal = setInterval(() => lease.take().then((held) => held || lose(), lose), SECOND);
     const limit = setTimeout(() => controller.abort(new Error("The run took over an hour.")), MAX_RUN_MS);
     const ended = detached(() => this.#run(entry, owner, state, controller.signal))
       .catch((err: unknown) =>
-        this.#deps.log.error({ err, sourceId: owner.id }, "a reconciliation could not be recorded, and will run again"),
+        this.#context.log.error(
+          { err, sourceId: owner.id },
+          "a reconciliation could not be recorded, and will run again",
+        ),
       )
       .then(async () => {
         clearInterval(renewal);
@@ -185,46 +192,33 @@ export class Reconciler {
   }
 
   async #run({ schedule, job }: Entry, owner: OwnerRecord, state: ReconcilerState, signal: AbortSignal): Promise<void> {
-    const { store, clock, newId } = this.#context;
+    const { store, clock, newId, diagnostics, log } = this.#context;
     const [startedAt, { name }] = [clock.now(), schedule];
     const period = periodOf(schedule, state, startedAt);
     if (period.since > state.cursor) {
       const skipped = { skippedFrom: new Date(state.cursor), skippedUntil: new Date(period.since) };
-      this.#deps.log.warn({ sourceId: owner.id, name, ...skipped }, "a period is too old to reconcile, and is skipped");
+      log.warn({ sourceId: owner.id, name, ...skipped }, "a period is too old to reconcile, and is skipped");
     }
     let found = 0;
     let error: string | null = null;
-    let cutOff = false;
-    let cause: object = {};
+    let ending: Ending = "finished";
     const run = { jobId: `${owner.id} ${name}`, signal, countGap: () => void found++, memo: { text: state.memo } };
-    await runJob(this.#deps, owner, job, period, run).catch((thrown: unknown) => {
+    try {
+      await runJob(this.#context, owner, job, period, run);
+    } catch (thrown) {
       error = storable(messageOf(thrown), MAX_ERROR_LENGTH);
-      // A job of the user's own may quote its key or an event. The stored reconciliation has the whole message.
-      cause = thrown instanceof ProviderError ? { error } : { thrown: outlineOf(thrown) };
-      cutOff = signal.aborted || hasCode(thrown, "closed");
-    });
-    this.#context.diagnostics.announce("reconcile", { owner, found });
-    if (found > 0) this.#deps.log.warn({ sourceId: owner.id, job: name, found }, "reconciliation found missed events");
-    if (error !== null && !cutOff)
-      this.#deps.log.error({ sourceId: owner.id, job: name, ...cause }, "a reconciliation failed");
+      ending = signal.aborted || hasCode(thrown, "closed") ? "cut off" : "failed";
+      // The error of a user's job may quote a key or an event, so only its outline is logged. The stored run has the message.
+      const cause = thrown instanceof ProviderError ? { error } : { thrown: outlineOf(thrown) };
+      if (ending === "failed") log.error({ sourceId: owner.id, job: name, ...cause }, "a reconciliation failed");
+    }
+    diagnostics.announce("reconcile", { owner, found });
+    if (found > 0) log.warn({ sourceId: owner.id, job: name, found }, "reconciliation found missed events");
+    const times = { ...period, created_at: startedAt, finished_at: clock.now() };
+    const memo = ending === "finished" ? run.memo.text : state.memo;
     await store.sourceLogs.noteReconciliation(
-      {
-        owner_id: owner.key,
-        public_id: newId("rec", startedAt),
-        name,
-        ...period,
-        created_at: startedAt,
-        finished_at: clock.now(),
-        found,
-        error,
-      },
-      stateAfter(
-        schedule,
-        error === null ? { ...state, memo: run.memo.text } : state,
-        period,
-        startedAt,
-        cutOff ? "cut off" : error === null ? "finished" : "failed",
-      ),
+      { owner_id: owner.key, public_id: newId("rec", startedAt), name, ...times, found, error },
+      stateAfter(schedule, { ...state, memo }, period, startedAt, ending),
     );
   }
 }

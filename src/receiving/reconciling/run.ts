@@ -3,29 +3,29 @@ import { invalid } from "../../domain/errors.js";
 import { MINUTE } from "../../domain/quantities.js";
 import type { OwnerRecord } from "../../domain/records.js";
 import type { Context } from "../../engine/context.js";
-import { type Inboxes, STALE } from "../ingest/inboxes.js";
+import { type EventWriter, STALE } from "../ingest/event-writer.js";
 import { keyOf } from "../reading/events.js";
 import { readFound } from "./found-event.js";
 import type { ReconciledEvent, ReconcileJob, ReconcileRun } from "./job.js";
 import type { Period } from "./schedule.js";
 
-export interface RunDeps extends Pick<Context, "store" | "clock"> {
-  inboxes: Inboxes;
+export interface RunContext extends Context {
+  writer: EventWriter;
   sender: Pick<Sender, "fetch">;
 }
 
 /** Runs a job once, and calls `countGap` for each event that the source did not have. */
 export async function runJob(
-  { store, clock, inboxes, sender }: RunDeps,
+  { store, clock, writer, sender }: RunContext,
   owner: OwnerRecord,
   job: ReconcileJob,
   { since, until }: Period,
   { jobId, signal, countGap, memo }: Required<Pick<ReconcileRun, "jobId" | "signal" | "countGap" | "memo">>,
 ): Promise<void> {
   const put = (found: ReconciledEvent): Promise<void> =>
-    inboxes.using(owner.id, async (snapshot) => {
-      for (const event of readFound(snapshot.inbox, found)) {
-        const result = await inboxes.store(snapshot, event, "reconciled", null);
+    writer.withSource(owner.id, async (source) => {
+      for (const event of readFound(source, found)) {
+        const result = await writer.store(source, event, "reconciled", null);
         if (result === STALE) return STALE;
         if (result === "new") countGap();
       }
@@ -43,14 +43,14 @@ export async function runJob(
       memo,
       has: async (id) => (await store.messages.findByDedupeKey(owner.key, keyOf([id]))) !== null,
       async fetch(url, init) {
-        // Held by the timer, because Node 20 lets the collector take a timeout signal that only `any` refers to.
+        // A timer holds this signal, because Node 20 can collect an `AbortSignal.timeout` that only `any` refers to.
         const timeout = new AbortController();
         setTimeout(() => timeout.abort(new DOMException("It took over a minute.", "TimeoutError")), MINUTE).unref();
         return sender.fetch(url, { ...init, signal: AbortSignal.any([signal, timeout.signal]) });
       },
     });
     if (events instanceof Promise) {
-      // The mistake below is the one to report, and an unhandled rejection would end the process.
+      // The promise's own error is dropped, since the mistake below is the one to report. Unhandled, it would end the process.
       events.catch(() => {});
       throw invalid(["job"], "returned a promise. Write it as an async function*, and yield each event");
     }
@@ -58,7 +58,7 @@ export async function runJob(
       signal.throwIfAborted();
       await put(found);
     }
-    // A job may answer the signal by returning early, with its period unfinished.
+    // A job may answer the signal by returning early, which must not count as finishing its period.
     signal.throwIfAborted();
   }
 

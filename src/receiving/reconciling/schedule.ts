@@ -6,7 +6,7 @@ import { checker, parsing } from "../../domain/validation.js";
 import { Duration } from "../../endpoints/inputs.js";
 import type { ReconcilerState } from "../../store/shared/owners/source-logs.js";
 
-// A day short of the window, so that a key cannot be pruned while a run that needs it goes on.
+// A run reaches back a day less than duplicates are remembered, so that no key that it needs is pruned while it goes on.
 const MAX_REACH_MS = DEDUPLICATION_MS - DAY;
 const RETRY_MS = MINUTE;
 const MIN_PERIOD_MS = MINUTE;
@@ -18,7 +18,10 @@ const ReconcileOptions = closed({
   overlap: Type.Optional(Duration),
   lag: Type.Optional(Duration),
 });
-/** `name` tells a source's jobs apart. `since` is the first cursor. `overlap` is 15 minutes, and `lag` 5. */
+/**
+ * When a reconciliation job runs. `name` tells a source's jobs apart, and `since` is where the first run starts. Each run
+ * goes back `overlap` into the period before (15 minutes by default), and stops `lag` before the present (5 minutes).
+ */
 export type ReconcileOptions = Static<typeof ReconcileOptions>;
 const checkOptions = checker(ReconcileOptions);
 
@@ -35,6 +38,8 @@ export interface Period {
   until: number;
 }
 
+export type Ending = "finished" | "failed" | "cut off";
+
 export function parseSchedule(options: ReconcileOptions): Schedule {
   const { every, name = "default", since, overlap = "15m", lag = "5m" } = checkOptions(options);
   return {
@@ -48,7 +53,7 @@ export function parseSchedule(options: ReconcileOptions): Schedule {
 
 export function dueAt({ everyMs, lagMs }: Schedule, state: ReconcilerState): number {
   const earliest = state.cursor + lagMs + 1;
-  // One that was cut off, or has only done part of its period, goes straight on.
+  // A job that has never run, was cut off, or has done only part of its period does not wait for `every`.
   if (state.ran_at === null || state.max_period_ms !== null) return earliest;
   return Math.max(earliest, state.ran_at + (state.failed ? Math.min(everyMs, RETRY_MS) : everyMs));
 }
@@ -70,7 +75,7 @@ export function stateAfter(
   state: ReconcilerState,
   { since, until }: Period,
   startedAt: number,
-  ending: "finished" | "failed" | "cut off",
+  ending: Ending,
 ): ReconcilerState {
   const next = { ...state, ran_at: startedAt, failed: ending === "failed" ? 1 : 0 };
   const periodMs = until - Math.max(since, state.cursor);

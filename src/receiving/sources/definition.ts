@@ -24,8 +24,8 @@ export interface Definition {
   secrets: SourceSecrets;
 }
 
-/** A definition, made ready to judge requests. */
-export interface Inbox extends Definition {
+/** A definition with its keys, networks and schema parsed, ready to check requests. */
+export interface PreparedSource extends Definition {
   reader: Reader;
   allowed: Network[] | null;
   checkSchema: SchemaCheck | null;
@@ -54,7 +54,7 @@ export function sealDefinition(
 
 function reviseSecrets(current: SourceSecrets | undefined, config: SourceConfig, newType: boolean): SourceSecrets {
   const given = [config.secret ?? [], config.secrets ?? []].flat();
-  // One provider's secrets are no use to another.
+  // A change of type drops the secrets, because one provider's are of no use to another.
   const kept = newType ? undefined : current;
   return {
     token: current?.token ?? newIngestToken(),
@@ -64,7 +64,7 @@ function reviseSecrets(current: SourceSecrets | undefined, config: SourceConfig,
   };
 }
 
-/** Absent keeps a setting, and null clears it. */
+/** Applies changes to a definition. A setting that is absent is kept, and one that is null is cleared. */
 export function reviseDefinition(current: Definition | undefined, changes: SourceChanges): Definition {
   const type = changes.type ?? current?.settings.type;
   const names = Object.keys(SETTINGS) as (keyof typeof SETTINGS)[];
@@ -82,12 +82,9 @@ export function reviseDefinition(current: Definition | undefined, changes: Sourc
     if (changes.reconcile) throw invalid(["reconcile"], "needs config.apiKey");
     settings.reconcile = null;
   }
-  // Or whoever may change a source could have its key, which is never shown, sent to a server of their own.
-  if (
-    settings.reconcile?.baseUrl !== current?.settings.reconcile?.baseUrl &&
-    settings.reconcile &&
-    !changes.config?.apiKey
-  )
+  // A new baseUrl needs the key again. Otherwise whoever may edit a source could have its key sent to their own server.
+  const moved = settings.reconcile && settings.reconcile.baseUrl !== current?.settings.reconcile?.baseUrl;
+  if (moved && !changes.config?.apiKey)
     throw invalid(["config", "apiKey"], "must be given again when reconcile.baseUrl changes");
   const { publicUrl } = settings;
   if (publicUrl !== null && !(/^https?:\/\/\S+$/i.test(publicUrl) && URL.canParse(publicUrl)))
@@ -95,8 +92,8 @@ export function reviseDefinition(current: Definition | undefined, changes: Sourc
   return { settings, secrets };
 }
 
-/** Rejects with `invalid_input` if any part of the definition is unusable. `given` is what was just written. */
-export async function prepareInbox({ settings, secrets }: Definition, given?: SourceConfig | null): Promise<Inbox> {
+/** Throws `invalid_input` if any part of the definition is unusable. `given` lets that error point at the caller's field. */
+export function prepareSource({ settings, secrets }: Definition, given?: SourceConfig | null): PreparedSource {
   const { allowedIps, schema } = settings;
   const placeOf = (secret: string): string[] =>
     given?.secrets?.includes(secret)

@@ -10,7 +10,7 @@ const Pointer = Type.String({
   "x-expected": "must be a JSON Pointer such as /data/id",
 });
 
-/** It is stored encrypted, and never shown. */
+/** A source's secrets, which are stored encrypted and never shown. */
 const Config = closed({
   secret: maybe(Secret),
   secrets: maybe(Type.Array(Secret, { maxItems: 10, description: "Several, while one replaces another." })),
@@ -29,7 +29,7 @@ const Reconciling = closed({
   baseUrl: Type.Optional(Type.Unknown({ description: "Of the provider's API, as for GitHub Enterprise Server." })),
 });
 
-/** Svix's SDKs strip these, so replacing a source keeps those that it omits. */
+/** The settings that Svix does not have. Its SDKs strip them, so replacing a source keeps those that the request omits. */
 export const SETTINGS = {
   customScheme: maybe(CustomScheme),
   allowedIps: maybe(Type.Array(text(64), { minItems: 1, maxItems: 10_000 })),
@@ -59,7 +59,7 @@ export const SourceInput = closed({ type: TypeName, ...OPTIONAL });
 export type SourceInput = Static<typeof SourceInput>;
 
 export const SourceChanges = closed({ type: Type.Optional(TypeName), ...OPTIONAL });
-/** What `sources.update` takes. Absent keeps a field; null clears it. */
+/** What `sources.update` takes. A field that is absent is kept, and one that is null is cleared. */
 export type SourceChanges = Static<typeof SourceChanges>;
 
 export type SourceSettings = { type: SourceType } & {

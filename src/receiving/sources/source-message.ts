@@ -3,14 +3,14 @@ import { type Message, presentMessage } from "../../history/messages.js";
 
 /** An event that a source has received. `eventId` and `type` are the provider's. */
 export interface SourceMessage extends Message {
-  /** Over all its endpoints: `pending` if any still is, and otherwise `failed` if any has. */
+  /** The state over all its deliveries: `pending` if any is still pending, and otherwise `failed` if any has failed. */
   state: MessageState;
-  /** Why it is `invalid`. */
+  /** Why the event is `invalid`, if it is. */
   invalidReason: string | null;
   provenance: Provenance;
-  /** Null if the content was not asked for, or has expired. */
+  /** The request's headers. They are null if the content was not asked for, or has expired. */
   headers: Record<string, string> | null;
-  /** Of the URL that the provider called, as it was sent. Null if there was none, and as for `headers`. */
+  /** The query of the URL that the provider called, as it was sent. It is null if there was none, or if `headers` is. */
   query: string | null;
   resourceKey: string | null;
   version: number | null;

@@ -1,7 +1,6 @@
 import type { Static } from "typebox";
 import { hasCode, ifFound, invalid } from "../../domain/errors.js";
-import type { IdempotencyKey } from "../../domain/idempotency.js";
-import { type CallOptions, idempotencyFor } from "../../domain/idempotency.js";
+import { type CallOptions, type IdempotencyKey, idempotencyFor } from "../../domain/idempotency.js";
 import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
 import type { OwnerRecord } from "../../domain/records.js";
 import { closed, ORDERED_PAGE_FIELDS, OwnerSearch } from "../../domain/schemas.js";
@@ -15,7 +14,7 @@ import {
   type Definition,
   newIngestToken,
   openDefinition,
-  prepareInbox,
+  prepareSource,
   reviseDefinition,
   sealDefinition,
 } from "./definition.js";
@@ -23,19 +22,19 @@ import { SourceChanges, SourceInput, type SourceSettings } from "./inputs.js";
 
 const MAX_CONCURRENT_EDITS = 100;
 
-/** One provider that sends to you, such as a Stripe account. Null means the provider's default, or no restriction. */
+/** One provider that sends to you, such as a Stripe account. A null setting means the provider's default, or no restriction. */
 export interface Source extends SourceSettings {
   id: string;
   uid: string | null;
   name: string;
   metadata: Record<string, string>;
-  /** Attempts a second, over all its endpoints. */
+  /** The most attempts a second, over all the source's endpoints. */
   throttleRate: number | null;
-  /** Where `hookwright serve` receives for it. Null if no `publicUrl` is known. */
+  /** The URL at which `hookwright serve` receives for this source. It is null if no `publicUrl` is known. */
   ingestUrl: string | null;
   /** The unguessable end of that URL. */
   ingestToken: string;
-  /** Whether it holds an API key, and so looks for missed events. */
+  /** Whether the source holds an API key, and so looks for missed events. */
   reconciles: boolean;
   createdAt: Date;
   updatedAt: Date;
@@ -48,18 +47,41 @@ const checkInput = checker(SourceInput);
 const checkChanges = checker(SourceChanges);
 const checkListOptions = checker(SourceListOptions);
 
-/** `source` is an id or a uid. */
+/** The calls on sources themselves. In each, `source` is an id or a uid. */
 export interface SourceCalls {
+  /**
+   * Creates a source. It rejects with `conflict` if the uid is taken.
+   *
+   * @example
+   * const source = await hooks.sources.create({ uid: "github", type: "github", config: { secret } });
+   */
   create(input: SourceInput, options?: CallOptions): Promise<Source>;
-  /** Creates the source with this uid, or changes the fields that are given. */
+  /**
+   * Creates the source with this uid, or changes the fields that are given. Every process may call it at each start.
+   *
+   * @example
+   * await hooks.sources.upsert({ uid: "stripe", type: "stripe", config: { secret } });
+   */
   upsert(input: SourceInput & { uid: string }): Promise<Source & { created: boolean }>;
+  /** Reads one source, without its secrets. It rejects with `not_found` if there is none. */
   get(source: string): Promise<Source>;
+  /** Lists the sources, oldest first by default. */
   list(options?: SourceListOptions): Promise<Page<Source>>;
-  /** Absent keeps a field; null clears it. */
+  /**
+   * Changes a source, on every process at once. A field that is absent is kept, and one that is null is cleared.
+   *
+   * @example
+   * await hooks.sources.update("stripe", { config: { secrets: [newSecret, oldSecret] } });
+   */
   update(source: string, changes: SourceChanges): Promise<Source>;
-  /** With its endpoints, messages and logs. */
+  /** Deletes a source, with its endpoints, messages and logs. */
   delete(source: string): Promise<void>;
-  /** Gives it a new ingest URL. The old one stops working at once. */
+  /**
+   * Gives a source a new ingest URL. The old one stops working at once.
+   *
+   * @example
+   * const { ingestUrl } = await hooks.sources.rotateToken("github");
+   */
   rotateToken(source: string, options?: CallOptions): Promise<Source>;
 }
 
@@ -84,14 +106,9 @@ export function createSources(
     };
   }
 
-  /** Tries the whole definition, so that a fault shows now and not at the first request. */
-  async function fieldsOf(
-    id: string,
-    base: OwnerFields,
-    changes: SourceChanges,
-    definition: Definition,
-  ): Promise<OwnerFields> {
-    await prepareInbox(definition, changes.config);
+  /** Gives the fields to store. It tries the whole definition first, so that a fault shows now and not at the first request. */
+  function fieldsOf(id: string, base: OwnerFields, changes: SourceChanges, definition: Definition): OwnerFields {
+    prepareSource(definition, changes.config);
     storedJob(definition);
     const { name, uid, throttleRate, metadata } = changes;
     const own = defined({ name, uid, throttleRate, metadata: metadata === null ? {} : metadata });
@@ -108,7 +125,7 @@ export function createSources(
       const owner = await findOwner(context, ref);
       const definition = reviseDefinition(openDefinition(vault, owner), changes);
       if (token) definition.secrets.token = token;
-      const fields = await fieldsOf(owner.id, owner, changes, definition);
+      const fields = fieldsOf(owner.id, owner, changes, definition);
       try {
         const saved = await store.owners.revise({
           owner,
@@ -131,14 +148,13 @@ export function createSources(
       const now = clock.now();
       const id = newId("src", now);
       const blank = { name: checkInput(input).uid ?? input.type, uid: null, metadata: {}, throttleRate: null };
-      const fields = await fieldsOf(id, blank, input, reviseDefinition(undefined, input));
+      const fields = fieldsOf(id, blank, input, reviseDefinition(undefined, input));
       const idempotency = idempotencyFor(options, "sources.create", now, () => [JSON.stringify(input)]);
-      const keyFingerprint = vault.fingerprint;
       const { owner } = await store.owners.create({
         kind: "src",
         id,
         fields,
-        keyFingerprint,
+        keyFingerprint: vault.fingerprint,
         now,
         ifExists: "conflict",
         idempotency,
@@ -155,7 +171,7 @@ export function createSources(
       try {
         return { ...(await sources.create(input)), created: true };
       } catch (error) {
-        // Another process that starts at the same time has just created it.
+        // A conflict means that another process, starting at the same time, has just created the source.
         if (!hasCode(error, "conflict")) throw error;
         return { ...(await edit(uid, input, null)), created: false };
       }
@@ -163,14 +179,10 @@ export function createSources(
 
     get: async (ref) => present(await findOwner(context, ref)),
 
-    list: async (options = {}) =>
-      mapPage(
-        await store.owners.search(
-          { kind: "src", containing: checkListOptions(options).q?.trim() },
-          pageRequest(options, "ascending", "src"),
-        ),
-        present,
-      ),
+    async list(options = {}) {
+      const filter = { kind: "src", containing: checkListOptions(options).q?.trim() } as const;
+      return mapPage(await store.owners.search(filter, pageRequest(options, "ascending", "src")), present);
+    },
 
     update: async (ref, changes) => edit(ref, checkChanges(changes), null),
 
@@ -180,13 +192,10 @@ export function createSources(
       deps.pruner.wake();
     },
 
-    rotateToken: async (ref, options = {}) =>
-      edit(
-        ref,
-        {},
-        idempotencyFor(options, `sources.rotateToken ${ref}`, clock.now(), () => []),
-        newIngestToken(),
-      ),
+    async rotateToken(ref, options = {}) {
+      const idempotency = idempotencyFor(options, `sources.rotateToken ${ref}`, clock.now(), () => []);
+      return edit(ref, {}, idempotency, newIngestToken());
+    },
   };
   return sources;
 }

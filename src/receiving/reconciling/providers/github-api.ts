@@ -8,7 +8,7 @@ import type { ReconcileRun } from "../job.js";
 import { ask, type ProviderApi, ProviderError, parseReply, type Reply } from "./provider-api.js";
 
 const PAGE_SIZE = 100;
-/** An hour's allowance of requests for one token. */
+/** A list stops at this many pages, which is an hour's allowance of requests for one token. */
 const MAX_PAGES = 5000;
 
 const HINTS: Readonly<Record<number, string>> = {
@@ -19,7 +19,7 @@ const HINTS: Readonly<Record<number, string>> = {
 };
 
 export interface GithubDelivery {
-  /** As written, since it may be too large for a number. */
+  /** The id as GitHub wrote it, since it may be too large for a number. */
   id: string;
   guid: string;
   atMs: number;
@@ -46,7 +46,7 @@ function rateLimitMs({ status, headers, text }: Reply): number | undefined {
   if (headers.has("retry-after")) return retryAfterMs(headers.get("retry-after"), nowMs);
   const resetMs = Number(headers.get("x-ratelimit-reset")) * SECOND;
   if (headers.get("x-ratelimit-remaining") === "0" && resetMs > 0) return Math.max(0, resetMs - nowMs) + SECOND;
-  // A secondary limit may show only in the message.
+  // GitHub's secondary rate limit may show only in the message.
   return status === 429 || /rate limit/i.test(text) ? MINUTE : undefined;
 }
 
@@ -61,7 +61,7 @@ export function githubApi(baseUrl: string, token: () => string, wait: Wait): Pro
       accept: "application/vnd.github+json",
       "x-github-api-version": "2022-11-28",
     }),
-    // A redelivery that got a 5xx may have been made all the same, and the next run will see whether it was.
+    // A redelivery is not retried after a 5xx, since it may have been made all the same. The next run will see whether it was.
     retryInMs: (reply, method) => rateLimitMs(reply) ?? (reply.status >= 500 && method === "GET" ? 0 : undefined),
   };
 }
@@ -82,7 +82,7 @@ export function nextCursor({ headers }: Reply): string | undefined {
   return cursor;
 }
 
-/** A webhook's deliveries, from the newest. */
+/** Lists a webhook's deliveries, from the newest. */
 export async function* deliveryPages(
   api: ProviderApi,
   run: ReconcileRun,
@@ -110,7 +110,7 @@ export async function* deliveryPages(
   throw new ProviderError("unreadable", `GitHub's list at ${path} did not end within ${MAX_PAGES} pages.`);
 }
 
-/** Gives a refusal that may concern this delivery alone, and throws one that every other would meet too. */
+/** Asks for one redelivery. It returns a refusal that may concern only this one, and throws one that all would meet. */
 export async function redeliver(
   api: ProviderApi,
   run: ReconcileRun,

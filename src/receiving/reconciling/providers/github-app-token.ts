@@ -2,7 +2,7 @@ import { createPrivateKey, type KeyObject, sign } from "node:crypto";
 import { invalid } from "../../../domain/errors.js";
 import { SECOND } from "../../../domain/quantities.js";
 
-// GitHub refuses a token from its future, or one with over ten minutes left. These allow a minute's drift each way.
+// GitHub refuses a token from its future, or one with over ten minutes left. These values allow a minute's drift each way.
 const BACKDATED_SECONDS = 60;
 const LIFETIME_SECONDS = 9 * 60;
 
@@ -12,7 +12,7 @@ export function readAppKey(pem: string): KeyObject {
     const key = createPrivateKey(pem.replaceAll("\\n", "\n"));
     if (key.asymmetricKeyType === "rsa") return key;
   } catch {
-    // OpenSSL's reason would tell the user less than this does.
+    // OpenSSL's reason is dropped, because it would tell the user less than the error below.
   }
   throw invalid(["app", "privateKey"], "must be the text of the app's .pem file, an RSA private key");
 }

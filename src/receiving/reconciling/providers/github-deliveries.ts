@@ -11,7 +11,7 @@ import { BaseUrl, checkBaseUrl, ProviderError } from "./provider-api.js";
 
 /** How long GitHub keeps deliveries. Only Enterprise Server has its API under `/api/v3`. */
 const keptMs = (baseUrl = ""): number => (/\/api\/v3\/?$/.test(baseUrl) ? 7 : 3) * DAY;
-/** What GitHub asks for between requests that change something. */
+/** GitHub asks for this pause between requests that change something. */
 const REDELIVERY_GAP_MS = SECOND;
 const OWNER = "[\\w-]{1,100}";
 
@@ -35,7 +35,7 @@ export const GithubDeliveriesOptions = closed({
   ),
   baseUrl: Type.Optional(BaseUrl),
 });
-/** Either `app` alone, or `token` and `hookId` with one of `repository` and `organization`. */
+/** Says which webhook to look at. Give either `app` alone, or `token` and `hookId` with one of `repository` and `organization`. */
 export type GithubDeliveriesOptions = Static<typeof GithubDeliveriesOptions>;
 
 const checkOptions = checker(GithubDeliveriesOptions);
@@ -57,9 +57,9 @@ function webhookOf(options: GithubDeliveriesOptions): { path: string; token(): s
 }
 
 /**
- * The first delivery of each event whose every try has failed, the latest of them in the period. Oldest first.
- * A redelivery that fails is listed under its own time, which brings its event into a later period. The days
- * that it is kept count from the first delivery, or that would go on for ever.
+ * Finds the events whose every try has failed, with the last try in the period, and gives their first deliveries, oldest
+ * first. A failed redelivery is listed under its own time, which brings its event into a later period. So that this
+ * cannot go on for ever, an event's age is counted from its first delivery.
  */
 async function failedEvents(
   pages: AsyncIterable<GithubDelivery[]>,
@@ -70,7 +70,7 @@ async function failedEvents(
   // GitHub may give whole seconds.
   const sinceMs = Math.max(Math.floor(run.since.getTime() / SECOND) * SECOND, horizonMs);
   const failed: GithubDelivery[] = [];
-  // What the redeliveries seen so far say of an event whose first delivery is further down the list.
+  // The list is newest first, so these sets remember what an event's redeliveries said until its first delivery comes up.
   const due = new Set<string>();
   const passed = new Set<string>();
 
@@ -84,14 +84,19 @@ async function failedEvents(
       } else if (atMs >= sinceMs && !passed.has(guid)) due.add(guid);
       if (!redelivery && due.delete(guid) && atMs >= horizonMs) failed.push(delivery);
     }
-    // A whole page, since GitHub does not promise that the list is strictly in order of time.
+    // Reading stops only when a whole page is too old, since GitHub does not promise a strict order of time.
     const floorMs = due.size > 0 ? horizonMs : sinceMs;
     if (page.length > 0 && page.every(({ atMs }) => atMs < floorMs)) break;
   }
   return failed.reverse();
 }
 
-/** Asks GitHub, which never retries, to send again what has failed and is still kept. The events come as webhooks. */
+/**
+ * Makes a job that asks GitHub, which never retries, to send its failed deliveries again. They arrive as webhooks.
+ *
+ * @example
+ * hooks.reconcile("github", { every: "15m" }, githubDeliveries({ token, repository: "acme/shop", hookId: 42 }));
+ */
 export function githubDeliveries(options: GithubDeliveriesOptions): ReconcileJob;
 /** @internal */
 export function githubDeliveries(options: GithubDeliveriesOptions, wait: Wait): ReconcileJob;
@@ -106,7 +111,7 @@ export function githubDeliveries(options: GithubDeliveriesOptions, wait: Wait = 
     let refused = 0;
     let firstRefusal: ProviderError | undefined;
     for (const { id, guid } of await failedEvents(deliveryPages(api, run, path), run, keptMs(checked.baseUrl))) {
-      // The source may have an App's GUID from another App, with another payload.
+      // An App's events are always asked for, because the source may have the same GUID from another App, with another payload.
       if (!checked.app && (await run.has(guid))) continue;
       if (asked++ > 0) await wait(REDELIVERY_GAP_MS, run.signal);
       run.countGap();
@@ -114,7 +119,7 @@ export function githubDeliveries(options: GithubDeliveriesOptions, wait: Wait = 
       if (refusal) refused++;
       firstRefusal ??= refusal;
     }
-    // A refusal leaves no trace in the list, so only a cursor that stays gets it asked for again, until it is too old.
+    // A refusal leaves no trace in GitHub's list. Failing the run keeps the cursor, so that the next run asks again.
     if (firstRefusal) {
       throw new ProviderError("refused", `${refused} of ${asked} redeliveries were refused. ${firstRefusal.message}`);
     }

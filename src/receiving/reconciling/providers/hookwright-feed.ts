@@ -9,7 +9,7 @@ import { sleep } from "../../../runtime/api-calls.js";
 import type { ReconciledEvent, ReconcileJob, ReconcileRun } from "../job.js";
 import { ask, BaseUrl, checkBaseUrl, type ProviderApi, ProviderError, parseReply } from "./provider-api.js";
 
-/** The largest payload, as raw text in which every byte is escaped. */
+/** A reply must fit the largest payload, as raw text in which every byte is escaped. */
 const MAX_RESPONSE_BYTES = 256 * MIB;
 /** A message that is dated further ahead is not waited for, or a wrong clock would hold the feed up. */
 const MAX_SKEW_MS = HOUR;
@@ -21,7 +21,7 @@ export const HookwrightFeedOptions = closed({
   token: Type.String({ pattern: "^[!-~]{1,500}$", "x-expected": "must be the poller's token, with no spaces" }),
   consumer: Type.Optional(Name),
 });
-/** The sender's `url`, and the poller there: its `app`, its id or uid, and its `token`. */
+/** Says where to read: the sender's `url`, the `app` and `poller` there (ids or uids), and the poller's `token`. */
 export type HookwrightFeedOptions = Static<typeof HookwrightFeedOptions>;
 const checkOptions = checker(HookwrightFeedOptions);
 
@@ -46,7 +46,7 @@ const ADVICE: Record<number, string> = {
   422: "Its consumer may have to seek, or the poller has too many",
 };
 
-/** `text` is the item's JSON, as it came. */
+/** Rebuilds the webhook that an item would have been. `text` is the item's JSON as it came, which keeps the exact payload. */
 function asWebhook(item: Item, text: string): ReconciledEvent {
   const { id, eventType, payload, payloadBase64, format, contentType } = item;
   const bytes =
@@ -56,15 +56,19 @@ function asWebhook(item: Item, text: string): ReconciledEvent {
   return { payload: bytes, headers: { "content-type": contentType }, sentAs: { id, type: eventType } };
 }
 
-/** Whether its webhook may still be on its way. */
+/** Whether an item's webhook may still be on its way. */
 function isRecent({ timestamp, deliverAt }: Item, { until, now }: ReconcileRun): boolean {
   const sentAt = Math.max(new Date(timestamp).getTime(), new Date(deliverAt ?? 0).getTime());
   return sentAt > until.getTime() && sentAt < now.getTime() + MAX_SKEW_MS;
 }
 
 /**
- * Fills a source's gaps from a poller of the Hookwright that sends to it. It reads as a consumer, whose position the
- * sender keeps, because a cursor in time would miss a message that was committed long after its own.
+ * Makes a job that fills a source's gaps from a poller of the Hookwright that sends to it. It reads as a consumer, whose
+ * position the sender keeps, because a cursor in time would miss a message that was committed long after its timestamp.
+ *
+ * @example
+ * const feed = hookwrightFeed({ url: "https://hooks.example.com", app: "acme", poller: "feed", token });
+ * hooks.reconcile("billing", { every: "5m" }, feed);
  */
 export function hookwrightFeed(options: HookwrightFeedOptions): ReconcileJob {
   const { url, app, poller, token, consumer } = checkOptions(options);
@@ -84,7 +88,7 @@ export function hookwrightFeed(options: HookwrightFeedOptions): ReconcileJob {
     let from: Record<string, string> = { after: run.since.toISOString() };
     let [limit, caughtUp, lost] = [MAX_PAGE_SIZE, false, 0];
     for (;;) {
-      // This acknowledges the page before, all of which the source has stored by now.
+      // This request acknowledges the page before, all of which the source has stored by now.
       const reply = await ask(api, run, { path, query: { ...from, limit: String(caughtUp ? 1 : limit) } });
       if (reply.status !== 200) {
         const advice = ADVICE[reply.status] ?? "Its log may have the cause";
@@ -93,7 +97,7 @@ export function hookwrightFeed(options: HookwrightFeedOptions): ReconcileJob {
       const { data, iterator, done } = parseReply(api, reply, checkPage, "url");
       const recent = data.findIndex((item) => isRecent(item, run));
       if (caughtUp || recent === 0) break;
-      // A page is acknowledged whole, so it is asked for again without those that must wait.
+      // A page is acknowledged whole, so it is asked for again without the items that must wait.
       if (recent > 0) {
         limit = recent;
         continue;

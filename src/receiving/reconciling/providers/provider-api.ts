@@ -21,7 +21,7 @@ export interface ProviderApi {
   baseUrl: string;
   maxResponseBytes: number;
   wait: Wait;
-  /** Called for each try, because a credential may expire during a wait. */
+  /** The headers are made afresh for each try, because a credential may expire during a wait. */
   headers(): Record<string, string>;
   /** The least time to wait before trying again, or nothing if the reply is final. */
   retryInMs(reply: Reply, method: string): number | undefined;
@@ -34,7 +34,7 @@ interface ProviderRequest {
   headers?: Record<string, string>;
 }
 
-/** Its message never quotes the provider's own, which may repeat part of the key. */
+/** A failure of a provider's API. Its message never quotes the provider's own, which may repeat part of the key. */
 export class ProviderError extends Error {
   override readonly name = "ProviderError";
   readonly code: "unreachable" | "rate_limited" | "refused" | "unreadable" | "account_unavailable";
@@ -47,7 +47,7 @@ export class ProviderError extends Error {
 
 export const BaseUrl = Type.String({ maxLength: 2000, description: "Where the provider's API is." });
 
-/** Without its last slash. Plain HTTP would show the key to the network. */
+/** Gives the URL without its last slash. Plain HTTP is refused except on loopback, since it would show the key to the network. */
 export function checkBaseUrl(text: string, option = "baseUrl"): string {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url?.protocol !== "https:" && !(url?.protocol === "http:" && isLoopback(url))) {
@@ -59,19 +59,16 @@ export function checkBaseUrl(text: string, option = "baseUrl"): string {
   return url.origin + url.pathname.replace(/\/+$/, "");
 }
 
-async function readText(api: ProviderApi, response: Response): Promise<string> {
-  const tooLarge = (): Error =>
-    new ProviderError("unreadable", `${api.name}'s reply is larger than ${formatSize(api.maxResponseBytes)}.`);
-  return (await readAll(response.body, api.maxResponseBytes, tooLarge)).toString();
-}
-
 async function tryOnce(api: ProviderApi, run: ReconcileRun, request: ProviderRequest): Promise<Reply | ProviderError> {
   const { method = "GET", path, query } = request;
   const url = api.baseUrl + path + (query ? `?${new URLSearchParams(query)}` : "");
   const headers = { "user-agent": `Hookwright/${VERSION}`, ...api.headers(), ...request.headers };
+  const tooLarge = (): Error =>
+    new ProviderError("unreadable", `${api.name}'s reply is larger than ${formatSize(api.maxResponseBytes)}.`);
   try {
     const response = await run.fetch(url, { method, headers });
-    return { status: response.status, headers: response.headers, text: await readText(api, response) };
+    const body = await readAll(response.body, api.maxResponseBytes, tooLarge);
+    return { status: response.status, headers: response.headers, text: body.toString() };
   } catch (error) {
     run.signal.throwIfAborted();
     if (error instanceof ProviderError) throw error;
@@ -79,7 +76,7 @@ async function tryOnce(api: ProviderApi, run: ReconcileRun, request: ProviderReq
   }
 }
 
-/** Gives the last reply whatever its status, and throws if there was none. */
+/** Makes a request, with retries. It gives the last reply whatever its status, and throws if there was none. */
 export async function ask(api: ProviderApi, run: ReconcileRun, request: ProviderRequest): Promise<Reply> {
   const outcome = await withRetries({
     tryOnce: () => tryOnce(api, run, request),

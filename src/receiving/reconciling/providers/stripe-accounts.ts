@@ -4,25 +4,25 @@ import type { ReconcileRun } from "../job.js";
 // Stripe allows a business 10,000 reads a month, and more only for more payments. A read of every connected account in
 // every run would pass that with four accounts, so an account is read less often the longer it has been quiet.
 
-/** Half of the allowance, spread over a month. */
+/** This pace spreads half of Stripe's allowance over a month. */
 const MS_PER_READ = (30 * DAY) / 5000;
 const LONGEST_GAP_MS = { least: 6 * HOUR, most: 7 * DAY };
 const ACCOUNTS_PER_PAGE = 100;
 
-interface Watch {
+interface Progress {
   /** The end of the latest period that was read. */
   readUntil: number;
-  /** The start of the first period that has been passed over since, if any has. */
+  /** The start of the first period that has been put off since then, if any has. */
   owedSince: number | null;
 }
 
 interface Memo {
-  accounts: Record<string, Watch & { activeAt: number }>;
-  list?: Watch;
+  accounts: Record<string, Progress & { activeAt: number }>;
+  list?: Progress;
 }
 
-/** When each connected account is read, and from when. A period that is passed over is read later, and never skipped. */
-export class AccountRota {
+/** Decides when each connected account is read, and from when. A period that is put off is read later, and never skipped. */
+export class AccountSchedule {
   readonly #run: ReconcileRun;
   readonly #memo: Memo;
   readonly #until: number;
@@ -33,13 +33,13 @@ export class AccountRota {
     this.#until = run.until.getTime();
   }
 
-  /** Brings the accounts up to date. `list` may be the list of all, which is asked for once in an hour for each of its pages. */
+  /** Brings the accounts up to date. A function that lists them all is called every hour for each page that they fill, and at least daily. */
   async update(list: string[] | (() => Promise<string[]>)): Promise<void> {
-    const { accounts, list: watch } = this.#memo;
+    const { accounts, list: progress } = this.#memo;
     const pages = Math.ceil(Object.keys(accounts).length / ACCOUNTS_PER_PAGE);
-    if (!Array.isArray(list) && watch && !this.#isDue(watch, Math.min(Math.max(pages, 1) * HOUR, DAY))) return;
+    if (!Array.isArray(list) && progress && !this.#isDue(progress, Math.min(Math.max(pages, 1) * HOUR, DAY))) return;
     // A new account may have had events since the list was last read.
-    const fresh = { readUntil: 0, owedSince: watch?.owedSince ?? null, activeAt: this.#until };
+    const fresh = { readUntil: 0, owedSince: progress?.owedSince ?? null, activeAt: this.#until };
     const ids = Array.isArray(list) ? list : await list();
     this.#memo.accounts = Object.fromEntries(ids.map((id) => [id, accounts[id] ?? { ...fresh }]));
     this.#memo.list = { readUntil: this.#until, owedSince: null };
@@ -50,7 +50,7 @@ export class AccountRota {
     const accounts = Object.entries(this.#memo.accounts);
     const longestMs = Math.min(Math.max(accounts.length * MS_PER_READ, LONGEST_GAP_MS.least), LONGEST_GAP_MS.most);
     return accounts
-      .filter(([, watch]) => this.#isDue(watch, Math.min(watch.readUntil - watch.activeAt, longestMs)))
+      .filter(([, progress]) => this.#isDue(progress, Math.min(progress.readUntil - progress.activeAt, longestMs)))
       .map(([account, { owedSince }]) => ({ account, sinceMs: owedSince ?? this.#run.since.getTime() }));
   }
 
@@ -67,11 +67,11 @@ export class AccountRota {
     if (this.#run.memo) this.#run.memo.text = JSON.stringify(this.#memo);
   }
 
-  /** If it is not, this run's period is noted as owed. */
-  #isDue(watch: Watch, gapMs: number): boolean {
+  /** Whether `gapMs` has passed since the last read. If it has not, this run's period is noted as owed. */
+  #isDue(progress: Progress, gapMs: number): boolean {
     // The clock has stepped back if the last read lies ahead.
-    if (this.#until - watch.readUntil >= gapMs || this.#until < watch.readUntil) return true;
-    watch.owedSince ??= this.#run.since.getTime();
+    if (this.#until - progress.readUntil >= gapMs || this.#until < progress.readUntil) return true;
+    progress.owedSince ??= this.#run.since.getTime();
     return false;
   }
 }

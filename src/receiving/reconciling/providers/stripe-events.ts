@@ -7,7 +7,7 @@ import { checker } from "../../../domain/validation.js";
 import { sleep, type Wait } from "../../../runtime/api-calls.js";
 import type { ReconciledEvent, ReconcileJob, ReconcileRun } from "../job.js";
 import { BaseUrl, checkBaseUrl, type ProviderApi, ProviderError } from "./provider-api.js";
-import { AccountRota } from "./stripe-accounts.js";
+import { AccountSchedule } from "./stripe-accounts.js";
 import { type StripeItem, type StripeList, stripeApi, stripePages } from "./stripe-api.js";
 
 const HORIZON_MS = 30 * DAY;
@@ -36,12 +36,12 @@ export const StripeEventsOptions = closed({
   ),
   baseUrl: Type.Optional(BaseUrl),
 });
-/** `types` are those that the Stripe endpoint subscribes to. `accounts` is for a Connect endpoint. */
+/** What `stripeEvents` takes. `types` are those that the Stripe endpoint subscribes to, and `accounts` is for a Connect endpoint. */
 export type StripeEventsOptions = Static<typeof StripeEventsOptions>;
 
 const checkOptions = checker(StripeEventsOptions);
 
-/** Stripe's `types` takes a few whole names and no wildcard. For anything else, all are listed and sifted here. */
+/** Stripe's `types` takes a few whole names and no wildcard. For anything else, all events are listed and filtered here. */
 function typesQuery(types: readonly string[]): Record<string, string> {
   if (types.length > MAX_TYPES_IN_QUERY || types.some((type) => type.endsWith("*"))) return {};
   return Object.fromEntries(types.map((type, index) => [`types[${index}]`, type]));
@@ -99,7 +99,7 @@ async function* missedEvents(
   return true;
 }
 
-/** All at once, because an account that leaves in the meantime could no longer serve as the list's cursor. */
+/** Lists every account before any is read, because an account that leaves in the meantime could not serve as the list's cursor. */
 async function connectedAccounts(api: ProviderApi, run: ReconcileRun): Promise<string[]> {
   const ids: string[] = [];
   for await (const page of stripePages(api, run, { path: "/v1/accounts", maxPages: MAX_ACCOUNT_PAGES })) {
@@ -109,8 +109,11 @@ async function connectedAccounts(api: ProviderApi, run: ReconcileRun): Promise<s
 }
 
 /**
- * Finds the events of Stripe's last 30 days that the source lacks, oldest first for each account.
+ * Makes a job that finds the events of Stripe's last 30 days that the source lacks, oldest first for each account.
  * With `accounts` it leaves out the platform's own events, as a Connect endpoint does.
+ *
+ * @example
+ * hooks.reconcile("stripe", { every: "15m" }, stripeEvents({ apiKey, types: ["invoice.*"] }));
  */
 export function stripeEvents(options: StripeEventsOptions): ReconcileJob;
 /** @internal */
@@ -133,19 +136,19 @@ export function stripeEvents(options: StripeEventsOptions, wait: Wait = sleep): 
 
   return async function* (run) {
     if (!accounts) return void (yield* read(run, run.since.getTime()));
-    const rota = new AccountRota(run);
-    await rota.update(accounts === "all" ? () => connectedAccounts(api, run) : accounts);
+    const schedule = new AccountSchedule(run);
+    await schedule.update(accounts === "all" ? () => connectedAccounts(api, run) : accounts);
     let unavailable = 0;
-    for (const { account, sinceMs } of rota.due()) {
+    for (const { account, sinceMs } of schedule.due()) {
       try {
-        rota.noteRead(account, yield* read(run, sinceMs, account));
+        schedule.noteRead(account, yield* read(run, sinceMs, account));
       } catch (error) {
         // A disconnected account's events are out of reach for good. If all are, the key is the likelier cause.
         const disconnected = error instanceof ProviderError && error.code === "account_unavailable";
-        if (!disconnected || ++unavailable === rota.size) throw error;
-        rota.noteRead(account, false);
+        if (!disconnected || ++unavailable === schedule.size) throw error;
+        schedule.noteRead(account, false);
       }
     }
-    rota.save();
+    schedule.save();
   };
 }

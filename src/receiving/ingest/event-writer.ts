@@ -1,38 +1,36 @@
 import { HookwrightError, hasCode, ifFound, storable } from "../../domain/errors.js";
 import type { IdempotencyKey } from "../../domain/idempotency.js";
 import { timeOfId } from "../../domain/ids.js";
-import type { OwnerRecord, Provenance } from "../../domain/records.js";
+import type { Provenance } from "../../domain/records.js";
 import { type Acceptor, MAX_REROUTES } from "../../engine/accepting/acceptor.js";
 import { RouteCache, type Routes } from "../../engine/accepting/route-cache.js";
 import type { Context } from "../../engine/context.js";
 import type { NewMessage } from "../../store/accepting.js";
 import { keyOf, violationKey } from "../reading/events.js";
 import type { InboundEvent } from "../reading/reading.js";
-import { type Inbox, openDefinition, prepareInbox } from "../sources/definition.js";
+import { openDefinition, type PreparedSource, prepareSource } from "../sources/definition.js";
 
 const MAX_REASON = 500;
 
-/** A source as this process last read it. */
-export interface Snapshot {
-  routes: Routes;
-  inbox: Inbox;
-}
+/** A source and its routes as this process last read them. Another process may have changed them since. */
+export type CachedSource = PreparedSource & { routes: Routes };
 
-/** The source has changed since its snapshot, so whatever was decided by that must be decided again. */
+/** Says that a source has changed since it was cached, so whatever was decided by the cached copy must be decided again. */
 export const STALE = Symbol("stale");
 
-function faultOf({ invalid, payload }: InboundEvent, { checkSchema }: Inbox): string | null {
+/** Why an event is stored as invalid, or null if it is valid. */
+function faultOf({ invalid, payload }: InboundEvent, { checkSchema }: PreparedSource): string | null {
   if (invalid !== null) return invalid;
   const issue = checkSchema?.(payload);
   return issue ? storable(`It breaks the source's schema: /${issue.loc.join("/")} ${issue.msg}.`, MAX_REASON) : null;
 }
 
-/** The one way into a source, for webhooks and for reconciliation. */
-export class Inboxes {
+/** Stores the events of sources. Webhooks and reconciliation both come through it, so that each finds the other's duplicates. */
+export class EventWriter {
   readonly #context: Context;
   readonly #acceptor: Pick<Acceptor, "acceptAlong">;
   readonly #routes: RouteCache;
-  readonly #prepared = new WeakMap<OwnerRecord, Promise<Inbox>>();
+  readonly #prepared = new WeakMap<Routes, CachedSource>();
 
   constructor(context: Context, acceptor: Pick<Acceptor, "acceptAlong">) {
     this.#context = context;
@@ -40,34 +38,41 @@ export class Inboxes {
     this.#routes = new RouteCache(context.store, "src");
   }
 
-  /** Runs `use` again, on a new snapshot, for as long as it finds its own stale. */
-  async using<Result>(source: string, use: (snapshot: Snapshot) => Promise<Result | typeof STALE>): Promise<Result> {
+  /** Calls `use` with the cached source. Each time that it gives `STALE`, the source is read afresh and `use` is called again. */
+  async withSource<Result>(
+    ref: string,
+    use: (source: CachedSource) => Promise<Result | typeof STALE>,
+  ): Promise<Result> {
     for (let tries = 0; tries < MAX_REROUTES; tries++) {
-      const cached = this.#routes.get(source);
+      const cached = this.#routes.get(ref);
       const routes = await cached;
-      const result = await use({ routes, inbox: await this.#inboxOf(routes.owner) });
+      let source = this.#prepared.get(routes);
+      if (!source) {
+        source = { ...prepareSource(openDefinition(this.#context.vault, routes.owner)), routes };
+        this.#prepared.set(routes, source);
+      }
+      const result = await use(source);
       if (result !== STALE) return result;
-      this.#routes.drop(source, cached);
+      this.#routes.drop(ref, cached);
     }
     throw new HookwrightError("overloaded", "The source keeps changing. Try again.");
   }
 
-  /** A commit checks this by itself. Any other answer must ask, or a new secret would be refused here. */
-  async isStale({ routes: { owner } }: Snapshot): Promise<boolean> {
+  /** A commit checks the source's version by itself. An answer with no commit must call this, or a new secret would be refused. */
+  async isStale({ routes: { owner } }: CachedSource): Promise<boolean> {
     return (await ifFound(this.#context.store.owners.get("src", owner.id)))?.version !== owner.version;
   }
 
-  /** Resolves once the event is on disk, or is known to have been before. */
+  /** Resolves once the event is on disk, or is known to have been stored before. */
   async store(
-    snapshot: Snapshot,
+    source: CachedSource,
     event: InboundEvent,
     provenance: Provenance,
     idempotency: IdempotencyKey | null,
   ): Promise<"new" | "duplicate" | typeof STALE> {
-    const { routes, inbox } = snapshot;
     const now = this.#context.clock.now();
     const id = this.#context.newId("msg", now);
-    const invalid = faultOf(event, inbox);
+    const invalid = faultOf(event, source);
     const breaksSchema = invalid !== null && event.invalid === null;
     const message: NewMessage = {
       id,
@@ -91,50 +96,35 @@ export class Inboxes {
       payloadExpiresAt: null,
     };
     try {
-      if (!(await this.#acceptor.acceptAlong(routes, message, idempotency))) return STALE;
+      if (!(await this.#acceptor.acceptAlong(source.routes, message, idempotency))) return STALE;
       return message.id === id ? "new" : "duplicate";
     } catch (error) {
       if (!hasCode(error, "conflict")) throw error;
       const { dedupeKey } = message;
       const { variant } = event;
-      if (
-        dedupeKey &&
-        variant !== null &&
-        provenance !== "reconciled" &&
-        (await this.#differs(snapshot, dedupeKey, event))
-      )
-        return this.store(
-          snapshot,
-          { ...event, dedupeKey: keyOf([dedupeKey, variant]), variant: null },
-          provenance,
-          idempotency,
-        );
-      // A refusal stores nothing, which would leave the nonce free for a forged event.
+      // Some providers give different events one key. The later one is then stored under a key that includes its variant.
+      const mayDiffer = dedupeKey && variant !== null && provenance !== "reconciled";
+      if (mayDiffer && (await this.#differs(source, dedupeKey, event))) {
+        const distinct = { ...event, dedupeKey: keyOf([dedupeKey, variant]), variant: null };
+        return this.store(source, distinct, provenance, idempotency);
+      }
+      // A duplicate stores nothing, so its nonce is noted here. Otherwise a forged event could still use it.
       if (idempotency) await this.#context.store.sourceLogs.noteNonce(idempotency);
       return "duplicate";
     }
   }
 
-  /** Whether the message that holds the key is another event than this one. */
-  async #differs({ routes: { owner }, inbox }: Snapshot, key: string, event: InboundEvent): Promise<boolean> {
+  /** Whether the stored message that has this key is a different event from the given one. */
+  async #differs({ routes: { owner }, reader }: CachedSource, key: string, event: InboundEvent): Promise<boolean> {
     const { messages } = this.#context.store;
     const holder = await messages.findByDedupeKey(owner.key, key);
     if (holder === null) return true;
     const first = await ifFound(messages.get(owner.key, holder, true));
-    // With nothing left to compare, only what happened after the first had come is sure to be new.
+    // Once the first body has been erased, only an event that happened after it arrived is sure to be new.
     if (!first?.body) return (event.occurredAt ?? 0) > timeOfId(holder);
     if (first.inbound?.provenance === "reconciled") return false;
     const headers = { ...JSON.parse(first.inbound?.headers ?? "{}"), "content-type": first.contentType };
-    const variant = inbox.reader.describe(Buffer.from(first.body), headers, "as sent")[0]?.variant;
+    const variant = reader.describe(Buffer.from(first.body), headers, "as sent")[0]?.variant;
     return (variant ?? event.variant) !== event.variant;
-  }
-
-  #inboxOf(owner: OwnerRecord): Promise<Inbox> {
-    let inbox = this.#prepared.get(owner);
-    if (!inbox) {
-      inbox = prepareInbox(openDefinition(this.#context.vault, owner));
-      this.#prepared.set(owner, inbox);
-    }
-    return inbox;
   }
 }
