@@ -4,7 +4,8 @@ WORKDIR /app
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts && npm rebuild better-sqlite3
 COPY . .
-RUN npm run build && npm prune --omit=dev --ignore-scripts && chmod +x dist/cli/main.js
+# The image runs the server, and so needs no bundled declarations.
+RUN npm run build:code && npm run build:web && npm prune --omit=dev --ignore-scripts && chmod +x dist/cli/main.js
 
 FROM node:24-bookworm-slim
 COPY --from=build /app/package.json /app/LICENSE /app/

@@ -1,9 +1,12 @@
-// Node spends two thirds of a start on finding and linking a thousand small modules. So, after tsc, the two programs
-// that nobody imports are each joined into a few files: the CLI, and SQLite's thread. The library stays as tsc wrote it.
+// Bundles the two programs that nobody imports, the CLI and SQLite's thread, after tsc has run. Unbundled, they spend two
+// thirds of their start-up on finding and linking a thousand small modules. The library stays as tsc wrote it.
 import { readFileSync } from "node:fs";
 import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
 
-/** Most of those modules are theirs. Every other package is loaded from node_modules, and so can be updated there. */
+/**
+ * The packages that are copied into the bundles, each with its licence file. They account for most of the modules, but a
+ * new version of either reaches the bundles only through a new build. Every other package is loaded from node_modules.
+ */
 const INLINED = { kysely: "LICENSE", typebox: "license" };
 
 const isInlined = (id) => /^[.#]/.test(id) || isAbsolute(id) || Object.hasOwn(INLINED, id.split("/")[0]);
@@ -18,7 +21,7 @@ const licences = {
   },
 };
 
-/** A module that finds files by its own URL goes on seeing the one that it had before it was moved to `folder`. */
+/** Gives each module the `import.meta.url` that it had before it was bundled into `folder`, since some find files by it. */
 const ownUrls = (folder) => ({
   name: "own-urls",
   transform(code, id) {

@@ -1,0 +1,48 @@
+// Bundles the declarations that tsc has written, so that the published types hold only what an entry exports and what
+// that refers to. Types that several entries share go into one chunk, so `Hookwright` is the same class in each entry.
+import { readFileSync } from "node:fs";
+import { basename, isAbsolute } from "node:path";
+import { pathToFileURL } from "node:url";
+// Versions after 0.23 need Node 22. This one asks for an older TypeScript, which it does not load when it is given
+// declarations, so package.json overrides that request.
+import { dts } from "rolldown-plugin-dts";
+
+const { exports } = JSON.parse(readFileSync("package.json", "utf8"));
+/** Maps the name of each bundle, such as `index.d`, to the module that it describes. */
+const entries = new Map(
+  Object.values(exports).flatMap((entry) => (entry.types ? [[basename(entry.types, ".ts"), entry.default]] : [])),
+);
+
+/** `stripInternal` removes internal members and declarations, but leaves internal parameters in place. */
+const withoutInternalParameters = {
+  name: "without-internal-parameters",
+  transform: (code) => code.replace(/,?\s*\/\*\* @internal[^*]*\*\/\s*\w+\?: \w+/g, ""),
+};
+
+/** The plugin prints some doc comments at the end of the member before theirs, where editors do not look for them. */
+const commentsOnTheirOwnLines = {
+  name: "comments-on-their-own-lines",
+  renderChunk: (code) => code.replace(/^( *)(.*;) (\/\*\* .*\*\/)$/gm, "$1$2\n$1$3"),
+};
+
+/**
+ * The plugin drops `type` from the exports of an entry that shares a chunk. A user could then import a schema or a class
+ * as a value, and learn only at run time that it is not exported.
+ */
+const typeOnlyExports = {
+  name: "type-only-exports",
+  async renderChunk(code, { isEntry, name }) {
+    if (!isEntry) return code;
+    const values = await import(pathToFileURL(entries.get(name)));
+    const marked = (item) => (item.startsWith("type ") || item.split(" ").at(-1) in values ? item : `type ${item}`);
+    return code.replace(/^export \{ (.*) \};$/m, (_, list) => `export { ${list.split(", ").map(marked).join(", ")} };`);
+  },
+};
+
+export default {
+  input: Object.fromEntries([...entries].map(([name, module]) => [name, module.replace(/\.js$/, ".d.ts")])),
+  external: (id) => !id.startsWith(".") && !isAbsolute(id),
+  plugins: [withoutInternalParameters, dts({ dtsInput: true, tsconfig: false }), commentsOnTheirOwnLines, typeOnlyExports],
+  experimental: { attachDebugInfo: "none" },
+  output: { dir: "dist/types" },
+};
