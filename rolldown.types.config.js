@@ -42,7 +42,12 @@ const typeOnlyExports = {
 export default {
   input: Object.fromEntries([...entries].map(([name, module]) => [name, module.replace(/\.js$/, ".d.ts")])),
   external: (id) => !id.startsWith(".") && !isAbsolute(id),
-  plugins: [withoutInternalParameters, dts({ dtsInput: true, tsconfig: false }), commentsOnTheirOwnLines, typeOnlyExports],
+  plugins: [
+    withoutInternalParameters,
+    dts({ dtsInput: true, tsconfig: false }),
+    commentsOnTheirOwnLines,
+    typeOnlyExports,
+  ],
   experimental: { attachDebugInfo: "none" },
   output: { dir: "dist/types" },
 };

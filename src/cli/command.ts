@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { Given } from "./flags.js";
 import type { Exit, Terminal } from "./terminal.js";
 
-/** One run of a command. */
+/** What a command is given when it runs. */
 export interface CommandInput<Flags = object> {
   given: Given;
   terminal: Terminal;
@@ -10,15 +10,18 @@ export interface CommandInput<Flags = object> {
   args: string[];
 }
 
-export type Action<Flags> = (call: CommandInput<Flags>) => Promise<Exit>;
+type Action<Flags> = (call: CommandInput<Flags>) => Promise<Exit>;
 
-export interface Help {
-  /** Without the program's name, unless it is in the middle. */
+interface Help {
+  /** Example command lines. `hookwright` is put in front of each one that does not already contain it. */
   examples: string[];
   notes?: string;
 }
 
-/** Gives a command its help, `--json` and action. The code is loaded when it runs, so that help is answered at once. */
+/**
+ * Gives a command its help, its `--json` flag and its action. The action's code is loaded only when it runs, so that
+ * help prints at once.
+ */
 export type Define = <Flags>(command: Command, help: Help, load: () => Promise<Action<Flags>>) => void;
 
 export function helpText({ notes, examples }: Help): string {

@@ -12,24 +12,27 @@ export function isMissing(location: Location): boolean {
   return location.kind === "sqlite" && !existsSync(location.path);
 }
 
-/** In the wrong folder, opening would make an empty database, and the command would seem to have worked. */
+/**
+ * Refuses a SQLite file that does not exist. Run in the wrong folder, a command would otherwise create an empty
+ * database and seem to have worked.
+ */
 export function existing(location: Location, flag = "--database"): Location {
   if (isMissing(location)) throw settingError(flag, `there is no database at ${shown(location)}`);
   return location;
 }
 
-/** A URL is shown without its login and its query, either of which may hold a password. */
+/** Describes a database for the user. A URL loses its login and its query, since either may hold a password. */
 export function shown(location: Location): string {
   if (location.kind === "sqlite") return location.path;
   const text = String(location.target);
   const url = URL.canParse(text) ? new URL(text) : undefined;
-  // With an @ after the host, what was taken for the host may be part of a password.
+  // If an @ follows the host, the parser may have taken a part of the password for the host.
   return url && !`${url.pathname}${url.search}${url.hash}`.includes("@")
     ? `${url.protocol}//${url.host}${url.pathname}`
     : "PostgreSQL";
 }
 
-/** Where the first token is written, when it cannot be printed. */
+/** The file that the first admin token is written to when it cannot be printed. */
 export const tokenFileOf = (databasePath: string): string => `${databasePath}.token`;
 
 export function givenKey(given: Given, name: "encryptionKey" | "newEncryptionKey"): Uint8Array | null {

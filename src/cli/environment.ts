@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-// Not Node's own parser, which in Node 20 drops the setting after a line of spaces or an indented comment.
+// Node 20's own parser is not used, because it drops the setting that follows a line of spaces or an indented comment.
 import { parse } from "dotenv";
 import { messageOf } from "../domain/errors.js";
 import { settingError } from "../settings.js";
@@ -8,7 +8,10 @@ export type Environment = Record<string, string | undefined>;
 
 const SETTING_LINE = /^[^\S\r\n]*(?:\w+ +)?(HOOKWRIGHT_\w+)(?:[^\S\r\n]*[=:](.*))?/gm;
 
-/** Programs that read such files disagree on these, so the line does not say what was meant. */
+/**
+ * Describes what is ambiguous in a value. Programs that read .env files disagree on these cases, so guessing would be
+ * unsafe.
+ */
 function ambiguityOf(value: string): string | undefined {
   const [, quote, quoted = "", after = ""] = /^\s*(["'`])(.*?)\1(.*)/.exec(value) ?? [];
   if (quote ? after.startsWith("#") : /^([^#]*[^#\s])?#/.test(value))
@@ -18,7 +21,10 @@ function ambiguityOf(value: string): string | undefined {
   return undefined;
 }
 
-/** Kubernetes sets these for each Service, so a Service named for the product gives them our prefix. */
+/**
+ * Whether Kubernetes set the variable. It sets some for each Service, and they have our prefix if the Service is named
+ * hookwright.
+ */
 function isServiceLink(name: string, value = ""): boolean {
   return (
     /_SERVICE_(HOST|PORT)(_|$)|_PORT_\d+_(TCP|UDP|SCTP)/.test(name) ||
@@ -42,11 +48,15 @@ function readEnvFile(path: string): Environment {
   }
 }
 
-/** The process's variables, over those of the file. An empty one counts as unset, as it does in most templates. */
+/**
+ * Merges the process's variables over those of the file. An empty variable counts as unset, as it does in most
+ * templates.
+ */
 export function loadEnvironment(envFile: string | undefined, own: Environment): Environment {
   const entries = [...Object.entries(envFile === undefined ? {} : readEnvFile(envFile)), ...Object.entries(own)];
   return Object.fromEntries([
-    // This one stays, to be refused: the default file would take messages, and be gone with its container.
+    // An empty HOOKWRIGHT_DATABASE is kept, so that it is refused later. Falling back on the default file would accept
+    // messages, and lose them with the container.
     ...entries.filter(([name, value]) => name === "HOOKWRIGHT_DATABASE" && value === ""),
     ...entries.filter(([name, value]) => name.startsWith("HOOKWRIGHT_") && value && !isServiceLink(name, value)),
   ]);

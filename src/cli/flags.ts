@@ -1,9 +1,9 @@
 import { type Command, Option } from "commander";
-import { HookwrightError, messageOf } from "../domain/errors.js";
+import { hasCode, messageOf } from "../domain/errors.js";
 import { DEFAULTS, type Options, settingError } from "../settings.js";
 import { type Environment, loadEnvironment } from "./environment.js";
 
-/** Each is a flag and an environment variable. Those without a `value` are switches. */
+/** Each of these settings is both a flag and an environment variable. One without a `value` is a switch. */
 const FLAGS = {
   database: { value: "path or URL", help: "a SQLite file, or a postgres:// URL" },
   migrate: { value: "true|false", help: "whether to create and upgrade the tables at start-up" },
@@ -31,10 +31,10 @@ const FLAGS = {
 export type FlagName = keyof typeof FLAGS;
 export const ALL_FLAGS = Object.keys(FLAGS) as FlagName[];
 
-/** Never flags, because any user of the machine can read a process's arguments. */
+/** These settings are never flags, because any user of the machine can read a process's arguments. */
 const SECRETS = ["adminToken", "encryptionKey", "newEncryptionKey", "svixToken"] as const;
 
-/** Variables for the commands that do not serve, which declare their flags themselves. */
+/** These variables belong to the client commands, which declare the matching flags themselves. */
 const OF_CLIENTS = ["url", "secret"] as const;
 
 type SettingName = FlagName | (typeof SECRETS | typeof OF_CLIENTS)[number];
@@ -47,7 +47,7 @@ const FALLBACKS: Partial<Record<SettingName, unknown>> = {
   logLevel: "info",
 };
 
-const flagOf = (name: string): string => `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+export const flagOf = (name: string): string => `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 const variableOf = (name: string): string => `HOOKWRIGHT_${name.replace(/[A-Z]/g, "_$&").toUpperCase()}`;
 
 const SWITCH_VALUES = new Map([
@@ -63,7 +63,7 @@ export function addFlags(command: Command, names: readonly FlagName[]): Command 
       flagOf(name) + (flag.value ? ` <${flag.value}>` : ""),
       flag.help + (fallback && ` (default: ${fallback})`),
     );
-    // A list that is given twice is one longer list, not the last of the two.
+    // A list flag that is given twice adds to the list, and does not replace it.
     if (Array.isArray(FALLBACKS[name]))
       option.argParser((value, before?: string) => (before ? `${before},${value}` : value));
     command.addOption(option);
@@ -77,7 +77,10 @@ export function addSecretFlags(command: Command, purpose: string): Command {
     .option("--secret <secret>", "the secret itself; HOOKWRIGHT_SECRET keeps it from other users of the machine");
 }
 
-/** A command's settings: its flags first, then the environment, then the `.env` file, then the defaults. */
+/**
+ * A command's settings. Each comes from the first of these that has it: a flag, the environment, the `.env` file, the
+ * defaults.
+ */
 export class Given {
   readonly #flags: Record<string, string | true | undefined>;
   readonly #environment: Environment;
@@ -87,13 +90,13 @@ export class Given {
     this.#environment = loadEnvironment(flags.envFile as string | undefined, environment);
   }
 
-  /** Variables with our prefix that mean nothing to us: most likely, misspelt ones. */
+  /** The variables that have our prefix but are not settings, and so are probably misspelt. */
   get unknownVariables(): string[] {
     const known = new Set([...ALL_FLAGS, ...SECRETS, ...OF_CLIENTS].map(variableOf));
     return Object.keys(this.#environment).filter((name) => !known.has(name));
   }
 
-  /** One of those that holds a PostgreSQL URL. */
+  /** An unknown variable that holds a PostgreSQL URL, and so was probably meant to be HOOKWRIGHT_DATABASE. */
   get strayDatabaseVariable(): string | undefined {
     return this.unknownVariables.find((name) => /^postgres(ql)?:\/\//i.test(this.#environment[name] ?? ""));
   }
@@ -114,7 +117,7 @@ export class Given {
     return this.text(name) === undefined ? undefined : this.read(name, parse);
   }
 
-  /** Those that the library takes, in its form. It is the library that checks them. */
+  /** Converts the settings that the library takes into its options. The library checks their values. */
   options(): Options {
     const convert = (name: SettingName, text: string): unknown => {
       if (Array.isArray(FALLBACKS[name])) return text.split(",").flatMap((item) => item.trim() || []);
@@ -124,9 +127,12 @@ export class Given {
     return Object.fromEntries(names.map((name) => [name, convert(name, this.text(name) as string)]));
   }
 
-  /** Throws it again, with the name that the user typed in place of the library's. */
+  /**
+   * Rethrows an error, naming a bad setting by the flag or variable that the user typed and not by the library's
+   * option.
+   */
   readonly rethrow = (error: unknown): never => {
-    const issue = error instanceof HookwrightError && error.code === "invalid_setting" ? error.issues[0] : undefined;
+    const issue = hasCode(error, "invalid_setting") ? error.issues[0] : undefined;
     throw issue?.loc[0] ? settingError(this.#nameOf(issue.loc[0]), issue.msg) : error;
   };
 

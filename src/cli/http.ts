@@ -12,7 +12,7 @@ export interface Outgoing {
   headers: Record<string, string>;
   body?: string | Uint8Array | undefined;
   timeoutMs: number;
-  /** The rest of a longer reply is not read. */
+  /** A longer reply is cut off at this size. */
   maxBytes: number;
   signal?: AbortSignal | undefined;
 }
@@ -26,12 +26,12 @@ export interface Reply {
 
 export const isSuccess = ({ status }: { status: number }): boolean => status >= 200 && status < 300;
 
-/** Whether others on the network can read what is sent there. */
+/** Whether others on the network could read what is sent to the URL. */
 export const isExposed = (url: string): boolean => url.startsWith("http:") && !isLoopback(new URL(url));
 
 /**
- * One request to an address that the user named, so with no address guard. It follows no redirect. Not `fetch`, which
- * adds a browser's headers and refuses some ports.
+ * Makes one request, and follows no redirect. The user named the address, so the address guard does not apply. `fetch`
+ * is not used, because it adds a browser's headers and refuses some ports.
  */
 export function exchange({ method, url, headers, body, timeoutMs, maxBytes, signal }: Outgoing): Promise<Reply> {
   const began = performance.now();
@@ -66,7 +66,7 @@ export function exchange({ method, url, headers, body, timeoutMs, maxBytes, sign
     );
     request.on("error", fail).on("close", () => {
       clearTimeout(timer);
-      // After an upgrade there is neither a response nor an error.
+      // A reply that upgrades the connection emits neither a response nor an error.
       if (!answered) fail(new Error("the connection was closed"));
     });
     let answered = false;

@@ -11,7 +11,7 @@ const MAX_SECRET_BYTES = 16 * KIB;
 
 export const nameOfInput = (path: string): string => (path === "-" ? "standard input" : path);
 
-/** A file, or standard input for `-`. */
+/** Reads a file, or standard input if the path is `-`. */
 export async function readInput(terminal: Terminal, path: string, maxBytes: number): Promise<Buffer> {
   try {
     const stream = (path === "-" ? terminal.host.stdin : createReadStream(path)) as AsyncIterable<Buffer>;
@@ -21,11 +21,11 @@ export async function readInput(terminal: Terminal, path: string, maxBytes: numb
   }
 }
 
-/** With its byte-order mark, if it has one. */
+/** Reads UTF-8 text. A byte-order mark, if there is one, is kept. */
 export async function readText(terminal: Terminal, path: string, maxBytes: number): Promise<string> {
   const bytes = await readInput(terminal, path, maxBytes);
   const text = bytes.toString();
-  // UTF-16 with no mark and no accent is valid UTF-8, full of NULs.
+  // NULs are refused too, because UTF-16 with no byte-order mark and no accents is valid UTF-8 that is full of them.
   if (isUtf8(bytes) && !text.includes("\0")) return text;
   const line = text.slice(0, text.replaceAll("\0", "\ufffd").indexOf("\ufffd")).split("\n").length;
   throw settingError(`${nameOfInput(path)}, line ${line}`, "is not UTF-8 text. Save it as UTF-8");

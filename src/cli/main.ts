@@ -4,12 +4,12 @@ import { run } from "./program.js";
 function trapStop(): AbortSignal {
   const stopping = new AbortController();
   const stop = (reason: string): void => stopping.abort(reason);
-  // The listeners stay, because a terminal and npm each pass on the same Ctrl-C.
+  // The listeners are never removed, because one Ctrl-C arrives twice: from the terminal and from npm.
   process.on("SIGTERM", stop).on("SIGINT", stop);
   // Closing the demo's terminal must not leave its folder behind.
   if (process.argv[2] === "demo") process.on("SIGHUP", stop);
   if (["start", "demo"].includes(process.env.npm_lifecycle_event ?? "")) {
-    // npm passes a signal only to the shell between us, which on Debian dies without passing it on.
+    // npm passes a signal only to the shell that it ran us in, and on Debian that shell dies without passing it on.
     const shell = process.ppid;
     setInterval(() => process.ppid !== shell && stop("npm has stopped"), 250).unref();
   }
@@ -17,7 +17,7 @@ function trapStop(): AbortSignal {
 }
 
 const { stdout, stderr, env } = process;
-// A closed pipe is reported to the write that met it.
+// These errors are ignored here, because the write that met the closed pipe is told of it too.
 for (const stream of [stdout, stderr]) stream.on("error", () => {});
 
 process.exitCode = await run(process.argv.slice(2), {

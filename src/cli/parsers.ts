@@ -15,11 +15,11 @@ export function parseOptional<T>(flag: string, text: string | undefined, parse: 
   return text === undefined ? undefined : parseFlag(flag, () => parse(text));
 }
 
-/** A time with its zone, or a duration that means so long ago. */
+/** Parses a time with its zone, or a duration, which means that long ago. */
 export function parseTime(text: string): Date {
   if (/^[\d.]+ ?[a-z]+$/.test(text)) return new Date(Date.now() - parseDuration(text, 0, 3660 * DAY));
   const [, day] = /^(\d{4}-\d\d-\d\d)T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/.exec(text) ?? [];
-  // Date takes 30 February for 2 March.
+  // The day is compared again, because Date reads 30 February as 2 March.
   if (day && !Number.isNaN(Date.parse(text)) && new Date(day).toISOString().startsWith(day)) return new Date(text);
   throw new RangeError(`${JSON.stringify(text)} is neither a duration such as 2h nor a time such as 2026-01-31T09:00Z`);
 }
@@ -35,19 +35,19 @@ export function parsePort(text: string): number {
   throw new RangeError(`${JSON.stringify(text)} is not a port from 0 to 65535`);
 }
 
-/** For what goes into a header, such as a token. */
+/** Checks a value that will be sent in a header, such as a token. */
 export function parseHeaderWord(text: string): string {
   if (/^[!-~]+$/.test(text)) return text;
   throw new RangeError("must be printable ASCII with no spaces");
 }
 
-/** The value is never repeated, because a URL may hold a password. */
+/** Parses an HTTP URL. The error never repeats the value, because a URL may hold a password. */
 export function parseHttpUrl(text: string): URL {
   if (/^https?:\/\//i.test(text) && URL.canParse(text)) return new URL(text);
   throw new RangeError("must be a URL that starts with http:// or https://");
 }
 
-/** Where an API is, with no last slash. People also paste it with its `/api/v1`. */
+/** Parses an API's address, and drops a trailing slash or `/api/v1`, which people often paste with it. */
 export function parseApiUrl(text: string): string {
   const url = parseHttpUrl(text);
   if (url.username || url.password || url.search || url.hash)

@@ -10,11 +10,11 @@ import { signingCommands } from "./signing/commands.js";
 import { CommandError, EXIT, type Exit, type Host, inert, Terminal } from "./terminal.js";
 
 async function report(error: unknown, terminal: Terminal): Promise<void> {
-  // As after `| head`, which is no news.
+  // A closed pipe, as after `| head`, is not worth reporting.
   if ((error as NodeJS.ErrnoException | undefined)?.code === "EPIPE") return;
   const known = error instanceof HookwrightError || error instanceof CommandError;
   const { message, stack = message } = error instanceof Error ? error : new Error(String(error));
-  // Never the error itself: a driver's has the values of its statement among its fields.
+  // The error object is never printed whole, because a driver's error holds the values of its statement.
   if (!(error instanceof CommanderError)) terminal.note(...(known ? [`hookwright: ${message}`] : stack.split("\n")));
   const code = known ? error.code : error instanceof CommanderError ? "usage" : "internal_error";
   await terminal.result({ error: { code, message } }, []).catch(() => {});
@@ -22,7 +22,7 @@ async function report(error: unknown, terminal: Terminal): Promise<void> {
 
 /** Runs one command line, and never rejects. */
 export async function run(argv: readonly string[], host: Host): Promise<Exit> {
-  // Mistakes are reported before any flag has been parsed.
+  // This terminal reports mistakes of usage, which are found before `--json` has been parsed.
   let terminal = new Terminal(host, argv.includes("--json"));
   let exit: Exit = EXIT.ok;
   const program = new Command("hookwright")

@@ -2,7 +2,7 @@ import type { Terminal } from "./terminal.js";
 
 const WIDTH = 30;
 
-/** A bar on a terminal, and a line for each tenth anywhere else. */
+/** Shows progress as a bar on a terminal, and otherwise as one line for each tenth. */
 export function progressBar({ host: { stderr } }: Terminal, unit: string): (done: number, total: number) => void {
   let shown = -1;
   return (done, total) => {
@@ -11,7 +11,7 @@ export function progressBar({ host: { stderr } }: Terminal, unit: string): (done
     if (step === shown) return;
     shown = step;
     const line = `[${"#".repeat(Math.floor(share * WIDTH)).padEnd(WIDTH, ".")}] ${Math.floor(share * 100)}%  ${done} of ${total} ${unit}`;
-    // The cursor waits at the start, so that an error writes over the bar and not after it.
+    // The cursor returns to the start of the line, so that an error is written over the bar and not after it.
     stderr.write(stderr.isTTY && share < 1 ? `${line}\r` : `${line}\n`);
   };
 }

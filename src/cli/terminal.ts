@@ -5,24 +5,32 @@ interface Output {
   isTTY?: boolean;
 }
 
-/** All that a command knows of its process. */
+/** Everything that a command may use of its process. Tests pass their own, and so run commands in process. */
 export interface Host {
   stdin: Readable & { isTTY?: boolean };
   stdout: Output;
   stderr: Output;
   env: Record<string, string | undefined>;
-  /** Aborts, with the reason, when the user asks to stop. Until it is called, a signal just ends the process. */
+  /**
+   * Returns a signal that aborts, with the reason, when the user asks to stop. Until this is called, Ctrl-C ends the
+   * process.
+   */
   trapStop(): AbortSignal;
 }
 
-/** `no` is for a command that did its work and has bad news, such as a signature that does not match. */
+/**
+ * The exit codes. `no` is for a command that did its work and has bad news, such as a signature that does not match.
+ */
 export const EXIT = { ok: 0, error: 1, no: 2 } as const;
 export type Exit = (typeof EXIT)[keyof typeof EXIT];
 
-// Controls, which start escape sequences and forge lines, and the marks that reorder text.
+// Control characters can start escape sequences and forge lines, and the direction marks can reorder text.
 const UNSAFE = /[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu;
 
-/** One line that a terminal shows and does not obey. JSON with no white space but spaces keeps its meaning. */
+/**
+ * Escapes text so that a terminal shows it as one line and obeys nothing in it. JSON whose only white space is spaces
+ * keeps its meaning.
+ */
 export function inert(text: string): string {
   return text.replace(UNSAFE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
@@ -31,7 +39,7 @@ export function some(count: number, one: string, many = `${one}s`): string {
   return `${count} ${count === 1 ? one : many}`;
 }
 
-/** The start of a body, on one line. */
+/** Returns the start of a body, on one line. */
 export function excerpt(text: string, maxLength = 200): string {
   const flat = text
     .slice(0, 20 * maxLength)
@@ -42,7 +50,7 @@ export function excerpt(text: string, maxLength = 200): string {
 
 const linesOf = (lines: readonly string[]): string => lines.map((line) => `${inert(line)}\n`).join("");
 
-/** Results go to standard output, and all else to standard error. Nothing reaches either without `inert`. */
+/** Writes results to standard output, and everything else to standard error. Every line is escaped by `inert`. */
 export class Terminal {
   readonly host: Host;
   readonly json: boolean;
@@ -68,7 +76,7 @@ export class Terminal {
   }
 }
 
-/** A command that could not do its work, for a reason that is not one setting. */
+/** The error of a command that could not do its work, when no single setting is to blame. */
 export class CommandError extends Error {
   readonly code: string;
 

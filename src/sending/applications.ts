@@ -7,13 +7,13 @@ import { checker, checkRef, defined } from "../domain/validation.js";
 import type { Context } from "../engine/context.js";
 import type { Loop } from "../runtime/loop.js";
 
-/** One of your customers. It owns endpoints and messages. */
+/** An application is one of your customers. It owns endpoints and messages. */
 export interface Application {
   id: string;
   uid: string | null;
   name: string;
   metadata: Record<string, string>;
-  /** Requests a second, over all its endpoints. */
+  /** The most requests a second that its endpoints are sent together, or null for no limit. */
   throttleRate: number | null;
   createdAt: Date;
   updatedAt: Date;
@@ -26,7 +26,7 @@ export const ApplicationInput = closed({ name: text(1024, 1), ...OPTIONAL });
 export type ApplicationInput = Static<typeof ApplicationInput>;
 
 export const ApplicationChanges = closed({ name: Type.Optional(text(1024, 1)), ...OPTIONAL });
-/** What `apps.update` takes. Absent keeps a field; null clears it. */
+/** What `apps.update` takes. A field that is left out keeps its value, and null clears a field. */
 export type ApplicationChanges = Static<typeof ApplicationChanges>;
 
 const ApplicationListOptions = closed({
@@ -42,20 +42,49 @@ const checkInput = checker(ApplicationInput);
 const checkChanges = checker(ApplicationChanges);
 const checkListOptions = checker(ApplicationListOptions);
 
-type Made = Application & { created: boolean };
+/** An application, and whether the call that returned it also created it. */
+type FoundOrCreated = Application & { created: boolean };
 
-/** `app` is an id or a uid. */
+/** The calls of `hooks.apps`. Wherever one takes `app`, that is the application's id or its uid. */
 export interface Applications {
+  /**
+   * Creates an application. It rejects with `conflict` if another has the same uid.
+   *
+   * @example
+   * const app = await hooks.apps.create({ uid: "acme", name: "Acme" });
+   */
   create(input: ApplicationInput, options?: CallOptions): Promise<Application>;
-  /** Leaves an application that has this uid as it is. */
-  getOrCreate(input: ApplicationInput, options?: CallOptions): Promise<Made>;
-  /** Creates the application with this uid, or changes the fields that are given. Null clears one. */
-  upsert(input: ApplicationInput): Promise<Made>;
+  /**
+   * Returns the application that has this uid, unchanged, or creates it if there is none.
+   *
+   * @example
+   * const { id, created } = await hooks.apps.getOrCreate({ uid: "acme", name: "Acme" });
+   */
+  getOrCreate(input: ApplicationInput, options?: CallOptions): Promise<FoundOrCreated>;
+  /**
+   * Creates the application with this uid or, if it exists, changes the fields that are given. Null clears a field.
+   *
+   * @example
+   * await hooks.apps.upsert({ uid: "acme", name: "Acme", metadata: { plan: "team" } });
+   */
+  upsert(input: ApplicationInput): Promise<FoundOrCreated>;
+  /** Returns one application, or rejects with `not_found`. */
   get(app: string): Promise<Application>;
+  /**
+   * Lists applications, oldest first by default. `q` matches part of an id, a uid or a name.
+   *
+   * @example
+   * const { data, iterator, done } = await hooks.apps.list({ q: "acme", limit: 20 });
+   */
   list(options?: ApplicationListOptions): Promise<Page<Application>>;
-  /** Absent keeps a field; null clears it. */
+  /**
+   * Changes the fields that are given, and keeps the others. Null clears a field.
+   *
+   * @example
+   * await hooks.apps.update("acme", { throttleRate: 50 });
+   */
   update(app: string, changes: ApplicationChanges): Promise<Application>;
-  /** With its endpoints, messages and attempts. */
+  /** Deletes an application, with its endpoints, messages and attempts. */
   delete(app: string): Promise<void>;
 }
 
@@ -67,7 +96,11 @@ export function createApplications(
   { store, scheduler, clock, newId }: Pick<Context, "store" | "scheduler" | "clock" | "newId">,
   pruner: Pick<Loop, "wake">,
 ): Applications {
-  async function make(ifExists: "conflict" | "get", input: ApplicationInput, options: CallOptions = {}): Promise<Made> {
+  async function make(
+    ifExists: "conflict" | "get",
+    input: ApplicationInput,
+    options: CallOptions = {},
+  ): Promise<FoundOrCreated> {
     const { name, uid = null, metadata, throttleRate = null } = checkInput(input);
     const fields = { name, uid, metadata: metadata ?? {}, throttleRate };
     const now = clock.now();

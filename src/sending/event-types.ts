@@ -10,12 +10,12 @@ import type { Context } from "../engine/context.js";
 import type { EventTypeFields, EventTypeRecord, VersionsWrite } from "../store/shared/event-types/event-types.js";
 import { type ImportedTypes, OpenApiImport, readOpenApi } from "./contracts/openapi-import.js";
 import { checkSchemas, checkVersions, VersionsInput } from "./contracts/version-input.js";
-import { clear, createVersionUsage, findVersion, type VersionUsage } from "./contracts/version-usage.js";
+import { checkUnused, createVersionUsage, findVersion, type VersionUsage } from "./contracts/version-usage.js";
 
-/** An entry in the catalogue of what you send. A type needs none in order to be published. */
+/** The description of one type of event that you send. You can publish a type without creating it first. */
 export interface EventType extends EventTypeFields {
   name: string;
-  /** Oldest first. Their schemas are enforced. */
+  /** The type's versions, oldest first. A publish is checked against the schema of its version. */
   versions: Version[];
   createdAt: Date;
   updatedAt: Date;
@@ -30,7 +30,7 @@ export const EventTypeChanges = closed({
   featureFlags: maybe(Type.Array(Name, { maxItems: 100 })),
   versions: maybe(VersionsInput),
 });
-/** What `eventTypes.update` takes. Absent keeps a field; null clears it. */
+/** What `eventTypes.update` takes. A field that is left out keeps its value, and null clears a field. */
 export type EventTypeChanges = Static<typeof EventTypeChanges>;
 
 export const EventTypeInput = closed({ name: Name, ...EventTypeChanges.properties });
@@ -46,26 +46,60 @@ const checkDeleteOptions = checker(closed({ expunge: Type.Optional(Type.Boolean(
 const checkImport = checker(OpenApiImport);
 const checkListOptions = checker(EventTypeListOptions);
 
+/** The calls of `hooks.eventTypes`. */
 export interface EventTypes extends VersionUsage {
-  /** Revives a type that is archived. */
+  /**
+   * Creates an event type, or revives an archived one. It rejects with `event_type_exists` if the name is in use.
+   *
+   * @example
+   * await hooks.eventTypes.create({ name: "invoice.paid", description: "An invoice was paid in full." });
+   */
   create(input: EventTypeInput, options?: CallOptions): Promise<EventType>;
-  /** Creates the type, or changes the fields that are given. Null clears one. */
+  /**
+   * Creates the event type or, if it exists, changes the fields that are given. Null clears a field.
+   *
+   * @example
+   * await hooks.eventTypes.upsert({
+   *   name: "invoice.paid",
+   *   versions: [{ version: "2026-01", schema: { type: "object", required: ["amount"] } }],
+   * });
+   */
   upsert(input: EventTypeInput): Promise<EventType & { created: boolean }>;
+  /** Returns one event type, even if it is archived, or rejects with `not_found`. */
   get(name: string): Promise<EventType>;
+  /**
+   * Lists event types by name. Archived types are left out, unless `includeArchived` is set.
+   *
+   * @example
+   * const { data: types } = await hooks.eventTypes.list({ includeArchived: true });
+   */
   list(options?: EventTypeListOptions): Promise<Page<EventType>>;
-  /** Absent keeps a field; null clears it. */
+  /**
+   * Changes the fields that are given, and keeps the others. Null clears a field.
+   *
+   * @example
+   * await hooks.eventTypes.update("invoice.paid", { deprecated: true });
+   */
   update(name: string, changes: EventTypeChanges): Promise<EventType>;
-  /** Archives it, unless `expunge` is set. */
+  /** Archives an event type. With `expunge`, it removes the type altogether. */
   delete(name: string, options?: { expunge?: boolean | undefined }): Promise<void>;
-  /** For good. Rejects with `conflict` while an endpoint that subscribes to the type is on that version. */
+  /**
+   * Retires a version permanently. It rejects with `conflict` while any endpoint that subscribes to the type is on that
+   * version.
+   *
+   * @example
+   * await hooks.eventTypes.retireVersion("invoice.paid", "2025-01");
+   */
   retireVersion(name: string, version: string, options?: CallOptions): Promise<void>;
-  /** Makes or changes a type for each of the document's webhooks. It fills `schemas`, and leaves `versions` alone. */
+  /**
+   * Creates or changes an event type for each webhook of an OpenAPI document. It fills `schemas`, and leaves `versions`
+   * as they are.
+   */
   importOpenapi(input: OpenApiImport, options?: CallOptions): Promise<ImportedTypes>;
 }
 
-interface EventTypeDeps extends Pick<Context, "store" | "clock"> {
+interface EventTypeDeps extends Pick<Context, "store" | "clock" | "scripts"> {
   catalogue: Pick<ContractCache, "refresh">;
-  scripts: Context["scripts"];
 }
 
 export const DEFAULTS: EventTypeFields = {
@@ -92,7 +126,7 @@ export function createEventTypes({ store, clock, catalogue, scripts }: EventType
     if (versions === undefined) return null;
     const current = (await ifFound(store.eventTypes.get(name)))?.versions ?? [];
     const changes = await checkVersions(versions ?? [], current, (code) => scripts.check(code, "downgrade"));
-    return { changes, clearance: await clear(store, name, newlyRetired(current, changes)) };
+    return { changes, clearance: await checkUnused(store, name, newlyRetired(current, changes)) };
   }
 
   async function checkedFields(name: string, changes: EventTypeChanges): Promise<Partial<EventTypeFields>> {
@@ -121,7 +155,7 @@ export function createEventTypes({ store, clock, catalogue, scripts }: EventType
         try {
           return { ...(await eventTypes.create(input)), created: true };
         } catch (error) {
-          // Another process that starts at the same time has just created it.
+          // Another process, started at the same time, may have just created the type. It is then updated below.
           if (!hasCode(error, "event_type_exists")) throw error;
         }
       }
@@ -148,7 +182,7 @@ export function createEventTypes({ store, clock, catalogue, scripts }: EventType
       checkRef("name", name);
       if (!expunge) return void (await store.eventTypes.update(name, { archived: true }, clock.now()));
       const { versions } = await store.eventTypes.get(name);
-      await store.eventTypes.remove(name, await clear(store, name, outdated(versions)));
+      await store.eventTypes.remove(name, await checkUnused(store, name, outdated(versions)));
       await catalogue.refresh();
     },
 
@@ -157,7 +191,7 @@ export function createEventTypes({ store, clock, catalogue, scripts }: EventType
       const { version, retired } = findVersion(name, versions, ref);
       const now = clock.now();
       const idempotency = idempotencyFor(options, `eventTypes.retireVersion ${name} ${version}`, now, () => []);
-      const clearance = await clear(store, name, retired ? [] : [version]);
+      const clearance = await checkUnused(store, name, retired ? [] : [version]);
       await store.eventTypes.retire({ name, version, clearance, now, idempotency });
       await catalogue.refresh();
     },

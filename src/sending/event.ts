@@ -32,7 +32,7 @@ export const ContentType = Type.String({
   "x-expected": "must be a media type such as text/plain",
 });
 
-/** What the library and the API take under the same names. */
+/** The fields of an event that have the same name in the library and in the REST API. */
 export const EVENT_FIELDS = {
   payload: Type.Optional(Type.Unknown({ description: "Any JSON. It is sent byte for byte." })),
   data: Type.Optional(
@@ -65,7 +65,7 @@ export const checkEvent = checker(EventInput);
 
 export interface Prepared {
   message: NewMessage;
-  /** To be created if it does not exist. */
+  /** The application that the event describes, which is created if it does not exist. */
   application: ApplicationInput | null | undefined;
 }
 
@@ -119,6 +119,7 @@ function payloadLifeMs({ payloadRetentionPeriod: days, payloadRetentionHours: ho
   return typeof days === "number" ? days * DAY : typeof hours === "number" ? hours * HOUR : null;
 }
 
+/** Builds the message to store for an event, and applies the rules that the event's schema cannot express. */
 export function toMessage(
   event: EventInput,
   id: string,

@@ -2,7 +2,10 @@ import { hasCode, invalid } from "../domain/errors.js";
 import type { Applications } from "./applications.js";
 import type { Prepared } from "./event.js";
 
-/** Runs `use`. If the application does not exist and one of the messages describes it, creates it and runs `use` again. */
+/**
+ * Runs `use`. If the application does not exist and one of the events describes it, this creates the application and
+ * runs `use` again.
+ */
 export function withApplication<Result>(
   apps: Pick<Applications, "getOrCreate">,
   app: string,

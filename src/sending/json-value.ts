@@ -1,28 +1,35 @@
 import { invalid, messageOf } from "../domain/errors.js";
 import { MAX_JSON_DEPTH, nestsDeeperThan, RawJson } from "../domain/json/json-text.js";
 
-/** Whether `JSON.stringify` turns it into `null` or `{}` in silence. A promise is most likely a missing `await`. */
+/**
+ * Whether `JSON.stringify` would silently turn the value into `null` or `{}`. A promise usually means a missing
+ * `await`.
+ */
 function isLost(value: unknown): boolean {
   if (typeof value === "number") return !Number.isFinite(value);
   if (value instanceof Date) return Number.isNaN(value.getTime());
   return value instanceof Map || value instanceof Set || value instanceof Promise || value instanceof Error;
 }
 
-/** Says whether the text may nest too deep: the value does, or a part of it writes its own JSON. */
+/**
+ * Throws if JSON would lose a part of the value. Returns true if the JSON text may nest too deeply, either because the
+ * value does or because a part of it has its own `toJSON`, whose result is not inspected here.
+ */
 function checkValue(value: unknown, key: string | number, depth: number): boolean {
   if (typeof value === "string" || value === null) return false;
   if (typeof value === "object" && !(value instanceof Date) && (depth === MAX_JSON_DEPTH || "toJSON" in value))
     return true;
-  let opaque = false;
+  let mayBeDeep = false;
   if (Array.isArray(value)) {
-    for (let index = 0; index < value.length; index++) opaque = checkValue(value[index], index, depth + 1) || opaque;
-    return opaque;
+    for (let index = 0; index < value.length; index++)
+      mayBeDeep = checkValue(value[index], index, depth + 1) || mayBeDeep;
+    return mayBeDeep;
   }
   if (isLost(value)) throw new TypeError(`${JSON.stringify(key)} is ${String(value)}, which JSON would not keep`);
   if (value instanceof RawJson) throw new TypeError("rawJson() must be the whole value, not a part of it");
   if (typeof value === "object")
-    for (const name in value) opaque = checkValue(Reflect.get(value, name), name, depth + 1) || opaque;
-  return opaque;
+    for (const name in value) mayBeDeep = checkValue(Reflect.get(value, name), name, depth + 1) || mayBeDeep;
+  return mayBeDeep;
 }
 
 function serialise(field: string, value: unknown): [text: string, mayBeDeep: boolean] {
@@ -35,7 +42,7 @@ function serialise(field: string, value: unknown): [text: string, mayBeDeep: boo
   }
 }
 
-/** The JSON of what a publisher gave as `field`. Throws `invalid_input` where that would lose part of it. */
+/** Serialises what a publisher gave as `field`. It throws `invalid_input` if that would lose a part of the value. */
 export function jsonOf(field: string, value: unknown): string {
   const [text, mayBeDeep] = value instanceof RawJson ? [value.text, true] : serialise(field, value);
   if (mayBeDeep && nestsDeeperThan(text, MAX_JSON_DEPTH))

@@ -9,7 +9,13 @@ const PrecheckInput = closed({ type: Name, channels: EVENT_FIELDS.channels });
 const checkInput = checker(PrecheckInput);
 
 export interface Precheck {
-  /** Whether any enabled endpoint subscribes to such a message. Nothing is stored. */
+  /**
+   * Says whether any enabled endpoint of the application subscribes to such a message, so that you can skip building a
+   * payload that nobody would get. Nothing is stored.
+   *
+   * @example
+   * const { active } = await hooks.messages.precheck("acme", { type: "invoice.paid" });
+   */
   precheck(app: string, message: Static<typeof PrecheckInput>): Promise<{ active: boolean }>;
 }
 

@@ -13,9 +13,9 @@ import { withApplication } from "./inline-application.js";
 
 export const MAX_BATCH = 1000;
 
-/** The options of a publish that is not inside your own transaction. */
+/** The options of `publish` and `publishBatch` when they are not given a transaction of yours. */
 export interface PublishOptions extends CallOptions, TraceOptions {
-  /** Whether the result has the `body` that will be sent. Default: false. */
+  /** Whether the returned message includes the `body` that will be sent. Default: false. */
   withContent?: boolean | undefined;
 }
 
@@ -30,7 +30,10 @@ interface PublisherDeps extends Pick<Context, "clock" | "newId" | "diagnostics">
   maxPayloadBytes: number;
 }
 
-/** All that the caller decided about a message. A retry has a trace of its own, so that is no part of it. */
+/**
+ * Lists everything that the caller chose about a message, to tell a repeated call from a different one with the same
+ * idempotency key. The trace is left out, because a retry has a trace of its own.
+ */
 function fingerprint(message: NewMessage): (string | Uint8Array)[] {
   const { type, format, contentType, extra, eventId, channels, tags, occurredAt, deliverAt, body } = message;
   const lifeMs = message.payloadExpiresAt && message.payloadExpiresAt - message.createdAt;
@@ -55,6 +58,7 @@ function fingerprint(message: NewMessage): (string | Uint8Array)[] {
   ];
 }
 
+/** Restates an event's error so that it names the event's index in its batch. */
 export function withinBatch(index: number, error: unknown): unknown {
   if (hasCode(error, "invalid_input")) {
     return invalidInput(error.issues.map((issue) => ({ ...issue, loc: ["messages", String(index), ...issue.loc] })));
@@ -64,7 +68,9 @@ export function withinBatch(index: number, error: unknown): unknown {
     : error;
 }
 
-/** Names the place in the batch of an event that is refused. */
+/**
+ * Checks the size of a batch, and converts each of its events. An error names the index of the event that caused it.
+ */
 export function eachOfBatch<T>(events: readonly unknown[], convert: (event: unknown) => T): T[] {
   if (!Array.isArray(events) || events.length === 0 || events.length > MAX_BATCH) {
     throw invalid(["messages"], `must be a list of 1 to ${MAX_BATCH} messages`);
@@ -78,14 +84,9 @@ export function eachOfBatch<T>(events: readonly unknown[], convert: (event: unkn
   });
 }
 
-export function createPublisher({
-  acceptor,
-  apps,
-  clock,
-  newId,
-  diagnostics,
-  maxPayloadBytes,
-}: PublisherDeps): Publisher {
+export function createPublisher(deps: PublisherDeps): Publisher {
+  const { acceptor, apps, clock, newId, diagnostics, maxPayloadBytes } = deps;
+
   function prepare(input: unknown, now: number, trace: Trace | null): Prepared {
     const event = checkEvent(input);
     return {
@@ -94,7 +95,7 @@ export function createPublisher({
     };
   }
 
-  function counted(refusal: unknown): unknown {
+  function announced(refusal: unknown): unknown {
     diagnostics.announceError("app", refusal);
     return refusal;
   }
@@ -121,7 +122,7 @@ export function createPublisher({
       try {
         return (await store("publish", app, [prepare(event, now, parseTrace(options))], now, options))[0] as Message;
       } catch (error) {
-        throw counted(error);
+        throw announced(error);
       }
     },
 
@@ -141,7 +142,7 @@ export function createPublisher({
       try {
         return await store("publishBatch", app, eachOfBatch(events, distinct), now, options);
       } catch (error) {
-        throw counted(error instanceof SchemaViolation ? withinBatch(error.index, error) : error);
+        throw announced(error instanceof SchemaViolation ? withinBatch(error.index, error) : error);
       }
     },
   };

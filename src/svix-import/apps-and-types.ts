@@ -24,7 +24,7 @@ export async function planApp(
   const fields = { name, uid, metadata: app.metadata ?? {}, throttleRate: app.throttleRate ?? app.rateLimit ?? null };
   checkApp(fields);
   const { taken, conflicts, digests } = merge(baseline.digests, { ...local }, fields);
-  // The commit checks too. This is for a dry run.
+  // The commit checks the uid as well. This check is here so that a dry run reports the conflict.
   if (typeof taken.uid === "string" && (await ifFound(store.owners.get("app", taken.uid))))
     throw new HookwrightError("conflict", `Another application has the uid ${JSON.stringify(uid)}.`);
 

@@ -9,16 +9,27 @@ import { patchedHeaders } from "../endpoints/headers.js";
 import { EndpointChanges } from "../endpoints/inputs.js";
 import { chooseSecret, generateSecret, rotated, shownSecret } from "../endpoints/secrets.js";
 import type { ImportedWrite } from "../store/shared/owners/imports.js";
-import { applyHolds, DELETED_AT_SVIX, holdsOf, isPublicKey, refuseHeader, scriptHolds } from "./holds.js";
 import type { CheckHost } from "./hosts.js";
 import { digestOf, type Fields, merge, sorted, WITHHELD } from "./merge.js";
+import {
+  brokenScript,
+  DELETED_AT_SVIX,
+  decidePause,
+  isPublicKey,
+  missingCredentials,
+  refuseHeader,
+} from "./pause-reasons.js";
 import { conflictRemarks } from "./report.js";
 import type { SvixEndpoint, SvixTransformation } from "./svix-api.js";
 import type { Baseline, ImportTarget, Plan } from "./target.js";
 
-/** What makes our requests and retries look like Svix's. Set once, and the operator's from then on. */
+/**
+ * These settings make our requests and retries look like Svix's. They are set only at creation, so the operator can
+ * change them.
+ */
 const AS_SVIX = { signatureScheme: "svix", clientErrors: "retry" } as const;
-// Each header is merged as a field of its own. It is in a list, since an empty value is still a value.
+// Each header is merged as a field of its own. Its value is wrapped in a list, so that an empty value does not count as
+// absent.
 const HEADER = "header ";
 
 const checkChanges = checker(EndpointChanges);
@@ -44,7 +55,7 @@ function withScript({ fields, credentials }: Draft, script: ScriptField | null, 
   };
 }
 
-/** Under the names of `EndpointChanges`. */
+/** Lists the endpoint's fields at Svix, under their names in `EndpointChanges`. */
 function fieldsAtSvix(endpoint: SvixEndpoint, ourKey: unknown): Fields {
   const { uid, description, metadata, disabled, version, key } = endpoint;
   return {
@@ -74,7 +85,7 @@ function fieldsHere({ fields, credentials }: Draft): Fields {
   };
 }
 
-/** Through the same checks as a call to the API. */
+/** Applies the fields taken from Svix to the endpoint, through the same checks as a call to the API. */
 function withTaken(target: ImportTarget, current: Draft | undefined, taken: Fields, endpoint: SvixEndpoint): Draft {
   const spelling = new Map(Object.keys(endpoint.headers).map((name) => [name.toLowerCase(), name]));
   const { secret, ...others } = taken as Fields & { secret?: string };
@@ -87,7 +98,8 @@ function withTaken(target: ImportTarget, current: Draft | undefined, taken: Fiel
   const changes = { ...Object.fromEntries(plain), headers };
   const rules = { kind: "app", policy: target.policy, ...AS_SVIX } as const;
   if (!current) {
-    // In place of a private key, a new one of the same kind, whose public half the customer can be given.
+    // Svix withholds a private key, so the endpoint gets a new Ed25519 key, whose public half the customer can be
+    // given.
     const first = isPublicKey(endpoint.key)
       ? generateSecret({ signatureScheme: "standard-ed25519", customScheme: null })
       : endpoint.key;
@@ -95,7 +107,7 @@ function withTaken(target: ImportTarget, current: Draft | undefined, taken: Fiel
   }
   const { fields, credentials } = revise(current, checkChanges(changes), rules);
   if (secret === undefined) return { fields, credentials };
-  // Svix has rotated it, and the customer may not have the new one yet.
+  // Svix has rotated the secret. The old one keeps signing for a day, since the customer may not have the new one yet.
   const next = chooseSecret(fields.settings, "secret", secret ?? "");
   return { fields, credentials: rotated(credentials, next, DAY, target.clock.now()) };
 }
@@ -114,7 +126,7 @@ function updateOf({ vault, clock }: ImportTarget, endpoint: EndpointRecord, draf
   return ["endpoints", "update", [request]];
 }
 
-/** `owner` is missing only in a dry run, which has not created it. */
+/** Plans the creation or update of one endpoint. `owner` is undefined only in a dry run, which has not created it. */
 export async function planEndpoint(
   target: ImportTarget & { checkHost: CheckHost },
   owner: OwnerRecord | undefined,
@@ -130,15 +142,16 @@ export async function planEndpoint(
   const revised = withTaken(target, current, plain, endpoint);
   const draft =
     "transformation" in taken ? withScript(revised, transformation as ScriptField | null, target.clock.now()) : revised;
-  // A stand-in key is not the operator's choice, so a secret that Svix later shows may replace it.
+  // A generated key is not the operator's choice, so it joins the baseline, and a secret that Svix shows later may
+  // replace it.
   if (!local) digests.secret = digestOf(shownSecret(draft.credentials.secret)) as string;
-  // The commit checks too. This is for a dry run.
+  // The commit checks the uid as well. This check is here so that a dry run reports the conflict.
   if (owner && typeof taken.uid === "string" && (await ifFound(store.endpoints.get(owner.key, taken.uid))))
     throw new HookwrightError("conflict", `Another endpoint has the uid ${JSON.stringify(taken.uid)}.`);
   const aboutHost = taken.url ? await target.checkHost(draft.fields.url) : [];
 
-  const { paused, remembered, remarks } = applyHolds(
-    [...holdsOf(endpoint, draft), ...(await scriptHolds(target, draft))],
+  const { paused, remembered, remarks } = decidePause(
+    [...missingCredentials(endpoint, draft), ...(await brokenScript(target, draft))],
     draft.fields.paused,
     baseline,
   );
@@ -159,13 +172,16 @@ export async function planEndpoint(
   };
 }
 
-/** An import deletes nothing. But a customer who has removed an endpoint must not be sent to again. */
+/**
+ * Pauses an endpoint that was deleted at Svix. An import deletes nothing, but a customer who removed an endpoint must
+ * not be sent to again.
+ */
 export async function planDeletedEndpoint(
   target: ImportTarget,
   local: EndpointRecord,
   baseline: Baseline,
 ): Promise<Plan> {
-  const { paused, remembered, remarks } = applyHolds([DELETED_AT_SVIX], local.paused, baseline);
+  const { paused, remembered, remarks } = decidePause([DELETED_AT_SVIX], local.paused, baseline);
   const draft = { fields: { ...local, paused }, credentials: openCredentials(target.vault, local) };
   const write = paused === local.paused ? null : updateOf(target, local, draft);
   return { write, baseline: { ...baseline, ...remembered }, remarks };

@@ -2,7 +2,7 @@ import { hasCode } from "../domain/errors.js";
 import type { Remark } from "./report.js";
 import { SvixError } from "./svix-client.js";
 
-/** What to tell the operator of an error that concerns one resource. Undefined for any other, which ends the run. */
+/** Explains an error that concerns only one resource. It returns undefined for any other error, which ends the run. */
 export function explainFailure(error: unknown): Remark | undefined {
   if (error instanceof SvixError)
     return { level: "error", code: "unreadable", problem: error.message, remedy: "Import again." };
@@ -14,7 +14,7 @@ export function explainFailure(error: unknown): Remark | undefined {
   });
   if (hasCode(error, "conflict") || hasCode(error, "event_type_exists"))
     return refused("uid_taken", error.message, "Delete the one that is here, or change its uid");
-  // It has been deleted here during the run.
+  // The resource has been deleted here during the run.
   if (hasCode(error, "not_found"))
     return { level: "error", code: "deleted_here", problem: error.message, remedy: "Import again." };
   if (!hasCode(error, "invalid_input")) return undefined;

@@ -6,10 +6,13 @@ import type { Remark } from "./report.js";
 
 const MAX_REMEMBERED = 10_000;
 
-/** Rejects as the address guard would. */
+/** Checks a URL's host, and rejects if the address guard would refuse it. */
 export type CheckHost = (url: string) => Promise<Remark[]>;
 
-/** The guard judges a name only when it dials, which would be after the cut-over. So names are looked up now. */
+/**
+ * The address guard judges a name only when it dials, which would be after the cut-over from Svix. The import therefore
+ * resolves each name itself, so that the operator learns of a refusal in time.
+ */
 export function hostChecker(policy: AddressPolicy, resolve: Resolve): CheckHost {
   const lookups = new Map<string, Promise<string[]>>();
   return async (url) => {

@@ -1,124 +1,101 @@
 import { createResolver } from "../destinations/resolver.js";
 import { HookwrightError, ifFound, messageOf } from "../domain/errors.js";
-import type { OwnerRecord } from "../domain/records.js";
 import { planApp, planEventType } from "./apps-and-types.js";
 import { planDeletedEndpoint, planEndpoint } from "./endpoints.js";
 import { hostChecker } from "./hosts.js";
-import { emptyReport, finishReport, type ImportReport, type Outcome, type Subject } from "./report.js";
-import { deletedAtSvix, forEach, type Run, tell } from "./run.js";
+import { emptyReport, finishReport, type ImportReport, type Subject } from "./report.js";
+import { addFindings, deletedAtSvix, forEach, type Run, record, reportFailure } from "./run.js";
 import { type ListedEndpoint, type SvixApp, svixApi } from "./svix-api.js";
 import { type SvixAccess, SvixClient, SvixError } from "./svix-client.js";
-import { bringOver, type ImportTarget } from "./target.js";
+import { type ImportTarget, importResource, type Result } from "./target.js";
 
 interface ImportOptions extends SvixAccess {
   dryRun?: boolean | undefined;
-  /** Counts applications. */
+  /** Is told how many applications have been imported. */
   progress?: ((done: number, total: number) => void) | undefined;
 }
 
 async function importEndpoints(run: Run, app: string, listed: ListedEndpoint[]): Promise<void> {
   const { store, svix } = run;
   const lookup = store.owners.get("app", app);
-  const owner: OwnerRecord | undefined = await (run.dryRun ? ifFound(lookup) : lookup);
-  await forEach(run, listed, (item) =>
-    tell(run, "endpoints", { app, endpoint: item.id }, async () => {
-      const endpoint = await svix.details(app, item);
-      return bringOver(
-        run,
-        item.id,
-        async () => owner && ifFound(store.endpoints.get(owner.key, item.id)),
-        (local, baseline) => planEndpoint(run, owner, endpoint, local, baseline),
-      );
-    }),
-  );
+  const owner = await (run.dryRun ? ifFound(lookup) : lookup);
+  async function importEndpoint(item: ListedEndpoint): Promise<Result> {
+    const endpoint = await svix.details(app, item);
+    const find = async () => owner && ifFound(store.endpoints.get(owner.key, item.id));
+    return importResource(run, item.id, find, (local, base) => planEndpoint(run, owner, endpoint, local, base));
+  }
+  await forEach(run, listed, (item) => record(run, "endpoints", { app, endpoint: item.id }, importEndpoint(item)));
   if (!owner) return;
   for await (const id of deletedAtSvix(run, listed, (page) => store.endpoints.list(owner.key, page))) {
-    await tell(run, "endpoints", { app, endpoint: id }, () =>
-      bringOver(
-        run,
-        id,
-        () => store.endpoints.get(owner.key, id),
-        (local, baseline) => planDeletedEndpoint(run, local as NonNullable<typeof local>, baseline),
-      ),
-    );
+    const find = () => store.endpoints.get(owner.key, id);
+    const pausing = importResource(run, id, find, (local, baseline) => planDeletedEndpoint(run, local, baseline));
+    await record(run, "endpoints", { app, endpoint: id }, pausing);
   }
 }
 
-function nameOthers(run: Run, subject: Subject, feature: string, path: string): Promise<Outcome> {
-  return tell(run, null, subject, async () => {
-    const names = (await run.svix.others(feature, path)).map(({ id, type }) => (type ? `${id} (${type})` : id));
-    if (names.length === 0) return { outcome: "unchanged", remarks: [] };
-    const problem = `Svix has ${feature}, which are not imported: ${names.join(", ")}.`;
-    const remedy = "Set up here those that you still need.";
-    return { outcome: "skipped", remarks: [{ level: "note", code: "not_imported", problem, remedy }] };
-  });
+/** Names in the report the resources of a feature that the import does not copy. */
+async function noteNotImported(run: Run, subject: Subject, feature: string, path: string): Promise<void> {
+  const others = await run.svix.others(feature, path).catch((error) => reportFailure(run, subject, error));
+  if (!others?.length) return;
+  const names = others.map(({ id, type }) => (type ? `${id} (${type})` : id));
+  const problem = `Svix has ${feature}, which are not imported: ${names.join(", ")}.`;
+  const remedy = "Set up here those that you still need.";
+  addFindings(run, subject, { level: "note", code: "not_imported", problem, remedy });
+}
+
+function failWithoutApp(run: Run, app: string, listed: ListedEndpoint[]): void {
+  const [problem, remedy] = ["Not imported, because its application is not.", "See its application."];
+  for (const { id: endpoint } of listed)
+    addFindings(run, { app, endpoint }, { level: "action", code: "application_missing", problem, remedy });
+  run.report.endpoints.failed += listed.length;
 }
 
 async function importApp(run: Run, app: SvixApp): Promise<void> {
   const subject = { app: app.id };
-  const find = (): Promise<OwnerRecord | undefined> => ifFound(run.store.owners.get("app", app.id));
-  const outcome = await tell(run, "applications", subject, () =>
-    bringOver(run, app.id, find, (local, baseline) => planApp(run, app, local, baseline)),
-  );
+  const find = () => ifFound(run.store.owners.get("app", app.id));
+  const importing = importResource(run, app.id, find, (local, baseline) => planApp(run, app, local, baseline));
+  const outcome = await record(run, "applications", subject, importing);
   if (outcome === "skipped") return;
-  await tell(run, null, subject, async () => {
+  try {
     const listed = await run.svix.endpoints(app.id);
     if (outcome !== "failed" || (await find())) await importEndpoints(run, app.id, listed);
-    else {
-      const [problem, remedy] = ["Not imported, because its application is not.", "See its application."];
-      for (const { id: endpoint } of listed)
-        run.report.findings.push({
-          ...subject,
-          endpoint,
-          level: "action",
-          code: "application_missing",
-          problem,
-          remedy,
-        });
-      run.report.endpoints.failed += listed.length;
-    }
-    return { outcome, remarks: [] };
-  });
-  await nameOthers(run, subject, "destinations", `/api/v1/app/${app.id}/destination`);
+    else failWithoutApp(run, app.id, listed);
+  } catch (error) {
+    reportFailure(run, subject, error);
+  }
+  await noteNotImported(run, subject, "destinations", `/api/v1/app/${app.id}/destination`);
 }
 
 async function importAll(run: Run, progress: ImportOptions["progress"]): Promise<void> {
   const { store, svix } = run;
-  await forEach(run, await svix.eventTypes(), (eventType) =>
-    tell(run, "eventTypes", { eventType: eventType.name }, () =>
-      bringOver(
-        run,
-        `event-type ${eventType.name}`,
-        () => ifFound(store.eventTypes.get(eventType.name)),
-        (local, baseline) => planEventType(run, eventType, local, baseline),
-      ),
-    ),
-  );
+  await forEach(run, await svix.eventTypes(), (type) => {
+    const [id, find] = [`event-type ${type.name}`, () => ifFound(store.eventTypes.get(type.name))];
+    const importing = importResource(run, id, find, (local, baseline) => planEventType(run, type, local, baseline));
+    return record(run, "eventTypes", { eventType: type.name }, importing);
+  });
   const apps = await svix.apps();
   let done = 0;
   progress?.(done, apps.length);
   await forEach(run, apps, (app) => importApp(run, app).then(() => progress?.(++done, apps.length)));
   for await (const app of deletedAtSvix(run, apps, (page) => store.owners.list({ kind: "app" }, page))) {
     const problem = "It has been deleted at Svix, or came from another environment there.";
-    run.report.findings.push({
-      app,
-      level: "note",
-      code: "deleted_at_svix",
-      problem,
-      remedy: "Delete it if it is done with.",
-    });
+    const remedy = "Delete it if it is done with.";
+    addFindings(run, { app }, { level: "note", code: "deleted_at_svix", problem, remedy });
   }
-  await nameOthers(run, {}, "ingest sources", "/ingest/api/v1/source");
-  await nameOthers(run, {}, "operational webhook endpoints", "/api/v1/operational-webhook/endpoint");
+  await noteNotImported(run, {}, "ingest sources", "/ingest/api/v1/source");
+  await noteNotImported(run, {}, "operational webhook endpoints", "/api/v1/operational-webhook/endpoint");
 }
 
-/** Each resource commits by itself, so a run that stops can be made again. If Svix or the store fails, the report says so. */
+/**
+ * Copies event types, applications and endpoints from Svix. Each resource has its own commit, so a run that stops can
+ * simply be repeated. A failure of Svix or of the store does not reject, and is stated in the report.
+ */
 export async function importSvix(target: ImportTarget, options: ImportOptions): Promise<ImportReport> {
   const { dryRun = false } = options;
-  const [client, report, forbidden] = [new SvixClient(options), emptyReport(dryRun), new Set<string>()];
+  const [client, report] = [new SvixClient(options), emptyReport(dryRun)];
   const dns = createResolver({ searchDomains: target.policy.allowNetwork.length > 0 });
   const checkHost = hostChecker(target.policy, target.resolver ?? dns.resolve);
-  const svix = svixApi(client, (feature) => forbidden.add(feature));
+  const svix = svixApi(client);
   try {
     await importAll({ ...target, dryRun, client, svix, checkHost, report }, options.progress);
   } catch (error) {
@@ -128,7 +105,7 @@ export async function importSvix(target: ImportTarget, options: ImportOptions): 
   } finally {
     dns.close();
   }
-  for (const feature of [...forbidden].sort()) {
+  for (const feature of [...svix.forbidden].sort()) {
     const problem = `Svix does not let this token read ${feature}, so none were seen.`;
     const remedy = "If you use them, import again with a token that can.";
     report.findings.push({ level: "note", code: "not_checked", problem, remedy });

@@ -2,10 +2,10 @@ import { hash } from "node:crypto";
 
 export type Fields = Record<string, unknown>;
 
-/** For each field, a digest of what was last brought over. A field that had no value has none. */
+/** A digest of each field's value as it was last imported. A field that had no value has no digest. */
 export type Digests = Record<string, string>;
 
-/** Stands for a value that Svix has and does not show. */
+/** Stands for a value that Svix has but does not reveal. */
 export const WITHHELD = Symbol("withheld");
 
 function inOrder(_: string, value: unknown): unknown {
@@ -19,14 +19,16 @@ export function digestOf(value: unknown): string | undefined {
 }
 
 interface Merged {
-  /** The fields to change. Null clears one. */
+  /** The fields to change here. Null clears a field. */
   taken: Fields;
-  /** Those that both sides have changed, differently. Ours stay. */
+  /** The fields that both sides have changed in different ways. They keep the value that they have here. */
   conflicts: string[];
   digests: Digests;
 }
 
-/** Takes what has changed at Svix since `base`, unless it has changed here too. */
+/**
+ * Merges three ways: it takes each field that has changed at Svix since `base`, unless the field has changed here too.
+ */
 export function merge(base: Digests, ours: Fields, theirs: Fields): Merged {
   const merged: Merged = { taken: {}, conflicts: [], digests: { ...base } };
   for (const name of new Set([...Object.keys(base), ...Object.keys(theirs)])) {
@@ -34,7 +36,7 @@ export function merge(base: Digests, ours: Fields, theirs: Fields): Merged {
     const [before, here, there] = [base[name], digestOf(ours[name]), digestOf(theirs[name])];
     if (there === before) continue;
     if (here !== before && here !== there) {
-      // The base stays, so that every run reports it until the two agree.
+      // The field's digest is left as it was, so that every run reports the conflict until both sides agree.
       merged.conflicts.push(name);
       continue;
     }
@@ -45,7 +47,7 @@ export function merge(base: Digests, ours: Fields, theirs: Fields): Merged {
   return merged;
 }
 
-/** Svix keeps sets, which it may list in another order each time. */
+/** Sorts a list that Svix stores as a set, and may therefore return in a different order each time. */
 export function sorted(list: readonly string[] | null | undefined): string[] | null {
   return list ? list.toSorted() : null;
 }

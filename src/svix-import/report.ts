@@ -1,6 +1,6 @@
 export type Kind = "eventTypes" | "applications" | "endpoints";
 
-/** `skipped` is what has been deleted here. `failed` was refused here, or could not be read. */
+/** A resource is `skipped` if it has been deleted here, and `failed` if it was refused here or could not be read. */
 export type Outcome = "created" | "updated" | "unchanged" | "skipped" | "failed";
 
 /** An `error` leaves the run incomplete, an `action` is the operator's to take, and a `note` needs nothing. */
@@ -31,7 +31,7 @@ export interface Subject {
   endpoint?: string;
 }
 
-/** It never holds a secret, a header's value or a whole URL. */
+/** One thing to tell the operator. A remark never holds a secret, a header's value or a whole URL. */
 export interface Remark {
   level: Level;
   code: FindingCode;
@@ -43,7 +43,7 @@ type Finding = Subject & Remark;
 
 export interface ImportReport extends Record<Kind, Record<Outcome, number>> {
   dryRun: boolean;
-  /** The worst level among the findings decides. */
+  /** The status follows from the worst level among the findings. */
   status: "complete" | "needs_action" | "incomplete";
   /** Why the run ended early, if it did. */
   stopped: string | null;
@@ -65,7 +65,7 @@ export function emptyReport(dryRun: boolean): ImportReport {
 
 const LEVELS: Level[] = ["error", "action", "note"];
 
-/** In one order, whichever request came back first. */
+/** Sorts the findings, so that the report does not depend on which request came back first, and sets the status. */
 export function finishReport(report: ImportReport): ImportReport {
   const place = ({ level, eventType = "", app = "", endpoint = "" }: Finding): string =>
     [LEVELS.indexOf(level), app, endpoint, eventType].join(" ");

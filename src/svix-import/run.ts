@@ -1,11 +1,12 @@
 import { MAX_PAGE_SIZE, type Page, type PageRequest } from "../domain/paging.js";
 import { explainFailure } from "./failures.js";
 import type { CheckHost } from "./hosts.js";
-import type { ImportReport, Kind, Outcome, Subject } from "./report.js";
+import type { ImportReport, Kind, Outcome, Remark, Subject } from "./report.js";
 import type { SvixApi } from "./svix-api.js";
 import { MAX_IN_FLIGHT, type SvixClient } from "./svix-client.js";
 import type { ImportTarget, Result } from "./target.js";
 
+/** Everything that one run of the import works with. */
 export interface Run extends ImportTarget {
   dryRun: boolean;
   client: SvixClient;
@@ -14,7 +15,10 @@ export interface Run extends ImportTarget {
   report: ImportReport;
 }
 
-/** Settles only when no worker is still writing. */
+/**
+ * Works on several items at a time. The first error stops the run, but this settles only when no worker is still
+ * writing.
+ */
 export async function forEach<T>(
   { client }: Run,
   items: readonly T[],
@@ -28,25 +32,28 @@ export async function forEach<T>(
   client.stopped.throwIfAborted();
 }
 
-/** What goes wrong with one resource is reported, and the rest carries on. */
-export async function tell(
-  run: Run,
-  kind: Kind | null,
-  subject: Subject,
-  step: () => Promise<Result>,
-): Promise<Outcome> {
-  const { outcome, remarks } = await step().catch((error): Result => {
-    run.client.stopped.throwIfAborted();
-    const remark = explainFailure(error);
-    if (!remark) throw error;
-    return { outcome: "failed", remarks: [remark] };
-  });
-  if (kind) run.report[kind][outcome]++;
-  run.report.findings.push(...remarks.map((remark) => ({ ...subject, ...remark })));
+export function addFindings({ report }: Run, subject: Subject, ...remarks: Remark[]): void {
+  for (const remark of remarks) report.findings.push({ ...subject, ...remark });
+}
+
+/** Reports an error that concerns one resource, so that the run can go on. Any other error is thrown again. */
+export function reportFailure(run: Run, subject: Subject, error: unknown): void {
+  run.client.stopped.throwIfAborted();
+  const remark = explainFailure(error);
+  if (!remark) throw error;
+  addFindings(run, subject, remark);
+}
+
+/** Runs the import of one resource, and adds its outcome and its remarks to the report. */
+export async function record(run: Run, kind: Kind, subject: Subject, importing: Promise<Result>): Promise<Outcome> {
+  const result = await importing.catch((error) => reportFailure(run, subject, error));
+  const { outcome = "failed", remarks = [] } = result ?? {};
+  run.report[kind][outcome]++;
+  addFindings(run, subject, ...remarks);
   return outcome;
 }
 
-/** The ids here that an earlier import brought, and that Svix no longer lists. */
+/** Yields the ids of the resources that an earlier import created here, and that Svix no longer lists. */
 export async function* deletedAtSvix(
   { store }: Run,
   atSvix: readonly { id: string }[],

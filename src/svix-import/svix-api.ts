@@ -4,7 +4,8 @@ import { Instant, maybe, Name } from "../domain/schemas.js";
 import { checker } from "../domain/validation.js";
 import { type SvixClient, SvixError } from "./svix-client.js";
 
-// These check only a reply's shape. What breaks one of our limits is refused later, alone, and not with its page.
+// These schemas check only a reply's shape. A resource that breaks one of our limits is refused later, by itself, so
+// that it does not fail its whole page.
 
 const PAGE_SIZE = 250;
 const MAX_PAGES = 4000;
@@ -56,12 +57,12 @@ export type SvixTransformation = Static<typeof Transformation>;
 export type ListedEndpoint = Static<typeof Endpoint>;
 
 export interface SvixEndpoint extends ListedEndpoint {
-  /** For Ed25519, the public key. */
+  /** The signing secret or, for Ed25519, the public key. */
   key: string;
   headers: Record<string, string>;
-  /** Headers whose values Svix withholds. */
+  /** The names of the headers whose values Svix withholds. */
   sensitive: string[];
-  /** Null if it has no code. */
+  /** The transformation, or null if it has no code. */
   transformation: SvixTransformation | null;
 }
 
@@ -88,7 +89,7 @@ function lister<Item extends TSchema>(item: Item): (client: SvixClient, path: st
       const { data, iterator, done } = await read(client, next);
       items.push(...data);
       if (done) return items as Static<Item>[];
-      // Taken for the whole list, a part would make the rest look deleted.
+      // A list that breaks off is an error. If a part were taken for the whole, the rest would look deleted.
       if (!iterator || seen.has(iterator)) break;
       seen.add(iterator);
       next = `${first}&iterator=${encodeURIComponent(iterator)}`;
@@ -103,33 +104,31 @@ const readSecret = reader(Type.Object({ key: Text }));
 const readHeaders = reader(Type.Object({ headers: TextMap, sensitive: Type.Array(Text) }));
 const readTransformation = reader(Transformation);
 
-export interface SvixApi {
-  apps(): Promise<SvixApp[]>;
-  eventTypes(): Promise<SvixEventType[]>;
-  endpoints(app: string): Promise<ListedEndpoint[]>;
-  details(app: string, endpoint: ListedEndpoint): Promise<SvixEndpoint>;
-  /** A list of what is not imported, so that it can be named. */
-  others(feature: string, path: string): Promise<{ id: string; type?: string | null }[]>;
-}
+export type SvixApi = ReturnType<typeof svixApi>;
 
-/** `forbidden` is told of an optional feature that Svix would not show, which may or may not be in use. */
-export function svixApi(client: SvixClient, forbidden: (feature: string) => void): SvixApi {
-  /** The open-source server lacks these routes, and so may a plan. */
+/** Reads the parts of Svix's API that the import needs. */
+export function svixApi(client: SvixClient) {
+  const forbidden = new Set<string>();
+
+  /** Reads a route that the open-source server lacks, and that a plan may exclude. Either gives undefined. */
   function optional<T>(feature: string, reading: Promise<T>): Promise<T | undefined> {
     return reading.catch((error) => {
       if (!(error instanceof SvixError && [402, 403, 404, 405, 501].includes(error.status))) throw error;
-      if (error.status <= 403) forbidden(feature);
+      if (error.status <= 403) forbidden.add(feature);
       return undefined;
     });
   }
 
   return {
+    /** The optional features that Svix refused to show, and which may or may not be in use. */
+    forbidden,
     apps: () => listApps(client, "/api/v1/app"),
     eventTypes: () => listEventTypes(client, "/api/v1/event-type?include_archived=true&with_content=true"),
-    endpoints: (app) => listEndpoints(client, `/api/v1/app/${app}/endpoint`),
-    others: async (feature, path) => (await optional(feature, listOthers(client, path))) ?? [],
+    endpoints: (app: string) => listEndpoints(client, `/api/v1/app/${app}/endpoint`),
+    /** Lists resources that are not imported, so that the report can name them. */
+    others: async (feature: string, path: string) => (await optional(feature, listOthers(client, path))) ?? [],
 
-    async details(app, endpoint) {
+    async details(app: string, endpoint: ListedEndpoint): Promise<SvixEndpoint> {
       const path = `/api/v1/app/${app}/endpoint/${endpoint.id}`;
       const { key } = await readSecret(client, `${path}/secret`);
       const { headers, sensitive } = await readHeaders(client, `${path}/headers`);

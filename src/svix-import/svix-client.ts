@@ -6,7 +6,7 @@ import { readAll } from "../runtime/streams.js";
 
 export const MAX_IN_FLIGHT = 8;
 const MAX_TRIES = 8;
-// Until the server has answered once, the likeliest cause is a wrong URL, which should be told quickly.
+// Until the server has answered once, a failure most likely means a wrong URL, which should be reported quickly.
 const MAX_TRIES_UNANSWERED = 2;
 const MAX_FAILURES_IN_A_ROW = 5;
 const FIRST_BACKOFF_MS = 250;
@@ -14,16 +14,16 @@ const TIMEOUT_MS = 30 * SECOND;
 const MAX_REPLY_BYTES = 64 * MIB;
 const REGIONS = ["us", "eu", "in", "ca", "au"];
 
-/** A token of hosted Svix names its region after the first dot. */
+/** Returns hosted Svix's URL for a token, which names its region after its first dot. */
 export function hostedUrl(token: string): string | undefined {
   const region = REGIONS.find((name) => name === token.split(".")[1]);
   return region && `https://api.${region}.svix.com`;
 }
 
-/** Its message never quotes a reply, which may hold a secret. */
+/** A failed request to Svix. The message never quotes a reply, which may hold a secret. */
 export class SvixError extends Error {
   override readonly name = "SvixError";
-  /** 0 if there was no usable reply. */
+  /** The HTTP status, or 0 if there was no usable reply. */
   readonly status: number;
 
   constructor(message: string, status = 0) {
@@ -33,21 +33,18 @@ export class SvixError extends Error {
 }
 
 export interface SvixAccess {
-  /** With no slash at its end. */
+  /** The API's address, without a trailing slash. */
   url: string;
   token: string;
-  /** Replaces the wait between tries. */
+  /** Replaces the wait between tries, for tests. */
   wait?: Wait | undefined;
 }
 
-async function readText(response: Response): Promise<string> {
-  const tooLarge = (): Error => new Error(`the reply is larger than ${formatSize(MAX_REPLY_BYTES)}`);
-  return (await readAll(response.body, MAX_REPLY_BYTES, tooLarge)).toString();
-}
+const tooLarge = (): Error => new Error(`the reply is larger than ${formatSize(MAX_REPLY_BYTES)}`);
 
-const mayPass = (status: number): boolean => [0, 408, 429].includes(status) || (status >= 500 && status !== 501);
+const isTransient = (status: number): boolean => [0, 408, 429].includes(status) || (status >= 500 && status !== 501);
 
-/** Only ever reads. */
+/** Reads from Svix's API, with retries and a bound on requests in flight. It never changes anything there. */
 export class SvixClient {
   readonly #access: SvixAccess;
   readonly #stop = new AbortController();
@@ -60,7 +57,7 @@ export class SvixClient {
     this.#access = access;
   }
 
-  /** Aborted, with the cause, once asking any more is pointless. */
+  /** Aborts, with the cause, when further requests are pointless. */
   get stopped(): AbortSignal {
     return this.#stop.signal;
   }
@@ -70,8 +67,8 @@ export class SvixClient {
   }
 
   async get(path: string): Promise<unknown> {
-    // A request keeps its place while it waits to be retried, so a rate limit slows the whole import.
-    if (this.#inFlight === MAX_IN_FLIGHT) await new Promise<void>((turn) => this.#queue.push(turn));
+    // A request still counts as in flight while it waits to be retried, so a rate limit slows the whole import.
+    if (this.#inFlight === MAX_IN_FLIGHT) await new Promise<void>((resume) => this.#queue.push(resume));
     else this.#inFlight++;
     try {
       return await this.#ask(path);
@@ -86,7 +83,7 @@ export class SvixClient {
     const { status, text } = await withRetries({
       tryOnce: () => this.#tryOnce(path),
       retryInMs: (last, tries) =>
-        mayPass(last.status) && tries < (this.#answered ? MAX_TRIES : MAX_TRIES_UNANSWERED)
+        isTransient(last.status) && tries < (this.#answered ? MAX_TRIES : MAX_TRIES_UNANSWERED)
           ? last.leastWaitMs
           : undefined,
       firstBackoffMs: FIRST_BACKOFF_MS,
@@ -98,7 +95,7 @@ export class SvixClient {
       ? new SvixError(`Svix answered ${route} with ${status}.`, status)
       : new SvixError(`${this.#access.url} did not answer ${route}: ${text}.`);
     if (status === 401) this.stop(new SvixError("Svix refused the token. Check it, and the URL.", status));
-    this.#failuresInARow = mayPass(status) ? this.#failuresInARow + 1 : 0;
+    this.#failuresInARow = isTransient(status) ? this.#failuresInARow + 1 : 0;
     if (this.#failuresInARow === MAX_FAILURES_IN_A_ROW) this.stop(failure);
     if (status !== 200) throw failure;
     try {
@@ -108,7 +105,7 @@ export class SvixClient {
     }
   }
 
-  /** With no answer, the status is 0 and the text is the reason. */
+  /** Makes one request. If nothing answers, the status is 0 and the text is the reason. */
   async #tryOnce(path: string): Promise<{ status: number; text: string; leastWaitMs: number }> {
     const { url, token } = this.#access;
     try {
@@ -118,13 +115,14 @@ export class SvixClient {
           accept: "application/json",
           "user-agent": `Hookwright/${VERSION}`,
         },
-        // The token goes only where the operator has said.
+        // Redirects are not followed, so that the token goes only to the address that the operator gave.
         redirect: "manual",
         signal: AbortSignal.timeout(TIMEOUT_MS),
       });
       this.#answered = true;
       const leastWaitMs = retryAfterMs(response.headers.get("retry-after"), Date.now());
-      return { status: response.status, text: await readText(response), leastWaitMs };
+      const body = await readAll(response.body, MAX_REPLY_BYTES, tooLarge);
+      return { status: response.status, text: body.toString(), leastWaitMs };
     } catch (error) {
       return { status: 0, text: whyFetchFailed(error), leastWaitMs: 0 };
     }

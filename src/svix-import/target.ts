@@ -8,18 +8,21 @@ import type { Outcome, Remark } from "./report.js";
 
 const MAX_CONCURRENT_EDITS = 10;
 
-/** What an import writes to. */
+/** The instance that an import writes to. */
 export interface ImportTarget extends Pick<Context, "store" | "vault" | "clock" | "scripts"> {
   policy: AddressPolicy;
   resolver: Resolve | undefined;
 }
 
-/** What an import remembers of a resource, by which the next tells Svix's changes from the operator's. */
+/**
+ * What an import remembers about a resource, committed together with it in the `imports` table. The next run compares
+ * both sides with this, to tell Svix's changes from the operator's.
+ */
 export interface Baseline {
   digests: Digests;
-  /** The reasons for which an endpoint has been paused. None pauses it a second time. */
+  /** The keys of the reasons that have already paused an endpoint. No reason pauses it a second time. */
   holds?: string[];
-  /** Whether the pause is an import's, and has not been seen lifted. */
+  /** Whether an import paused the endpoint, and no later import has found it unpaused. */
   held?: boolean;
 }
 
@@ -34,15 +37,15 @@ export interface Result {
   remarks: Remark[];
 }
 
-/** Reads, plans and writes one resource, and starts over if another change came between. */
-export async function bringOver<Local>(
+/** Reads, plans and writes one resource, and starts again if another change to it came in between. */
+export async function importResource<Local>(
   { store, vault, dryRun }: ImportTarget & { dryRun: boolean },
   id: string,
-  find: () => Promise<Local | undefined>,
-  plan: (local: Local | undefined, baseline: Baseline) => Promise<Plan>,
+  find: () => Promise<Local>,
+  plan: (local: Local, baseline: Baseline) => Promise<Plan>,
 ): Promise<Result> {
   for (let tries = 1; ; tries++) {
-    // First, so that a concurrent import cannot make a new resource look deleted.
+    // The baseline is read before the resource, so that a concurrent import cannot make a new resource look deleted.
     const previous = await store.imports.get(id);
     const local = await find();
     if (previous !== undefined && !local) {
@@ -64,7 +67,7 @@ export async function bringOver<Local>(
         });
       return { outcome: local ? (write ? "updated" : "unchanged") : "created", remarks };
     } catch (error) {
-      // A uid or a name that is taken may have been taken by another import, for this very resource.
+      // A conflict over a uid or a name may come from another import that has just created this very resource.
       const overtaken = hasCode(error, "stale_revision") || (await store.imports.get(id)) !== previous;
       if (!overtaken || tries === MAX_CONCURRENT_EDITS) throw error;
     }

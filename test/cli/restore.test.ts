@@ -25,7 +25,7 @@ test("a restore changes nothing unless it can work, and leaves no old log to cor
   expect(await refusal(`${backup}.empty`)).toBe("invalid_setting");
   expect(readdirSync(dirname(database))).toEqual(files);
 
-  // As after a crash.
+  // A crash leaves the write-ahead log beside the database, as this does.
   renameSync(`${backup}.log`, `${database}-wal`);
   const { replaced } = JSON.parse((await restore()).stdout);
   copyFileSync(`${database}.key`, `${replaced}.key`);

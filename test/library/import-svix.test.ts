@@ -30,7 +30,7 @@ async function setUp() {
   };
 }
 
-/** What a report says of an endpoint, or of an application itself. */
+/** Returns the report's findings about an endpoint, or about an application itself. */
 const about = (report: ImportReport, { id }: any) =>
   report.findings.filter(({ app, endpoint }) => (endpoint ?? app) === id).map(({ level, code }) => `${level} ${code}`);
 
@@ -302,7 +302,7 @@ test.runIf(ON_SQLITE)("at most eight requests are in flight", async () => {
   const { svix, add, run } = await setUp();
   for (const app of [svix.addApp(), svix.addApp(), svix.addApp()]) for (let n = 0; n < 6; n++) add({}, app);
   svix.inject({ status: 429 }, Infinity, ({ path }) => path.endsWith("/secret"));
-  // Nothing leaves its wait, so the requests that have been made are those that hold a place.
+  // No retry wait ever ends here, so the requests made so far are exactly those that count as in flight.
   const held: (() => void)[] = [];
   let stuck = true;
   const running = run({ dryRun: true, wait: async () => stuck && new Promise<void>((go) => held.push(go)) });

@@ -141,7 +141,7 @@ describe("runDue", () => {
     await expect(hooks.runDue({ for: "1s" })).rejects.toThrow(/in place of start/);
   });
 
-  test("waits out the turn of a relay that has died", async () => {
+  test("waits out the leader lease of a relay that has died", async () => {
     const { database, hooks, receiver } = await withEndpoint({ start: false });
     await insert(database, {});
     await sql(database, "INSERT INTO hookwright.turns VALUES ('relay', 'dead', ?)", [Date.now() + 1000]);

@@ -29,11 +29,11 @@ const subscription = ({ number, customer }: Facts): Data => ({
   id: `sub_${number}`,
   customer,
   plan: "team",
-  reservations: 3 + (number % 40),
+  seats: 3 + (number % 40),
 });
 const customer = ({ customer: id }: Facts): Data => ({ id, email: `billing@${id.replace("_", "-")}.example` });
 
-/** Each type's description, how its data is made, and how often it happens. */
+/** Each type's description, the function that makes its data, and its share of the traffic. */
 const TYPES: Record<string, [description: string, make: (facts: Facts) => Data, weight: number]> = {
   "invoice.created": ["A draft invoice was finalised and sent to the customer.", invoice, 4],
   "invoice.paid": ["An invoice was paid in full.", invoice, 5],
@@ -77,7 +77,7 @@ export async function createEventTypes(hooks: Hookwright): Promise<void> {
   );
 }
 
-/** `number` makes its ids. */
+/** Makes a random event, whose ids are derived from `number`. */
 export function makeEvent(number: number, type = pick(WEIGHTED), who = `cus_${randomInt(1010, 1090)}`): Event {
   const make = TYPES[type]?.[1] ?? customer;
   const facts = { number, customer: who, amount: 100 * randomInt(9, 900), currency: pick(["eur", "usd", "gbp"]) };

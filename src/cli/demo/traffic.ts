@@ -13,7 +13,7 @@ const SENDER = { address: "127.0.0.1" };
 
 type Fault = "none" | "repeat" | "forged";
 
-/** The publishers and providers of the demo. */
+/** Plays the demo's publishers and providers. */
 export class Traffic {
   readonly #hooks: Hookwright;
   readonly #clock: Clock;
@@ -25,7 +25,7 @@ export class Traffic {
     this.#clock = clock;
   }
 
-  /** One event: two in three are published, and the others come from a provider. */
+  /** Makes one event. Two in three are published, and the rest come from a provider. */
   async one(): Promise<void> {
     if (randomInt(3) > 0) return this.#publish(pick(BUSY_APPS));
     const roll = randomInt(25);
@@ -35,13 +35,13 @@ export class Traffic {
     );
   }
 
-  /** What the poller's consumer does. */
+  /** Reads a page as the poller's consumer would. */
   async poll(): Promise<void> {
     const options = { limit: 250, ...(this.#iterator && { iterator: this.#iterator }) };
     this.#iterator = (await this.#hooks.pollers.consumerPoll("acme", "warehouse", "loader", options)).iterator;
   }
 
-  /** One of each thing that needs attention, so that none is left to chance. */
+  /** Causes one of each problem that needs attention, so that the demo does not depend on chance to show them. */
   async trouble(database: string): Promise<void> {
     for (let count = 0; count < 3; count++) await this.#publish("contoso", "subscription.updated", REFUSED_CUSTOMER);
     await Promise.all(["acme", "northwind", "fabrikam", "fabrikam"].map((app) => this.#publish(app, "invoice.paid")));

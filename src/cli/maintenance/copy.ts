@@ -18,7 +18,7 @@ export async function copy({ given, terminal, flags }: CommandInput<{ from: stri
   if (from.kind !== "sqlite") throw settingError("--from", "must be the path of a SQLite file");
   if (to.kind !== "postgres") throw settingError("--to", "must be a postgres:// URL");
 
-  // Opening each brings it to the same format, and shows that one key serves both.
+  // Opening both databases brings them to the same format, and proves that one key opens both.
   const keyInEnvironment = givenKey(given, "encryptionKey");
   const { store, key } = await openStore(from, keyInEnvironment);
   await store.close();

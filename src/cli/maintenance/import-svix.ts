@@ -46,14 +46,14 @@ export async function importFromSvix({
   const token = given.optional("svixToken", parseHeaderWord);
   if (token === undefined) throw settingError("HOOKWRIGHT_SVIX_TOKEN", "must be set to an API token of Svix's");
   const url = parseOptional("--url", flags.url ?? hostedUrl(token), parseApiUrl);
-  // The SDK would fall back on hosted Svix, and so send it the token of somebody's own server.
+  // Svix's SDK would fall back on hosted Svix here, which would send it the token of a self-hosted server.
   if (url === undefined) throw settingError("--url", "is required, since the token names no region of hosted Svix");
   if (isExposed(url)) terminal.note("--url is plain HTTP, so the token and the secrets cross the network unencrypted.");
   const { dryRun = false } = flags;
   const [location, options] = [locate(given), given.options()];
   if (isMissing(location))
     terminal.note(`There is no database at ${shown(location)}, so a new one ${dryRun ? "would be" : "is"} made.`);
-  // A dry run makes no database and upgrades none.
+  // A dry run must neither create nor upgrade a database, so a temporary one stands in for a missing one.
   const scratch = dryRun && isMissing(location) ? mkdtempSync(join(tmpdir(), "hookwright-")) : undefined;
   if (dryRun)
     Object.assign(options, scratch ? { database: join(scratch, "empty.db"), migrate: true } : { migrate: false });

@@ -15,7 +15,7 @@ export async function migrate(call: MigrateCall): Promise<Exit> {
   return EXIT.ok;
 }
 
-/** It connects to nothing: `--database` only says which kind of SQL is wanted. */
+/** Prints the SQL without connecting to anything. `--database` only chooses the dialect. */
 async function printMigration({ given, terminal, flags: { fromFormat } }: MigrateCall): Promise<Exit> {
   const sqlite = locate(given).kind === "sqlite";
   const { migrationSql } = await (sqlite

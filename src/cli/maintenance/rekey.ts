@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { HookwrightError } from "../../domain/errors.js";
+import { hasCode } from "../../domain/errors.js";
 import { KEY_BYTES } from "../../domain/vault.js";
 import { settingError } from "../../settings.js";
 import { openStore } from "../../store/open.js";
@@ -12,7 +12,7 @@ export async function rekey({ given, terminal }: CommandInput): Promise<Exit> {
   const location = existing(locate(given));
   const [current, wanted] = [givenKey(given, "encryptionKey"), givenKey(given, "newEncryptionKey")];
   const besidePath = location.kind === "sqlite" && !current ? location.path : undefined;
-  // A key that only this process knew would be lost with it.
+  // Without a key file the user must supply the new key, since a generated one would be lost with this process.
   if (!besidePath && !wanted)
     throw settingError("HOOKWRIGHT_NEW_ENCRYPTION_KEY", "is required. Make one with: openssl rand -base64 32");
   const newKey = wanted ?? randomBytes(KEY_BYTES);
@@ -22,13 +22,13 @@ export async function rekey({ given, terminal }: CommandInput): Promise<Exit> {
     if (Buffer.compare(oldKey, newKey) === 0)
       throw settingError("HOOKWRIGHT_NEW_ENCRYPTION_KEY", "is the key that is in use");
     if (besidePath) {
-      // Opening has adopted a staged key that was committed, so one that is left never was.
+      // Opening the store has adopted any staged key whose rekey committed, so a staged key that remains was never in
+      // use.
       discardStagedKey(besidePath);
       stageKey(besidePath, newKey);
     }
     const count = await store.keyCheck.rekey({ oldKey, newKey, now: store.clock.now() }).catch((error: unknown) => {
-      if (besidePath && error instanceof HookwrightError && error.code === "database_in_use")
-        discardStagedKey(besidePath);
+      if (besidePath && hasCode(error, "database_in_use")) discardStagedKey(besidePath);
       throw error;
     });
     const [keyFile, oldKeyFile] = besidePath ? [keyFileOf(besidePath), adoptStagedKey(besidePath)] : [null, null];

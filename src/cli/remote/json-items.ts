@@ -2,7 +2,7 @@ import { messageOf } from "../../domain/errors.js";
 import { membersOf } from "../../domain/json/json-text.js";
 import { settingError } from "../../settings.js";
 
-/** One JSON value, as it was written, and where. */
+/** One JSON value exactly as it was written, with its place in the input for error messages. */
 export interface Item {
   text: string;
   place: string;
@@ -23,7 +23,10 @@ export function checkedItem(text: string, place: string): Item {
   return { text: text.trim(), place };
 }
 
-/** The parser does not always say where it stopped, so this finds the fewest lines that are wrong and not just unfinished. */
+/**
+ * Finds the line of a syntax error, which the parser does not always give. It bisects for the fewest lines that are
+ * wrong, and not merely unfinished.
+ */
 function lineOfFault(lines: string[]): number {
   let [good, bad] = [0, lines.findLastIndex((line) => line.trim() !== "") + 1];
   while (bad - good > 1) {
@@ -47,7 +50,10 @@ function itemsOfArray(text: string, name: string): Item[] {
   });
 }
 
-/** One value, an array of them, or one on each line. A byte-order mark and CRLF belong to the file, not to its events. */
+/**
+ * Splits input that is one value, an array of values, or one value on each line. A byte-order mark and CRLF belong to
+ * the file, and are not kept in its events.
+ */
 export function splitItems(written: string, name: string): Item[] {
   const text = written.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
   const lines = text.split("\n");
@@ -59,7 +65,7 @@ export function splitItems(written: string, name: string): Item[] {
   const fault = faultIn(text);
   if (!fault)
     return text.trimStart().startsWith("[") ? itemsOfArray(text, name) : [{ text: text.trim(), place: first.place }];
-  // The second counts too, in case the first is the broken one.
+  // The second line can also show that this is JSON Lines, in case the first line is the broken one.
   const isLines =
     !faultIn(first.line) || (first.line.trim() !== "[" && second?.line.startsWith("{") && !faultIn(second.line));
   if (isLines) return eachLine();

@@ -1,6 +1,7 @@
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../../domain/quantities.js";
+import { shownSecret } from "../../endpoints/secrets.js";
 import { settingError } from "../../settings.js";
 import { checkPasted } from "../../signatures/keys.js";
 import { type NamedScheme, schemeFor } from "../../signatures/schemes/by-name.js";
@@ -9,10 +10,10 @@ import { isSuccess, type Reply } from "../http.js";
 import { readSecret, type SecretFlags } from "../input.js";
 import { parseFlag, parseHttpUrl, parseList, parseOptional, parseTime } from "../parsers.js";
 import { EXIT, type Exit, excerpt, type Terminal } from "../terminal.js";
-import { Feed, type FeedEvent, pollerUid } from "./feed.js";
-import { createForwarder, type Forwarder, secretFor } from "./forwarder.js";
+import { type Feed, type FeedEvent, openFeed, pollerUid } from "./feed.js";
+import { type ForwardTarget, forward, secretFor } from "./forwarder.js";
 import { endpointPathOf, flagOf, labelOf, type OwnerFlags, requiredOwner } from "./owner.js";
-import { isPassing, Server } from "./server.js";
+import { isTransient, Server } from "./server.js";
 
 const WAIT_SECONDS = 25;
 const PAGE_SIZE = 100;
@@ -29,7 +30,7 @@ interface ListenFlags extends OwnerFlags, SecretFlags {
   remove?: true;
 }
 
-/** Tries until it works, or resolves to undefined once the user has asked to stop. */
+/** Repeats `attempt` until it succeeds. It resolves to undefined if the user asks to stop first. */
 async function persist<T>(terminal: Terminal, stop: AbortSignal, attempt: () => Promise<T>): Promise<T | undefined> {
   for (let failures = 0; !stop.aborted; failures++) {
     try {
@@ -38,7 +39,7 @@ async function persist<T>(terminal: Terminal, stop: AbortSignal, attempt: () => 
       return result;
     } catch (error) {
       if (stop.aborted) break;
-      if (!isPassing(error)) throw error;
+      if (!isTransient(error)) throw error;
       if (failures === 0) terminal.note(error.message, "Trying again until it answers. Nothing is lost meanwhile.");
       await sleep(Math.min(100 * 2 ** failures, MAX_RETRY_GAP_MS), null, { signal: stop }).catch(() => {});
     }
@@ -49,7 +50,7 @@ async function persist<T>(terminal: Terminal, stop: AbortSignal, attempt: () => 
 function show(terminal: Terminal, event: FeedEvent, reply: Reply | undefined): Promise<void> {
   if (terminal.json) {
     const forwarded = reply && { status: reply.status, durationMs: reply.durationMs, response: reply.text };
-    // As text, so that large numbers keep their digits.
+    // The line is built as text, so that large numbers keep their digits.
     const line = event.json.replace(/[\t\r\n]/g, " ");
     return terminal.print([forwarded ? `${line.slice(0, -1)},"forwarded":${JSON.stringify(forwarded)}}` : line]);
   }
@@ -60,21 +61,20 @@ function show(terminal: Terminal, event: FeedEvent, reply: Reply | undefined): P
   return terminal.print([`${head}  → ${reply.status} in ${reply.durationMs} ms${response}`]);
 }
 
-async function follow(
-  terminal: Terminal,
-  stop: AbortSignal,
-  {
-    feed,
-    forwarder,
-    count,
-    start,
-  }: { feed: Feed; forwarder: Forwarder | undefined; count: number; start: string | undefined },
-  ready: () => void,
-): Promise<Exit> {
+interface Reading {
+  feed: Feed;
+  target: ForwardTarget | undefined;
+  count: number;
+  start: string | undefined;
+}
+
+/** Prints or forwards events until `count` is reached or the user stops. It calls `ready` after the first read. */
+async function follow(terminal: Terminal, { feed, target, count, start }: Reading, ready: () => void): Promise<Exit> {
+  const stop = terminal.host.trapStop();
   let [iterator, left, refused] = [start, count, false];
   let announced = false;
-  // Only a whole page can be acknowledged, so events that may fail one by one are read one by one.
-  const size = (): number => (forwarder ? 1 : Math.min(left, PAGE_SIZE));
+  // Only a whole page can be acknowledged, so events are read one at a time when forwarding, where each may fail.
+  const size = (): number => (target ? 1 : Math.min(left, PAGE_SIZE));
   pages: while (left > 0) {
     const page = await persist(terminal, stop, () => feed.read(iterator, size(), announced ? WAIT_SECONDS : 0, stop));
     if (!page) break;
@@ -82,8 +82,8 @@ async function follow(
     announced = true;
     for (const event of page.events) {
       let reply: Reply | undefined;
-      if (forwarder && !event.expired) {
-        reply = await persist(terminal, stop, () => forwarder.forward(event, stop));
+      if (target && !event.expired) {
+        reply = await persist(terminal, stop, () => forward(target, event, stop));
         if (!reply) break pages;
         refused ||= !isSuccess(reply);
       }
@@ -105,11 +105,11 @@ export async function listen(call: CommandInput<ListenFlags>): Promise<Exit> {
   const { events, forwardTo, scheme, since, consumer = hostname() } = flags;
   const owner = requiredOwner(flags);
   const eventTypes = parseOptional("--events", events, parseList);
-  const target = parseOptional("--forward-to", forwardTo, parseHttpUrl);
+  const url = parseOptional("--forward-to", forwardTo, parseHttpUrl);
   const after = parseOptional("--since", since, parseTime);
   if (flags.count !== undefined && !/^[1-9]\d{0,14}$/.test(flags.count))
     throw settingError("--count", "must be a whole number, 1 or more");
-  const own = target && (await readSecret(call));
+  const own = url && (await readSecret(call));
   if (own !== undefined) parseFlag("secret", () => schemeFor(scheme).signingKey(checkPasted(own)));
   const server = new Server(call);
 
@@ -120,19 +120,18 @@ export async function listen(call: CommandInput<ListenFlags>): Promise<Exit> {
     return EXIT.ok;
   }
 
-  const feed = await Feed.open(server, owner, eventTypes, consumer);
-  const forwarder = target && createForwarder(target, scheme, own ?? secretFor(scheme, feed.token));
+  const feed = await openFeed(server, owner, eventTypes, consumer);
+  const target = url && { url, scheme, secret: own ?? secretFor(scheme, feed.token) };
   const start = after && (await feed.seek(after));
-  if (after && feed.isYoungerThan(after))
+  if (after && after.getTime() < feed.createdAt)
     terminal.note(
       "The poller is younger than --since, and was not given what came before it. To add that:",
       `  hookwright replay ${flagOf(owner)} --endpoint ${uid} --which missing --since ${after.toISOString()}`,
     );
-  const reading = { feed, forwarder, start, count: Number(flags.count ?? Infinity) };
-  return follow(terminal, terminal.host.trapStop(), reading, () => {
+  return follow(terminal, { feed, target, start, count: Number(flags.count ?? Infinity) }, () => {
     if (target)
       terminal.note(
-        `Forwarding to ${target.origin}${target.pathname}, signed as ${scheme}. Verify with ${own ? "your secret" : forwarder?.secret}`,
+        `Forwarding to ${target.url.origin}${target.url.pathname}, signed as ${scheme}. Verify with ${own ? "your secret" : shownSecret(target.secret)}`,
       );
     terminal.note(`Listening to ${labelOf(owner)} through the poller ${uid}, as ${consumer}. Ctrl-C stops.`);
   });

@@ -8,7 +8,7 @@ export interface OwnerFlags {
   source?: string;
 }
 
-/** An application or a source, as the API names it or as the user did. */
+/** An application or a source. `id` is whatever the API or the user called it, and so may be a uid. */
 export interface Owner {
   kind: "app" | "source";
   id: string;
@@ -25,7 +25,7 @@ export interface FoundMessage {
   owner: Owner;
 }
 
-/** One part of a path. A URL would take a lone dot or two for a step along it. */
+/** Encodes one segment of a path. It refuses `.` and `..`, which a URL would resolve as steps. */
 export function segment(ref: string): string {
   if (/^\.{0,2}$/.test(ref)) throw settingError(JSON.stringify(ref), "is not an id or a uid");
   return encodeURIComponent(ref);
@@ -53,12 +53,12 @@ export const labelOf = ({ kind, id, uid }: Owner): string =>
 
 export const flagOf = ({ kind, id, uid }: Owner): string => `--${kind} ${uid ?? id}`;
 
-/** By message id or event id. Several owners may have the same event id. */
+/** Finds messages by message id or event id. There may be several, since owners can share an event id. */
 export async function findMessages(server: Server, ref: string, flags: OwnerFlags): Promise<FoundMessage[]> {
   const owner = namedOwner(flags);
   const path = segment(ref);
   if (!owner) return (await server.list<FoundMessage>("/api/v1/msg", MAX_MATCHES, { q: ref })).items;
-  // A misspelt owner must not look like a missing message.
+  // The owner is read first, so that a misspelt owner does not look like a missing message.
   await server.get(pathOf(owner));
   try {
     return [{ ...(await server.get<FoundMessage>(`${pathOf(owner)}/msg/${path}`, { with_content: false })), owner }];

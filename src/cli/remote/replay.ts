@@ -1,10 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Static } from "typebox";
+import type { TaskOut } from "../../api/wire/task.js";
 import { MINUTE, SECOND } from "../../domain/quantities.js";
 import { settingError } from "../../settings.js";
 import type { CommandInput } from "../command.js";
 import { parseFlag, parseList, parseOptional, parseTime } from "../parsers.js";
 import { progressBar } from "../progress.js";
 import { CommandError, EXIT, type Exit, some } from "../terminal.js";
+import { type Attempt, attemptLine, attemptsOf, deliveriesOf, type Endpoint, nameOf } from "./message-history.js";
 import {
   endpointPathOf,
   type FoundMessage,
@@ -15,8 +18,7 @@ import {
   pathOf,
   requiredOwner,
 } from "./owner.js";
-import { Refusal, Server } from "./server.js";
-import { type Attempt, attemptsOf, deliveriesOf, type Endpoint, nameOf, tellAttempt } from "./story.js";
+import { Refusal, Server, type Wire } from "./server.js";
 
 const MAX_ATTEMPT_WAIT_MS = MINUTE;
 const ROUTES = { failed: "recover", missing: "replay-missing", all: "bulk-replay" };
@@ -31,11 +33,7 @@ interface ReplayFlags extends OwnerFlags {
   wait: boolean;
 }
 
-interface Task {
-  id: string;
-  status: "running" | "finished" | "failed";
-  data: { total: number | null; progress: number; messagesSent: number; cancelled: boolean; error?: string };
-}
+type Task = Wire<Static<typeof TaskOut>>;
 
 interface Resend {
   endpoint: Endpoint;
@@ -43,10 +41,10 @@ interface Resend {
   attempt: Attempt | null;
 }
 
-/** Soon at first, and then once a second. */
+/** Waits between polls: briefly at first, and a second at most. */
 const pause = (round: number): Promise<void> => sleep(Math.min(20 * 2 ** round, SECOND));
 
-/** Nothing can be sent to an endpoint while it is disabled, and only the user can say that it should not be. */
+/** Enables a disabled endpoint, to which nothing can be sent, but only if the user has asked for that. */
 async function enableIfAsked(
   { terminal, flags }: CommandInput<ReplayFlags>,
   server: Server,
@@ -116,7 +114,7 @@ async function replayOne(call: CommandInput<ReplayFlags>, ref: string): Promise<
   await terminal.result(
     { id: message.id, results },
     results.map(({ endpoint, outcome, refusal, attempt }) =>
-      `${message.id} to ${endpoint}: ${outcome}  ${refusal ?? (attempt ? tellAttempt(attempt) : "")}`.trimEnd(),
+      `${message.id} to ${endpoint}: ${outcome}  ${refusal ?? (attempt ? attemptLine(attempt) : "")}`.trimEnd(),
     ),
   );
   return results.every(({ outcome }) => outcome === "delivered" || outcome === "queued") ? EXIT.ok : EXIT.no;
@@ -144,7 +142,7 @@ async function replayPeriod(call: CommandInput<ReplayFlags>): Promise<Exit> {
     task = await server.get<Task>(`/api/v1/background-task/${task.id}`);
     if (task.data.total) progress(Math.round(task.data.progress * task.data.total), task.data.total);
   }
-  const { messagesSent, cancelled, error } = task.data;
+  const { messagesSent = 0, cancelled, error } = task.data;
   const queued = some(messagesSent, "delivery", "deliveries");
   const endings = {
     running: `Started ${task.id}.`,

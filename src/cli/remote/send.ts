@@ -7,24 +7,20 @@ import { checkEvent, toMessage } from "../../sending/event.js";
 import { MAX_BATCH } from "../../sending/publisher.js";
 import { settingError } from "../../settings.js";
 import type { CommandInput } from "../command.js";
+import { flagOf } from "../flags.js";
 import { nameOfInput, readText } from "../input.js";
 import { parseFlag } from "../parsers.js";
 import { progressBar } from "../progress.js";
 import { CommandError, EXIT, type Exit, some } from "../terminal.js";
 import { checkedItem, type Item, splitItems } from "./json-items.js";
 import { pathOf } from "./owner.js";
-import { isPassing, Refusal, Server } from "./server.js";
+import { isTransient, Refusal, Server } from "./server.js";
 
 const MAX_INPUT_BYTES = 256 * MIB;
 const MAX_BATCH_BYTES = 8 * MIB;
-/** The most that any server takes. Its own limit is known only to it. */
+/** This is the largest payload that any server accepts. The server's own limit may be lower, and is not known here. */
 const MAX_PAYLOAD_BYTES = 32 * MIB;
-const NEED_TYPE = {
-  envelope: "--envelope",
-  apiVersion: "--api-version",
-  orderingKey: "--ordering-key",
-  eventId: "--event-id",
-};
+const NEED_TYPE = ["envelope", "apiVersion", "orderingKey", "eventId"];
 
 interface SendFlags {
   app: string;
@@ -53,7 +49,10 @@ async function readItems({ terminal, flags, args: [file] }: CommandInput<SendFla
   return items;
 }
 
-/** Each as the API takes it, checked by the API's own rules. It is put together as text, which keeps the payload's bytes. */
+/**
+ * Turns items into the API's messages, and checks them by the API's own rules. Each is assembled as text, which keeps
+ * the payload's bytes.
+ */
 function toMessages(items: Item[], { type, envelope, apiVersion, orderingKey, eventId }: SendFlags): Item[] {
   const head = JSON.stringify({ eventType: type, apiVersion, orderingKey, eventId }).slice(0, -1);
   const places = new Map<string, string>();
@@ -86,7 +85,7 @@ function inBatches(messages: Item[]): Item[][] {
   return batches;
 }
 
-/** The server counts within a batch, and the user by lines. */
+/** Restates the server's error, which names an index in the batch, with the line of the user's input. */
 function located(error: unknown, batch: Item[]): string {
   const reason = messageOf(error).replace(/\.?$/, ".");
   const [whole = "", index] = (error instanceof Refusal && /^messages\.(\d+)(\.|: )/.exec(reason)) || [];
@@ -96,9 +95,8 @@ function located(error: unknown, batch: Item[]): string {
 export async function send(call: CommandInput<SendFlags>): Promise<Exit> {
   const { terminal, flags } = call;
   const { app, idempotencyKey = randomUUID() } = flags;
-  for (const [name, flag] of Object.entries(NEED_TYPE))
-    if (name in flags && flags.type === undefined)
-      throw settingError(flag, "needs --type. A whole message has its own");
+  const stray = flags.type === undefined && NEED_TYPE.find((name) => name in flags);
+  if (stray) throw settingError(flagOf(stray), "needs --type. A whole message has its own");
   if (!/^[!-~]{1,256}$/.test(idempotencyKey))
     throw settingError("--idempotency-key", "must be up to 256 characters of printable ASCII, with no spaces");
   const server = flags.dryRun ? undefined : new Server(call);
@@ -109,7 +107,8 @@ export async function send(call: CommandInput<SendFlags>): Promise<Exit> {
     return EXIT.ok;
   }
 
-  // Once the server has answered, passing trouble is waited out.
+  // This cheap request finds a wrong address or token early. Once the server has answered, transient errors are
+  // retried.
   await server.get("/api/v1/egress-ips");
   const batches = inBatches(messages);
   const resume = `run it again with --idempotency-key ${idempotencyKey}`;
@@ -124,8 +123,9 @@ export async function send(call: CommandInput<SendFlags>): Promise<Exit> {
         idempotencyKey: `${idempotencyKey}:${index}`,
       })
       .catch((error: unknown) => {
-        const sent = `${ids.length} of ${messages.length} were sent${isPassing(error) ? `, and perhaps ${batch.length} more` : ""}`;
-        const next = ids.length > 0 || isPassing(error) ? `${sent}. To send the rest, ${resume}` : "Nothing was sent.";
+        const sent = `${ids.length} of ${messages.length} were sent${isTransient(error) ? `, and perhaps ${batch.length} more` : ""}`;
+        const next =
+          ids.length > 0 || isTransient(error) ? `${sent}. To send the rest, ${resume}` : "Nothing was sent.";
         throw new CommandError(
           error instanceof CommandError ? error.code : "invalid_setting",
           `${located(error, batch)} ${next}`,

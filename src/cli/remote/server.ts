@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Issue } from "../../domain/errors.js";
-import type { Page } from "../../domain/paging.js";
+import { MAX_PAGE_SIZE, type Page } from "../../domain/paging.js";
 import { MIB, MINUTE } from "../../domain/quantities.js";
 import { isLoopback } from "../../runtime/api-calls.js";
 import { settingError } from "../../settings.js";
@@ -13,21 +13,24 @@ import { exchange, isExposed, isSuccess, type Reply } from "../http.js";
 import { parseApiUrl, parseFlag, parseHeaderWord, parsePort } from "../parsers.js";
 import { CommandError } from "../terminal.js";
 
-// A page always holds one message, and a source's may be 64 MiB, as text and in base64.
+// A page always holds at least one message, and a source's message may be 64 MiB, sent both as text and in base64.
 const MAX_REPLY_BYTES = 384 * MIB;
 const RETRY_AFTER_MS = [200, 1000, 3000];
+
+/** A value as it reads after a trip through JSON, which turns times into text. */
+export type Wire<Value> = Value extends Date ? string : { [Name in keyof Value]: Wire<Value[Name]> };
 
 type Query = Record<string, string | number | boolean | null | undefined>;
 
 interface Request {
   query?: Query;
-  /** JSON text. */
+  /** The body, as JSON text. */
   body?: string;
   idempotencyKey?: string;
   signal?: AbortSignal | undefined;
 }
 
-/** The server's answer to a request that it would not carry out. */
+/** The error for a request that the server answered and would not carry out. */
 export class Refusal extends CommandError {
   readonly status: number;
 
@@ -38,15 +41,15 @@ export class Refusal extends CommandError {
   }
 }
 
-/** Whether the same request may do better later. */
-export function isPassing(error: unknown): error is CommandError {
+/** Whether the same request may succeed later. */
+export function isTransient(error: unknown): error is CommandError {
   if (error instanceof Refusal) return error.status === 429 || error.status >= 500;
   return error instanceof CommandError && error.code === "unreachable";
 }
 
 export const isNotFound = (error: unknown): boolean => error instanceof Refusal && error.code === "not_found";
 
-/** The file's token is for this machine's server, and is never sent to another. */
+/** Finds the admin token. The token in the file is for this machine's server, so it is never sent to another host. */
 function findToken(given: Given, url: string): [token: string, from: string] {
   const [token, variable] = [given.text("adminToken"), "HOOKWRIGHT_ADMIN_TOKEN"];
   if (token !== undefined) return [token, variable];
@@ -59,12 +62,12 @@ function findToken(given: Given, url: string): [token: string, from: string] {
   );
 }
 
-/** A running Hookwright, through its public API. */
+/** A client of a running Hookwright's REST API. */
 export class Server {
   readonly url: string;
   readonly #token: string;
   readonly #tokenFrom: string;
-  // A wrong address fails at once. Only a server that has been seen is waited for.
+  // Requests are retried only after the server has answered once, so that a wrong address fails at once.
   #seen = false;
 
   constructor({ given, terminal }: Pick<CommandInput, "given" | "terminal">) {
@@ -88,29 +91,30 @@ export class Server {
     await this.call("PATCH", path, { body: JSON.stringify(body) });
   }
 
-  /** The first `max` of a list, from at most 1,000 pages. */
+  /** Reads the first `max` items of a list, from at most 1,000 pages. */
   async list<T>(path: string, max: number, query: Query = {}): Promise<{ items: T[]; more: boolean }> {
     const items: T[] = [];
     let page: Page<T> | undefined;
     for (let pages = 0; pages < 1000 && items.length < max && !page?.done; pages++) {
       page = await this.get<Page<T>>(path, {
         ...query,
-        limit: Math.min(250, max - items.length),
+        limit: Math.min(MAX_PAGE_SIZE, max - items.length),
         iterator: page?.iterator,
       });
+      if (!Array.isArray(page.data)) throw settingError("--url", `${this.url} did not answer ${path} with a list`);
       items.push(...page.data);
     }
     return { items, more: !page?.done };
   }
 
-  /** Repeats a request that met passing trouble, which its idempotency key makes safe. */
+  /** Makes a request, and retries it after a transient error. The idempotency key makes that safe. */
   async call<T>(method: string, path: string, request: Request = {}): Promise<Reply & { json: T }> {
     const keyed = { idempotencyKey: randomUUID(), ...request };
     for (const waitMs of this.#seen ? RETRY_AFTER_MS : []) {
       try {
         return await this.callOnce(method, path, keyed);
       } catch (error) {
-        if (!isPassing(error) || request.signal?.aborted) throw error;
+        if (!isTransient(error) || request.signal?.aborted) throw error;
         await sleep(waitMs);
       }
     }

@@ -1,46 +1,27 @@
+import type { Overview as LibraryOverview } from "../../index.js";
 import { settingError } from "../../settings.js";
 import type { CommandInput } from "../command.js";
 import { EXIT, type Exit, excerpt, some } from "../terminal.js";
-import { endpointPathOf, findMessages, flagOf, labelOf, namedOwner, type Owner, type OwnerFlags } from "./owner.js";
-import { Refusal, Server } from "./server.js";
-import { ago, type Endpoint, nameOf, readStory, tellStory } from "./story.js";
+import { ago, type Endpoint, historyLines, nameOf, readHistory } from "./message-history.js";
+import { endpointPathOf, findMessages, flagOf, labelOf, namedOwner, type OwnerFlags } from "./owner.js";
+import { Refusal, Server, type Wire } from "./server.js";
 
-interface Backlog {
-  due: number;
-  scheduled: number;
-  capped: boolean;
-  oldestDueAt: string | null;
-}
+type Overview = Wire<LibraryOverview>;
+type Item = Overview["attention"][number];
 
-interface Item {
-  kind: string;
-  owner: Owner | null;
-  endpoint: { id: string; uid: string | null } | null;
-  since: string | null;
-  detail: string;
-  msgId?: string;
-}
-
-interface Overview {
-  backlog: { out: Backlog; in: Backlog };
-  counts: { apps: number; sources: number; endpoints: number };
-  attention: Item[];
-  truncated: boolean;
-}
-
-function backlogLine({ due, scheduled, capped, oldestDueAt }: Backlog): string {
+function backlogLine({ due, scheduled, capped, oldestDueAt }: Overview["backlog"]["out"]): string {
   const oldest = oldestDueAt ? `; the oldest came due ${ago(oldestDueAt)}` : "";
   return `${capped ? "at least " : ""}${due} due, ${scheduled} scheduled${oldest}`;
 }
 
-/** The command that looks into it, or mends it. */
+/** Suggests the command that investigates an item, or fixes it. */
 async function nextStep(server: Server, { kind, owner, endpoint, since, msgId }: Item): Promise<string | undefined> {
   if (!owner || !endpoint || !since || (kind !== "deliveries_failed" && kind !== "endpoint_disabled"))
     return msgId && `status ${msgId}`;
-  // A replay goes by when a message was published, which may be days before it failed.
+  // A replay selects by when a message was published, which may be days before it failed.
   const replay = `replay ${flagOf(owner)} --endpoint ${nameOf(endpoint)} --since ${since}`;
   if (kind === "endpoint_disabled") return `${replay} --which missing --enable`;
-  // It may have been deleted meanwhile, which is no reason to show nothing.
+  // The endpoint may have been deleted meanwhile, which must not keep the overview from being shown.
   const found = await server.get<Endpoint>(endpointPathOf(owner, endpoint.id)).catch(() => undefined);
   return found?.disabled ? `${replay} --enable` : replay;
 }
@@ -75,7 +56,7 @@ async function serverStatus(server: Server, { terminal }: CommandInput): Promise
     (error: unknown) =>
       error instanceof Refusal && error.code === "unhealthy" ? error.message : Promise.reject(error),
   );
-  // With the database away there are no figures, and the problem is the news.
+  // An unhealthy server may have lost its database and so have no overview. The health problem is shown either way.
   const overview = problem
     ? (await server.callOnce<Overview>("GET", "/api/v1/overview").catch(() => undefined))?.json
     : await server.get<Overview>("/api/v1/overview");
@@ -95,9 +76,9 @@ export async function status(call: CommandInput<OwnerFlags>): Promise<Exit> {
   const server = new Server(call);
   if (ref === undefined) return serverStatus(server, call);
 
-  const messages = await Promise.all((await findMessages(server, ref, flags)).map((each) => readStory(server, each)));
+  const messages = await Promise.all((await findMessages(server, ref, flags)).map((each) => readHistory(server, each)));
   const none = `No message has the id or event id ${JSON.stringify(ref)}. It never came, was refused, or is past the retention. An invalid event is found only by its message id.`;
-  const lines = messages.flatMap((story) => ["", ...tellStory(story)]).slice(1);
+  const lines = messages.flatMap((history) => ["", ...historyLines(history)]).slice(1);
   await terminal.result({ messages }, messages.length > 0 ? lines : [none]);
   return messages.length > 0 && messages.every(({ state }) => state === "delivered") ? EXIT.ok : EXIT.no;
 }

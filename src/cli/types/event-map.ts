@@ -19,7 +19,7 @@ const SCALARS = new Map([
   ["boolean", "boolean"],
   ["null", "null"],
 ]);
-// Whatever could end a line, steer a terminal, or make code read other than it runs.
+// These characters could end a line, control a terminal, or make code look different from what it does.
 const UNPRINTABLE = /[\p{C}\p{Zl}\p{Zp}]/gu;
 
 export interface Described {
@@ -33,7 +33,7 @@ function quoted(text: string): string {
   return JSON.stringify(text).replace(UNPRINTABLE, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 }
 
-/** An `@` is escaped, because the compiler obeys some tags. */
+/** Writes a doc comment. An `@` is escaped, because the compiler obeys some tags. */
 function comment(text: unknown, indent: string): string {
   if (typeof text !== "string" || text.trim() === "") return "";
   const safe = text.replace(UNPRINTABLE, " ").replaceAll("*/", "*\\/").replaceAll("@", "\\@");
@@ -55,7 +55,10 @@ function joined(parts: string[], operator: "|" | "&"): string {
 const identifier = (text: string): string =>
   text.replace(/(?:^|[^A-Za-z0-9]+)([A-Za-z0-9]?)/g, (_, first: string) => first.toUpperCase()).slice(0, 60);
 
-/** The type of one schema. What it refers to is added to `aliases`, under names that start with `prefix`. */
+/**
+ * Writes the type of one schema. The schemas that it refers to are added to `aliases`, under names that start with
+ * `prefix`.
+ */
 function typeFor(root: Fields, prefix: string, aliases: Map<string, string>): string {
   const names = new Map<unknown, string>();
   const [open, written] = [new Set<unknown>(), new Set<unknown>()];
@@ -68,12 +71,15 @@ function typeFor(root: Fields, prefix: string, aliases: Map<string, string>): st
     open.delete(target);
   }
 
-  /** An alias may refer to itself only from inside an object or an array. Any other cycle is cut. */
+  /**
+   * Names the target of a `$ref`. TypeScript lets an alias refer to itself only inside an object or an array, so any
+   * other cycle becomes `unknown`.
+   */
   function refer(ref: string, nested: boolean, depth: number): string {
     const target = resolveRef(root, ref);
     if (!isFields(target)) return target === false ? "never" : "unknown";
     if (!names.has(target)) {
-      // The underscore keeps it apart from every keyword and global type.
+      // The underscore keeps the name distinct from every keyword and global type.
       const plain = `${prefix}_${identifier(refPath(ref)?.at(-1) ?? "data")}`.replace(/^\d/, "_$&");
       let name = plain;
       for (let count = aliases.size; aliases.has(name); count++) name = `${plain}_${count}`;
@@ -121,7 +127,7 @@ function typeFor(root: Fields, prefix: string, aliases: Map<string, string>): st
     for (const choices of [schema.anyOf, schema.oneOf])
       if (Array.isArray(choices)) parts.push(joined(choices.map(inner), "|"));
     const values = "const" in schema ? [schema.const] : schema.enum;
-    // An object that says nothing of its own would only add an index signature to what it is combined with.
+    // An object with no members of its own is left out, since it would only add an index signature to the other parts.
     const idle = parts.length > 0 && schema.type === "object" && !schema.properties && !schema.required;
     const types = [...new Set(idle ? [] : typesOf(schema))];
     const ofType = (type: string): string =>
@@ -137,12 +143,15 @@ function typeFor(root: Fields, prefix: string, aliases: Map<string, string>): st
   }
 
   const type = render(root, "  ", 0);
-  // The map grows while it is walked.
+  // Declaring an alias may add more names to the map, and this loop visits those too.
   for (const target of names.keys()) declare(target, 0);
   return type;
 }
 
-/** `upTo` is a date or `latest`. Without it each type has its oldest version, which needs no `apiVersion` to publish. */
+/**
+ * Writes the `Events` interface. `upTo` is a date or `latest`. Without it, each type has its oldest version, which can
+ * be published with no `apiVersion`.
+ */
 export function eventMap(types: readonly Described[], upTo?: string): string {
   const aliases = new Map<string, string>();
   const members = types.map(({ name, description, schemas, versions }) => {

@@ -1,4 +1,5 @@
-import { MAX_PAGE_SIZE, type Page, pageRequest } from "../../domain/paging.js";
+import { Check } from "typebox/schema";
+import { pageRequest } from "../../domain/paging.js";
 import { ApiVersion } from "../../domain/schemas.js";
 import { settingError } from "../../settings.js";
 import { connectStore } from "../../store/open.js";
@@ -9,40 +10,22 @@ import { Server } from "../remote/server.js";
 import { EXIT, type Exit } from "../terminal.js";
 import { type Described, eventMap } from "./event-map.js";
 
-const MAX_PAGES = 1000;
+const MAX_TYPES = 250_000;
 
-async function allPages(read: (iterator: string | null) => Promise<Page<Described>>): Promise<Described[]> {
-  const types: Described[] = [];
-  let iterator: string | null = null;
-  for (let pages = 0; pages < MAX_PAGES; pages++) {
-    const page: Page<Described> = await read(iterator);
-    types.push(...page.data);
-    if (page.done) return types;
-    iterator = page.iterator;
-  }
-  throw settingError("types", `there are more than ${MAX_PAGES} pages of event types`);
-}
+type Listed = { items: Described[]; more: boolean };
 
 /** Event types hold no secret, so this needs no encryption key. */
-async function fromDatabase(given: Given): Promise<Described[]> {
+async function fromDatabase(given: Given): Promise<Listed> {
   const store = await connectStore(existing(locate(given)), false);
-  try {
-    return await allPages((iterator) =>
-      store.eventTypes.list(false, pageRequest({ iterator, limit: MAX_PAGE_SIZE }, "ascending", null)),
-    );
-  } finally {
-    await store.close();
-  }
+  const reading = store.eventTypes.list(false, pageRequest({ limit: MAX_TYPES }, "ascending", null));
+  const { data, done } = await reading.finally(() => store.close());
+  return { items: data, more: !done };
 }
 
-function fromServer(server: Server): Promise<Described[]> {
-  return allPages(async (iterator) => {
-    const query = { with_content: true, limit: MAX_PAGE_SIZE, iterator };
-    const page = await server.get<Page<Described>>("/api/v1/event-type", query);
-    if (!Array.isArray(page.data) || !page.data.every((type) => Array.isArray(type?.versions)))
-      throw settingError("--url", `${server.url} did not answer with Hookwright's event types`);
-    return page;
-  });
+async function fromServer(server: Server): Promise<Listed> {
+  const listed = await server.list<Described>("/api/v1/event-type", MAX_TYPES, { with_content: true });
+  if (listed.items.every((type) => Array.isArray(type?.versions))) return listed;
+  throw settingError("--url", `${server.url} did not answer with Hookwright's event types`);
 }
 
 export async function printTypes(
@@ -51,14 +34,12 @@ export async function printTypes(
   const { given, terminal } = call;
   const { url, database, apiVersion } = call.flags;
   if (url !== undefined && database !== undefined) throw settingError("--url", "cannot be given with --database");
-  if (
-    apiVersion !== undefined &&
-    apiVersion !== "latest" &&
-    !new RegExp(Reflect.get(ApiVersion, "pattern")).test(apiVersion)
-  )
+  if (apiVersion !== undefined && apiVersion !== "latest" && !Check(ApiVersion, apiVersion))
     throw settingError("--api-version", 'must be a date such as 2026-01 or 2026-01-31, or "latest"');
   const remote = url !== undefined || (given.text("url") !== undefined && given.text("database") === undefined);
-  const typescript = eventMap(await (remote ? fromServer(new Server(call)) : fromDatabase(given)), apiVersion);
+  const { items, more } = await (remote ? fromServer(new Server(call)) : fromDatabase(given));
+  if (more) throw settingError("types", `there are more than ${MAX_TYPES} event types`);
+  const typescript = eventMap(items, apiVersion);
   await terminal.result({ typescript }, typescript.trimEnd().split("\n"));
   return EXIT.ok;
 }

@@ -22,12 +22,18 @@ export const ExampleInput = closed({
   exampleIndex: maybe(Type.Integer({ minimum: 0, description: "Which of the schema's examples. Default: the first." })),
   envelope: maybe(Type.Boolean({ description: "Sends it as data, inside the envelope, and not as a payload." })),
 });
-/** Which example `endpoints.sendExample` sends. */
+/** Which example `endpoints.sendExample` sends, and in what form. */
 export type ExampleInput = Static<typeof ExampleInput>;
 const checkInput = checker(ExampleInput);
 
 export interface Examples {
-  /** Sends an example of a type, or `svix.ping`, to this endpoint alone, whatever it subscribes to. */
+  /**
+   * Sends an example of an event type to this endpoint alone, whatever the endpoint subscribes to. The payload is one
+   * of the examples in the type's schema, or is made up from that schema. The type `svix.ping` needs no schema.
+   *
+   * @example
+   * const message = await hooks.endpoints.sendExample("acme", "main", { type: "invoice.paid" });
+   */
   sendExample(app: string, endpoint: string, example: ExampleInput, options?: CallOptions): Promise<Message>;
 }
 
@@ -39,7 +45,7 @@ interface ExampleDeps extends Pick<Context, "kind" | "store" | "clock" | "newId"
 export function createExamples(deps: ExampleDeps): Examples {
   const { store, clock, newId, acceptor, maxPayloadBytes } = deps;
 
-  /** It is made in the endpoint's own version, and so needs no downgrade. */
+  /** Chooses or makes the example in the endpoint's own version, so that it needs no downgrade. */
   async function exampleFor(
     endpoint: EndpointRecord,
     { type, exampleIndex }: ExampleInput,

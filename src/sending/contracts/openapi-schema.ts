@@ -2,13 +2,14 @@ import { type Fields, isFields, refPath, resolveRef } from "../../domain/json/sc
 
 const MAX_HOPS = 32;
 
-// Only these hold schemas. A `$ref` anywhere else, as in an example, is data.
+// Only these keywords hold schemas. A `$ref` anywhere else, such as in an example, is data and is left alone.
 const SCHEMA_MAPS = new Set(["properties", "patternProperties", "dependentSchemas", "dependencies"]);
 const SCHEMAS = new Set([
   ...["allOf", "anyOf", "oneOf", "not", "if", "then", "else", "propertyNames", "additionalProperties"],
   ...["items", "prefixItems", "additionalItems", "contains", "unevaluatedItems", "unevaluatedProperties"],
 ]);
-// What is referred to is copied to the root, and an id would change what the new references mean.
+// These keywords are dropped because every referenced schema is copied to the root, and an `$id` would change what the
+// rewritten references mean.
 const DROPPED = new Set(["definitions", "$defs", "$id"]);
 
 function target(document: Fields, ref: string): unknown {
@@ -18,7 +19,7 @@ function target(document: Fields, ref: string): unknown {
   throw new Error(`the $ref ${JSON.stringify(ref.slice(0, 200))} ${fault}`);
 }
 
-/** What a chain of references ends at, under the fields that stand beside them. */
+/** Follows a chain of references to its end. A field that stands beside a `$ref` overrides the target's field. */
 export function followed(document: Fields, start: unknown): Fields {
   let node = isFields(start) ? start : {};
   for (let hops = 0; typeof node.$ref === "string"; hops++) {
@@ -30,7 +31,10 @@ export function followed(document: Fields, start: unknown): Fields {
   return node;
 }
 
-/** A schema that stands alone: all that it refers to is under its `definitions`, once, so cycles stay cycles. */
+/**
+ * Copies a schema out of its document, with everything that it refers to under its own `definitions`. Each target is
+ * copied once, so a cycle of references stays a cycle.
+ */
 export function standalone(document: Fields, root: unknown): Fields {
   const names = new Map<unknown, string>();
   const taken = new Set<string>();
@@ -61,12 +65,12 @@ export function standalone(document: Fields, root: unknown): Fields {
     return Object.fromEntries(kept.map(([keyword, value]) => [keyword, member(keyword, value)]));
   }
 
-  // Keywords beside a reference add to it, so only a lone one is replaced by its target.
+  // Keywords beside a `$ref` add to its target, so the root is replaced by the target only if it has no others.
   const lone = isFields(root) && Object.keys(root).length === 1 && typeof root.$ref === "string";
   const copied = copy(lone ? target(document, root.$ref as string) : root);
   const schema = isFields(copied) ? copied : {};
   const definitions: [string, unknown][] = [];
-  // The map grows while it is walked.
+  // Copying a definition may add more names to the map, and this loop visits those too.
   for (const [found, name] of names) definitions.push([name, copy(found)]);
   return definitions.length > 0 ? { ...schema, definitions: Object.fromEntries(definitions) } : schema;
 }

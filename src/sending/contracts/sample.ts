@@ -28,13 +28,13 @@ const FORMATS = new Map([
   ["byte", "AA=="],
 ]);
 
-/** One character of a pattern, or a class of them, and how often it must occur. */
+/** Matches one character of a pattern, or one class of characters, with its quantifier. */
 const ATOM = /(\[(?:\\.|[^\]\\]){0,200}\]|\\?.)(?:\{(\d+)(?:,\d*)?\}|[*+?])?\??/g;
 const CHARACTERS = [..."aA1", ...Array.from({ length: 95 }, (_, index) => String.fromCharCode(32 + index))];
 
 const numberIn = (value: unknown): number | undefined => (typeof value === "number" ? value : undefined);
 
-/** The examples that a schema gives for its whole value. */
+/** Returns the examples that a schema gives for its whole value, following a `$ref` at its root. */
 export function examplesIn(schema: Fields): unknown[] {
   const own = ({ examples, example }: Fields): unknown[] =>
     Array.isArray(examples) ? examples : example === undefined ? [] : [example];
@@ -42,7 +42,10 @@ export function examplesIn(schema: Fields): unknown[] {
   return found.length > 0 || typeof schema.$ref !== "string" ? found : own(fieldsIn(resolveRef(schema, schema.$ref)));
 }
 
-/** Only for a plain run of characters and classes, which is what ids and codes have. */
+/**
+ * Makes text that matches a pattern, if the pattern is a plain run of characters and classes, as those of ids and codes
+ * are.
+ */
 function matching(pattern: string): string | undefined {
   if (pattern.length > MAX_REPEATS || /[(|]/.test(pattern)) return undefined;
   try {
@@ -73,11 +76,14 @@ function sampleNumber(schema: Fields, whole: boolean): number {
   return found ?? (whole ? near : (low + high) / 2);
 }
 
-/** A value made from a schema's types, bounds and formats. It is the same every time. */
+/** Makes up a value from a schema's types, bounds and formats. The same schema always gives the same value. */
 export function sampleOf(root: Fields): unknown {
   let steps = 0;
 
-  /** `path` has the schemas that this one is inside. Undefined if it is among them, which ends a cycle. */
+  /**
+   * `path` lists the schemas that enclose this one. A schema that encloses itself gives undefined, which ends the
+   * cycle.
+   */
   function sample(schema: unknown, path: unknown[]): unknown {
     if (++steps > MAX_STEPS) throw invalid([], "the schema is too large to make an example from. Give it examples");
     if (schema === false || path.includes(schema) || path.length === MAX_DEPTH) return undefined;

@@ -27,10 +27,8 @@ export const VersionsInput = Type.Array(
   { maxItems: MAX_VERSIONS, description: "All of them, oldest first." },
 );
 
-/** Rejects, with the reason, unless `code` defines a function of that name. */
-type CheckScript = (code: string, functionName: string) => Promise<void>;
-
-async function blaming(loc: string[], check: () => unknown): Promise<void> {
+/** Runs `check`, and reports its failure as invalid input at `loc`. */
+async function checkField(loc: string[], check: () => unknown): Promise<void> {
   try {
     await check();
   } catch (error) {
@@ -40,19 +38,20 @@ async function blaming(loc: string[], check: () => unknown): Promise<void> {
   }
 }
 
-/** Checks the schemas and scripts that differ from those in `current`, and gives them all as plain data. */
+/** Checks the schemas and scripts that differ from those in `current`, and returns all the versions as plain data. */
 export async function checkVersions(
   given: Static<typeof VersionsInput>,
   current: readonly Version[],
-  checkScript: CheckScript,
+  checkDowngrade: (code: string) => Promise<void>,
 ): Promise<VersionChange[]> {
   const changes: VersionChange[] = [];
   let totalBytes = 0;
   for (const [index, { version, schema: written, downgrade = null, retired }] of given.entries()) {
     const at = (field: string): string[] => ["versions", String(index), field];
-    // What is stored already must still be accepted, since every change gives all the versions again.
+    // A schema that is already stored is not checked again. Every change repeats all the versions, so it must stay
+    // acceptable.
     if (!isDeepStrictEqual(written, current[index]?.schema))
-      await blaming(at("schema"), () => requireJsonSchema(written));
+      await checkField(at("schema"), () => requireJsonSchema(written));
     const json = parsing(at("schema"), () => JSON.stringify(written));
     const bytes = Buffer.byteLength(json);
     if (bytes > MAX_SCHEMA_BYTES) throw invalid(at("schema"), `must be at most ${formatSize(MAX_SCHEMA_BYTES)}`);
@@ -61,13 +60,13 @@ export async function checkVersions(
       throw invalid(["versions"], `must be at most ${formatSize(MAX_BYTES_PER_TYPE)} in all`);
     const schema = JSON.parse(json) as Record<string, unknown>;
     if (json !== JSON.stringify(current[index]?.schema)) {
-      // Compiling takes tens of milliseconds, and deliveries share this thread.
+      // Compiling takes tens of milliseconds, so deliveries, which share this thread, get to run between schemas.
       await nextTick();
-      // One trial finds a schema that refers to itself without end.
-      await blaming(at("schema"), () => compileSchema(schema)({}));
+      // Validating one value exposes a schema that refers to itself without end.
+      await checkField(at("schema"), () => compileSchema(schema)({}));
     }
     if (downgrade !== null && downgrade !== current[index]?.downgrade)
-      await blaming(at("downgrade"), () => checkScript(downgrade, "downgrade"));
+      await checkField(at("downgrade"), () => checkDowngrade(downgrade));
     changes.push({ version, schema, downgrade, retired: retired ?? undefined });
   }
   return changes;
@@ -78,7 +77,7 @@ export async function checkSchemas(given: Record<string, unknown>, current: Reco
   for (const [name, schema] of Object.entries(given)) {
     if (isDeepStrictEqual(schema, current[name])) continue;
     await nextTick();
-    await blaming(["schemas", name], () => {
+    await checkField(["schemas", name], () => {
       requireJsonSchema(schema);
       requireValidForm(schema as Record<string, unknown>);
     });

@@ -14,7 +14,7 @@ import type { Store } from "../../store/store.js";
 
 const checkPageOptions = checker(PageOptions);
 
-/** A version of an event type, and how much it is used. */
+/** A version of an event type, with the number of endpoints that use it. */
 export interface VersionCount {
   version: string;
   retired: boolean;
@@ -26,16 +26,25 @@ export interface VersionCount {
 export type PinnedEndpoint = Omit<Subscriber, "key">;
 
 export interface VersionUsage {
-  /** Oldest first. It reads every endpoint. */
+  /**
+   * Lists the versions of an event type, oldest first, with the number of endpoints on each. It reads every endpoint,
+   * so it is slow in a large installation.
+   *
+   * @example
+   * const unused = (await hooks.eventTypes.listVersions("invoice.paid")).filter(({ endpoints }) => endpoints === 0);
+   */
   listVersions(name: string): Promise<VersionCount[]>;
-  /** The endpoints that subscribe to the type and are on that version, oldest first. */
+  /** Lists the endpoints that subscribe to an event type and are on this version of it, oldest first. */
   listEndpoints(name: string, version: string, options?: PageOptions): Promise<Page<PinnedEndpoint>>;
 }
 
 type UsageStore = Pick<Store, "catalogue" | "eventTypes">;
 type Walk = Pick<SubscriberScan, "type" | "versions"> & Partial<SubscriberScan>;
 
-/** Ends once it has listed `limit` endpoints. Each step is a read of its own, so nothing waits long behind it. */
+/**
+ * Counts the endpoints on each version, and collects those on a `listed` version. It stops early once it has collected
+ * `limit` of them. Each step is a separate read, so that other work never waits long behind the walk.
+ */
 async function walk(store: UsageStore, given: Walk): Promise<Omit<SubscriberPage, "next">> {
   const versions = given.versions.map(({ version, stamp, retired }) => ({ version, stamp, retired }));
   const request: SubscriberScan = { listed: [], limit: 1, from: null, descending: false, ...given, versions };
@@ -50,11 +59,15 @@ async function walk(store: UsageStore, given: Walk): Promise<Omit<SubscriberPage
   return { counts, subscribers };
 }
 
-/** Rejects with `conflict` if an endpoint is on one of the `listed` versions. The write checks those that change meanwhile. */
-export async function clear(store: UsageStore, type: string, listed: string[]): Promise<Clearance | null> {
+/**
+ * Rejects with `conflict` if any endpoint is on one of the `listed` versions. The walk runs outside the writer, so it
+ * returns the stamp from before it began. The write that follows then checks only the endpoints changed since that
+ * stamp.
+ */
+export async function checkUnused(store: UsageStore, type: string, listed: string[]): Promise<Clearance | null> {
   if (listed.length === 0) return null;
   const stamp = await store.catalogue.raise();
-  // Read after the stamp, so that the write can tell if the walk has missed a version.
+  // The versions are read after the stamp is raised, so that the write can tell if the walk has missed a version.
   const { versions } = await store.eventTypes.get(type);
   if (versions.length === 0) return null;
   const [subscriber] = (await walk(store, { type, versions, listed })).subscribers;

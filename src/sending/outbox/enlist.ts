@@ -10,31 +10,41 @@ import { checkEvent, toMessage } from "../event.js";
 import { eachOfBatch, withinBatch } from "../publisher.js";
 import { toRow } from "./rows.js";
 
-// The caller may hold the last connection of a shared pool, and must not wait for one of its own.
+// The wait for fresh versions is bounded, because the caller's transaction may hold the last connection of a shared
+// pool, and the read would then wait for it forever.
 const MAX_CONFIRM_MS = 250;
 
-/** The id that the message will have, once the transaction has committed and its row has been relayed. */
+/**
+ * What a publish inside a transaction returns. The message gets this id once the transaction has committed and its
+ * outbox row has been relayed.
+ */
 export interface Enlisted {
   id: string;
 }
 
+/** The options of a publish inside your own transaction. */
 export interface TxOptions<Tx> extends TraceOptions {
+  /** Your open transaction. The event exists if, and only if, it commits. */
   tx: Tx;
 }
 
-/** Publishing inside the caller's transaction. All that can be checked without the database is checked first. */
+/**
+ * Publishes inside the caller's transaction, by inserting outbox rows and touching nothing else. Everything that can be
+ * checked without the database is checked first.
+ */
 export interface Enlister {
   publish(app: string, event: unknown, options: TxOptions<Transaction>): Promise<Enlisted>;
   publishBatch(app: string, events: readonly unknown[], options: TxOptions<Transaction>): Promise<Enlisted[]>;
   publishSync(app: string, event: unknown, options: TxOptions<SqliteTransaction>): Enlisted;
 }
 
-type Entry = Enlisted & { row: OutboxValues; message: NewMessage; named: string | null };
+/** `namedVersion` is the `apiVersion` that the caller gave, kept apart because judging a message fills in its version. */
+type Entry = Enlisted & { row: OutboxValues; message: NewMessage; namedVersion: string | null };
 
 function judge(contracts: Contracts, entries: Entry[]): SchemaViolation | undefined {
   return contracts.judge(
     entries.map(({ message }) => message),
-    entries.map(({ named }) => named),
+    entries.map(({ namedVersion }) => namedVersion),
   );
 }
 
@@ -58,16 +68,20 @@ export function createEnlister(
       id: message.id,
       row: toRow(app, event, message, parseTrace(options ?? {})),
       message,
-      named: message.apiVersion,
+      namedVersion: message.apiVersion,
     };
   }
 
+  /** Looks for a schema violation in the cached versions, which may be stale. */
   function suspected(entries: Entry[]): SchemaViolation | undefined {
     catalogue.refreshIfOld();
     return judge(catalogue.cached, entries);
   }
 
-  /** Only a refusal that fresh versions confirm. Whatever passes here is judged again when it is relayed. */
+  /**
+   * Returns a violation only if fresh versions confirm it in time. An event that passes is judged again when it is
+   * relayed.
+   */
   async function confirmed(entries: Entry[]): Promise<SchemaViolation | undefined> {
     const fresh = await within(MAX_CONFIRM_MS, catalogue.fresh(), () => undefined).catch(() => undefined);
     return fresh && judge(fresh, entries);

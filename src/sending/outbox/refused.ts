@@ -15,18 +15,31 @@ export interface RefusedRow {
   app: string | null;
   type: string | null;
   eventId: string | null;
-  /** The first 1 KiB of its data. */
+  /** The first 1 KiB of the row's data. */
   data: string | null;
   dataBytes: number;
   reason: string;
   refusedAt: Date;
 }
 
+/** The calls of `hooks.outbox`, for the outbox rows that could not become messages. */
 export interface Outbox {
-  /** Newest first. */
+  /**
+   * Lists the refused rows, newest first, each with the reason.
+   *
+   * @example
+   * for (const row of (await hooks.outbox.listRefused()).data) console.log(row.id, row.reason);
+   */
   listRefused(options?: PageOptions): Promise<Page<RefusedRow>>;
-  /** Has it relayed again, once its cause has been mended. */
+  /**
+   * Puts a refused row back in the outbox, to be relayed again. Call it after you have fixed the cause.
+   *
+   * @example
+   * await hooks.apps.create({ uid: "acme", name: "Acme" });
+   * await hooks.outbox.retryRefused("42");
+   */
   retryRefused(id: string, options?: CallOptions): Promise<void>;
+  /** Deletes a refused row, so that its event is never sent. */
   deleteRefused(id: string): Promise<void>;
 }
 

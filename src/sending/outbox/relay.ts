@@ -6,10 +6,14 @@ import { LeaderLease } from "../../runtime/leader-lease.js";
 import { Loop } from "../../runtime/loop.js";
 import { createRelayer, type RelayDeps } from "./relaying.js";
 
-// The store says when a row may have come. Looking anyway means that a lost hint only delays it.
+// The store notifies the relay when a row may have arrived. The relay also polls, so a lost notification only delays a
+// row.
 const POLL_MS = SECOND;
 const BLOCKED_MS = 75;
-/** An application whose commit takes longer, as when its row is locked, is left behind so that the others go on. */
+/**
+ * The relay waits this long for an application's commit, which a locked row can hold up, and then goes on with the
+ * others.
+ */
 const SLOW_MS = 500;
 const BATCH = { limit: 500, maxBytes: 8 * MIB };
 const PEEK = { limit: 1, maxBytes: 1, maxDataBytes: 0 };
@@ -18,13 +22,17 @@ export interface Relay {
   loop: Loop;
   release(): Promise<void>;
   hasWork(): Promise<boolean>;
-  /** Resolves when the application's rows that were committed before the call are messages, or refused. */
+  /** Resolves when each row that the application committed before this call has become a message or been refused. */
   catchUp(owner: OwnerRecord): Promise<void>;
 }
 
 const namesOf = ({ id, uid }: OwnerRecord): string[] => (uid === null ? [id] : [id, uid]);
 
-/** Relays outbox rows in the background, and on demand for a publish that must not overtake them. */
+/**
+ * Relays outbox rows in the background, and on demand for a publish that must not overtake them. Rows commit out of
+ * order, so the relay keeps no cursor and takes whatever is visible. The leader lease only saves duplicate work:
+ * `catchUp` relays without it, in any process.
+ */
 export function createRelay(deps: RelayDeps): Relay {
   const { store, clock, log, maxPayloadBytes } = deps;
   const relay = createRelayer(deps);
@@ -53,14 +61,18 @@ export function createRelay(deps: RelayDeps): Relay {
       );
     }
     await within(SLOW_MS, Promise.all(parts.map(({ done }) => done)), () => {});
-    // A row that someone has locked is passed over, and comes up again.
+    // A row that another transaction has locked is skipped and comes up again, so the relay pauses rather than spin on
+    // it.
     const stuck = rows[0]?.key === lastFirstKey;
     lastFirstKey = rows[0]?.key;
     if (rows.length === 0) return underWay.size === 0 ? POLL_MS : BLOCKED_MS;
     return stuck ? BLOCKED_MS : 0;
   }
 
-  /** The publishes of one tick share a query, which begins after each of them was called. */
+  /**
+   * Finds the key of the application's last waiting row, or 0. The publishes of one tick share one query, which starts
+   * after all of them were called and so sees every row committed before them.
+   */
   async function lastWaitingKey(owner: OwnerRecord): Promise<number> {
     if (!asking || asking.apps.size >= BATCH.limit) {
       const apps = new Set<string>();
@@ -79,7 +91,7 @@ export function createRelay(deps: RelayDeps): Relay {
     for (let before: string | undefined; ; ) {
       const rows = await store.outbox.waiting({ ...batch, only: { apps: namesOf(owner), upToKey } });
       const keys = rows.map(({ key }) => key).join();
-      // The same rows again are locked by someone, and are passed over here too.
+      // If the same rows come back, another transaction has locked them. They are skipped, as in the background.
       if (rows.length === 0 || keys === before) return;
       before = keys;
       await Promise.all((await relay(rows)).map(({ done }) => done));
@@ -90,7 +102,8 @@ export function createRelay(deps: RelayDeps): Relay {
     const upToKey = await lastWaitingKey(owner);
     const earlier = catchingUp.get(owner.key);
     if (upToKey === 0) return earlier;
-    // One at a time, so that publishes which wait together do not each read and try the same rows.
+    // An application's catch-ups run one at a time, so that publishes which wait together do not each relay the same
+    // rows.
     const mine = Promise.resolve(earlier).then(() => relayUpTo(owner, upToKey));
     catchingUp.set(owner.key, mine);
     await mine.finally(() => catchingUp.get(owner.key) === mine && catchingUp.delete(owner.key));

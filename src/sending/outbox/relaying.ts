@@ -13,8 +13,8 @@ import { fromRow } from "./rows.js";
 
 const MAX_REASON = 1000;
 
-/** These say nothing about the row, which stays to be tried again. */
-const PASSING = new Set<ErrorCode>(["store_unavailable", "overloaded", "closed"]);
+/** These errors are not the row's fault, so the row stays in the outbox to be tried again. */
+const TRANSIENT = new Set<ErrorCode>(["store_unavailable", "overloaded", "closed"]);
 
 export interface RelayDeps extends Pick<Context, "store" | "clock" | "newId" | "diagnostics"> {
   acceptor: Pick<Acceptor, "accept">;
@@ -25,69 +25,71 @@ export interface RelayDeps extends Pick<Context, "store" | "clock" | "newId" | "
 }
 
 type Parsed = Prepared & { app: string; key: number };
+type Group = { owner: OwnerRecord; rows: Parsed[] };
 type Fault = [key: number, error: unknown];
 
-const passes = (error: unknown): boolean => error instanceof HookwrightError && PASSING.has(error.code);
+const isTransient = (error: unknown): boolean => error instanceof HookwrightError && TRANSIENT.has(error.code);
 
-/** One application's part of a batch, on its way to the store. */
+/** One application's rows from a batch, while they are being stored. */
 export interface Relaying {
   owner: OwnerRecord;
-  /** Rejects if rows are left for a reason that may pass. */
+  /** Rejects if a transient error has left some of the rows in the outbox. */
   done: Promise<void>;
 }
 
 /**
- * Turns outbox rows into messages. The commit that stores a message removes its row, so each is relayed once.
- * Two processes may do so at once: each goes in the rows' order, and passes only what the other has stored.
+ * Turns outbox rows into messages. The commit that stores a message also deletes its row, so no row is relayed twice.
+ * Two processes may relay at the same time: each goes in the rows' order, and skips only what the other has stored.
  */
 export function createRelayer(deps: RelayDeps): (rows: OutboxRow[]) => Promise<Relaying[]> {
   const { store, clock, newId, acceptor, catalogue, apps, log, maxPayloadBytes } = deps;
 
-  async function setAside(key: number, error: unknown): Promise<void> {
-    if (passes(error)) throw error;
+  async function refuse(key: number, error: unknown): Promise<void> {
+    if (isTransient(error)) throw error;
     await store.outbox.refuse(key, storable(messageOf(error), MAX_REASON), clock.now());
     deps.diagnostics.announceError("app", error);
-    // Without the reason, which may quote the data.
+    // The log leaves out the reason, because it may quote the row's data.
     log.warn({ row: key }, "an outbox row was refused");
   }
 
-  async function setAllAside(faults: Fault[]): Promise<void> {
-    const results = await Promise.allSettled(faults.map((fault) => setAside(...fault)));
+  async function refuseAll(faults: Fault[]): Promise<void> {
+    const results = await Promise.allSettled(faults.map((fault) => refuse(...fault)));
     for (const result of results) if (result.status === "rejected") throw result.reason;
   }
 
-  /** Rows keep their order only if they all go by one name for their application, and none waits to look it up. */
-  async function ownersOf(parsed: Parsed[]): Promise<Map<string, PromiseSettledResult<OwnerRecord>>> {
+  /**
+   * Groups rows by application, in their order. Rows may name one application both by id and by uid, so every name is
+   * looked up before any row is stored. A row whose application cannot be found is added to `faults`.
+   */
+  async function byOwner(parsed: Parsed[], faults: Fault[]): Promise<Group[]> {
     const refs = [...new Set(parsed.map(({ app }) => app))];
-    const owners = await Promise.allSettled(
-      refs.map((ref) =>
-        withApplication(
-          apps,
-          ref,
-          parsed.filter(({ app }) => app === ref),
-          () => store.owners.get("app", ref),
-        ),
-      ),
-    );
-    return new Map(owners.map((owner, index) => [refs[index] as string, owner]));
+    const lookups = refs.map((ref) => {
+      const rows = parsed.filter(({ app }) => app === ref);
+      return withApplication(apps, ref, rows, () => store.owners.get("app", ref));
+    });
+    const owners = new Map((await Promise.allSettled(lookups)).map((owner, index) => [refs[index], owner]));
+    const groups = new Map<number, Group>();
+    for (const row of parsed) {
+      const found = owners.get(row.app) as PromiseSettledResult<OwnerRecord>;
+      if (found.status === "rejected") faults.push([row.key, found.reason]);
+      else if (groups.has(found.value.key)) groups.get(found.value.key)?.rows.push(row);
+      else groups.set(found.value.key, { owner: found.value, rows: [row] });
+    }
+    return [...groups.values()];
   }
 
   /**
-   * One application's rows commit together, so that none can pass an earlier one that met a passing fault. Halving finds
-   * a row that cannot be stored. Resolves to false if what follows must wait.
+   * Commits one application's rows together, so that no row overtakes an earlier one that met a transient error. If the
+   * commit fails, the rows are tried in halves, to find the one that cannot be stored. Resolves to false if later rows
+   * must wait.
    */
   async function acceptInOrder(owner: OwnerRecord, rows: Parsed[], faults: Fault[]): Promise<boolean> {
     const [first, messages] = [rows[0] as Parsed, rows.map(({ message }) => message)];
+    const keys = rows.map(({ key }) => key);
     const eventIds = messages.flatMap(({ dedupeKey }) => dedupeKey ?? []);
     try {
-      if (new Set(eventIds).size === eventIds.length)
-        await acceptor.accept(
-          owner.id,
-          messages,
-          null,
-          rows.map(({ key }) => key),
-        );
-      // With no sequence, some row was repeated, locked, or relayed by another process.
+      if (new Set(eventIds).size === eventIds.length) await acceptor.accept(owner.id, messages, null, keys);
+      // If no sequence was assigned, some row was a repeat, was locked, or has been relayed by another process.
       if (first.message.sequence > 0 || rows.length === 1) return true;
     } catch (error) {
       if (rows.length === 1 && hasCode(error, "conflict")) {
@@ -96,19 +98,19 @@ export function createRelayer(deps: RelayDeps): (rows: OutboxRow[]) => Promise<R
         else await store.outbox.drop(first.key);
         return true;
       }
-      if (passes(error) || rows.length === 1) {
+      if (isTransient(error) || rows.length === 1) {
         faults.push([first.key, error]);
-        return !passes(error);
+        return !isTransient(error);
       }
     }
     const half = rows.length >> 1;
     return (await acceptInOrder(owner, rows.slice(0, half), faults)) && acceptInOrder(owner, rows.slice(half), faults);
   }
 
-  async function relayFor(owner: OwnerRecord, rows: Parsed[]): Promise<void> {
+  async function relayFor({ owner, rows }: Group): Promise<void> {
     const faults: Fault[] = [];
     await acceptInOrder(owner, rows, faults);
-    await setAllAside(faults);
+    await refuseAll(faults);
   }
 
   return async (rows) => {
@@ -121,17 +123,11 @@ export function createRelayer(deps: RelayDeps): (rows: OutboxRow[]) => Promise<R
         faults.push([row.key, error]);
       }
     }
-    // By a stale copy, some rows would be judged again sooner than others, and lose their order.
+    // The cached versions are refreshed first. With a stale copy, rows would be judged again at different times and
+    // lose their order.
     if (parsed.length > 0) await catalogue.fresh();
-    const owners = await ownersOf(parsed);
-    const groups = new Map<number, { owner: OwnerRecord; rows: Parsed[] }>();
-    for (const row of parsed) {
-      const found = owners.get(row.app) as PromiseSettledResult<OwnerRecord>;
-      if (found.status === "rejected") faults.push([row.key, found.reason]);
-      else if (groups.has(found.value.key)) groups.get(found.value.key)?.rows.push(row);
-      else groups.set(found.value.key, { owner: found.value, rows: [row] });
-    }
-    await setAllAside(faults);
-    return [...groups.values()].map((group) => ({ owner: group.owner, done: relayFor(group.owner, group.rows) }));
+    const groups = await byOwner(parsed, faults);
+    await refuseAll(faults);
+    return groups.map((group) => ({ owner: group.owner, done: relayFor(group) }));
   };
 }

@@ -5,7 +5,7 @@ import { withoutTrace } from "../../domain/trace.js";
 import type { NewMessage } from "../../store/accepting.js";
 import type { MessageReads } from "../../store/shared/history/messages.js";
 
-/** Times, tags and traces may be made anew for each try, so they do not tell two events apart. */
+/** Says how two messages differ, if they do. Times, tags and traces are ignored, since a retry may make them anew. */
 function difference(first: MessageRecord, second: NewMessage): string | undefined {
   if (first.type !== second.type) return "with another type";
   if (first.orderKey !== second.orderKey) return "with another ordering key";
@@ -22,7 +22,10 @@ function difference(first: MessageRecord, second: NewMessage): string | undefine
   return same ? undefined : "with another payload";
 }
 
-/** For a message whose `eventId` is taken. Gives nothing if it is a true repeat, which alone may be dropped. */
+/**
+ * Explains why a message whose `eventId` is taken must be refused. It returns undefined for an exact repeat, which is
+ * the only kind that may be dropped silently.
+ */
 export async function refusalOfRepeat(
   messages: Pick<MessageReads, "get">,
   owner: OwnerRecord,

@@ -10,7 +10,7 @@ import type { OutboxValues } from "../../store/caller-transactions.js";
 import type { OutboxRow } from "../../store/shared/outbox/outbox.js";
 import { checkEvent, type EventInput, type Prepared, toMessage } from "../event.js";
 
-/** The `options` column: what `publish` knows and the plain columns have no place for. */
+/** Checks the `options` column, which holds whatever `publish` was given that has no column of its own. */
 const checkOptions = checker(
   closed({
     id: Type.String({ pattern: "^msg_[0-9A-Za-z]{27}$" }),
@@ -55,7 +55,7 @@ export function toRow(
     tracestate: trace?.[1] || undefined,
     fields,
   });
-  // Raw text may hold a NUL, which a text column would refuse, so it stays among the fields, escaped.
+  // A raw payload may hold a NUL, which a text column would refuse, so it stays in `fields`, where JSON escapes it.
   return [checkApp({ app }).app, type, format === "raw" ? null : new TextDecoder().decode(body), eventId, options];
 }
 
@@ -75,7 +75,7 @@ function dataOf({ data, dataBytes }: OutboxRow, maxPayloadBytes: number): unknow
   }
 }
 
-/** Checks all of it again, since any program may have written the row. */
+/** Reads a row back into a message. Everything is checked again, since any program may have written the row. */
 export function fromRow(
   row: OutboxRow,
   now: number,

@@ -1,42 +1,22 @@
+import type { Static, TObject } from "typebox";
+import type { AttemptOut } from "../../api/routes/owned/attempts.js";
+import type { DELIVERY_OUT } from "../../api/wire/status.js";
 import { DAY, HOUR, MINUTE, SECOND } from "../../domain/quantities.js";
+import type { Endpoint as LibraryEndpoint } from "../../index.js";
 import { excerpt } from "../terminal.js";
 import { type FoundMessage, labelOf, pathOf } from "./owner.js";
-import type { Server } from "./server.js";
+import type { Server, Wire } from "./server.js";
 
 const MAX_DELIVERIES = 250;
 const MAX_ATTEMPTS = 250;
 const MAX_EXPLAINED = 20;
 
-export interface Endpoint {
-  id: string;
-  uid: string | null;
-  kind: string;
-  url: string;
-  paused: boolean;
-  disabled: boolean;
-}
+export type Endpoint = Pick<LibraryEndpoint, "id" | "uid" | "kind" | "url" | "paused" | "disabled">;
+export type Attempt = Wire<Static<typeof AttemptOut>>;
+type Delivery = Endpoint & Wire<Static<TObject<typeof DELIVERY_OUT>>>;
 
-export interface Delivery extends Endpoint {
-  statusText: string;
-  reason: string | null;
-  nextAttempt: string | null;
-}
-
-export interface Attempt {
-  id: string;
-  endpointId: string;
-  url: string;
-  timestamp: string;
-  statusText: string;
-  triggerType: number;
-  responseStatusCode: number;
-  responseDurationMs: number;
-  response: string;
-  error: { code: string } | null;
-}
-
-/** All that happened to one message. */
-export interface Story extends FoundMessage {
+/** Everything that happened to one message, as `status --json` prints it. */
+interface MessageHistory extends FoundMessage {
   deliveries: {
     endpoint: Endpoint;
     status: string;
@@ -77,12 +57,12 @@ export function deliveriesOf(
   return server.list<Delivery>(`${pathOf(owner)}/msg/${id}/endpoint`, MAX_DELIVERIES);
 }
 
-/** Newest first. */
+/** Lists a message's attempts, newest first. */
 export function attemptsOf(server: Server, { id, owner }: FoundMessage): Promise<{ items: Attempt[]; more: boolean }> {
   return server.list<Attempt>(`${pathOf(owner)}/attempt/msg/${id}`, MAX_ATTEMPTS);
 }
 
-export async function readStory(server: Server, found: FoundMessage): Promise<Story> {
+export async function readHistory(server: Server, found: FoundMessage): Promise<MessageHistory> {
   const base = pathOf(found.owner);
   const [message, deliveries, attempts, endpoints] = await Promise.all([
     server.get<FoundMessage>(`${base}/msg/${found.id}`, { with_content: false }),
@@ -91,7 +71,7 @@ export async function readStory(server: Server, found: FoundMessage): Promise<St
     server.list<Endpoint>(`${base}/endpoint`, MAX_DELIVERIES),
   ]);
   const others = endpoints.items.filter(({ id }) => !deliveries.items.some((each) => each.id === id));
-  const explain = async (endpoint: Endpoint): Promise<Story["notSentTo"][number]> => {
+  const explain = async (endpoint: Endpoint): Promise<MessageHistory["notSentTo"][number]> => {
     const path = `${base}/msg/${found.id}/endpoint/${endpoint.id}/explain`;
     const { cause, detail } = await server.get<{ cause: string; detail: string }>(path);
     return { endpoint: endpointOf(endpoint), cause, detail };
@@ -111,22 +91,22 @@ export async function readStory(server: Server, found: FoundMessage): Promise<St
   };
 }
 
-export function tellAttempt(attempt: Attempt): string {
+export function attemptLine(attempt: Attempt): string {
   const { timestamp, url, responseStatusCode, responseDurationMs, triggerType, error, response } = attempt;
   const outcome = error?.code ?? (url.startsWith("handler:") ? "handled" : responseStatusCode);
   const parts = [timestamp, outcome, `${responseDurationMs} ms`, triggerType === 1 && "resent", excerpt(response, 100)];
   return parts.filter(Boolean).join("  ");
 }
 
-export function tellStory(story: Story): string[] {
-  const { id, eventId, eventType, timestamp, state, invalidReason, owner, deliveries, notSentTo } = story;
+export function historyLines(history: MessageHistory): string[] {
+  const { id, eventId, eventType, timestamp, state, invalidReason, owner, deliveries, notSentTo } = history;
   const lines = [
     `${id}  ${eventType}  ${state}${invalidReason ? `: ${invalidReason}` : ""}`,
     `${owner.kind === "app" ? "Published to" : "Received from"} ${labelOf(owner)} at ${timestamp} (${ago(timestamp)})${eventId ? `, as ${eventId}` : ""}`,
   ];
   for (const { endpoint, status, reason, nextAttempt, attempts } of deliveries) {
     lines.push("", `  ${nameOf(endpoint)}  ${endpoint.url || endpoint.kind}  ${status}${reason ? ` (${reason})` : ""}`);
-    lines.push(...attempts.map((attempt) => `    ${tellAttempt(attempt)}`));
+    lines.push(...attempts.map((attempt) => `    ${attemptLine(attempt)}`));
     if (status !== "pending" && status !== "sending") continue;
     if (endpoint.paused) lines.push("    The endpoint is paused.");
     else if (endpoint.kind === "poller") lines.push("    No consumer has acknowledged it.");
@@ -138,7 +118,7 @@ export function tellStory(story: Story): string[] {
     const enable = endpoint.disabled ? " --enable" : "";
     if (cause === "disabled") lines.push(`      hookwright replay ${id} --endpoint ${nameOf(endpoint)}${enable}`);
   }
-  if (story.truncated) lines.push("", "  There are more endpoints or attempts than are listed here.");
+  if (history.truncated) lines.push("", "  There are more endpoints or attempts than are listed here.");
   const failed = deliveries.filter(({ status }) => status === "failed");
   if (failed.some(({ endpoint }) => endpoint.disabled))
     lines.push("", `To enable what is disabled, and send it again: hookwright replay ${id} --enable`);

@@ -2,14 +2,14 @@ import { randomInt } from "node:crypto";
 import type { EndpointInput } from "../../endpoints/inputs.js";
 import type { Hookwright } from "../../hookwright.js";
 import { sampleSecret } from "../../testing/sample-keys.js";
-import type { Receivers, Temper } from "./receivers.js";
+import type { Behaviour, Receivers } from "./receivers.js";
 
-type Role = EndpointInput & { at?: [subdomain: string, path: string, temper: Temper] };
+type DemoEndpoint = EndpointInput & { at?: [subdomain: string, path: string, behaviour: Behaviour] };
 
 const INVOICES = ["invoice.*", "payment.*"];
 
-/** By uid, which is also the company's domain under `.example`. */
-const APPLICATIONS: Record<string, { name: string; plan: string; endpoints: Record<string, Role> }> = {
+/** The demo's applications by uid. The uid is also the company's domain under `.example`. */
+const APPLICATIONS: Record<string, { name: string; plan: string; endpoints: Record<string, DemoEndpoint> }> = {
   acme: {
     name: "Acme",
     plan: "enterprise",
@@ -108,7 +108,7 @@ export async function createSources(hooks: Hookwright, receivers: Receivers): Pr
 
 const LOGO = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><rect width="32" height="32" rx="8" fill="#0f766e"/><path d="M9 11h14M9 16h14M9 21h8" stroke="#fff" stroke-width="2.5" stroke-linecap="round"/></svg>`;
 
-/** The company that sends. */
+/** The branding of the company that sends the demo's webhooks. */
 export const BRANDING = {
   name: "Example Billing",
   color: "#0f766e",

@@ -7,13 +7,15 @@ import type { Remark } from "./report.js";
 import type { SvixEndpoint } from "./svix-api.js";
 import type { Baseline, ImportTarget } from "./target.js";
 
-/** A way in which our requests would differ from Svix's, so that the endpoint must wait for the operator. */
-interface Hold extends Omit<Remark, "level"> {
-  /** The same in every run, for as long as the cause is. */
+/**
+ * A way in which our requests would differ from Svix's. The endpoint is paused until the operator has dealt with it.
+ */
+interface PauseReason extends Omit<Remark, "level"> {
+  /** Identifies the reason across runs, for as long as its cause is the same. */
   key: string;
 }
 
-export const DELETED_AT_SVIX: Hold = {
+export const DELETED_AT_SVIX: PauseReason = {
   key: "deleted",
   code: "deleted_at_svix",
   problem: "It has been deleted at Svix.",
@@ -22,7 +24,7 @@ export const DELETED_AT_SVIX: Hold = {
 
 export const isPublicKey = (key: string): boolean => key.startsWith("whpk_");
 
-/** Why we would not send this header, if we would not. */
+/** Returns the reason why Hookwright would refuse to send this header, if there is one. */
 export function refuseHeader(name: string, value = ""): string | undefined {
   try {
     checkHeaders({ [name]: value }, []);
@@ -32,9 +34,9 @@ export function refuseHeader(name: string, value = ""): string | undefined {
   }
 }
 
-function headerHolds({ headers, sensitive }: SvixEndpoint, draft: Draft): Hold[] {
+function missingHeaders({ headers, sensitive }: SvixEndpoint, draft: Draft): PauseReason[] {
   const present = new Set(Object.keys(draft.credentials.headers).map((name) => name.toLowerCase()));
-  return [...Object.keys(headers), ...sensitive].sort().flatMap((name): Hold[] => {
+  return [...Object.keys(headers), ...sensitive].sort().flatMap((name): PauseReason[] => {
     if (present.has(name.toLowerCase())) return [];
     const [key, quoted] = [`header ${name.toLowerCase()}`, JSON.stringify(name)];
     const refusal = refuseHeader(name, headers[name]);
@@ -48,21 +50,21 @@ function headerHolds({ headers, sensitive }: SvixEndpoint, draft: Draft): Hold[]
   });
 }
 
-/** What `draft` still lacks. */
-export function holdsOf(endpoint: SvixEndpoint, draft: Draft): Hold[] {
-  const holds = headerHolds(endpoint, draft);
+/** Lists the headers and the key that Svix uses for the endpoint, and that `draft` still lacks. */
+export function missingCredentials(endpoint: SvixEndpoint, draft: Draft): PauseReason[] {
+  const reasons = missingHeaders(endpoint, draft);
   if (isPublicKey(endpoint.key) && shownSecret(draft.credentials.secret) !== endpoint.key) {
-    holds.push({
+    reasons.push({
       key: `key ${endpoint.key}`,
       code: "private_key",
       problem: "Svix does not give back its Ed25519 private key, so it has another key here.",
       remedy: "PATCH the endpoint's secret with the whsk_ key if you have it, or give the customer the new /secret.",
     });
   }
-  return holds;
+  return reasons;
 }
 
-export async function scriptHolds({ scripts }: ImportTarget, { credentials }: Draft): Promise<Hold[]> {
+export async function brokenScript({ scripts }: ImportTarget, { credentials }: Draft): Promise<PauseReason[]> {
   const { code, enabled } = credentials.transformation ?? {};
   try {
     if (code && enabled) await scripts.check(code, "handler");
@@ -70,26 +72,23 @@ export async function scriptHolds({ scripts }: ImportTarget, { credentials }: Dr
   } catch (error) {
     if (!hasCode(error, "invalid_input")) throw error;
     const problem = `Its transformation cannot run here: ${error.issues[0]?.msg}`;
-    return [
-      {
-        key: `transformation ${digestOf(code)}`,
-        code: "transformation",
-        problem,
-        remedy: "Mend it, or switch it off.",
-      },
-    ];
+    const key = `transformation ${digestOf(code)}`;
+    return [{ key, code: "transformation", problem, remedy: "Mend it, or switch it off." }];
   }
 }
 
-/** A hold pauses only when it is first seen, so that the operator's unpausing stands. */
-export function applyHolds(
-  holds: readonly Hold[],
+/**
+ * Decides whether the endpoint is paused. A reason pauses it only when first seen, so an operator who unpauses it is
+ * not overruled.
+ */
+export function decidePause(
+  reasons: readonly PauseReason[],
   wasPaused: boolean,
   baseline: Baseline,
 ): { paused: boolean; remembered: Pick<Baseline, "holds" | "held">; remarks: Remark[] } {
-  const anyNew = holds.some(({ key }) => !baseline.holds?.includes(key));
+  const anyNew = reasons.some(({ key }) => !baseline.holds?.includes(key));
   const held = anyNew || (wasPaused && !!baseline.held);
-  const remarks = holds.map(
+  const remarks = reasons.map(
     ({ code, problem, remedy }): Remark =>
       held
         ? {
@@ -100,11 +99,12 @@ export function applyHolds(
           }
         : { level: "note", code, problem: `You have unpaused it. ${problem}`, remedy },
   );
-  if (held && holds.length === 0) {
+  if (held && reasons.length === 0) {
     const problem = "An earlier import paused it, and it now has all that it needs.";
     remarks.push({ level: "action", code: "still_paused", problem, remedy: 'PATCH it with {"paused": false}.' });
   }
-  // Those that have been met stay too: the operator may later rotate a key that they supplied, or remove a header.
-  const seen = new Set([...(baseline.holds ?? []), ...holds.map(({ key }) => key)]);
+  // Resolved reasons are remembered too, since the operator may later rotate a key that they supplied, or remove a
+  // header.
+  const seen = new Set([...(baseline.holds ?? []), ...reasons.map(({ key }) => key)]);
   return { paused: wasPaused || anyNew, remembered: { holds: [...seen], held }, remarks };
 }
