@@ -10,7 +10,10 @@ export interface DrizzleTransaction {
         fields: undefined,
         name: undefined,
         arrays: boolean,
-      ): { execute(): Promise<unknown> };
+      ): {
+        /** Runs the prepared statement. */
+        execute(): Promise<unknown>;
+      };
     };
   };
 }

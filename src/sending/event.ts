@@ -76,7 +76,7 @@ type Body<Data> =
 
 /** What `publish` takes: a type from the event map, and exactly one of `data`, `payload` and `rawPayload`. */
 export type Event<Events = Record<string, unknown>> = {
-  [Type in keyof Events & string]: { type: Type } & Body<Events[Type]>;
+  [TypeName in keyof Events & string]: { type: TypeName } & Body<Events[TypeName]>;
 }[keyof Events & string] &
   Omit<EventInput, "type" | "payload" | "data" | "extra" | "rawPayload">;
 

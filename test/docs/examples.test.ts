@@ -7,9 +7,10 @@ import { tempFolder } from "../support/folder.js";
 import { startApi, TOKEN } from "../support/http.js";
 import { startReceiver } from "../support/receiver.js";
 import { command } from "../support/terminal.js";
+import { docExamples } from "../types/declarations.js";
 import { blocksOf, placeOf, shellLines } from "./pages.js";
 
-/** A reader's project, in which the built package and our other dependencies are installed. */
+/** Makes a reader's project, in which the built package and our other dependencies are installed. */
 function newProject() {
   const outer = tempFolder();
   const folder = join(outer, "project");
@@ -36,10 +37,12 @@ function runCode(code: string, env?: Record<string, string>) {
   return launch(process.execPath, ["example.js"], { cwd, env });
 }
 
-test("every example type-checks against the built package, and a wrong option would not", async () => {
+test("every example of the manual and the doc comments type-checks against the built package, and a wrong option would not", async () => {
   const cwd = newProject();
   const wrong = { page: "wrong.md", line: 7, language: "js", text: 'hooks.close({ graze: "1s" });' };
-  const blocks = [...blocksOf(["ts", "typescript", "js", "javascript"]), wrong];
+  const inDocComments = docExamples();
+  expect(inDocComments).not.toEqual([]);
+  const blocks = [...blocksOf(["ts", "typescript", "js", "javascript"]), ...inDocComments, wrong];
   for (const [index, { line, language, text }] of blocks.entries())
     writeFileSync(join(cwd, `${index}.${language[0]}s`), "\n".repeat(line - 1) + text);
   copyFileSync(`${ROOT}test/docs/reader.d.ts`, join(cwd, "reader.d.ts"));

@@ -3,14 +3,14 @@ import { ROOT } from "../support/cli.js";
 
 export interface Piece {
   page: string;
-  /** Of its first line, from 1. */
+  /** The number of its first line, counted from 1. */
   line: number;
   text: string;
 }
 
 const FENCED = /^( *)```(\w*)\n([\s\S]*?)^\1```$/gm;
 
-const lineAt = (text: string, index: number) => text.slice(0, index).split("\n").length;
+export const lineAt = (text: string, index: number) => text.slice(0, index).split("\n").length;
 
 export const placeOf = ({ page, line }: Piece) => `${page}:${line}`;
 
@@ -35,10 +35,10 @@ export function blocksOf(languages: string[], pages = PAGES): (Piece & { languag
   );
 }
 
-/** The page with its blocks blanked, so that lines keep their numbers. */
+/** Returns the page with its code blocks blanked, so that lines keep their numbers. */
 export const proseOf = (page: string) => read(page).replace(FENCED, (block) => block.replace(/.+/g, ""));
 
-/** The first group of each match outside the blocks. */
+/** Finds the first group of each match outside the code blocks. */
 export function findInProse(pattern: RegExp, pages = PAGES): Piece[] {
   return pages.flatMap((page) =>
     [...proseOf(page).matchAll(pattern)].map(({ 1: text, index, input }) => ({
@@ -51,7 +51,7 @@ export function findInProse(pattern: RegExp, pages = PAGES): Piece[] {
 
 export const spansOf = (pages = PAGES) => findInProse(/`([^`]+)`/g, pages);
 
-/** Without comments, and with continued lines joined. */
+/** Lists the lines of the shell examples, without comments and with continued lines joined. */
 export const shellLines = (): Piece[] =>
   blocksOf(["sh", "bash", "shell"]).flatMap(({ page, line, text }) =>
     text
@@ -60,7 +60,7 @@ export const shellLines = (): Piece[] =>
       .map((each, index) => ({ page, line: line + index, text: each.replace(/(^|\s)#.*/, "").trim() })),
   );
 
-/** Each fault with its place. Nothing to check is a fault too, or a pattern that had gone stale would pass. */
+/** Lists each fault with its place. Having nothing to check is a fault too, or a stale pattern would pass. */
 export function faultsOf<Each extends Piece>(pieces: Each[], faultOf: (piece: Each) => string | false | undefined) {
   if (pieces.length === 0) return ["Nothing was found to check."];
   return pieces.flatMap((piece) => {

@@ -1,26 +1,38 @@
-// What the manual's examples leave to their reader. Nothing here is `any`, and Hookwright's exports are not here, so
-// an example has to import them and to use them rightly.
+// Declares the names that the examples in the manual and in doc comments leave to their reader. Nothing here is `any`,
+// and Hookwright's exports are not here, so an example has to use them correctly.
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type Database from "better-sqlite3";
-import type { Hookwright, ReceivedEvent } from "hookwright";
+import type { NodePgDatabase } from "drizzle-orm/node-postgres";
+import type { BlockedKey, Hookwright, Message, ReceivedEvent, Task } from "hookwright";
+import type { Knex } from "knex";
 import type { Kysely, Transaction } from "kysely";
 import type pg from "pg";
+import type { Sql } from "postgres";
 import type StripeSdk from "stripe";
 import type { Svix } from "svix";
 
 type Tables = { accounts: { id: string } };
+// Prisma's own types exist only once a client has been generated.
+type PrismaTransaction = { $queryRawUnsafe(query: string, ...values: unknown[]): Promise<unknown> };
 
 declare global {
   const hooks: Hookwright;
   const svix: Svix;
   const pool: pg.Pool;
   const db: Kysely<Tables>;
+  const drizzle: NodePgDatabase;
+  const knex: Knex;
+  const sql: Sql;
+  const prisma: { $transaction(work: (tx: PrismaTransaction) => Promise<void>): Promise<void> };
   const sqlite: Database.Database;
   const app: { post(path: string, route: (request: IncomingMessage, response: ServerResponse) => unknown): void };
 
   const apiKey: string, encryptionKey: string, secret: string, serverUrl: string, token: string;
   const csv: string, id: string;
   const since: Date;
+  const message: Message;
+  const task: Task;
+  const blocked: BlockedKey;
   const user: { id: string };
   const invoice: { id: string };
   const data: { amount: number };
@@ -35,6 +47,8 @@ declare global {
   function sendReceipt(invoice: StripeSdk.Invoice): Promise<void>;
   function credit(trx: Transaction<Tables>, invoice: StripeSdk.Invoice): Promise<void>;
   function handle(message: unknown): Promise<void>;
+  function findCustomer(query: unknown): Promise<{ id: string } | undefined>;
+  function notifyOnCall(...details: unknown[]): Promise<void>;
   function page(summary: string, details: object[]): Promise<void>;
 
   interface Order {

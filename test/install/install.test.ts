@@ -1,4 +1,4 @@
-import { copyFileSync, cpSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
@@ -40,12 +40,15 @@ await verify({ scheme: "stripe", secret: "s", body: "", headers: new Headers() }
 
 test.each([
   ["a tarball", packed],
-  // This installs what is committed.
+  // A git URL installs the last commit, not the working tree.
   ["a git URL", async () => `git+${pathToFileURL(ROOT)}`],
 ])("installed from %s into an empty folder, the bin and the library each deliver a message", async (_, source) => {
   const cwd = tempFolder();
   writeFileSync(join(cwd, "package.json"), '{ "type": "module" }');
   await run(cwd, "npm", "install", "--prefer-offline", await source());
+
+  const installed = readdirSync(join(cwd, "node_modules/hookwright"), { recursive: true, encoding: "utf8" });
+  expect(installed.filter((path) => /^dist\/(?!types\/).*\.d\.ts$/.test(path))).toEqual([]);
 
   const receiver = await startReceiver();
   const { url } = await serving(

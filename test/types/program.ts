@@ -1,9 +1,10 @@
-// Never run: `types.test.ts` has the compiler check that the real libraries' types fit ours.
+// This program is never run. `types.test.ts` compiles it, to check that the real libraries' types fit ours.
 import type Database from "better-sqlite3";
 import type { NodePgDatabase } from "drizzle-orm/node-postgres";
 import type { PostgresJsDatabase } from "drizzle-orm/postgres-js";
 import { Hookwright, type Message } from "hookwright";
 import { fromDrizzle, fromKnex, fromKysely, fromPostgresJs } from "hookwright/adapters";
+import { drain, testInstance } from "hookwright/testing";
 import type { Knex } from "knex";
 import type { Kysely } from "kysely";
 import type pg from "pg";
@@ -36,3 +37,9 @@ hooks.operations.handle("*", (event) => event.type === "alert.key.blocked" && ev
 // @ts-expect-error: Svix's events are not grouped
 hooks.operations.handle("message.attempt.exhausted", ({ data }) => data.count);
 (await hooks.operations.endpoints.create({ url: "" })).secret satisfies string;
+
+// Hookwright has private fields, so these compile only if both entries declare the very same class.
+await drain(hooks);
+(await testInstance()).hooks satisfies Hookwright;
+// @ts-expect-error: an internal parameter is not published
+await hooks.endpoints.delete("acme", "main", undefined);

@@ -1,8 +1,16 @@
 import { expect, test } from "vitest";
 import { launch, ROOT } from "../support/cli.js";
+import { BUNDLES } from "./declarations.js";
 
 test("the built declarations accept the real libraries' pools and transactions", async () => {
   const flags = ["--ignoreConfig", "--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext", "--types", "node"];
   const compiler = launch(`${ROOT}node_modules/.bin/tsc`, [...flags, "test/types/program.ts"], { cwd: ROOT });
+  expect(await compiler.exited).toEqual({ code: 0, stdout: "", stderr: "" });
+});
+
+// With skipLibCheck, a name that the bundler had broken would silently become `any`.
+test("the bundled declarations compile without skipLibCheck", async () => {
+  const flags = ["--ignoreConfig", "--noEmit", "--strict", "--module", "nodenext", "--types", "node"];
+  const compiler = launch(`${ROOT}node_modules/.bin/tsc`, [...flags, ...BUNDLES], { cwd: ROOT });
   expect(await compiler.exited).toEqual({ code: 0, stdout: "", stderr: "" });
 });
