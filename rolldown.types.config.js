@@ -3,6 +3,7 @@
 import { readFileSync } from "node:fs";
 import { basename, isAbsolute } from "node:path";
 import { pathToFileURL } from "node:url";
+import { parseSync } from "rolldown/utils";
 // Versions after 0.23 need Node 22. This one asks for an older TypeScript, which it does not load when it is given
 // declarations, so package.json overrides that request.
 import { dts } from "rolldown-plugin-dts";
@@ -17,6 +18,24 @@ const entries = new Map(
 const withoutInternalParameters = {
   name: "without-internal-parameters",
   transform: (code) => code.replace(/,?\s*\/\*\* @internal[^*]*\*\/\s*\w+\?: \w+/g, ""),
+};
+
+/**
+ * Writes out `keyof typeof REGISTRY` as a union of names, where the registry is an object in the same file. A public list
+ * of names can then be derived from a registry without publishing the internal types of its entries.
+ */
+const registryNames = {
+  name: "registry-names",
+  transform(code, id) {
+    const constants = parseSync(id, code).program.body.flatMap((node) => (node.declaration ?? node).declarations ?? []);
+    // A mapped type is left alone, since it also copies each member's modifiers.
+    return code.replace(/(?<! in )keyof typeof (\w+)(?![\w.[])/g, (whole, name) => {
+      const members = constants.find((constant) => constant.id.name === name)?.id.typeAnnotation?.typeAnnotation
+        .members;
+      const names = members?.map(({ key, computed }) => key && !computed && JSON.stringify(key.name ?? key.value));
+      return names?.length && names.every(Boolean) ? `(${names.join(" | ")})` : whole;
+    });
+  },
 };
 
 /** The plugin prints some doc comments at the end of the member before theirs, where editors do not look for them. */
@@ -44,6 +63,7 @@ export default {
   external: (id) => !id.startsWith(".") && !isAbsolute(id),
   plugins: [
     withoutInternalParameters,
+    registryNames,
     dts({ dtsInput: true, tsconfig: false }),
     commentsOnTheirOwnLines,
     typeOnlyExports,
