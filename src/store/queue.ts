@@ -1,91 +1,124 @@
 import type { AttemptError } from "../domain/attempts/attempt.js";
 import { ABOUT_THE_MESSAGE, BLAMELESS, type EndReason } from "../domain/attempts/retrying.js";
-import type { Throttle } from "../domain/attempts/throttle.js";
-import { type EndpointFlags, nextActionAt } from "../domain/attempts/waiting.js";
-import type { EndpointRecord, MessageContent } from "../domain/records.js";
+import { RECHECK_MS, type Throttle, throttledUntil } from "../domain/attempts/throttle.js";
+import { type EndpointFlags, nextActionAt, TOO_LARGE_RECHECK_MS } from "../domain/attempts/waiting.js";
+import { type EndpointRecord, type MessageContent, modeOf } from "../domain/records.js";
 
-/** Names a pending row. Run 0 is the first, and each resend or replay is a later one. */
+// The contract of the queue. A node claims runs, which leases them to it, makes an attempt of each, and settles the
+// outcome. If the node dies first, another reclaims its runs.
+//
+// Each store has its own SQL for this, in its queue/ folder. A change to a rule must be made in both, and
+// test/postgres/differential.test.ts fails if they disagree.
+
+/** Names a run, which is one row of `pending`. Run 0 is the scheduled one, and each resend or replay gets a higher number. */
 export interface RunKey {
   messageKey: number;
   endpointKey: number;
   run: number;
 }
 
-/** One lease of a run. A handler's transaction can mark the run done only while all of this still holds. */
+/** Names one lease of a run. A handler's transaction can mark the run done only while the row still matches every field. */
 export interface Fence extends RunKey {
   node: number;
+  /** How often the run has been leased or closed, which tells this lease from a later one of the same node. */
   claims: number;
 }
 
+/** A run that a node holds, with all that it needs to make an attempt. */
 export interface LeasedRun extends Fence {
   retriesMade: number;
+  /** How many processes have ever died while they held the run. */
   interruptions: number;
-  /** Processes that have died holding it since an attempt of it last ended. */
+  /** How many of those have died since an attempt of the run last ended. */
   crashes: number;
-  /** A single resend gets one attempt, where any other run gets the schedule. */
+  /** Whether it is a single resend, which gets one attempt. Any other run gets the whole retry schedule. */
   resend: boolean;
   inLine: boolean;
-  /** Against the newest version of its resource that the endpoint has handled. */
+  /** Whether the endpoint has handled a newer version of the message's resource, or another message of the same version. */
   freshness: "stale" | "tied" | null;
   dueAt: number;
   message: MessageContent;
 }
 
-/** What the scheduler has room for at one endpoint. */
+/** The part of a claim that asks for one lane's deliveries, and says how much the scheduler has room for. */
 export interface Want {
   endpointKey: number;
-  /** Of the endpoint record that the scheduler holds, or 0. */
+  /** The revision of the endpoint record that the scheduler holds, or 0 if it holds none. */
   revision: number;
-  /** Deliveries that can start at once. */
+  /** How many deliveries can start at once. */
   start: number;
-  /** More that may wait in memory. Granted only where no limit is shared between processes. */
+  /** How many more may wait in memory. They are granted only if the grant is not `limited`. */
   prefetch: number;
-  /** Whether the endpoint may have a `maxInFlight`, against which unrecorded results would count. */
+  /** Whether the endpoint may have a `maxInFlight`, so that results which are not yet recorded must be written first. */
   counted: boolean;
-  /** The last delivery taken may pass this. */
+  /** The claim takes no more once it has this many bytes of payload, so its last delivery may go over. */
   maxBytes: number;
-  /** Stop at a delivery that is larger than this. */
+  /** The claim stops at a delivery that is larger than this, and leaves it waiting. */
   maxDeliveryBytes: number;
-  /** Take a recent delivery with few failures, in place of the oldest. */
+  /** Whether to take recent deliveries with few failures, as some probes do, in place of the oldest. */
   newestFirst: boolean;
-  /** While probing: fail what has been held back since this time. */
+  /** Set only while the endpoint is probed. Deliveries that probing has held back since this time fail as `held_back`. */
   heldBackBefore: number | null;
-  /** For a handler: its pattern, and all that the endpoint has at `revision`. It gets the types that it matches best. */
+  /** A handler's pattern, and all the endpoint's patterns at `revision`. The handler gets the types that its own matches best. */
   handler: { pattern: string; patterns: readonly string[] } | null;
 }
 
-/** How long a delivery may wait, and an endpoint fail. */
+/** How long a delivery may wait before it expires, and how long an endpoint may fail before it is disabled. */
 export interface ExpiryLimits {
   retentionMs: number;
   disableAfterMs: number;
 }
 
+/** A node's request to lease deliveries, from several lanes in one commit. */
 export interface Claim extends ExpiryLimits {
   node: number;
   now: number;
+  /** The limit for all the wants together. */
   maxBytes: number;
-  /** What this node handles: `\n<endpoint key> <pattern>\n` for each. A line waits only for a handler that some node has. */
+  /** This node's handlers, each as `\n<endpoint key> <pattern>\n`. A resource's line waits only for a handler that some node has. */
   handlers: string;
   wants: Want[];
 }
 
+/** The answer to one want. */
 export interface Grant {
   endpointKey: number;
-  /** Present if it has changed since the wanted revision. */
+  /** The endpoint's record, or null if it is still at the want's revision. */
   endpoint: EndpointRecord | null;
   runs: LeasedRun[];
-  /** Whether a throttle, `maxInFlight` or `at-most-once` forbids waiting in memory. */
+  /** Whether a throttle, `maxInFlight` or `at-most-once` applies, in which case no delivery may wait in memory. */
   limited: boolean;
-  /** When there will next be something to do; null if nothing is waiting. */
+  /** When a claim will next have something to do, or null if nothing is waiting. */
   nextAt: number | null;
-  /** Until then a limit lets nothing start, however much arrives. */
+  /** Until this time a limit lets nothing start, however much arrives. It is 0 if no limit has been reached. */
   notBefore: number;
   /** The owner's throttle, if it has one, after this grant. */
   ownerThrottle: Throttle | null;
 }
 
+/** The grant for an endpoint that no longer exists. */
 export function emptyGrant(endpointKey: number): Grant {
   return { endpointKey, endpoint: null, runs: [], limited: false, nextAt: null, notBefore: 0, ownerThrottle: null };
+}
+
+/** What a claim has found that keeps it from taking more. */
+export interface Obstacles {
+  /** Whether deliveries were due and `maxInFlight` had been reached. */
+  full: boolean;
+  /** Whether the claim stopped at a delivery that is larger than `maxDeliveryBytes`. */
+  tooLarge: boolean;
+  throttle: Throttle | null;
+  ownerThrottle: Throttle | null;
+}
+
+/** Gives a grant's `notBefore`. Nothing announces that another process has ended a request, so a full endpoint is polled. */
+export function notBeforeOf({ full, tooLarge, throttle, ownerThrottle }: Obstacles, now: number): number {
+  return Math.max(
+    full ? now + RECHECK_MS : 0,
+    tooLarge ? now + TOO_LARGE_RECHECK_MS : 0,
+    throttle ? throttledUntil(throttle, now) : 0,
+    ownerThrottle ? throttledUntil(ownerThrottle, now) : 0,
+  );
 }
 
 export interface NewAttempt {
@@ -103,18 +136,19 @@ export type NextState =
   | { kind: "delivered" }
   | { kind: "retry"; dueAt: number }
   | { kind: "failed"; reason: EndReason }
-  /** Back to waiting, as it was, at no cost in retry steps. */
+  /** The run waits again with its old due time, and uses up no retry. */
   | { kind: "released" };
 
+/** The result of a leased run, as it is given to `settle`. */
 export interface Outcome extends RunKey {
   node: number;
   inLine: boolean;
-  /** For the operator: this failure is the one that makes the delivery failing, or this success comes after it. */
+  /** The notice for the operator: `failing` when the delivery has just failed often enough to report, `recovered` when it then succeeds. */
   notice: "failing" | "recovered" | null;
   /** Whether a handler's transaction has touched the run, and so may still hold its lock. */
   touched?: boolean | undefined;
   now: number;
-  /** Of the endpoint that was tried. A failure says nothing about one that has changed since. */
+  /** The endpoint's revision when it was tried. A failure does not count against an endpoint that has been edited since. */
   revision: number;
   disableAfterMs: number;
   attempts: NewAttempt[];
@@ -129,8 +163,8 @@ export function blamesEndpoint({ next, attempts }: Outcome): boolean {
 }
 
 /**
- * `lost_lease`: the delivery had passed to another process, so nothing was written.
- * `disabled`: it was recorded, and its failure disabled the endpoint.
+ * `lost_lease` means that the node no longer held the run, so nothing was written. `disabled` means that the outcome was
+ * recorded, and that its failure disabled the endpoint.
  */
 export type Settlement = "recorded" | "lost_lease" | "disabled";
 
@@ -139,49 +173,60 @@ export interface Backlog {
   endpointKey: number;
   ownerKey: number;
   revision: number;
-  /** When a claim for no handler will have something to do. */
+  /** When a claim that names no handler will have something to send or to end. */
   nextAt: number;
-  /** When one for a handler may. */
+  /** When a claim for a handler may find something, or null if the endpoint is paused or is not handled. */
   handlersAt: number | null;
 }
 
-/** Pending deliveries. Each call is one atomic step. */
+/** The deliveries that are still to be made. Each call is one atomic step. */
 export interface Queue {
-  /** Leases what is due and allowed, and ends what has waited too long or has nowhere to go. */
+  /**
+   * Leases the runs that are due and that limits allow, and ends those that have waited too long or whose endpoint is
+   * disabled or deleted. It gives one grant for each want, or none at all if the node has been given up for dead.
+   */
   claim(claim: Claim): Promise<Grant[]>;
-  /** Writes the attempts, the delivery's next state and the endpoint's health together. */
+  /**
+   * Writes the attempts, the delivery's next state and the endpoint's health together. Outcomes that share a commit
+   * have the same effect as if each had its own.
+   */
   settle(outcome: Outcome): Promise<Settlement>;
   /**
    * Closes the lease to its handler's transactions, and says whether one has marked the run done. `locked` means that
-   * one is still open, so nothing was changed.
+   * such a transaction is still open, so nothing was changed.
    */
   closeHandlerRun(fence: Fence): Promise<"done" | "undone" | "locked">;
-  /** Costs one index seek an endpoint, however deep its backlog is. In key order. */
+  /** Lists the endpoints with waiting runs, in key order. Each costs one index seek, however deep its backlog is. */
   listBacklogs(request: { afterKey: number; limit: number; retentionMs: number }): Promise<Backlog[]>;
 }
 
 /** A node is one delivering process. Its one lease covers every delivery that it holds. */
 export interface Nodes {
-  /** Rejects if the key has been changed, since a node that cannot sign would only use up attempts. */
+  /** Gives the new node's id. It rejects if the encryption key has been changed, since a node that cannot sign would only use up attempts. */
   join(expiresAt: number, keyFingerprint: string): Promise<number>;
-  /** False if the node has been given up for dead, and must join again. */
+  /** Extends the lease. It gives false if the node has been given up for dead, and must join again. */
   renew(node: number, expiresAt: number): Promise<boolean>;
+  /** Ends the lease at once. Any runs that the node still holds are left for `reclaim`. */
   leave(node: number): Promise<void>;
-  /** Puts back up to `limit` deliveries that dead nodes held, and says how many. */
+  /** Removes expired nodes other than `self`, takes back up to `limit` runs that dead nodes held, and says how many. */
   reclaim(request: { self: number; now: number; limit: number }): Promise<number>;
 }
 
-export type BacklogRow = Pick<Backlog, "endpointKey" | "ownerKey" | "revision"> &
-  EndpointFlags & { forHandlers: number; polled: number; firstDueAt: number };
+/** What each store reads about an endpoint to make its `Backlog`. */
+export interface BacklogRow extends Pick<Backlog, "endpointKey" | "ownerKey" | "revision">, EndpointFlags {
+  kind: string;
+  firstDueAt: number;
+}
 
 export function toBacklog(row: BacklogRow, retentionMs: number): Backlog {
-  const { endpointKey, ownerKey, revision, paused, closed, forHandlers, polled, firstDueAt } = row;
+  const { endpointKey, ownerKey, revision, paused, closed, firstDueAt } = row;
+  const mode = modeOf(row);
   return {
     endpointKey,
     ownerKey,
     revision,
-    // To a process without the handler, the endpoint is, like a poller, as good as paused.
-    nextAt: nextActionAt({ paused: paused || forHandlers || polled, closed }, firstDueAt, retentionMs),
-    handlersAt: forHandlers && !paused ? firstDueAt : null,
+    // Unless the endpoint is pushed, a claim without a handler can only expire its deliveries, as if it were paused.
+    nextAt: nextActionAt({ paused: mode === "pushed" ? paused : 1, closed }, firstDueAt, retentionMs),
+    handlersAt: mode === "handled" && !paused ? firstDueAt : null,
   };
 }

@@ -24,7 +24,7 @@ test("calls that arrive together share one commit", async () => {
 });
 
 test.each(["no statistics", "statistics that say it is nearly empty"])(
-  "claiming, surveying and settling read about as much of a queue of 200,000 as of 1,000, by plans made with %s",
+  "claiming, listing backlogs and settling read about as much of a queue of 200,000 as of 1,000, by plans made with %s",
   async (statistics) => {
     const { database, join, accept } = await withStore();
     await sql(database, "ALTER TABLE hookwright.pending SET (autovacuum_enabled = false)");
@@ -35,7 +35,7 @@ test.each(["no statistics", "statistics that say it is nearly empty"])(
     let message = 0;
     async function pagesRead() {
       const success = array([record(0, ++message, 1, 0, node, T0)]);
-      const work = `SELECT hookwright.claim_v2(${node}, ${T0}, 1000, 1000, 1000000, '${wants}'), hookwright.survey_v2(0, 10),
+      const work = `SELECT hookwright.claim_v2(${node}, ${T0}, 1000, 1000, 1000000, '${wants}'), hookwright.list_backlogs_v2(0, 10),
         hookwright.settle_v2('{1}', '${success}', '[]', '{}', ''), hookwright.reclaim_v2(${node}, ${T0}, 10, '', '', '')`;
       const [{ Plan }] = (await connection.query(`EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${work}`)).rows[0][
         "QUERY PLAN"

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { DAY } from "../../src/domain/quantities.js";
 import { withStore } from "../support/store.js";
 
+const DELIVERED = { kind: "delivered" };
 const FAILED = { kind: "failed", reason: "exhausted" };
 
 async function withRuns(count: number) {
@@ -22,6 +23,24 @@ test.each([
     statuses.map((status, i) => settle(runs[i], status === 200 ? { kind: "delivered" } : FAILED, status)),
   );
   expect((await record()).failingSince !== null).toBe(failing);
+});
+
+test("a success whose lease was lost does not hide the next one in its batch", async () => {
+  const { runs, settle, record } = await withRuns(3);
+  await Promise.all([
+    settle(runs[0], FAILED, 500),
+    settle({ ...runs[1], node: 99 }, DELIVERED),
+    settle(runs[2], DELIVERED),
+  ]);
+  expect((await record()).failingSince).toBeNull();
+});
+
+test("a failure disables its endpoint even if successes follow it in the same batch", async () => {
+  const { runs, settle, time, record } = await withRuns(27);
+  await Promise.all(runs.splice(0, 24).map((run) => settle(run, FAILED, 500)));
+  time.now += 2 * DAY;
+  await Promise.all([settle(runs[0], FAILED, 500), settle(runs[1], DELIVERED), settle(runs[2], DELIVERED)]);
+  expect((await record()).disabledReason).toBe("failing");
 });
 
 test("disabling needs 25 failed attempts and the whole period, and a success starts both again", async () => {

@@ -27,7 +27,7 @@ test("each notice is told once and counted once, by processes that race and die 
     await takeOver();
   }
 
-  /** It takes no notice of leader leases, and `dies` has it stop after a message is stored and before its origin is removed. */
+  /** Runs an announcer that ignores leader leases. `dies` stops it after it has stored a message, before it removes the notice or alert. */
   async function announce(dies?: "consume" | "markSent") {
     const die = () => Promise.reject(new Error("died"));
     const parts = {

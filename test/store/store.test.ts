@@ -60,7 +60,7 @@ describe("leases", () => {
     time.now += 2000;
     expect(await claim(node, 40)).toEqual([]);
 
-    // An attempt that ends clears it, whatever the answer was.
+    // An attempt that ends resets the run's count of crashes, whatever the answer was.
     await settle(suspect, { kind: "retry", dueAt: time.now }, 500);
     time.now += 2000;
     expect((await claim(node, 40)).map(({ crashes }) => crashes)).toEqual([0, 3]);
@@ -173,16 +173,16 @@ test.each([1, 7, 40])("a throttle of %i grants exactly what the pure rule allows
   }
 });
 
-test("a survey finds each endpoint's earliest waiting delivery, and none that is leased", async () => {
+test("listing backlogs finds each endpoint's earliest waiting delivery, and none that is leased", async () => {
   const { store, accept, join, claim, endpoint } = await withStore();
-  const survey = () => store.queue.listBacklogs({ afterKey: 0, limit: 10, retentionMs: 1000 });
-  expect(await survey()).toEqual([]);
+  const backlogs = () => store.queue.listBacklogs({ afterKey: 0, limit: 10, retentionMs: 1000 });
+  expect(await backlogs()).toEqual([]);
   await Promise.all([accept({ deliverAt: T0 + 500 }), accept(), accept({ deliverAt: T0 + 900 })]);
-  expect(await survey()).toEqual([
+  expect(await backlogs()).toEqual([
     { endpointKey: endpoint.key, ownerKey: endpoint.ownerKey, revision: 1, nextAt: T0, handlersAt: null },
   ]);
   await claim(await join(), 5);
-  expect(await survey()).toMatchObject([{ nextAt: T0 + 500 }]);
+  expect(await backlogs()).toMatchObject([{ nextAt: T0 + 500 }]);
 });
 
 test("two runs of one delivery that fail at once leave it failed", async () => {
@@ -195,9 +195,9 @@ test("two runs of one delivery that fail at once leave it failed", async () => {
   expect((await state(messageKey)).status).toBe("failed");
 });
 
-test("a turn has one holder until it lapses or is released", async () => {
+test("a leader lease has one holder until it lapses or is released", async () => {
   const { leaderLeases } = (await withStore()).store;
-  const take = (holder: string, now: number) => leaderLeases.take({ name: "chore", holder, now, forMs: 100 });
+  const take = (holder: string, now: number) => leaderLeases.take({ name: "pruner", holder, now, forMs: 100 });
   const [a, b] = await Promise.all([take("a", 0), take("b", 0)]);
   const [first, second] = a ? ["a", "b"] : ["b", "a"];
   expect([a !== b, await take(first, 50), await take(second, 149), await take(second, 150)]).toEqual([
@@ -206,6 +206,6 @@ test("a turn has one holder until it lapses or is released", async () => {
     false,
     true,
   ]);
-  await leaderLeases.release("chore", second);
+  await leaderLeases.release("pruner", second);
   expect(await take(first, 151)).toBe(true);
 });

@@ -13,8 +13,21 @@ const newId = createIds();
 const PAGE = pageRequest({}, "ascending", null);
 export const T0 = Date.parse("2026-01-01T00:00:00Z");
 
-/** A store with one endpoint, and a time that only the test moves. Nothing is sent. */
-export async function withStore(changes = {}, given?: string) {
+/** The stored fields of an application's endpoint, given what a user would set. */
+export function endpointFields(changes = {}) {
+  const draft = revise(
+    undefined,
+    { url: "https://hooks.example", ...changes },
+    { kind: "app", policy: { allowNetwork: [], allowHttp: false }, signatureScheme: "standard" },
+  );
+  return { ...draft.fields, sealed: "" };
+}
+
+/**
+ * A store with one endpoint, and a time that only the test moves. Nothing is sent. `changes` are what a user would set
+ * on the endpoint, and the fields in `stored` go to the store unchecked.
+ */
+export async function withStore({ stored, ...changes }: any = {}, given?: string) {
   const database = given ?? (await tempDatabase());
   const { store, vault } = await openStore(parseDatabase(database), Buffer.from(KEY, "base64"));
   onTestFinished(() => store.close());
@@ -30,15 +43,10 @@ export async function withStore(changes = {}, given?: string) {
       idempotency: null,
     })
   ).owner.key;
-  const draft = revise(
-    undefined,
-    { url: "https://hooks.example", ...changes },
-    { kind: "app", policy: { allowNetwork: [], allowHttp: false }, signatureScheme: "standard" },
-  );
   const endpoint = await store.endpoints.create({
     owner: { key: ownerKey, kind: "app" },
     id: newId("ep", T0),
-    fields: { ...draft.fields, sealed: "" },
+    fields: { ...endpointFields(changes), ...stored },
     keyFingerprint: vault.fingerprint,
     now: T0,
     idempotency: null,
@@ -60,18 +68,19 @@ export async function withStore(changes = {}, given?: string) {
     });
   };
   const join = () => store.nodes.join(time.now + LEASE_MS, vault.fingerprint);
-  async function claim(node: number, start = 1, maxBytes = 1e9, maxDeliveryBytes = Infinity) {
+  async function grant(node: number, wanted = {}, handlers = "") {
     const want = {
       endpointKey: endpoint.key,
       revision: 0,
-      start,
+      start: 1,
       prefetch: 0,
       counted: true,
-      maxBytes,
-      maxDeliveryBytes,
+      maxBytes: 1e9,
+      maxDeliveryBytes: Infinity,
       newestFirst: false,
       heldBackBefore: null,
       handler: null,
+      ...wanted,
     };
     const grants = await store.queue.claim({
       node,
@@ -79,12 +88,14 @@ export async function withStore(changes = {}, given?: string) {
       retentionMs: 30 * DAY,
       disableAfterMs: DAY,
       maxBytes: 1e9,
-      handlers: "",
+      handlers,
       wants: [want],
     });
-    return grants[0]?.runs ?? [];
+    return grants[0];
   }
-  function settle({ message: _, ...run }: any, next: any, statusCode = 200) {
+  const claim = async (node: number, start = 1, maxBytes = 1e9, maxDeliveryBytes = Infinity) =>
+    (await grant(node, { start, maxBytes, maxDeliveryBytes }))?.runs ?? [];
+  function settle({ message: _, ...run }: any, next: any, statusCode = 200, error: any = null) {
     const attempt = {
       id: newId("atmpt", time.now),
       url: "",
@@ -93,7 +104,7 @@ export async function withStore(changes = {}, given?: string) {
       payloadBytes: 2,
       statusCode,
       response: null,
-      error: null,
+      error,
     };
     return store.queue.settle({
       ...run,
@@ -113,7 +124,7 @@ export async function withStore(changes = {}, given?: string) {
     return self;
   }
   return {
-    ...{ store, database, time, endpoint, accept, join, claim, settle, takeOver },
+    ...{ store, database, time, endpoint, accept, join, grant, claim, settle, takeOver },
     state: async (messageKey: number) => (await store.deliveries.byMessage(messageKey, PAGE)).data[0],
     log: async (messageKey: number) =>
       (await store.attempts.list({ messageKey }, PAGE, false)).data.map((each) => each.error?.code ?? each.statusCode),

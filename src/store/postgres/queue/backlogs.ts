@@ -3,9 +3,11 @@ import type { Ask } from "../connections.js";
 import { V } from "../versioning.js";
 import { HOT } from "./endings.js";
 
-// Hops from one endpoint to the next in the index, where DISTINCT would read every waiting row.
+// Finds the endpoints that have waiting runs, which is how a node learns of work that other processes have stored.
+// The query hops from one endpoint to the next in the index, because DISTINCT would read every waiting row.
+
 export const LIST_BACKLOGS_FUNCTION = `
-CREATE OR REPLACE FUNCTION hookwright.survey${V}(after_key bigint, most integer) RETURNS json STABLE ${HOT} AS $$
+CREATE OR REPLACE FUNCTION hookwright.list_backlogs${V}(after_key bigint, most integer) RETURNS json STABLE ${HOT} AS $$
 BEGIN
   RETURN (
     WITH RECURSIVE hop AS (
@@ -16,21 +18,21 @@ BEGIN
         ORDER BY endpoint_id, due_at LIMIT 1) p
     )
     SELECT array_to_json(ARRAY(
-      SELECT ARRAY[e.id, e.owner_id, e.revision, e.paused, (e.deleted_at IS NOT NULL OR e.disabled_reason IS NOT NULL)::integer,
-        (e.kind = 'handler')::integer, (e.kind = 'poller')::integer, hop.due_at]
+      SELECT json_build_array(e.id, e.owner_id, e.revision, e.kind, e.paused,
+        (e.deleted_at IS NOT NULL OR e.disabled_reason IS NOT NULL)::integer, hop.due_at)
       FROM hop, LATERAL (SELECT * FROM hookwright.endpoints WHERE id = hop.endpoint_id OFFSET 0) e WHERE hop.due_at IS NOT NULL LIMIT most))
   );
 END $$;
 `;
 
-type Row = [number, number, number, number, number, number, number, number];
+type Row = [number, number, number, string, number, number, number];
 
 export async function survey(
   ask: Ask,
   ...[{ afterKey, limit, retentionMs }]: Parameters<Queue["listBacklogs"]>
 ): Promise<Backlog[]> {
-  const rows = await ask<Row[]>(`SELECT hookwright.survey${V}($1, $2)`, [afterKey, limit]);
-  return rows.map(([endpointKey, ownerKey, revision, paused, closed, forHandlers, polled, firstDueAt]) =>
-    toBacklog({ endpointKey, ownerKey, revision, paused, closed, forHandlers, polled, firstDueAt }, retentionMs),
+  const rows = await ask<Row[]>(`SELECT hookwright.list_backlogs${V}($1, $2)`, [afterKey, limit]);
+  return rows.map(([endpointKey, ownerKey, revision, kind, paused, closed, firstDueAt]) =>
+    toBacklog({ endpointKey, ownerKey, revision, kind, paused, closed, firstDueAt }, retentionMs),
   );
 }

@@ -1,13 +1,20 @@
-import { BURST_MS, RECHECK_MS, type Throttle, throttledUntil } from "../../../domain/attempts/throttle.js";
+import { BURST_MS } from "../../../domain/attempts/throttle.js";
 import {
   type EndpointFlags,
   MAX_ENDINGS_PER_CLAIM,
   nextActionAt,
   PROBING_LAPSES_MS,
-  TOO_LARGE_RECHECK_MS,
 } from "../../../domain/attempts/waiting.js";
-import type { MessageContent } from "../../../domain/records.js";
-import { type Claim, emptyGrant, type Grant, type LeasedRun, type Want } from "../../queue.js";
+import { KIND_OF_MODE, type MessageContent } from "../../../domain/records.js";
+import {
+  type Claim,
+  emptyGrant,
+  type Grant,
+  type LeasedRun,
+  notBeforeOf,
+  type Obstacles,
+  type Want,
+} from "../../queue.js";
 import { CONTENT_COLUMNS, type ContentRow, toContent } from "../../shared/content.js";
 import { toEndpoint } from "../../shared/owners/endpoints.js";
 import type { Row } from "../../shared/tables.js";
@@ -16,24 +23,29 @@ import { V } from "../versioning.js";
 import { ENTER, HOT } from "./endings.js";
 import { WAITING } from "./take.js";
 
-// Not min(), which reads every row when the planner believes that there are few.
+// Decides how many runs each want of a claim gets. It first ends the runs that will never be sent: all those of a disabled
+// or deleted endpoint, those that probing has held back for too long, and those that have been due for the whole retention.
+// It then works out what `maxInFlight` and the two throttles allow, has take.ts lease that many, and charges the throttles.
+// SQLite's claim.ts and overdue.ts have the same rules.
+
+// This avoids min(), which reads every row when the planner believes that there are few.
 const FIRST_DUE = `(SELECT due_at FROM ${WAITING} = w.key ORDER BY due_at LIMIT 1)`;
 
-// The throttles' arithmetic is that of domain/attempts/throttle.ts. The store's tests hold both databases to it.
 export const CLAIM_FUNCTIONS = `
+-- Ends the oldest waiting runs that are due by a time, and says how many.
 CREATE OR REPLACE FUNCTION hookwright.end_waiting${V}(the_endpoint bigint, due_by bigint, why text, most integer, now_ms bigint)
 RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
-  r record;
-  ended integer := 0;
+  r hookwright.pending;
+  -- The rows are read before any is ended, because a cursor would skip those that ending an earlier one has woken.
+  runs hookwright.pending[] := ARRAY(
+    SELECT pending FROM ${WAITING} = the_endpoint AND due_at <= due_by ORDER BY due_at, message_id LIMIT most FOR UPDATE SKIP LOCKED);
 BEGIN
-  FOR r IN SELECT message_id, run FROM ${WAITING} = the_endpoint AND due_at <= due_by ORDER BY due_at LIMIT most FOR UPDATE SKIP LOCKED LOOP
-    PERFORM hookwright.give_up${V}(r.message_id, the_endpoint, r.run, why, now_ms);
-    ended := ended + 1;
-  END LOOP;
-  RETURN ended;
+  FOREACH r IN ARRAY runs LOOP PERFORM hookwright.give_up${V}(r.message_id, the_endpoint, r.run, why, now_ms); END LOOP;
+  RETURN cardinality(runs);
 END $$;
 
+-- These two are the functions of the same names in domain/attempts/throttle.ts. With no throttle, the allowance is null.
 CREATE OR REPLACE FUNCTION hookwright.allowance${V}(per_second integer, free_at float8, now_ms bigint) RETURNS integer LANGUAGE sql IMMUTABLE
 RETURN CASE WHEN per_second IS NULL THEN NULL WHEN free_at > now_ms THEN 0
   ELSE floor((now_ms - greatest(free_at, now_ms - ${BURST_MS})) * per_second / 1000)::integer + 1 END;
@@ -51,14 +63,15 @@ DECLARE
   grants json[] := '{}';
   locked bigint[]; passed_owners bigint[]; passed bigint[];
   w hookwright.want${V}; e hookwright.endpoints; o hookwright.owners;
-  first_due bigint; since bigint; overdue_by bigint; ended integer; places integer; most integer;
-  limited boolean; too_large boolean; runs json[]; is_paused smallint;
+  first_due bigint; since bigint; overdue_by bigint; ended integer; room integer; most integer;
+  limited boolean; too_large boolean; runs json[]; is_paused smallint; stored_handlers text;
 BEGIN
   ${ENTER};
   -- A node that was given up for dead gets nothing until it has joined again.
-  IF NOT EXISTS (SELECT FROM hookwright.nodes WHERE id = the_node) THEN RETURN '[]'; END IF;
-  IF handling <> '' THEN UPDATE hookwright.nodes SET handlers = handling WHERE id = the_node AND handlers <> handling; END IF;
-  -- Only limits that nodes share, probes and lines need a lock. Other claims pass each other by skipping locked rows.
+  SELECT handlers INTO stored_handlers FROM hookwright.nodes WHERE id = the_node;
+  IF NOT FOUND THEN RETURN '[]'; END IF;
+  IF stored_handlers <> handling THEN UPDATE hookwright.nodes SET handlers = handling WHERE id = the_node; END IF;
+  -- An owner or an endpoint is locked only for a shared limit, a probe or a line. Other claims keep apart by skipping locked runs.
   passed_owners := hookwright.lock_owners${V}(ARRAY(SELECT id FROM hookwright.owners x WHERE id = ANY (ARRAY(SELECT owner_id FROM hookwright.endpoints WHERE id = ANY (wanted)))
     AND (throttle_rate IS NOT NULL OR id = ANY (ARRAY(SELECT owner_id FROM hookwright.endpoints WHERE id = ANY (probed))))), pass_over);
   locked := ARRAY(SELECT id FROM hookwright.endpoints x WHERE id = ANY (wanted) AND (coalesce(throttle_rate, max_in_flight) IS NOT NULL OR id = ANY (probed)
@@ -69,45 +82,53 @@ BEGIN
     SELECT * INTO e FROM hookwright.endpoints WHERE id = w.key;
     IF NOT FOUND THEN grants := grants || 'null'::json; CONTINUE; END IF;
     SELECT * INTO o FROM hookwright.owners WHERE id = e.owner_id;
-    first_due := ${FIRST_DUE};
     limited := e.guarantee = 'at-most-once' OR coalesce(e.max_in_flight, e.throttle_rate, o.throttle_rate) IS NOT NULL;
-    runs := '{}'; too_large := false; places := NULL; overdue_by := now_ms - retention_ms;
-    -- A poller is as good as paused, and so is the handlers' endpoint to a claim for none of them.
-    is_paused := greatest(e.paused, (e.kind <> 'http' AND w.pattern IS NULL)::integer);
+    runs := '{}'; too_large := false; room := NULL; overdue_by := now_ms - retention_ms;
+    -- A claim can only expire the runs of a pulled endpoint, or of a handled one when it names no handler.
+    is_paused := greatest(e.paused, (e.kind = '${KIND_OF_MODE.pulled}' OR e.kind = '${KIND_OF_MODE.handled}' AND w.pattern IS NULL)::integer);
 
     IF w.key = ANY (passed) OR o.id = ANY (passed_owners) THEN
-      places := 0;
+      -- Another transaction holds the lock, so the endpoint is reported as full, and is asked for again soon.
+      room := 0;
     ELSIF e.deleted_at IS NOT NULL OR e.disabled_reason IS NOT NULL THEN
       endings_left := endings_left - hookwright.end_waiting${V}(w.key, ${Number.MAX_SAFE_INTEGER},
         CASE WHEN e.deleted_at IS NULL THEN 'endpoint_disabled' ELSE 'endpoint_deleted' END, endings_left, now_ms);
     ELSE
       IF w.held_back_before IS NOT NULL AND is_paused = 0 THEN
+        -- Runs count as held back only since the endpoint has been both failing and probed.
         UPDATE hookwright.endpoints SET probed_at = now_ms,
           probed_since = CASE WHEN probed_at >= now_ms - ${PROBING_LAPSES_MS} THEN probed_since ELSE now_ms END
         WHERE id = w.key RETURNING CASE WHEN failing_since IS NOT NULL THEN greatest(probed_since, failing_since) END INTO since;
         IF since <= w.held_back_before THEN
-          overdue_by := greatest(overdue_by, w.held_back_before);
           ended := hookwright.end_waiting${V}(w.key, w.held_back_before, 'held_back', endings_left, now_ms);
           endings_left := endings_left - ended;
+          -- Runs that the budget did not reach must not be sent before the next claim fails them.
+          IF endings_left = 0 THEN overdue_by := greatest(overdue_by, w.held_back_before); END IF;
           IF ended > 0 THEN
             PERFORM hookwright.disable${V}(w.key, e.revision, 'failing', now_ms - disable_after_ms, now_ms);
             SELECT * INTO e FROM hookwright.endpoints WHERE id = w.key;
           END IF;
         END IF;
       END IF;
-      IF first_due <= overdue_by AND e.disabled_reason IS NULL THEN
-        endings_left := endings_left - hookwright.end_waiting${V}(w.key, now_ms - retention_ms, 'expired', endings_left, now_ms);
+      -- Ending a run wakes the next in its line, which may have expired too.
+      WHILE e.disabled_reason IS NULL LOOP
         first_due := ${FIRST_DUE};
-      END IF;
+        EXIT WHEN first_due IS NULL OR first_due > now_ms - retention_ms;
+        ended := hookwright.end_waiting${V}(w.key, now_ms - retention_ms, 'expired', endings_left, now_ms);
+        endings_left := endings_left - ended;
+        EXIT WHEN ended = 0;
+      END LOOP;
 
+      -- A handler's want from an older revision gets nothing, since the patterns that it came with may have changed.
       IF e.disabled_reason IS NULL AND is_paused = 0 AND first_due > overdue_by AND first_due <= now_ms
         AND (w.pattern IS NULL OR w.revision = e.revision)
       THEN
         IF e.max_in_flight IS NOT NULL THEN
-          SELECT e.max_in_flight - count(*) INTO places FROM hookwright.pending
+          -- Runs of a node that is gone do not count, since they only wait to be reclaimed.
+          SELECT e.max_in_flight - count(*) INTO room FROM hookwright.pending
           WHERE node_id > 0 AND node_id = ANY (ARRAY(SELECT id FROM hookwright.nodes)) AND endpoint_id = w.key;
         END IF;
-        most := greatest(0, least(CASE WHEN limited THEN w.start ELSE w.start + w.prefetch END, places,
+        most := greatest(0, least(CASE WHEN limited THEN w.start ELSE w.start + w.prefetch END, room,
           hookwright.allowance${V}(e.throttle_rate, e.throttle_free_at, now_ms), hookwright.allowance${V}(o.throttle_rate, o.throttle_free_at, now_ms)));
         SELECT * INTO bytes_left, endings_left, runs, too_large
         FROM hookwright.take${V}(w, most, w.key = ANY (locked), the_node, retention_ms, now_ms, bytes_left, endings_left);
@@ -126,7 +147,7 @@ BEGIN
       'endpoint', CASE WHEN e.revision <> w.revision THEN to_json(e) END, 'runs', runs, 'limited', limited,
       'paused', is_paused, 'closed', (e.deleted_at IS NOT NULL OR e.disabled_reason IS NOT NULL)::integer,
       'firstDueAt', CASE WHEN w.pattern IS NULL THEN ${FIRST_DUE} ELSE (SELECT min(t.first_due) FROM hookwright.topics${V}(w) t) END,
-      'full', places <= 0, 'tooLarge', too_large,
+      'full', coalesce(room <= 0, false), 'tooLarge', too_large,
       'throttle', CASE WHEN e.throttle_rate IS NOT NULL THEN json_build_object('perSecond', e.throttle_rate, 'freeAt', e.throttle_free_at) END,
       'ownerThrottle', CASE WHEN o.throttle_rate IS NOT NULL THEN json_build_object('perSecond', o.throttle_rate, 'freeAt', o.throttle_free_at) END);
   END LOOP;
@@ -134,7 +155,8 @@ BEGIN
 END $$;
 `;
 
-interface Granted extends EndpointFlags {
+/** What the function gives for one want. */
+interface Granted extends EndpointFlags, Obstacles {
   endpoint: Row<"endpoints"> | null;
   runs: [
     messageKey: number,
@@ -150,10 +172,6 @@ interface Granted extends EndpointFlags {
   ][];
   limited: boolean;
   firstDueAt: number | null;
-  full: boolean | null;
-  tooLarge: boolean;
-  throttle: Throttle | null;
-  ownerThrottle: Throttle | null;
 }
 
 const SELECT_MESSAGES = `SELECT id, ${CONTENT_COLUMNS} FROM hookwright.messages WHERE id = ANY ($1::bigint[]) AND body IS NOT NULL`;
@@ -170,8 +188,7 @@ function toGrant(
 ): Grant {
   const { node, now, retentionMs } = claim;
   if (!granted) return emptyGrant(endpointKey);
-  const { firstDueAt, limited, throttle, ownerThrottle } = granted;
-  const waits = [throttle, ownerThrottle].map((each) => (each ? throttledUntil(each, now) : 0));
+  const { firstDueAt, limited, ownerThrottle } = granted;
   return {
     endpointKey,
     endpoint: granted.endpoint && toEndpoint(granted.endpoint),
@@ -186,11 +203,7 @@ function toGrant(
     ),
     limited,
     nextAt: firstDueAt === null ? null : nextActionAt(granted, firstDueAt, retentionMs),
-    notBefore: Math.max(
-      ...waits,
-      granted.full ? now + RECHECK_MS : 0,
-      granted.tooLarge ? now + TOO_LARGE_RECHECK_MS : 0,
-    ),
+    notBefore: notBeforeOf(granted, now),
     ownerThrottle,
   };
 }
@@ -202,7 +215,7 @@ export async function claim(ask: Ask, query: Query, request: Claim, passOver: bo
     start: want.start,
     prefetch: want.prefetch,
     max_bytes: want.maxBytes,
-    // Infinity becomes null, which no size is larger than.
+    // JSON turns Infinity into null, which the function reads as no limit.
     max_delivery_bytes: want.maxDeliveryBytes,
     newest_first: want.newestFirst,
     held_back_before: want.heldBackBefore,
@@ -220,7 +233,7 @@ export async function claim(ask: Ask, query: Query, request: Claim, passOver: bo
   ];
   const granted = await ask<(Granted | null)[]>(`SELECT hookwright.claim${V}($1, $2, $3, $4, $5, $6, $7, $8)`, values);
 
-  // Bodies are read after the commit. A frozen node that stopped reading a large answer would hold the claim's locks.
+  // Bodies are read after the commit, because a node that froze while it read a large answer would keep the claim's locks.
   const keys = granted.flatMap((each) => each?.runs.map(([key]) => key) ?? []);
   const rows = keys.length === 0 ? [] : await query<ContentRow & { id: number }>(SELECT_MESSAGES, [keys]);
   const messages = new Map(rows.map((row) => [row.id, toContent(row)]));
@@ -230,7 +243,7 @@ export async function claim(ask: Ask, query: Query, request: Claim, passOver: bo
     for (const [messageKey, run] of each.runs) {
       if (messages.has(messageKey)) continue;
       await query(GIVE_UP_EXPUNGED, [messageKey, wants[index]?.key, run, request.node, request.now]);
-      // That may have woken the next in its line.
+      // Ending the run may have woken the next in its line.
       each.firstDueAt = Math.min(each.firstDueAt ?? Infinity, request.now);
     }
   }

@@ -1,26 +1,29 @@
 import { CANCELLING, FAILURES_BEFORE_DISABLING } from "../../../domain/attempts/retrying.js";
 import { CHECK_FORMAT, V } from "../versioning.js";
 
-// The hot operations are functions in the database. Each is then one statement: it costs one round trip, keeps its
-// plans behind any pooler, and cannot be left holding locks by a node that freezes between two statements.
-// They all lock in one order: owners, endpoints, pending rows, deliveries.
+// What happens when a run ends: its delivery's final state, the block that it may leave in its line, the notices for the
+// operator, and the disabling of its endpoint. SQLite's endings.ts has the same rules.
+//
+// This file also has what all the queue's functions share. Each operation is a function in the database so that it is one
+// statement, which costs one round trip, keeps its plans behind any pooler, and cannot be left holding locks by a node
+// that freezes. To avoid deadlocks they all lock in one order: owners, endpoints, pending rows, deliveries.
 
 /**
- * A plan is kept for as long as its connection, and may be made while the tables are still empty, so every plan but a
- * lookup by index is ruled out.
+ * The settings of each function that a node calls. A plan is kept for as long as its connection, and a queue's statistics
+ * usually say that it is empty, so every plan but a lookup by index is ruled out. The queries steer the planner too:
+ * `column + 0` keeps it off that column's index, and `OFFSET 0` keeps a subquery from being merged into a join.
  */
 export const HOT = `LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET jit = off SET lock_timeout = '5s'
   SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET enable_material = off`;
 
-/** Leaves a stricter setting, such as remote_apply, as it is. */
+/** Makes the commit wait for the disk. A stricter setting, such as remote_apply, is left as it is. */
 export const DURABLE = `set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') IN ('off', 'local')`;
 
-/** Begins each function that writes. */
+/** Each function that writes begins with this, which refuses a database of a newer format and makes the commit durable. */
 export const ENTER = `PERFORM ${CHECK_FORMAT}; PERFORM ${DURABLE}`;
 
-export const listOf = (words: readonly string[]): string => `(${words.map((word) => `'${word}'`).join()})`;
-
 export const ENDING_FUNCTIONS = `
+-- Writes a notice, if one of the operator's endpoints wants that kind. Their own deliveries cause none, which would loop.
 CREATE OR REPLACE FUNCTION hookwright.notify${V}(the_kind text, the_endpoint bigint, the_message bigint, now_ms bigint, the_detail text,
   the_attempt text DEFAULT NULL)
 RETURNS void LANGUAGE plpgsql AS $$
@@ -30,35 +33,39 @@ BEGIN
   SELECT the_kind, id, the_message, now_ms, the_detail, the_attempt FROM hookwright.endpoints WHERE id = the_endpoint AND owner_kind <> 'ops';
 END $$;
 
--- Removes a run. Its delivery ends with it, unless that has succeeded or has another run to come.
+-- Removes a run, and fails or cancels its delivery unless that has succeeded or has another run. A failure in an
+-- ordered line blocks the line, unless the endpoint is set to continue.
 CREATE OR REPLACE FUNCTION hookwright.give_up${V}(the_message bigint, the_endpoint bigint, the_run integer, why text, now_ms bigint,
   the_attempt text DEFAULT NULL)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   p hookwright.pending; failed boolean; first boolean;
-  cancelled boolean := why IN ${listOf(CANCELLING)};
+  cancelled boolean := why IN ('${CANCELLING.join("', '")}');
 BEGIN
-  -- What was taken back from a dead node is sent again before it can expire.
+  -- A run that was taken back from a dead node is made due now, so that it is sent again before it can expire.
   IF why = 'expired' THEN
     UPDATE hookwright.pending SET due_at = now_ms, parked_since = NULL
     WHERE message_id = the_message AND endpoint_id = the_endpoint AND run = the_run AND crashes > 0;
     IF FOUND THEN RETURN; END IF;
   END IF;
   DELETE FROM hookwright.pending WHERE message_id = the_message AND endpoint_id = the_endpoint AND run = the_run RETURNING * INTO p;
-  -- Two runs that end at once must not each leave the delivery to the other.
+  -- Without this lock, two runs that end at once would each see the other, and neither would end the delivery.
   PERFORM FROM hookwright.deliveries WHERE message_id = the_message AND endpoint_id = the_endpoint FOR NO KEY UPDATE;
   UPDATE hookwright.deliveries
   SET status = CASE WHEN cancelled THEN 'cancelled' ELSE 'failed' END, reason = why, finished_at = now_ms
   WHERE message_id = the_message AND endpoint_id = the_endpoint AND status = 'pending'
     AND NOT EXISTS (SELECT FROM hookwright.pending WHERE message_id = the_message AND endpoint_id = the_endpoint);
   failed := FOUND AND NOT cancelled;
-  IF failed THEN PERFORM hookwright.notify${V}(CASE WHEN the_run > 0 AND p.task_id IS NULL THEN 'resend_failed' ELSE 'failed' END, the_endpoint, the_message, now_ms, why, the_attempt); END IF;
   IF failed THEN
+    PERFORM hookwright.notify${V}(CASE WHEN the_run > 0 AND p.task_id IS NULL THEN 'resend_failed' ELSE 'failed' END,
+      the_endpoint, the_message, now_ms, why, the_attempt);
+    -- Only the store knows that the delivery has failed for good, so it leaves a row for the metrics to count.
     INSERT INTO hookwright.uncounted (owner_kind, owner_id, endpoint_id, reason, created_at)
     SELECT owner_kind, owner_id, id, why, now_ms FROM hookwright.endpoints WHERE id = the_endpoint;
   END IF;
   IF p.line_key IS NULL THEN RETURN; END IF;
   IF failed AND p.in_order = 1 THEN
+    -- The operator is told when a line becomes blocked, and not of each later failure in it.
     first := NOT EXISTS (SELECT FROM hookwright.blocks WHERE endpoint_id = the_endpoint AND line_key = p.line_key);
     INSERT INTO hookwright.blocks (endpoint_id, line_key, line_rank, message_id, created_at)
     SELECT id, p.line_key, p.line_rank, the_message, now_ms FROM hookwright.endpoints
@@ -70,7 +77,7 @@ BEGIN
   PERFORM hookwright.advance${V}(the_endpoint, p.line_key);
 END $$;
 
--- Removes a run that has succeeded. Its line is left for the caller to advance.
+-- Removes a run that has succeeded, and marks its delivery as delivered. The caller advances its line.
 CREATE OR REPLACE FUNCTION hookwright.finish${V}(p hookwright.pending, now_ms bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
   DELETE FROM hookwright.pending WHERE message_id = p.message_id AND endpoint_id = p.endpoint_id AND run = p.run;
@@ -78,7 +85,8 @@ BEGIN
   IF p.line_key IS NOT NULL THEN PERFORM hookwright.note_delivered${V}(p.endpoint_id, p.message_id, now_ms); END IF;
 END $$;
 
--- Leaves alone a source's endpoint, and one that has changed or, given failing_by, has not been failing since then.
+-- Disables an application's endpoint if it is still at this revision, and says whether it did. Given failing_by, the
+-- endpoint must also have been failing since that time, and have failed often enough.
 CREATE OR REPLACE FUNCTION hookwright.disable${V}(the_endpoint bigint, the_revision bigint, why text, failing_by bigint, now_ms bigint)
 RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
@@ -89,6 +97,7 @@ BEGIN
     AND (failing_by IS NULL OR failing_since <= failing_by AND failures >= ${FAILURES_BEFORE_DISABLING})
   RETURNING owner_id INTO the_owner;
   IF NOT FOUND THEN RETURN false; END IF;
+  -- A new version of the owner makes every process route its messages afresh.
   UPDATE hookwright.owners SET version = version + 1 WHERE id = the_owner;
   PERFORM hookwright.notify${V}('disabled', the_endpoint, NULL, now_ms, why);
   RETURN true;

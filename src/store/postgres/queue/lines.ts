@@ -1,17 +1,20 @@
 import { MIN_PARKED_MS } from "../../../domain/attempts/waiting.js";
 import { V } from "../versioning.js";
 
-// Deliveries to one endpoint that share a key run one at a time. Whoever calls these holds the endpoint's lock, so a
-// delivery is never parked behind one that is just leaving. The rules are those of sqlite/hot/lines.ts.
+// Decides which run of a line goes next, and parks and wakes the others. SQLite's lines.ts explains the rules, and each
+// function here has its counterpart there. Whoever calls these holds the endpoint's lock, so that a run is never parked
+// behind one that another transaction is just ending.
 
 const MEMBERS = "hookwright.pending WHERE endpoint_id = the_endpoint AND line_key = the_line";
 const UNPARK = "UPDATE hookwright.pending SET due_at = parked_since, parked_since = NULL";
 
 export const LINE_FUNCTIONS = `
+-- This is bestPattern of domain/routing/routing.ts: the type itself, or else the longest prefix that matches.
 CREATE OR REPLACE FUNCTION hookwright.best_pattern${V}(patterns text[], topic text) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN (SELECT p FROM unnest(patterns) p WHERE CASE right(p, 1) WHEN '*' THEN starts_with(topic, left(p, -1)) ELSE p = topic END
   ORDER BY right(p, 1) = '*', length(p) DESC LIMIT 1);
 
+-- Says whether the run may start. If a parked run should go before it, that one is woken.
 CREATE OR REPLACE FUNCTION hookwright.is_next${V}(p hookwright.pending, patterns text[], now_ms bigint)
 RETURNS boolean LANGUAGE plpgsql SET enable_sort = off AS $$
 DECLARE
@@ -21,12 +24,13 @@ BEGIN
   IF EXISTS (SELECT FROM ${MEMBERS} AND node_id IS NOT NULL) THEN RETURN false; END IF;
   IF p.in_order = 1 THEN
     IF EXISTS (SELECT FROM hookwright.blocks WHERE endpoint_id = the_endpoint AND line_key = the_line AND line_rank < p.line_rank) THEN RETURN false; END IF;
-    SELECT * INTO head FROM ${MEMBERS} ORDER BY line_rank, message_id LIMIT 1;
+    SELECT * INTO head FROM ${MEMBERS} ORDER BY line_rank, message_id, run LIMIT 1;
   ELSE
+    -- In a resource's line, a run holds nothing back while it awaits a retry or no node has its handler.
     IF patterns IS NOT NULL THEN SELECT string_agg(handlers, '') INTO handled FROM hookwright.nodes WHERE id > 0; END IF;
     SELECT * INTO head FROM ${MEMBERS} AND (parked_since IS NOT NULL OR due_at <= now_ms)
       AND (patterns IS NULL OR strpos(handled, E'\\n' || the_endpoint || ' ' || hookwright.best_pattern${V}(patterns, topic) || E'\\n') > 0)
-    ORDER BY line_rank, message_id LIMIT 1;
+    ORDER BY line_rank, message_id, run LIMIT 1;
   END IF;
   IF head.message_id = p.message_id THEN RETURN true; END IF;
   IF head.parked_since IS NOT NULL THEN
@@ -35,6 +39,7 @@ BEGIN
   RETURN false;
 END $$;
 
+-- Moves the run's due time ahead by as long as it has waited, and at least a minute, but not past its expiry.
 CREATE OR REPLACE FUNCTION hookwright.park${V}(p hookwright.pending, retention_ms bigint, now_ms bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   due bigint := coalesce(p.parked_since, p.due_at);
@@ -43,14 +48,17 @@ BEGIN
   WHERE message_id = p.message_id AND endpoint_id = p.endpoint_id AND run = p.run;
 END $$;
 
+-- Wakes the line's first parked run.
 CREATE OR REPLACE FUNCTION hookwright.advance${V}(the_endpoint bigint, the_line text) RETURNS void LANGUAGE plpgsql SET enable_sort = off AS $$
 DECLARE
   head hookwright.pending;
 BEGIN
-  SELECT * INTO head FROM ${MEMBERS} AND parked_since IS NOT NULL ORDER BY line_rank, message_id LIMIT 1;
+  SELECT * INTO head FROM ${MEMBERS} AND parked_since IS NOT NULL ORDER BY line_rank, message_id, run LIMIT 1;
   IF FOUND THEN ${UNPARK} WHERE message_id = head.message_id AND endpoint_id = the_endpoint AND run = head.run; END IF;
 END $$;
 
+-- Lifts any block that an earlier failure of the delivery left, and remembers its resource's version. The sequence
+-- names the message that brought the newest version, and is null once two messages have had that version.
 CREATE OR REPLACE FUNCTION hookwright.note_delivered${V}(the_endpoint bigint, the_message bigint, now_ms bigint)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
@@ -62,6 +70,7 @@ BEGIN
       WHEN excluded.version < r.version OR excluded.sequence = r.sequence THEN r.sequence END;
 END $$;
 
+-- Compares a message with the newest version of its resource that the endpoint has handled.
 CREATE OR REPLACE FUNCTION hookwright.freshness${V}(the_endpoint bigint, the_message bigint) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
   RETURN (SELECT CASE WHEN m.version < r.version THEN 'stale' WHEN m.version = r.version AND m.sequence IS DISTINCT FROM r.sequence THEN 'tied' END

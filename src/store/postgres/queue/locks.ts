@@ -1,16 +1,17 @@
 import { LockTimeout } from "../errors.js";
 import { V } from "../versioning.js";
 
-// One statement serves many applications, so a row that someone keeps locked must not hold up the rest.
-// A statement first waits its turn, which is fair among nodes. If that takes long, it passes over locked rows for a while.
+// One statement serves many applications, so a row that some transaction keeps locked must not hold up the rest.
+// A statement first waits for its locks, which is fair among nodes. If a wait times out, the statement is run again and
+// passes over locked rows, as all statements then do for a few seconds. Its caller tries what was passed over later.
 
-const PATIENCE_MS = 250;
+const LOCK_TIMEOUT_MS = 250;
 const PASS_OVER_MS = 5000;
 
-/** Locks rows in the order of their keys. It gives the keys of those that it passed over. */
+/** The function locks rows in the order of their keys, which avoids deadlocks, and gives the keys that it passed over. */
 const lockFunction = (table: string): string => `
 CREATE OR REPLACE FUNCTION hookwright.lock_${table}${V}(keys bigint[], pass_over boolean) RETURNS bigint[]
-LANGUAGE plpgsql SET lock_timeout = ${PATIENCE_MS} AS $$
+LANGUAGE plpgsql SET lock_timeout = ${LOCK_TIMEOUT_MS} AS $$
 DECLARE
   locked bigint[];
 BEGIN
@@ -37,7 +38,8 @@ export function createLocking(): Locking {
       return await run(false);
     } catch (error) {
       // A wait that lasted far longer was for a whole table, which cannot be passed over.
-      if (!(error instanceof LockTimeout) || performance.now() - startedAt > PASS_OVER_MS - PATIENCE_MS) throw error;
+      if (!(error instanceof LockTimeout) || performance.now() - startedAt > PASS_OVER_MS - LOCK_TIMEOUT_MS)
+        throw error;
       passOverUntil = performance.now() + PASS_OVER_MS;
       return run(true);
     }

@@ -2,6 +2,12 @@ import { APART_AFTER_CRASHES, SUSPECT_WAIT_MS } from "../../../domain/attempts/s
 import { PROBE_CANDIDATES } from "../../../domain/attempts/waiting.js";
 import { V } from "../versioning.js";
 
+// Goes through an endpoint's due runs and leases them. On the way it passes over three kinds. It parks a run that is not
+// first in its line, or expires it if it has waited for the whole retention. It puts off a run that may be what crashes
+// processes, if the node holds another such. It cancels a run whose payload has been erased. SQLite's take.ts and
+// waiting.ts have the same rules.
+
+/** The runs that no node holds. A query completes it with a comparison, such as `= the_endpoint`. */
 export const WAITING = "hookwright.pending WHERE node_id IS NULL AND endpoint_id";
 
 export const TAKE_FUNCTIONS = `
@@ -11,7 +17,7 @@ CREATE TYPE hookwright.want${V} AS (
   newest_first boolean, held_back_before bigint, pattern text, patterns text[]
 );
 
--- The types that wait for a want's handler, at one seek for each type that is waiting.
+-- Gives the waiting types that a want's handler takes. It costs one seek for each type, however much waits for other handlers.
 CREATE OR REPLACE FUNCTION hookwright.topics${V}(w hookwright.want${V}) RETURNS TABLE (name text, first_due bigint)
 LANGUAGE plpgsql SET enable_sort = off AS $$
 BEGIN
@@ -23,24 +29,26 @@ BEGIN
   END LOOP;
 END $$;
 
+-- Locks and gives the due runs that a want considers next: a handler's oldest, recent ones for a probe, or else the oldest.
 CREATE OR REPLACE FUNCTION hookwright.candidates${V}(w hookwright.want${V}, most integer, now_ms bigint) RETURNS SETOF hookwright.pending LANGUAGE plpgsql AS $$
 BEGIN
   IF w.pattern IS NOT NULL THEN
-    -- A range, and the topic in the order, because with an equality the planner may take the index of all that waits.
-    RETURN QUERY SELECT p.* FROM (SELECT name FROM hookwright.topics${V}(w) WHERE first_due <= now_ms ORDER BY first_due LIMIT most) t, LATERAL (
+    -- The topic is given as a range and is sorted by, because with an equality the planner may use the index of all waiting runs.
+    RETURN QUERY SELECT p.* FROM (SELECT name FROM hookwright.topics${V}(w) WHERE first_due <= now_ms ORDER BY first_due, name COLLATE "C" LIMIT most) t, LATERAL (
       SELECT * FROM ${WAITING} = w.key AND topic >= t.name AND topic <= t.name
       ORDER BY topic, due_at, message_id LIMIT most FOR UPDATE SKIP LOCKED
-    ) p WHERE p.due_at <= now_ms ORDER BY p.due_at, p.message_id LIMIT most;
+    ) p WHERE p.due_at <= now_ms ORDER BY coalesce(p.parked_since, p.due_at), p.message_id LIMIT most;
   ELSIF w.newest_first THEN
     RETURN QUERY SELECT * FROM (
       SELECT * FROM ${WAITING} = w.key AND due_at <= now_ms ORDER BY due_at DESC, message_id DESC LIMIT ${PROBE_CANDIDATES} FOR UPDATE SKIP LOCKED
-    ) newest ORDER BY retries, due_at DESC, message_id DESC LIMIT most;
+    ) newest ORDER BY retries, coalesce(parked_since, due_at) DESC, message_id DESC LIMIT most;
   ELSE
     RETURN QUERY SELECT * FROM ${WAITING} = w.key AND due_at <= now_ms ORDER BY due_at, message_id LIMIT most FOR UPDATE SKIP LOCKED;
   END IF;
 END $$;
 
--- Leases up to the most deliveries, and parks those on the way whose turn it is not. Lines need the endpoint's lock.
+-- Leases at most this many runs. It stops at a run in a line unless the endpoint is locked, which happens when the
+-- endpoint's first such run was stored after the claim took its locks.
 CREATE OR REPLACE FUNCTION hookwright.take${V}(w hookwright.want${V}, most integer, locked boolean, the_node bigint, retention_ms bigint, now_ms bigint,
   INOUT bytes_left bigint, INOUT endings_left integer, OUT runs json[], OUT too_large boolean) LANGUAGE plpgsql AS $$
 DECLARE
@@ -49,6 +57,7 @@ DECLARE
   passed_some boolean := true;
 BEGIN
   runs := '{}'; too_large := false;
+  -- A run that is passed over is no longer due, so reading the candidates again brings new ones.
   WHILE passed_some AND cardinality(runs) < most LOOP
     passed_some := false;
     FOR r IN SELECT * FROM hookwright.candidates${V}(w, most - cardinality(runs), now_ms) LOOP
@@ -64,6 +73,7 @@ BEGIN
         CONTINUE;
       END IF;
       IF r.crashes >= ${APART_AFTER_CRASHES} THEN
+        -- This puts the run off only if the node already holds another that has been through several crashes.
         UPDATE hookwright.pending SET due_at = now_ms + floor((1 + random()) * ${SUSPECT_WAIT_MS})::bigint, parked_since = NULL
         WHERE message_id = r.message_id AND endpoint_id = w.key AND run = r.run
           AND EXISTS (SELECT FROM hookwright.pending WHERE node_id > 0 AND node_id = the_node AND crashes >= ${APART_AFTER_CRASHES});

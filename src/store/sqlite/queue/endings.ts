@@ -1,16 +1,23 @@
 import type { Database } from "better-sqlite3";
 import { CANCELLING, type EndReason, FAILURES_BEFORE_DISABLING } from "../../../domain/attempts/retrying.js";
+import { storable } from "../../../domain/errors.js";
 import type { DisabledReason } from "../../../domain/records.js";
 import type { NewAttempt, RunKey } from "../../queue.js";
 import { linesOn } from "./lines.js";
 import { THE_RUN } from "./runs.js";
 
-/** The steps that settling, claiming and reclaiming share. */
+// What happens when a run ends: its delivery's final state, the block that it may leave in its line, the notices for the
+// operator, and the disabling of its endpoint. Settling, claiming and reclaiming all end runs, and share these steps.
+
 export interface Endings {
+  /** Adds an attempt to the history. */
   log(run: RunKey, attempt: NewAttempt): void;
-  /** Removes the run. Its delivery ends with it, unless that has succeeded or has another run to come. */
+  /**
+   * Removes the run, and fails or cancels its delivery unless that has succeeded or has another run. A failure in an
+   * ordered line blocks the line, unless the endpoint is set to continue.
+   */
   giveUp(run: RunKey, reason: EndReason, now: number, attemptId?: string): void;
-  /** Writes nothing unless someone wants to hear of that kind. */
+  /** Writes a notice, if one of the operator's endpoints wants that kind. Their own deliveries cause none, which would loop. */
   notify(
     kind: string,
     endpointKey: number,
@@ -19,10 +26,11 @@ export interface Endings {
     detail?: string,
     attemptId?: string,
   ): void;
-  /** For a run that has been removed. */
+  /** Marks the run's delivery as delivered. The caller has removed the run. */
   markDelivered(run: RunKey, now: number): void;
-  /** Says whether it did so: a source's endpoint, or one that has changed since `revision`, is left alone. */
+  /** Disables the endpoint, and says whether it did. Only an application's is disabled, and only if it is still at `revision`. */
   disable(endpointKey: number, revision: number, reason: DisabledReason, now: number): boolean;
+  /** Does the same, but only if the endpoint has failed both often enough and for `disableAfterMs`. */
   disableIfFailing(endpointKey: number, revision: number, now: number, disableAfterMs: number): boolean;
 }
 
@@ -39,7 +47,7 @@ export function endingsOn(db: Database): Endings {
     `DELETE FROM hookwright_pending WHERE ${THE_RUN} RETURNING line_key AS line, line_rank AS rank, in_order AS inOrder,
       run > 0 AND task_id IS NULL AS resend`,
   );
-  const renewInterrupted = db.prepare(
+  const postponeExpiry = db.prepare(
     `UPDATE hookwright_pending SET due_at = ?, parked_since = NULL WHERE ${THE_RUN} AND crashes > 0`,
   );
   const selectBlocked = db.prepare("SELECT 1 FROM hookwright_blocks WHERE endpoint_id = ? AND line_key = ? LIMIT 1");
@@ -75,6 +83,7 @@ export function endingsOn(db: Database): Endings {
     void insertNotice.run(messageKey, now, detail ?? null, attemptId ?? null, kind, endpointKey);
 
   function block({ messageKey, endpointKey }: RunKey, line: string, rank: number, now: number): void {
+    // The operator is told when a line becomes blocked, and not of each later failure in it.
     const first = !selectBlocked.get(endpointKey, line);
     if (insertBlock.run(line, rank, messageKey, now, endpointKey).changes === 1 && first)
       notify("blocked", endpointKey, messageKey, now, line);
@@ -83,6 +92,7 @@ export function endingsOn(db: Database): Endings {
   function disable(endpointKey: number, revision: number, reason: DisabledReason, now: number): boolean {
     const ownerKey = disableEndpoint.get(reason, now, endpointKey, revision);
     if (ownerKey === undefined) return false;
+    // A new version of the owner makes every process route its messages afresh.
     touchOwner.run(ownerKey);
     notify("disabled", endpointKey, null, now, reason);
     return true;
@@ -100,7 +110,7 @@ export function endingsOn(db: Database): Endings {
         attempt.payloadBytes,
         attempt.statusCode,
         attempt.error?.code ?? null,
-        attempt.error?.message ?? null,
+        attempt.error ? storable(attempt.error.message) : null,
         attempt.url,
         attempt.response,
       );
@@ -110,13 +120,16 @@ export function endingsOn(db: Database): Endings {
 
     giveUp(key, reason, now, attemptId) {
       const { messageKey, endpointKey, run } = key;
-      // What was taken back from a dead node is sent again before it can expire.
-      if (reason === "expired" && renewInterrupted.run(now, messageKey, endpointKey, run).changes > 0) return;
+      // A run that was taken back from a dead node is made due now, so that it is sent again before it can expire.
+      if (reason === "expired" && postponeExpiry.run(now, messageKey, endpointKey, run).changes > 0) return;
       const { line = null, rank = 0, inOrder, resend } = deleteRun.get(messageKey, endpointKey, run) ?? {};
       const status = CANCELLING.includes(reason) ? "cancelled" : "failed";
       const failed = endDelivery.run(status, reason, now, messageKey, endpointKey).changes === 1 && status === "failed";
-      if (failed) notify(resend ? "resend_failed" : "failed", endpointKey, messageKey, now, reason, attemptId);
-      if (failed) insertUncounted.run(reason, now, endpointKey);
+      if (failed) {
+        notify(resend ? "resend_failed" : "failed", endpointKey, messageKey, now, reason, attemptId);
+        // Only the store knows that the delivery has failed for good, so it leaves a row for the metrics to count.
+        insertUncounted.run(reason, now, endpointKey);
+      }
       if (line === null) return;
       if (failed && inOrder) block(key, line, rank, now);
       if (status === "cancelled") deleteBlock.run(messageKey, endpointKey);

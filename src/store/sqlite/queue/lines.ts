@@ -6,14 +6,26 @@ import type { Claim, LeasedRun, RunKey, Want } from "../../queue.js";
 import { RUN_KEY, THE_RUN } from "./runs.js";
 import type { Waiting } from "./waiting.js";
 
-/** Deliveries to one endpoint that share a key, and so run one at a time. */
+// Decides which run of a line goes next. A line has at most one leased run, and its lowest rank goes first.
+//
+// In an ordered line (`in_order`) the rank is the message's sequence, and nothing passes a run that awaits its retry or a
+// block that a failure has left. In a resource's line the rank is the resource's version, and only runs that could start
+// now take part.
+//
+// A run that must wait is parked: its `due_at` moves ahead and `parked_since` keeps the true time, so that claims do not
+// meet it again and again. It is woken when its turn comes. It also comes due by itself at doubling intervals, which is how
+// it expires, and why a lost wake-up cannot strand it.
+
 export interface Lines {
+  /** Says whether the run may start. If a parked run should go before it, that one is woken. */
   isNext(run: Waiting, line: string, want: Want, now: number): boolean;
+  /** Moves the run's due time ahead by as long as it has waited, and at least a minute, but not past its expiry. */
   park(run: Waiting, claim: Claim): void;
-  /** Wakes the first that is parked. Call it whenever a delivery leaves the front of its line. */
+  /** Wakes the line's first parked run. It must be called whenever a run of the line is settled or ended. */
   advance(endpointKey: number, line: string): void;
-  /** Lifts the block that its earlier failure left, and remembers its resource's version. */
+  /** Lifts any block that an earlier failure of the delivery left, and remembers its resource's version. */
   noteDelivered(run: RunKey, now: number): void;
+  /** Compares the message with the newest version of its resource that the endpoint has handled. */
   freshness(endpointKey: number, message: MessageContent): LeasedRun["freshness"];
 }
 
@@ -23,7 +35,7 @@ export function linesOn(db: Database): Lines {
   const members = (index: string): string => `SELECT ${RUN_KEY}, topic, parked_since AS parkedSince
     FROM hookwright_pending INDEXED BY hookwright_pending_${index} WHERE endpoint_id = ? AND line_key = ?`;
   const ORDER = "ORDER BY line_rank, message_id";
-  // In a resource's line, one that awaits its retry holds nobody back.
+  // This leaves out runs that await a retry, since in a resource's line they hold nothing back.
   const selectReady = db.prepare<[number, string, number], Member>(
     `${members("in_line")} AND (parked_since IS NOT NULL OR due_at <= ?) ${ORDER}`,
   );
@@ -46,6 +58,7 @@ export function linesOn(db: Database): Lines {
   const selectNewest = db.prepare<[number, string], { version: number; sequence: number | null }>(
     "SELECT version, sequence FROM hookwright_resources WHERE endpoint_id = ? AND line_key = ?",
   );
+  // `sequence` names the message that brought the newest version. It is null once two messages have had that version.
   const upsertNewest = db.prepare(`
     INSERT INTO hookwright_resources AS r (endpoint_id, line_key, version, sequence, handled_at)
     SELECT ?, order_key, version, sequence, ? FROM hookwright_messages WHERE id = ? AND order_key IS NOT NULL AND version IS NOT NULL
@@ -53,7 +66,7 @@ export function linesOn(db: Database): Lines {
       sequence = CASE WHEN excluded.version > r.version THEN excluded.sequence
         WHEN excluded.version < r.version OR excluded.sequence = r.sequence THEN r.sequence END`);
 
-  /** Nor does one whose handler no process has, since it may be gone for good. */
+  /** Finds the head of a resource's line. It skips runs whose handler no node has, since that may be gone for good. */
   function firstOf(line: string, { endpointKey, handler }: Want, now: number): Member | undefined {
     for (const member of selectReady.iterate(endpointKey, line, now)) {
       if (

@@ -10,16 +10,23 @@ import { endingsOn } from "./endings.js";
 import { linesOn } from "./lines.js";
 import { RUN_KEY, THE_RUN } from "./runs.js";
 
+// Keeps the nodes' leases, and decides what becomes of the runs that a dead node held. Each gets an attempt in the log.
+// One that its handler had completed is delivered. One fails as `interrupted` if its endpoint is `at-most-once`, or if it
+// seems to be what crashes processes (domain/attempts/suspects.ts). Any other waits to be claimed again.
+
+/** The same calls without promises, as the writer thread makes them. */
 type Immediate<Calls> = {
   [Name in keyof Calls]: Calls[Name] extends (...args: infer Args) => Promise<infer Result>
     ? (...args: Args) => Result
     : never;
 };
 
+/** A run whose node is gone. */
 type Orphan = RunKey & {
-  node: number;
   crashes: number;
   loneCrashes: number;
+  /** Whether its node held no other run. */
+  alone: number;
   done: number;
   line: string | null;
   guarantee: Guarantee;
@@ -36,16 +43,18 @@ export function nodesOn(db: Database): Immediate<Nodes> {
   const deleteNode = db.prepare("DELETE FROM hookwright_nodes WHERE id = ?");
   const deleteExpired = db.prepare("DELETE FROM hookwright_nodes WHERE expires_at < ? AND id <> ?");
   const selectOrphans = db.prepare<[number], Orphan>(`
-    SELECT ${RUN_KEY}, node_id AS node, crashes, lone_crashes AS loneCrashes, done, line_key AS line, guarantee, url
+    SELECT ${RUN_KEY}, crashes, lone_crashes AS loneCrashes, done, line_key AS line, guarantee, url,
+      count(*) OVER (PARTITION BY node_id) = 1 AS alone
     FROM hookwright_pending INDEXED BY hookwright_pending_leased CROSS JOIN hookwright_endpoints e ON e.id = endpoint_id
-    WHERE node_id IS NOT NULL AND node_id NOT IN (SELECT id FROM hookwright_nodes) LIMIT ? + 0`);
+    WHERE node_id IS NOT NULL AND node_id NOT IN (SELECT id FROM hookwright_nodes)
+    ORDER BY node_id, endpoint_id, message_id, run LIMIT ? + 0`);
   const putBack = db.prepare(`
     UPDATE hookwright_pending SET node_id = NULL, interruptions = interruptions + 1, crashes = crashes + 1, lone_crashes = ?
     WHERE ${THE_RUN}`);
   const lines = linesOn(db);
   const deleteRun = db.prepare(`DELETE FROM hookwright_pending WHERE ${THE_RUN}`);
 
-  /** Its handler's transaction committed before the process died. */
+  /** Records the success of a run whose handler committed its transaction before the process died. */
   function finish(orphan: Orphan, now: number): void {
     deleteRun.run(orphan.messageKey, orphan.endpointKey, orphan.run);
     endings.markDelivered(orphan, now);
@@ -67,7 +76,6 @@ export function nodesOn(db: Database): Immediate<Nodes> {
       deleteExpired.run(now, self);
       const orphans = selectOrphans.all(limit);
       for (const orphan of orphans) {
-        const nothingKnown = { durationMs: 0, payloadBytes: 0, response: null };
         const id = newId("atmpt", now);
         endings.log(orphan, {
           id,
@@ -75,14 +83,15 @@ export function nodesOn(db: Database): Immediate<Nodes> {
           startedAt: now,
           statusCode: orphan.done ? HANDLED : 0,
           error: orphan.done ? null : LEASE_LOST,
-          ...nothingKnown,
+          durationMs: 0,
+          payloadBytes: 0,
+          response: null,
         });
-        const alone = !orphans.some((other) => other.node === orphan.node && other !== orphan);
-        const loneCrashes = alone ? orphan.loneCrashes + 1 : 0;
-        const guilty = loneCrashes >= FAIL_AFTER_LONE_CRASHES && orphan.crashes + 1 >= FAIL_AFTER_CRASHES;
+        const loneCrashes = orphan.alone ? orphan.loneCrashes + 1 : 0;
+        const causesCrashes = loneCrashes >= FAIL_AFTER_LONE_CRASHES && orphan.crashes + 1 >= FAIL_AFTER_CRASHES;
         if (orphan.done) {
           finish(orphan, now);
-        } else if (orphan.guarantee === "at-most-once" || guilty) {
+        } else if (orphan.guarantee === "at-most-once" || causesCrashes) {
           endings.giveUp(orphan, "interrupted", now, id);
         } else {
           putBack.run(loneCrashes, orphan.messageKey, orphan.endpointKey, orphan.run);

@@ -5,18 +5,21 @@ import type { Claim, Want } from "../../queue.js";
 import { endingsOn } from "./endings.js";
 import { dueOn } from "./waiting.js";
 
-export interface Condition extends EndpointFlags {
+// The first step of a claim, which ends the waiting runs that will never be sent: all those of a disabled or deleted
+// endpoint, those that probing has held back for too long, and those that have been due for the whole retention.
+
+export interface EndpointState extends EndpointFlags {
   revision: number;
   deleted: number;
 }
 
-/** Gives up what has waited too long or has nowhere to go. Says whether the endpoint may then be claimed from. */
-export type EndOverdue = (claim: Claim, want: Want, endpoint: Condition, budget: { endings: number }) => boolean;
+/** Says whether the claim may go on to take runs, which needs one that is due and none that is overdue. */
+export type EndOverdue = (claim: Claim, want: Want, endpoint: EndpointState, budget: { endings: number }) => boolean;
 
 export function overdueOn(db: Database): EndOverdue {
   const endings = endingsOn(db);
   const due = dueOn(db);
-  // Time counts as time behind a probe only while the endpoint is failing and some process is probing it.
+  // This gives the time since which the endpoint has been both failing and probed. Only that counts as being held back.
   const noteProbe = db
     .prepare<[number, number, number, number], number | null>(`
       UPDATE hookwright_endpoints SET probed_since = iif(probed_at >= ?, probed_since, ?), probed_at = ?
@@ -24,10 +27,8 @@ export function overdueOn(db: Database): EndOverdue {
     .pluck();
 
   return ({ now, retentionMs, disableAfterMs }, { endpointKey, heldBackBefore }, endpoint, budget) => {
-    let leftOver = false;
     const end = (dueBy: number, reason: EndReason): boolean => {
-      const runs = due.oldest.all(endpointKey, dueBy, budget.endings + 1);
-      if (runs.splice(budget.endings).length > 0) leftOver = true;
+      const runs = due.oldest.all(endpointKey, dueBy, budget.endings);
       for (const run of runs) endings.giveUp(run, reason, now);
       budget.endings -= runs.length;
       return runs.length > 0;
@@ -36,12 +37,20 @@ export function overdueOn(db: Database): EndOverdue {
       end(Number.MAX_SAFE_INTEGER, endpoint.deleted ? "endpoint_deleted" : "endpoint_disabled");
       return false;
     }
+    let overdueBy = now - retentionMs;
     if (heldBackBefore !== null && !endpoint.paused) {
       const probedSince = noteProbe.get(now - PROBING_LAPSES_MS, now, now, endpointKey) ?? Infinity;
-      const someFailed = probedSince <= heldBackBefore && end(heldBackBefore, "held_back");
-      if (someFailed && endings.disableIfFailing(endpointKey, endpoint.revision, now, disableAfterMs)) return false;
+      if (probedSince <= heldBackBefore) {
+        const someFailed = end(heldBackBefore, "held_back");
+        if (someFailed && endings.disableIfFailing(endpointKey, endpoint.revision, now, disableAfterMs)) return false;
+        // Runs that the budget did not reach must not be sent before the next claim fails them.
+        if (budget.endings === 0) overdueBy = Math.max(overdueBy, heldBackBefore);
+      }
     }
-    end(now - retentionMs, "expired");
-    return !leftOver && !endpoint.paused;
+    // Ending a run wakes the next in its line, which may have expired too.
+    let firstDueAt: number;
+    do firstDueAt = due.firstAt.get(endpointKey) ?? Infinity;
+    while (firstDueAt <= now - retentionMs && end(now - retentionMs, "expired"));
+    return !endpoint.paused && firstDueAt > overdueBy && firstDueAt <= now;
   };
 }

@@ -5,6 +5,10 @@ import { endingsOn } from "./endings.js";
 import { linesOn } from "./lines.js";
 import { THE_RUN } from "./runs.js";
 
+// Records an outcome, if its node still holds the run: the attempts, the run's next state, and what the result says about
+// the endpoint. A success ends the endpoint's period of failing. A failure that is the endpoint's fault begins or extends
+// that period, and may disable it.
+
 export function settleOn(db: Database): (outcome: Outcome) => Settlement {
   const endings = endingsOn(db);
   const deleteOwnRun = db.prepare(`DELETE FROM hookwright_pending WHERE ${THE_RUN} AND node_id = ?`);
@@ -25,17 +29,19 @@ export function settleOn(db: Database): (outcome: Outcome) => Settlement {
   const markHealthy = db.prepare(
     "UPDATE hookwright_endpoints SET failing_since = NULL WHERE id = ? AND failing_since IS NOT NULL",
   );
+  // Failures are counted only as far as disabling needs, which spares the row a write for each later one.
   const markFailing = db.prepare(`
     UPDATE hookwright_endpoints SET failures = iif(failing_since IS NULL, 1, failures + 1), failing_since = coalesce(failing_since, ?)
     WHERE id = ? AND revision = ? AND (failing_since IS NULL OR failures < ${FAILURES_BEFORE_DISABLING})`);
 
-  /** Says whether the endpoint was disabled. */
+  /** Ends the run as failed, and says whether that disabled the endpoint. */
   function fail(outcome: Outcome, reason: EndReason): boolean {
     const { endpointKey, revision, now } = outcome;
     endings.giveUp(outcome, reason, now, outcome.attempts.at(-1)?.id);
     if (!blamesEndpoint(outcome)) return false;
     markFailing.run(now, endpointKey, revision);
     if (reason === "gone") return endings.disable(endpointKey, revision, "gone", now);
+    // A failed resend or replay counts against the endpoint, but only a scheduled run's failure disables it.
     return outcome.run === 0 && endings.disableIfFailing(endpointKey, revision, now, outcome.disableAfterMs);
   }
 
@@ -53,19 +59,20 @@ export function settleOn(db: Database): (outcome: Outcome) => Settlement {
       endings.markDelivered(outcome, now);
       if (line !== null) lines.noteDelivered(outcome, now);
       markHealthy.run(endpointKey);
+      // A replay that awaits its retry has nothing left to do once another run has succeeded.
       if (run > 0) dropReplayRetries.run(messageKey, endpointKey);
     } else if (next.kind === "retry") {
       scheduleRetry.run(next.dueAt, messageKey, endpointKey, run);
       if (blamesEndpoint(outcome)) markFailing.run(now, endpointKey, outcome.revision);
     }
-    // Once a resend has succeeded, the schedule has nothing left to do.
+    // The scheduled run is dropped once a resend has succeeded, whichever of the two is settled first.
     if (run > 0 || next.kind !== "delivered") dropScheduledRun.run(messageKey, endpointKey);
     if (line !== null) lines.advance(endpointKey, line);
     return "recorded";
   };
 }
 
-/** No transaction of a handler can be open while the writer runs. */
+/** This never answers `locked`, because no handler's transaction can be open while the writer holds the database. */
 export function closeHandlerRunOn(db: Database): (fence: Fence) => "done" | "undone" {
   const mine = `${THE_RUN} AND node_id = ? AND claims = ?`;
   const selectDone = db.prepare(`SELECT 1 FROM hookwright_pending WHERE ${mine} AND done = 1`);

@@ -1,21 +1,31 @@
 import type { Database } from "better-sqlite3";
 import { APART_AFTER_CRASHES, SUSPECT_WAIT_MS } from "../../../domain/attempts/suspects.js";
-import { TOO_LARGE_RECHECK_MS } from "../../../domain/attempts/waiting.js";
-import type { Claim, Grant, Want } from "../../queue.js";
+import type { Claim, LeasedRun, Want } from "../../queue.js";
 import { CONTENT_COLUMNS, type ContentRow, toContent } from "../../shared/content.js";
 import { endingsOn } from "./endings.js";
 import { linesOn } from "./lines.js";
 import { THE_RUN } from "./runs.js";
 import { backlogsOn } from "./waiting.js";
 
-/** What is left to one claim, so that it never holds the writer for long. */
+// Goes through an endpoint's due runs and leases them. On the way it passes over three kinds. It parks a run that is not
+// first in its line, or expires it if it has waited for the whole retention. It puts off a run that may be what crashes
+// processes, if the node holds another such. It cancels a run whose payload has been erased.
+
+/** How much more one claim may do, so that it never holds the writer for long. */
 export interface Budget {
   bytes: number;
+  /** How many more runs it may end or park. */
   endings: number;
 }
 
-/** Leases up to `count` deliveries into the grant, and parks those on the way whose turn it is not. */
-export type Take = (claim: Claim, want: Want, count: number, budget: Budget, grant: Grant) => void;
+/** Leases up to `count` runs and adds them to `runs`. It says so if it stopped at one that is too large. */
+export type Take = (
+  claim: Claim,
+  want: Want,
+  count: number,
+  budget: Budget,
+  runs: LeasedRun[],
+) => "too_large" | undefined;
 
 export function takeOn(db: Database): Take {
   const [backlogs, lines, endings] = [backlogsOn(db), linesOn(db), endingsOn(db)];
@@ -26,16 +36,18 @@ export function takeOn(db: Database): Take {
   const lease = db.prepare(
     `UPDATE hookwright_pending SET node_id = ?, claims = claims + 1, due_at = ?, parked_since = NULL WHERE ${THE_RUN}`,
   );
+  // This puts the run off only if the node already holds another that has been through several crashes.
   const keepApart = db.prepare(`
     UPDATE hookwright_pending SET due_at = ? + abs(random() % ${SUSPECT_WAIT_MS}), parked_since = NULL WHERE ${THE_RUN}
       AND EXISTS (SELECT 1 FROM hookwright_pending INDEXED BY hookwright_pending_leased WHERE node_id = ? AND crashes >= ${APART_AFTER_CRASHES})`);
 
-  return (claim, want, count, budget, grant) => {
+  return (claim, want, count, budget, runs) => {
     const { node, now, retentionMs } = claim;
     let bytesLeft = Math.min(want.maxBytes, budget.bytes);
-    for (let passedSome = true; passedSome && grant.runs.length < count; ) {
+    // A run that is passed over is no longer due, so reading the candidates again brings new ones.
+    for (let passedSome = true; passedSome && runs.length < count; ) {
       passedSome = false;
-      for (const candidate of backlogs.candidates(want, now, count - grant.runs.length)) {
+      for (const candidate of backlogs.candidates(want, now, count - runs.length)) {
         const { messageKey, endpointKey, run, retriesMade, interruptions, crashes, dueAt, line } = candidate;
         if (bytesLeft <= 0) return;
         if (line !== null && !lines.isNext(candidate, line, want, now)) {
@@ -61,13 +73,10 @@ export function takeOn(db: Database): Take {
           passedSome = true;
           continue;
         }
-        if (!row) {
-          grant.notBefore = now + TOO_LARGE_RECHECK_MS;
-          return;
-        }
+        if (!row) return "too_large";
         const message = toContent(row);
         lease.run(node, dueAt, messageKey, endpointKey, run);
-        grant.runs.push({
+        runs.push({
           messageKey,
           endpointKey,
           run,
@@ -82,10 +91,11 @@ export function takeOn(db: Database): Take {
           inLine: line !== null,
           freshness: line === null ? null : lines.freshness(endpointKey, message),
         });
-        const bytes = message.body.length + (message.extra?.length ?? 0);
+        const bytes = message.body.length + (message.extra === null ? 0 : Buffer.byteLength(message.extra));
         bytesLeft -= bytes;
         budget.bytes -= bytes;
       }
     }
+    return undefined;
   };
 }

@@ -4,10 +4,12 @@ import { bestPattern } from "../../../domain/routing/routing.js";
 import type { RunKey, Want } from "../../queue.js";
 import { RUN_KEY } from "./runs.js";
 
-// How the operations read deliveries that nobody holds.
+// Reads the runs that no node holds, in the order in which a claim considers them: the oldest first, a recent one for a
+// probe, or only the types that one handler takes. Each query names its index, so that its cost does not depend on the
+// backlog. A limit is written `? + 0`, which keeps SQLite from planning the statement again whenever it is bound.
 
-export const STANDING =
-  "e.paused, e.deleted_at IS NOT NULL OR e.disabled_reason IS NOT NULL AS closed, e.kind = 'handler' AS forHandlers, e.kind = 'poller' AS polled";
+/** The kind and the `EndpointFlags` of the endpoint `e`. */
+export const ENDPOINT_STATE = "e.kind, e.paused, e.deleted_at IS NOT NULL OR e.disabled_reason IS NOT NULL AS closed";
 export const WAITING = "hookwright_pending INDEXED BY hookwright_pending_waiting WHERE node_id IS NULL";
 
 const BY_TOPIC =
@@ -19,7 +21,7 @@ export interface Waiting extends RunKey {
   crashes: number;
   resend: number;
   claims: number;
-  /** As it was before any parking. */
+  /** The time at which the run became due, even if parking has since moved its `due_at`. */
   dueAt: number;
   line: string | null;
   rank: number;
@@ -31,10 +33,12 @@ const COLUMNS = `${RUN_KEY}, retries AS retriesMade, interruptions, crashes, cla
 
 type Due = Statement<[endpointKey: number, dueBy: number, limit: number], Waiting>;
 
-export function dueOn(db: Database): { oldest: Due; newest: Due } {
+type FirstDue = Statement<[endpointKey: number], number | null>;
+
+export function dueOn(db: Database): { firstAt: FirstDue; oldest: Due; newest: Due } {
   const due = `SELECT ${COLUMNS} FROM ${WAITING} AND endpoint_id = ? AND due_at <= ?`;
   return {
-    // The sum keeps SQLite from planning the statement again whenever the limit is bound.
+    firstAt: db.prepare<[number], number | null>(`SELECT min(due_at) FROM ${WAITING} AND endpoint_id = ?`).pluck(),
     oldest: db.prepare(`${due} ORDER BY due_at LIMIT ? + 0`),
     newest: db.prepare(`
       SELECT * FROM (${due} ORDER BY due_at DESC, message_id DESC LIMIT ${PROBE_CANDIDATES})
@@ -50,9 +54,6 @@ export interface Backlogs {
 
 export function backlogsOn(db: Database): Backlogs {
   const due = dueOn(db);
-  const selectFirstDue = db
-    .prepare<[number], number | null>(`SELECT min(due_at) FROM ${WAITING} AND endpoint_id = ?`)
-    .pluck();
   const nextTopic = db.prepare<[number, string], { topic: string; dueAt: number }>(
     `SELECT topic, due_at AS dueAt FROM ${BY_TOPIC} AND endpoint_id = ? AND topic > ? ORDER BY topic, due_at LIMIT 1`,
   );
@@ -60,7 +61,7 @@ export function backlogsOn(db: Database): Backlogs {
     `SELECT ${COLUMNS} FROM ${BY_TOPIC} AND endpoint_id = ? AND topic = ? AND due_at <= ? ORDER BY due_at LIMIT ? + 0`,
   );
 
-  /** One seek for each type that is waiting, however much of it waits for other handlers. The earliest comes first. */
+  /** Gives the handler's waiting types, earliest first. It costs one seek for each type, however much waits for other handlers. */
   function topicsOf(endpointKey: number, handler: NonNullable<Want["handler"]>): { topic: string; dueAt: number }[] {
     const topics = [];
     for (let next = nextTopic.get(endpointKey, ""); next; next = nextTopic.get(endpointKey, next.topic)) {
@@ -80,6 +81,6 @@ export function backlogsOn(db: Database): Backlogs {
     },
 
     firstDueAt: ({ endpointKey, handler }) =>
-      (handler ? topicsOf(endpointKey, handler)[0]?.dueAt : selectFirstDue.get(endpointKey)) ?? null,
+      (handler ? topicsOf(endpointKey, handler)[0]?.dueAt : due.firstAt.get(endpointKey)) ?? null,
   };
 }
