@@ -55,7 +55,9 @@ test("every example of the manual and the doc comments type-checks against the b
 
   const { stdout } = await launch(`${ROOT}node_modules/.bin/tsc`, ["--pretty", "false"], { cwd }).exited;
   const errors = stdout.replace(/^(\d+)\.[jt]s\((\d+),\d+\)/gm, (_, index, line) => `${blocks[index].page}:${line}`);
-  expect(errors.trim().split("\n")).toEqual([expect.stringMatching(/^wrong\.md:7: .*'graze'/)]);
+  // A doc comment's example may be a part of a function's body, and so may return.
+  const faults = errors.replace(/^dist\/.*: error TS1108: .*\n/gm, "");
+  expect(faults.trim().split("\n")).toEqual([expect.stringMatching(/^wrong\.md:7: .*'graze'/)]);
 });
 
 describe("the README", () => {

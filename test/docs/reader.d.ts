@@ -3,6 +3,8 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type Database from "better-sqlite3";
 import type { NodePgDatabase } from "drizzle-orm/node-postgres";
+import type { RouteShorthandOptionsWithHandler } from "fastify";
+import type { Context } from "hono";
 import type { BlockedKey, Hookwright, Message, ReceivedEvent, Task } from "hookwright";
 import type { Knex } from "knex";
 import type { Kysely, Transaction } from "kysely";
@@ -25,10 +27,18 @@ declare global {
   const sql: Sql;
   const prisma: { $transaction(work: (tx: PrismaTransaction) => Promise<void>): Promise<void> };
   const sqlite: Database.Database;
-  const app: { post(path: string, route: (request: IncomingMessage, response: ServerResponse) => unknown): void };
+  /** Stands for a Hono, an Express or a Fastify application. */
+  const app: {
+    post(path: string, route: (context: Context) => Promise<Response>): void;
+    post(path: string, route: (request: IncomingMessage, response: ServerResponse) => unknown): void;
+    post(path: string, route: RouteShorthandOptionsWithHandler): void;
+  };
+  const request: Request;
+  const headers: Headers;
+  const error: unknown;
 
   const apiKey: string, encryptionKey: string, secret: string, serverUrl: string, token: string;
-  const csv: string, id: string;
+  const body: string, csv: string, id: string, newSecret: string, oldSecret: string, url: string;
   const since: Date;
   const message: Message;
   const task: Task;
@@ -41,10 +51,12 @@ declare global {
 
   namespace Stripe {
     type Event = StripeSdk.Event;
+    type CustomerUpdatedEvent = StripeSdk.CustomerUpdatedEvent;
     type InvoicePaidEvent = StripeSdk.InvoicePaidEvent;
   }
   function handler(event: ReceivedEvent<StripeSdk.Event>): Promise<void>;
   function sendReceipt(invoice: StripeSdk.Invoice): Promise<void>;
+  function saveCustomer(customer: StripeSdk.Customer): Promise<void>;
   function credit(trx: Transaction<Tables>, invoice: StripeSdk.Invoice): Promise<void>;
   function handle(message: unknown): Promise<void>;
   function findCustomer(query: unknown): Promise<{ id: string } | undefined>;
