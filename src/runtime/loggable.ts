@@ -9,7 +9,7 @@ const KNOWN_CODE = /^(E[A-Z]{2,15}|(ERR|EAI|UND_ERR|SQLITE|HPE)_[A-Z\d_]{2,50})$
 const POSTGRES_NAMES = ["code", "schema", "table", "column", "constraint", "routine"];
 
 /** What can be said of an error without quoting any value that it was about. */
-export interface LoggableError {
+interface LoggableError {
   name: string;
   code?: string;
   message?: string;

@@ -27,7 +27,7 @@ export function checkWithin(head: Place, place: Place): void {
 export const DEFERRED = "deferred";
 
 /** A seek passes over the messages from before `time`, up to the place where the feed ended at the time of the seek. */
-export interface Cutoff {
+interface Cutoff {
   time: number;
   through: Place;
 }

@@ -7,7 +7,7 @@ const MAX_PERIODS = 20;
 /** The settings that decide which messages an endpoint gets. */
 const SUBSCRIPTION = ["eventTypes", "channels", "filter"];
 
-export interface Moment {
+interface Moment {
   at: number;
   after: number;
 }
