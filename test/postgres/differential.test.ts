@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { MAX_ENDINGS_PER_CLAIM } from "../../src/domain/attempts/waiting.js";
 import type { Outcome } from "../../src/store/queue.js";
 import { sqliteFile, tempDatabase } from "../support/database.js";
 import { openSubject, play, type Subject } from "../support/player.js";
@@ -39,6 +40,20 @@ test.each(Object.entries(THEMES))(
     return fc.assert(property, { numRuns, interruptAfterTimeLimit, markInterruptAsFailure: true });
   },
 );
+
+test("both stores stop at the same run when a claim has more to park or to end than it may", () => {
+  const message = { type: "b", orderKey: "k", version: null, bytes: 2, extra: null, delayMs: null, dedupeKey: null };
+  const messages = Array(MAX_ENDINGS_PER_CLAIM + 10).fill(message);
+  const want = { start: 8, prefetch: 0, maxBytes: null, maxDeliveryBytes: null, probe: null, oldRevision: false };
+  const claim = { kind: "claim", node: 0, wants: [want], maxBytes: null };
+  const steps = [
+    { kind: "accept", calls: [{ owner: 0, messages, leaseTo: null, idempotency: null, outbox: null, stale: null }] },
+    claim,
+    { kind: "edit", endpoint: 0, changes: { disabledReason: "manual" } },
+    claim,
+  ];
+  return compare({ owners: [{ kind: "app", throttleRate: null, endpoints: [{}] }], steps } as Scenario);
+});
 
 test("the comparison finds a store that schedules retries a millisecond late", async () => {
   const { store } = stores.postgres;

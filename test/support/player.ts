@@ -286,7 +286,7 @@ class Player {
     // Allowed to differ: how long a run that has been through crashes is put off, which is random within this range.
     const [from, to] = [now + SUSPECT_WAIT_MS, now + 2 * SUSPECT_WAIT_MS - 1];
     if (this.tables.pending.some(({ crashes }) => crashes >= APART_AFTER_CRASHES)) {
-      await this.subject.run(`UPDATE hookwright.pending SET due_at = ${from}
+      await this.subject.run(`UPDATE hookwright.pending SET due_at = ${from} + run
         WHERE crashes >= ${APART_AFTER_CRASHES} AND due_at BETWEEN ${from} AND ${to}`);
       for (const grant of grants) if (grant.nextAt! >= from && grant.nextAt! <= to) grant.nextAt = from;
     }
@@ -305,7 +305,7 @@ class Player {
     const ending = spec.gone && spec.next === "exhausted" ? "gone" : spec.next;
     const next: Outcome["next"] =
       ending === "retry"
-        ? { kind: ending, dueAt: now + spec.retryInMs }
+        ? { kind: ending, dueAt: now + spec.retryInMs + run }
         : ending === "delivered" || ending === "released"
           ? { kind: ending }
           : { kind: "failed", reason: ending };
@@ -352,17 +352,9 @@ class Player {
     return NOTHING_TO_DO;
   }
 
-  crash({ node, leaves, reclaimLimit }: Step<"crash">) {
-    // The node of a run that is in flight is the one that dies, if there is any.
-    const slot = Math.max(
-      0,
-      this.nodes.indexOf(
-        pick(
-          this.tables.pending.filter(({ node_id }) => node_id),
-          node,
-        )?.node_id,
-      ),
-    );
+  crash({ node, busy, leaves, reclaimLimit }: Step<"crash">) {
+    const leased = this.tables.pending.filter(({ node_id }) => this.nodes.includes(node_id));
+    const slot = busy && leased.length > 0 ? this.nodes.indexOf(pick(leased, node).node_id) : node % 2;
     return this.kill(slot, leaves, reclaimLimit);
   }
 
@@ -379,21 +371,25 @@ class Player {
     return [reclaimed, await nodes.renew(dead, this.now), await nodes.renew(self, this.now + LEASE_MS)];
   }
 
-  async resend({ delivery, asReplay }: Step<"resend">) {
-    // Half of the resends join a run that is in flight.
-    const leased = this.tables.pending.filter(({ node_id }) => node_id !== null);
-    const row = pick(delivery % 2 && leased.length > 0 ? leased : this.tables.deliveries, delivery >> 1);
+  async resend({ delivery, times, asReplay }: Step<"resend">) {
+    const { pending, deliveries } = this.tables;
+    // Most resends go where they matter: beside a run in flight, beside a retry, or after a success.
+    const likely = [
+      pending.filter(({ node_id }) => node_id !== null),
+      pending.filter(({ retries }) => retries > 0),
+      deliveries.filter(({ status }) => status === "delivered"),
+      deliveries.filter(({ status }) => status === "failed"),
+    ][delivery % 4];
+    const row = pick(likely.length > 0 ? likely : deliveries, delivery >> 2);
     if (!row) return NOTHING_TO_DO;
-    const now = ++this.now;
-    await this.store.replays.resend({
-      messageKey: row.message_id,
-      endpointKey: row.endpoint_id,
-      now,
-      idempotency: null,
-    });
+    const since = this.now;
+    const request = { messageKey: row.message_id, endpointKey: row.endpoint_id, idempotency: null };
+    for (let made = 0; made < times; made++) await this.store.replays.resend({ ...request, now: ++this.now });
     // A task's run differs from a resend only by the task's id.
     if (asReplay)
-      await this.subject.run(`UPDATE hookwright.pending SET task_id = 'qtask_1' WHERE run > 0 AND due_at = ${now}`);
+      await this.subject.run(
+        `UPDATE hookwright.pending SET task_id = 'qtask_1' WHERE run > 0 AND due_at BETWEEN ${since + 1} AND ${this.now}`,
+      );
   }
 
   /** A handler's transaction marks its run done, before or after its node has closed the run. */

@@ -54,7 +54,7 @@ export const THEMES = {
     owners: ["src"],
     endpoints: ["handler", "handler", "http"],
     orderKeys: ["k", "k", "l", null],
-    often: ["complete"],
+    often: ["complete", "resend"],
   },
   "throttles and maxInFlight": { ...PLAIN, limited: 2, often: ["pause", "claim"] },
   "probing and expiry": {
@@ -68,7 +68,7 @@ export const THEMES = {
     endpoints: ["http", "handler"],
     orderKeys: [null, null, "k"],
     atMostOnce: 4,
-    often: ["crash", "presetCrashes", "complete"],
+    often: ["crash", "crashLoop", "presetCrashes", "complete", "waitUntilDue"],
   },
   "anything at all": {
     ...{ owners: ["app", "src"], endpoints: ["http", "unknown", "handler", "poller"], orderKeys: [null, "k", "l"] },
@@ -146,6 +146,26 @@ const result = fc.record({
   error: oneOf(null, "timed out", 'a "name"\\ with \0 in it'),
 });
 
+/** A node claims one run and dies, several times over, as when a message kills each process that takes it. */
+const crashLoop = oneOf(2, 4, 5).map((times) => {
+  const want = {
+    prefetch: 0,
+    maxBytes: null,
+    maxDeliveryBytes: null,
+    probe: null,
+    patterns: ["a.*"],
+    oldRevision: false,
+  };
+  const claim = {
+    kind: "claim" as const,
+    node: 0,
+    wants: [1, 0, 0, 0].map((start) => ({ ...want, start })),
+    maxBytes: null,
+  };
+  const crash = { kind: "crash" as const, node: 0, busy: false, leaves: false, reclaimLimit: 100 };
+  return Array.from({ length: times }, () => [claim, crash]).flat();
+});
+
 function eventFor(theme: Theme) {
   const state = fc.record({ paused: oneIn(2), disabledReason: rarely(3, oneOf("manual")) });
   const removal = oneOf("cancel", "cancel", "cancel", "cancel", "expunge", "expunge", "payload", "payload", "endpoint");
@@ -154,14 +174,24 @@ function eventFor(theme: Theme) {
     wait: step("wait", { ms: oneOf(100, MINUTE, MINUTE, MINUTE, MINUTE, 15 * MINUTE, HOUR, DAY) }),
     waitUntilDue: step("waitUntilDue", { run: index, andExpired: oneIn(3) }),
     claim: claimFor(theme),
-    crash: step("crash", { node: index, leaves: oneIn(3), reclaimLimit: oneOf(100, 100, 100, 2, 1, 0) }),
-    resend: step("resend", { delivery: index, asReplay: oneIn(2) }),
+    crash: step("crash", {
+      node: index,
+      busy: oneOf(true, true, false),
+      leaves: oneIn(3),
+      reclaimLimit: oneOf(100, 100, 100, 2, 1, 0),
+    }),
+    crashLoop,
+    resend: step("resend", { delivery: index, times: oneOf(1, 1, 2, 3), asReplay: oneIn(2) }),
     complete: step("complete", { run: index, closeFirst: oneIn(3) }),
     edit: step("edit", { endpoint: index, changes: fc.oneof(fc.record(limitsFor(theme)), state) }),
     remove: step("remove", { what: removal, which: index }),
     // These two give a history that would take dozens of steps to build up.
     presetFailures: step("presetFailures", { endpoint: index, failures: oneOf(22, 23, 24, 24, 25) }),
-    presetCrashes: step("presetCrashes", { run: rarely(2, index), crashes: oneOf(2, 3, 4), alone: oneOf(0, 1, 2, 2) }),
+    presetCrashes: step("presetCrashes", {
+      run: rarely(2, index),
+      crashes: oneOf(1, 2, 3, 4),
+      alone: oneOf(0, 1, 2, 2),
+    }),
   };
   const weighted = Object.entries(events).map(([name, arbitrary]) => ({
     arbitrary,
@@ -188,7 +218,7 @@ export function scenariosFor(theme: Theme) {
       events,
       settle,
     )
-    .map((steps) => steps.flat().filter((each) => each !== null));
+    .map((steps) => steps.flat(2).filter((each) => each !== null));
   // Three lists are joined so that few scenarios are short, while each can still shrink to nothing.
   const steps = fc.tuple(some(round, 0, 10), some(round, 0, 10), some(round, 0, 10)).map((rounds) => rounds.flat(2));
   return fc.noBias(fc.record({ owners: some(owner, 1, 2), steps }));
