@@ -151,4 +151,6 @@ test("only the punctuation that a parser would meet counts as JSON values", () =
   expect([overheadOf(`["\\"${json}"]`), overheadOf(`a,b\n${json}`)]).toEqual([overheadOf("[ ]"), 0]);
   expect(jsonOverhead(Buffer.from(`\ufeff${json}`, "utf16le"))).toBe(overheadOf(json));
   expect(overheadOf('{"34":0}')).toBeGreaterThan(2 * overheadOf('{"ab":0}'));
+  const keys = '{"34":0,"a":"5","b":0}';
+  for (const form of [keys, encodeURIComponent(keys)]) expect(overheadOf(form, true)).toBe(overheadOf(keys));
 });

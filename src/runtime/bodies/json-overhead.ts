@@ -7,6 +7,10 @@ const PER_OBJECT_ARRAY_OR_KEY = 16;
 const PER_NUMERIC_KEY = 80;
 
 const hexValue = (digit = 0): number => (digit & 15) + (digit > NINE ? 9 : 0);
+const percentDecodedAt = (body: Uint8Array, at: number): number | undefined =>
+  body[at] === PERCENT ? hexValue(body[at + 1]) * 16 + hexValue(body[at + 2]) : body[at];
+/** A backslash may begin an escaped digit. */
+const mayBeDigit = (byte = 0): boolean => (byte >= ZERO && byte <= NINE) || byte === BACKSLASH;
 
 /**
  * Counts the values in a body's JSON, as the bytes of plain text that would take as much memory. Text takes up to four
@@ -20,15 +24,15 @@ export function jsonOverhead(body: Uint8Array, isForm = false): number {
   let bytes = 0;
   let numeric = false;
   for (let at = 0; at < body.length; at++) {
-    let byte = body[at];
-    if (isForm && byte === PERCENT) byte = hexValue(body[at + 1]) * 16 + hexValue(body[at + 2]);
-    if (byte === QUOTE && !isForm) {
-      const first = body[++at] ?? 0;
-      numeric = (first >= ZERO && first <= NINE) || first === BACKSLASH;
+    const byte = isForm ? percentDecodedAt(body, at) : body[at];
+    if (byte === QUOTE && isForm) numeric ||= mayBeDigit(percentDecodedAt(body, at + (body[at] === PERCENT ? 3 : 1)));
+    else if (byte === QUOTE) {
+      numeric = mayBeDigit(body[++at]);
       while (at < body.length && body[at] !== QUOTE) at += body[at] === BACKSLASH ? 2 : 1;
-    } else if (byte === COMMA) bytes += PER_ITEM;
-    else if (byte === COLON && numeric) bytes += PER_NUMERIC_KEY;
-    else if (byte === COLON || byte === BRACKET || byte === BRACE) bytes += PER_OBJECT_ARRAY_OR_KEY;
+    } else if (byte === COMMA || byte === COLON || byte === BRACKET || byte === BRACE) {
+      bytes += byte === COMMA ? PER_ITEM : byte === COLON && numeric ? PER_NUMERIC_KEY : PER_OBJECT_ARRAY_OR_KEY;
+      numeric = false;
+    }
   }
   return bytes;
 }
