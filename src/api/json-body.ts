@@ -35,7 +35,8 @@ function decode(bytes: Buffer): string {
 }
 
 function parse(request: FastifyRequest, held: HeldBody, bytes: Buffer): unknown {
-  held.holdForParsing(bytes, false);
+  // A body counts at least twice, because the reply to a publish repeats it.
+  held.holdForParsing(bytes, false, 2 * bytes.length);
   if (bytes.length === 0) return undefined;
   const text = decode(inUtf8(bytes, request.headers["content-type"]));
   if (nestsDeeperThan(text, MAX_JSON_DEPTH + WRAPPING_DEPTH))

@@ -72,10 +72,10 @@ export class HeldBody {
     return length === buffer.length ? buffer : Buffer.from(buffer.subarray(0, length));
   }
 
-  /** Holds what parsing the finished body will take. From here on it cannot be dropped. */
-  holdForParsing(body: Buffer, isForm: boolean): void {
+  /** Holds what parsing the finished body will take, and at least `minBytes`. From here on it cannot be dropped. */
+  holdForParsing(body: Buffer, isForm: boolean, minBytes = 0): void {
     const budget = this.#budget;
-    const size = body.length + jsonOverhead(body, isForm);
+    const size = Math.max(body.length + jsonOverhead(body, isForm), minBytes);
     if (size > budget.maxJsonSize) throw beyondMemory("has too many JSON values to parse");
     budget.waitingForClient.delete(this);
     // Its values may take a long body past its usual bound, or the largest that is allowed could never be taken.
