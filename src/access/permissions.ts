@@ -1,5 +1,6 @@
 import { HookwrightError, ifFound, notFound } from "../domain/errors.js";
 import { OWNER_WORDS } from "../domain/records.js";
+import { originOf } from "../endpoints/authorship.js";
 import type { Endpoints } from "../endpoints/endpoints.js";
 import type { Task } from "../history/tasks/tasks.js";
 import type { Capability, PortalSession } from "./portal.js";
@@ -77,7 +78,7 @@ export async function requireScriptStays(
 ): Promise<void> {
   if (session.capabilities.includes("ManageTransformations") || !URL.canParse(url)) return;
   const endpoint = await ifFound(endpoints.get(session.owner.id, ref));
-  if (endpoint?.kind !== "http" || new URL(endpoint.url).origin === new URL(url).origin) return;
+  if (!endpoint || originOf(endpoint.url) === originOf(url)) return;
   // This read is on the operator's behalf, so it names no principal. Nothing of it reaches the reply.
   if ((await endpoints.getTransformation(session.owner.id, endpoint.id)).code === null) return;
   throw new HookwrightError(

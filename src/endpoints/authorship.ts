@@ -6,7 +6,7 @@ import type { Draft } from "./draft.js";
 
 type Values = Record<string, string>;
 
-const originOf = (url: string): string => (URL.canParse(url) ? new URL(url).origin : "");
+export const originOf = (url: string): string => (URL.canParse(url) ? new URL(url).origin : "");
 const lowerCased = (headers: Values): Values =>
   Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
 

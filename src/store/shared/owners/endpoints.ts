@@ -1,4 +1,5 @@
 import type { Insertable, SelectQueryBuilder } from "kysely";
+import { DEFAULT_SETTINGS } from "../../../domain/endpoint-fields/fields.js";
 import { HookwrightError, invalid, notFound } from "../../../domain/errors.js";
 import { isId } from "../../../domain/ids.js";
 import type { Page, PageRequest } from "../../../domain/paging.js";
@@ -39,7 +40,7 @@ export function toEndpoint(row: Row<"endpoints">): EndpointRecord {
     guarantee: row.guarantee,
     throttleRate: row.throttle_rate,
     maxInFlight: row.max_in_flight,
-    settings: JSON.parse(row.settings) as EndpointSettings,
+    settings: { ...DEFAULT_SETTINGS, ...JSON.parse(row.settings) } as EndpointSettings,
     sealed: row.sealed,
     failingSince: row.failing_since,
     createdAt: row.created_at,
