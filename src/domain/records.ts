@@ -1,4 +1,5 @@
 import type { FieldValues, StoredIn } from "./endpoint-fields/fields.js";
+import type { Trace } from "./trace.js";
 
 // `key` is a row's integer key and never leaves the process. `id` is the public, time-ordered one.
 
@@ -133,8 +134,10 @@ export interface MessageContent {
   body: Uint8Array;
   /** The text of a JSON object whose members join the envelope. For a provider's event, the query of its request. */
   extra: string | null;
-  /** The text of a JSON object that only transformations read, with any trace: see trace.ts. It is erased with the body. */
+  /** The text of a JSON object that only transformations read. It is erased with the body. */
   params?: string | null;
+  /** The trace that the message was published in. It is erased with the body. */
+  trace?: Trace | null;
   occurredAt: number | null;
   createdAt: number;
   sequence: number;

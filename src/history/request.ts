@@ -43,7 +43,7 @@ export async function describeRequest(
     ...Object.entries(one).flatMap(([name, value]) => [name, value === another[name] ? value : MASK]),
   ];
   if (message.inbound) addForwardedHeaders(headers, { message, freshness: null }, message.inbound);
-  else if (message.params) addTraceHeaders(headers, message.params, sendTracestate);
+  else if (message.trace) addTraceHeaders(headers, message.trace, sendTracestate);
   const shown = new Map<string, string>();
   for (let at = 0; at < headers.length; at += 2) shown.set(String(headers[at]).toLowerCase(), String(headers[at + 1]));
   // The provider's own signature is forwarded too, so it is masked as well.

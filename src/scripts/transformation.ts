@@ -5,7 +5,6 @@ import { contentTypeOf, wireBody } from "../domain/envelope.js";
 import { membersOf } from "../domain/json/json-text.js";
 import { maskUrl } from "../domain/masking.js";
 import type { MessageContent } from "../domain/records.js";
-import { withoutTrace } from "../domain/trace.js";
 import type { TransformJob } from "./jobs.js";
 
 // Svix gives a source's scripts this as the event type.
@@ -57,9 +56,8 @@ export function scriptFor(credentials: Credentials, forCustomer = false): Script
   };
 }
 
-function paramsOf({ inbound, params: stored, contentType, extra }: MessageContent): string {
+function paramsOf({ inbound, params, contentType, extra }: MessageContent): string {
   if (inbound) return `{"headers":${inbound.headers ?? "{}"}${extra ? `,"query":${JSON.stringify(extra)}` : ""}}`;
-  const params = withoutTrace(stored);
   if (contentType === null || (params && membersOf(params).has("headers"))) return params ?? "{}";
   const headers = `"headers":${JSON.stringify({ "content-type": contentType })}`;
   return params ? `{${headers},${params.slice(1)}` : `{${headers}}`;

@@ -17,7 +17,7 @@ import {
   Name,
   Tag,
 } from "../domain/schemas.js";
-import { type Trace, withTrace } from "../domain/trace.js";
+import type { Trace } from "../domain/trace.js";
 import { checker } from "../domain/validation.js";
 import type { NewMessage } from "../store/accepting.js";
 import { ApplicationInput } from "./applications.js";
@@ -152,7 +152,8 @@ export function toMessage(
     contentType: event.contentType ?? null,
     body,
     extra,
-    params: withTrace(params, trace),
+    params,
+    trace,
     eventId: event.eventId ?? null,
     dedupeKey: event.eventId ?? null,
     orderKey: event.orderingKey ?? null,

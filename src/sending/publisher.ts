@@ -1,6 +1,6 @@
 import { HookwrightError, hasCode, invalid, invalidInput } from "../domain/errors.js";
 import { type CallOptions, idempotencyFor } from "../domain/idempotency.js";
-import { parseTrace, type Trace, type TraceOptions, withoutTrace } from "../domain/trace.js";
+import { parseTrace, type Trace, type TraceOptions } from "../domain/trace.js";
 import { checkRef } from "../domain/validation.js";
 import type { Acceptor } from "../engine/accepting/acceptor.js";
 import { SchemaViolation } from "../engine/accepting/contracts.js";
@@ -51,7 +51,7 @@ function fingerprint(message: NewMessage): (string | Uint8Array)[] {
       lifeMs,
       message.orderKey,
       message.apiVersion,
-      withoutTrace(message.params),
+      message.params ?? null,
       body.length,
     ]),
     body,

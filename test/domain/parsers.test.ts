@@ -15,7 +15,7 @@ import { firstUnmet, parseFilter } from "../../src/domain/routing/filter.js";
 import { matchesType } from "../../src/domain/routing/routing.js";
 import { dayOf } from "../../src/domain/routing/versions.js";
 import { ApiVersion, closed, Instant, instantOf, TypePattern, text as textField } from "../../src/domain/schemas.js";
-import { addTraceHeaders, parseTrace, withoutTrace, withTrace } from "../../src/domain/trace.js";
+import { addTraceHeaders, parseTrace } from "../../src/domain/trace.js";
 import { checker } from "../../src/domain/validation.js";
 import { parseEncryptionKey } from "../../src/domain/vault.js";
 import { readIterator, writeIterator } from "../../src/history/polling/iterator.js";
@@ -24,6 +24,8 @@ import { nextCursor } from "../../src/receiving/reconciling/providers/github-api
 import { ProviderError } from "../../src/receiving/reconciling/providers/provider-api.js";
 import { sampleOf } from "../../src/sending/contracts/sample.js";
 import { parseSettings } from "../../src/settings.js";
+import { toContent } from "../../src/store/shared/content.js";
+import { MESSAGE_COLUMNS } from "../../src/store/shared/message-columns.js";
 import { indent, parseReply, stringify } from "../../web/src/api/json.js";
 import { check, isInvalid, mutated, resultOf } from "../support/mutation.js";
 
@@ -195,10 +197,11 @@ describe("headers and addresses", () => {
   test("a trace is dropped, or can be stored and sent on", () => {
     const traceparent = mutated("00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01");
     check(fc.record({ traceparent, tracestate: mutated('a=1, b@c=x"]\\') }), (options) => {
-      const stored = withTrace('{"a":1}', parseTrace(options)) as string;
+      const message: any = { params: '{"a":1}', trace: parseTrace(options), channels: null, tags: null };
+      const stored = toContent(Object.fromEntries(MESSAGE_COLUMNS.map(({ name, of }) => [name, of(message)])) as any);
       const headers: string[] = [];
-      addTraceHeaders(headers, stored);
-      expect(withoutTrace(stored)).toBe('{"a":1}');
+      if (stored.trace) addTraceHeaders(headers, stored.trace, true);
+      expect(stored).toMatchObject({ params: '{"a":1}', trace: message.trace });
       expect(headers.join("\n")).toMatch(/^(traceparent\n00(-[\da-f]+){3}(\ntracestate\n[ -~]{1,512})?)?$/);
     });
   });

@@ -46,6 +46,20 @@ describe("a database that 0.1.0 wrote", () => {
     expect(at("/paused").map(({ text }) => text)).toEqual(["a;b\r\né;2\r\n"]);
   });
 
+  test("has the trace that it kept among a message's parameters sent on, and the parameters read", async () => {
+    const receiver = await startReceiver();
+    const { hooks, clock, database } = await upgraded(receiver);
+    const traceparent = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01";
+    const stored = `["${traceparent}","",{"region":"eu"}]`;
+    await sql(database, "UPDATE hookwright.messages SET headers = ? WHERE provenance IS NULL", [stored]);
+    const code = "function handler(w) { w.headers.region = w.transformationsParams.region; return w }";
+    await hooks.endpoints.patchTransformation("acme", "flaky", { code, enabled: true });
+    clock.advance("10s");
+    await drain(hooks);
+    const sent = receiver.arrivals.filter(({ path }) => path.startsWith("/flaky")).map(({ headers }) => headers);
+    expect(sent).toContainEqual(expect.objectContaining({ traceparent, region: "eu" }));
+  });
+
   test("keeps its key blocked until a resend, and then its order", async () => {
     const receiver = await startReceiver();
     const { hooks, clock } = await upgraded(receiver);

@@ -36,7 +36,7 @@ function open(_: unknown, { endpoint, credentials, sender, clock, settings }: To
       const headers = target.headers.concat("content-type", payload.contentType);
       for (const name in signed) headers.push(name, signed[name] as string);
       if (message.inbound) addForwardedHeaders(headers, run, message.inbound);
-      else if (message.params) addTraceHeaders(headers, message.params, settings.sendTracestate);
+      else if (message.trace) addTraceHeaders(headers, message.trace, settings.sendTracestate);
       const sent = await sender.send({ method: request?.method, origin, path, headers, body, timeoutMs, fresh });
       const { statusCode, retryAfter, error, durationMs } = sent;
       const log = { url, statusCode, retryAfter, error, durationMs, response: withoutEchoes(sent.response, target) };

@@ -1,9 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { HookwrightError, hasCode } from "../../domain/errors.js";
 import type { MessageContent, MessageRecord, OwnerRecord } from "../../domain/records.js";
-import { withoutTrace } from "../../domain/trace.js";
 import type { NewMessage } from "../../store/accepting.js";
-import type { MessageReads } from "../../store/shared/history/messages.js";
+import type { Store } from "../../store/store.js";
 
 /** Says how two messages differ, if they do. Times, tags and traces are ignored, since a retry may make them anew. */
 function difference(first: MessageRecord, second: NewMessage): string | undefined {
@@ -16,7 +15,7 @@ function difference(first: MessageRecord, second: NewMessage): string | undefine
     contentType,
     apiVersion,
     extra,
-    withoutTrace(params),
+    params ?? null,
   ];
   const same = isDeepStrictEqual(content(first), content(second)) && Buffer.compare(first.body, second.body) === 0;
   return same ? undefined : "with another payload";
@@ -27,7 +26,7 @@ function difference(first: MessageRecord, second: NewMessage): string | undefine
  * the only kind that may be dropped silently.
  */
 export async function refusalOfRepeat(
-  messages: Pick<MessageReads, "get">,
+  messages: Pick<Store["messages"], "get">,
   owner: OwnerRecord,
   message: NewMessage,
 ): Promise<HookwrightError | undefined> {

@@ -1,5 +1,7 @@
 import { sql } from "kysely";
+import { membersOf } from "../../domain/json/json-text.js";
 import type { Inbound, MessageContent, MessageRecord } from "../../domain/records.js";
+import type { Trace } from "../../domain/trace.js";
 import { splitLabels } from "./labels.js";
 import { type ColumnWith, columnsWith } from "./message-columns.js";
 import type { Row } from "./tables.js";
@@ -33,7 +35,15 @@ export function toInbound(
   return row.provenance && { provenance: row.provenance, version: row.version, headers };
 }
 
+/** Format 1 kept a publisher's trace in the column `headers`, as `[traceparent, tracestate, params]`. */
+function paramsAndTrace({ provenance, headers, trace }: ContentRow): [string | null, Trace | null] {
+  if (provenance || !headers?.startsWith("[")) return [provenance ? null : headers, trace ? JSON.parse(trace) : null];
+  const params = membersOf(headers).get("2") as string;
+  return [params === "null" ? null : params, JSON.parse(headers).slice(0, 2)];
+}
+
 export function toContent(row: ContentRow): MessageContent {
+  const [params, trace] = paramsAndTrace(row);
   return {
     id: row.public_id,
     type: row.type,
@@ -45,7 +55,8 @@ export function toContent(row: ContentRow): MessageContent {
     contentType: row.content_type,
     body: row.body,
     extra: row.extra,
-    params: row.provenance ? null : row.headers,
+    params,
+    trace,
     occurredAt: row.occurred_at,
     createdAt: row.created_at,
     sequence: row.sequence,

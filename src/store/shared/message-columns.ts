@@ -38,6 +38,7 @@ const COLUMNS = {
   invalid: { type: "text", role: "metadata", of: (m) => m.invalid },
   // This column holds a provider's headers, or else a publisher's parameters.
   headers: { type: "text", role: "payload", of: (m) => m.inbound?.headers ?? m.params ?? null },
+  trace: { type: "text", role: "payload", of: (m) => (m.trace ? JSON.stringify(m.trace) : null) },
   extra: { type: "text", role: "payload", of: (m) => m.extra },
   body: { type: "bytea", role: "payload", of: (m) => m.body },
 } satisfies Record<string, Column>;

@@ -9,6 +9,9 @@ const sql = `
   -- Failed attempts since failing_since, counted only as far as disabling needs.
   ALTER TABLE hookwright_endpoints ADD COLUMN failures INTEGER NOT NULL DEFAULT 0;
 
+  -- The JSON array of a traceparent and a tracestate. Rows of format 1 have theirs in headers, and are not rewritten.
+  ALTER TABLE hookwright_messages ADD COLUMN trace TEXT;
+
   -- Processes that died holding the run since an attempt of it last ended, and how many of the latest held nothing else.
   ALTER TABLE hookwright_pending ADD COLUMN crashes INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE hookwright_pending ADD COLUMN lone_crashes INTEGER NOT NULL DEFAULT 0;
