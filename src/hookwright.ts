@@ -33,8 +33,8 @@ import { createReceiving, type Receiving, type Sources } from "./receiving/recei
 import type { ReconcileJob } from "./receiving/reconciling/job.js";
 import type { ReconcileOptions } from "./receiving/reconciling/schedule.js";
 import { BodyBudget } from "./runtime/bodies/budget.js";
+import { steadyClock } from "./runtime/clock-jumps.js";
 import { Diagnostics } from "./runtime/diagnostics.js";
-import { steadyClock } from "./runtime/leaps.js";
 import { createLog, withSafeErrors } from "./runtime/log.js";
 import type { Applications } from "./sending/applications.js";
 import type { Event } from "./sending/event.js";
@@ -151,7 +151,7 @@ export class Hookwright<Events = Record<string, unknown>> {
     const timekeeper = new Timekeeper({
       timekeeping: store.timekeeping,
       clock,
-      trustsLeaps: options.clock !== undefined,
+      trustsJumps: options.clock !== undefined,
       log,
       onRewound: () => {
         scheduler.clockSteppedBack();

@@ -8,8 +8,8 @@ export type { CallOptions } from "./domain/idempotency.js";
 export { type RawJson, rawJson } from "./domain/json/json-text.js";
 export type { Page } from "./domain/paging.js";
 export type { OperationalEvents } from "./domain/reporting/operational-events.js";
+export type { Filter } from "./domain/routing/filter-input.js";
 export type { Endpoint } from "./endpoints/endpoint.js";
-export type { Filter } from "./endpoints/filter-input.js";
 export type { HandlerOptions } from "./endpoints/handlers/handlers.js";
 export type { EndpointHeaders } from "./endpoints/headers.js";
 export type { EndpointChanges, EndpointInput } from "./endpoints/inputs.js";
@@ -21,7 +21,7 @@ export type {
 } from "./endpoints/transformations.js";
 export type { Attempt } from "./history/attempts.js";
 export type { Delivery } from "./history/deliveries.js";
-export type { Explanation } from "./history/explaining.js";
+export type { Explanation } from "./history/explain.js";
 export type { Message, StoredMessage } from "./history/messages.js";
 export type { BlockedKey } from "./history/ordering.js";
 export type { PolledMessage } from "./history/polling/page.js";

@@ -41,7 +41,7 @@ export class ShapingStage {
   async shape(endpoint: EndpointRecord, run: LeasedRun): Promise<Shaped | null> {
     if (this.#closed) return null;
     const { shaper, store, holds, log } = this.#deps;
-    const exempt = (): Promise<boolean> => store.routing.isExempt(run.messageKey, run.endpointKey, run.run);
+    const exempt = (): Promise<boolean> => store.routing.skipsFilter(run.messageKey, run.endpointKey, run.run);
     let putBack = (): void => {};
     let timer: NodeJS.Timeout | undefined;
     try {

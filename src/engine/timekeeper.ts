@@ -1,10 +1,10 @@
 import { MINUTE, SECOND } from "../domain/quantities.js";
 import type { Clock } from "../runtime/clock.js";
-import { trustedTime } from "../runtime/leaps.js";
+import { trustedTime } from "../runtime/clock-jumps.js";
 import type { Logger } from "../runtime/logger.js";
 import type { BackgroundJob } from "../runtime/loop.js";
 import { Loop } from "../runtime/loop.js";
-import type { Timekeeping } from "../store/shared/timekeeping.js";
+import type { Store } from "../store/store.js";
 
 const LOOK_EVERY_MS = SECOND / 2;
 const NOTE_EVERY_MS = MINUTE;
@@ -12,16 +12,16 @@ const NOTE_EVERY_MS = MINUTE;
 const MIN_STEP_BACK_MS = 2 * SECOND;
 
 interface TimekeeperDeps {
-  timekeeping: Timekeeping;
+  timekeeping: Store["timekeeping"];
   clock: Clock;
-  /** True for a clock that the host has given, which is meant to leap as a test's does. */
-  trustsLeaps: boolean;
+  /** True for a clock that the host has given, which is meant to jump as a test's does. */
+  trustsJumps: boolean;
   log: Logger;
   /** Is called after the stored times have been moved back, which makes those in memory wrong. */
   onRewound(): void;
 }
 
-/** Keeps work from stalling when the clock steps back, and from expiring when it leaps ahead. */
+/** Keeps work from stalling when the clock steps back, and from expiring when it jumps ahead. */
 export class Timekeeper implements BackgroundJob {
   readonly loop: Loop;
   readonly #deps: TimekeeperDeps;
@@ -37,13 +37,13 @@ export class Timekeeper implements BackgroundJob {
   readonly ready = (): Promise<void> => this.loop.pass();
 
   /** Gives the time by which things may expire or be deleted. That is 0 until the database has been asked. */
-  readonly trustedTime = (now: number): number => (this.#deps.trustsLeaps ? now : trustedTime(this.#trusted, now));
+  readonly trustedTime = (now: number): number => (this.#deps.trustsJumps ? now : trustedTime(this.#trusted, now));
 
   async #step(): Promise<number> {
     const { timekeeping, clock } = this.#deps;
     if (Math.abs(clock.now() - this.#notedAt) >= NOTE_EVERY_MS) {
       const now = clock.now();
-      const { previous, trusted } = await timekeeping.note(now);
+      const { previous, trusted } = await timekeeping.recordReading(now);
       [this.#notedAt, this.#trusted, this.#latest] = [now, trusted, Math.max(this.#latest, previous)];
     }
     const now = clock.now();

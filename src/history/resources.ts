@@ -5,7 +5,7 @@ import type { Context } from "../engine/context.js";
 import type { Loop } from "../runtime/loop.js";
 import { type Attempts, createAttempts } from "./attempts.js";
 import { createDeliveries, type Deliveries } from "./deliveries.js";
-import { createExplaining, type Explaining } from "./explaining.js";
+import { createExplaining, type Explaining } from "./explain.js";
 import { createMessages, type Message, type Messages } from "./messages.js";
 import { createOrdering, type Ordering } from "./ordering.js";
 import { createPollers, type Pollers } from "./polling/pollers.js";

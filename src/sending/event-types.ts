@@ -190,7 +190,7 @@ export function createEventTypes({ store, clock, catalogue, scripts }: EventType
       const { versions } = await store.eventTypes.get(checkRef("name", name));
       const { version, retired } = findVersion(name, versions, ref);
       const now = clock.now();
-      const idempotency = idempotencyFor(options, `eventTypes.retireVersion ${name} ${version}`, now, () => []);
+      const idempotency = idempotencyFor(options, `eventTypes.retireVersion ${name} ${version}`, now);
       const clearance = await checkUnused(store, name, retired ? [] : [version]);
       await store.eventTypes.retire({ name, version, clearance, now, idempotency });
       await catalogue.refresh();

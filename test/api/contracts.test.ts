@@ -168,7 +168,7 @@ test("endpoints stay on their versions, are counted and listed, and keep those f
 
 test("an endpoint that moves to a version while the others are being checked stops its retirement", async () => {
   const { endpoint } = await setUp("raced", [V1, V2]);
-  const clearance = { stamp: await other.store.catalogue.raise(), versions: [V1.version] };
+  const clearance = { stamp: await other.store.catalogue.raiseStamp(), versions: [V1.version] };
   await endpoint("late", { apiVersion: V1.version });
   const retiring = other.store.eventTypes.retire({
     name: "raced",

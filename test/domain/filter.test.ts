@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { JsonNode } from "../../src/domain/json/json-node.js";
 import { firstUnmet, parseFilter } from "../../src/domain/routing/filter.js";
+import { filterText } from "../../src/domain/routing/filter-input.js";
 import { Candidate, filterAdmits, unmetCondition } from "../../src/domain/routing/filtering.js";
-import { filterText } from "../../src/endpoints/filter-input.js";
 
 const SEEDED = { seed: 20_260_101, numRuns: 300 };
 const passes = (filter: string, body: string) => !firstUnmet(parseFilter(filter), new JsonNode(body));

@@ -67,7 +67,7 @@ export async function demo({ given, terminal, flags: { history } }: CommandInput
     for (; behindMs > 0 && !signal.aborted; behindMs -= behindMs > HOUR ? DAY_STEP_MS : HOUR_STEP_MS) {
       if (behindMs === OUTAGE_MS) {
         receivers.phase = "outage";
-        await traffic.trouble(database);
+        await traffic.problem(database);
       }
       const length = history ? (behindMs > HOUR ? eventsAt(clock.now()) : 1) : 0;
       await Promise.all(Array.from({ length }, () => traffic.one()));

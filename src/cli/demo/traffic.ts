@@ -42,7 +42,7 @@ export class Traffic {
   }
 
   /** Causes one of each problem that needs attention, so that the demo does not depend on chance to show them. */
-  async trouble(database: string): Promise<void> {
+  async problem(database: string): Promise<void> {
     for (let count = 0; count < 3; count++) await this.#publish("contoso", "subscription.updated", REFUSED_CUSTOMER);
     await Promise.all(["acme", "northwind", "fabrikam", "fabrikam"].map((app) => this.#publish(app, "invoice.paid")));
     await this.#receive(this.#stripe(), "repeat");

@@ -5,7 +5,7 @@ import { VerificationError } from "../../signatures/verification-error.js";
 import { type ProviderName, VERIFIERS, verifierFor } from "../../signatures/verifiers.js";
 import { authenticate, verify } from "../../signatures/verify.js";
 import type { Capture } from "./capture.js";
-import { bodyGuesses, type Guess, keyGuesses, type Slip, urlGuesses } from "./slips.js";
+import { bodyGuesses, type Guess, keyGuesses, type Slip, urlGuesses } from "./common-mistakes.js";
 
 /** The other names of `standard` are left out, since they verify the same requests as it does. */
 const CANDIDATES = Object.keys(VERIFIERS) as ProviderName[];

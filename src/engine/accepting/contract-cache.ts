@@ -69,7 +69,7 @@ export class ContractCache {
     const stamp = await this.#store.catalogue.stamp();
     if (stamp !== before.stamp) {
       // The stamp goes back only if the database has been restored, and then nothing of the copy can be kept.
-      const rows = await this.#store.catalogue.versioned(stamp > before.stamp ? before.stamp : 0);
+      const rows = await this.#store.catalogue.listVersioned(stamp > before.stamp ? before.stamp : 0);
       const types = new Map<string, readonly Contract[]>();
       for (const { name, versions } of rows) {
         const known = versions ?? before.types.get(name);

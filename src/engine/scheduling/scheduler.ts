@@ -28,7 +28,7 @@ export interface SchedulerDeps {
   dispatcher: Dispatcher;
   keyFingerprint: string;
   clock: Clock;
-  /** Gives the time by which things may expire. It lags behind while a leap of the clock is in doubt. */
+  /** Gives the time by which things may expire. It lags behind while a jump of the clock is in doubt. */
   trustedTime(now: number): number;
   log: Logger;
   diagnostics: Diagnostics;

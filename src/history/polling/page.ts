@@ -50,7 +50,7 @@ async function prepare({ store, clock }: Deps, poller: EndpointRecord, { to }: S
   if (state) checkWithin(state.head, to);
   const now = clock.now();
   if ((state?.dueAt ?? Infinity) > now) return false;
-  await store.feeds.release(keysOf(poller), now);
+  await store.feeds.appendDue(keysOf(poller), now);
   const [after] = await store.feeds.states([poller.key]);
   return (after?.dueAt ?? Infinity) <= now;
 }

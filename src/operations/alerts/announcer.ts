@@ -12,7 +12,7 @@ import { type BackgroundJob, Loop } from "../../runtime/loop.js";
 import type { NewMessage } from "../../store/accepting.js";
 import type { HealthChanges } from "../../store/shared/alerts/endpoint-alerts.js";
 import type { Notice } from "../../store/shared/alerts/notices.js";
-import { meaningOf } from "./meaning.js";
+import { meaningOf } from "./from-notices.js";
 
 const POLL_MS = SECOND;
 const LEADER_LEASE_MS = 5 * SECOND;

@@ -1,6 +1,6 @@
 import { dateOf, type EndpointKind } from "../../domain/records.js";
 import { WHOLE_ENDPOINT } from "../../domain/routing/routing.js";
-import { MAX_ITEM_COUNT, type TroubleKind, type TroubleRecord } from "../../store/shared/metrics/attention.js";
+import { MAX_ITEM_COUNT, type ProblemKind, type ProblemRecord } from "../../store/shared/metrics/attention.js";
 import type { OwnerLabel } from "../../store/shared/naming.js";
 
 /** The application or source that something belongs to. */
@@ -13,7 +13,7 @@ export interface OwnerName {
 
 /** Something that a person should look at. */
 export interface AttentionItem {
-  kind: TroubleKind;
+  kind: ProblemKind;
   owner: OwnerName | null;
   endpoint: { id: string; uid: string | null; url: string; kind: EndpointKind } | null;
   /** How many deliveries, messages, requests or rows are concerned. */
@@ -38,7 +38,7 @@ function counted(count: number, one: string, many: string): string {
 const waiting = (count: number): string => `${counted(count, "delivery is", "deliveries are")} waiting`;
 const failed = (count: number): string => counted(count, "delivery has", "deliveries have");
 
-const DETAILS: Record<TroubleKind, (count: number, cause: string | null) => string> = {
+const DETAILS: Record<ProblemKind, (count: number, cause: string | null) => string> = {
   endpoint_failing: (count, cause) =>
     `Its latest attempt failed${cause ? ` (${cause.replaceAll("_", " ")})` : ""}.${count ? ` ${waiting(count)}.` : ""}`,
   endpoint_disabled: (_, cause) =>
@@ -53,8 +53,8 @@ const DETAILS: Record<TroubleKind, (count: number, cause: string | null) => stri
   reconciliation_failed: (_, cause) => `The latest run failed. ${cause}`,
 };
 
-export function presentTrouble(trouble: TroubleRecord): AttentionItem {
-  const { kind, owner, endpoint, count, since, cause, messageId, line } = trouble;
+export function presentProblem(problem: ProblemRecord): AttentionItem {
+  const { kind, owner, endpoint, count, since, cause, messageId, line } = problem;
   return {
     kind,
     owner: owner && presentOwner(owner),

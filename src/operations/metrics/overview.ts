@@ -8,7 +8,7 @@ import { filterOf } from "../../history/filters.js";
 import { MessageListOptions, presentStored, type StoredMessage } from "../../history/messages.js";
 import { readSeries, type Series, SeriesOptions } from "../../history/series.js";
 import type { BacklogRecord } from "../../store/shared/metrics/backlog.js";
-import { type AttentionItem, type OwnerName, presentOwner, presentTrouble } from "./attention.js";
+import { type AttentionItem, type OwnerName, presentOwner, presentProblem } from "./attention.js";
 
 /** Deliveries that wait in the database. */
 export interface Backlog {
@@ -82,13 +82,13 @@ export function createOverview(context: Pick<Context, "store" | "clock">): Overv
   return {
     async get() {
       const now = clock.now();
-      const [backlogs, counts, { troubles, truncated }] = await Promise.all([
+      const [backlogs, counts, { problems, truncated }] = await Promise.all([
         store.backlog.get(now),
         store.backlog.sizes(),
         store.attention.list(now),
       ]);
       const backlog = { out: presentBacklog(backlogs.app), in: presentBacklog(backlogs.src) };
-      return { backlog, counts, attention: troubles.map(presentTrouble), truncated };
+      return { backlog, counts, attention: problems.map(presentProblem), truncated };
     },
 
     async series(options = {}) {

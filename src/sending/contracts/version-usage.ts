@@ -1,8 +1,8 @@
-import { invalid, notFound } from "../../domain/errors.js";
+import { notFound } from "../../domain/errors.js";
 import { mapPage, type Page, pageOf, pageRequest, scanOrder } from "../../domain/paging.js";
 import { indexOfVersion, type VersionMark } from "../../domain/routing/versions.js";
-import { checker, checkRef } from "../../domain/validation.js";
-import { PageOptions } from "../../history/deliveries.js";
+import { checkRef } from "../../domain/validation.js";
+import { checkPageOptions, type PageOptions } from "../../history/deliveries.js";
 import {
   type Clearance,
   type Subscriber,
@@ -11,8 +11,6 @@ import {
   stillInUse,
 } from "../../store/shared/event-types/versions.js";
 import type { Store } from "../../store/store.js";
-
-const checkPageOptions = checker(PageOptions);
 
 /** A version of an event type, with the number of endpoints that use it. */
 export interface VersionCount {
@@ -66,7 +64,7 @@ async function walk(store: UsageStore, given: Walk): Promise<Omit<SubscriberPage
  */
 export async function checkUnused(store: UsageStore, type: string, listed: string[]): Promise<Clearance | null> {
   if (listed.length === 0) return null;
-  const stamp = await store.catalogue.raise();
+  const stamp = await store.catalogue.raiseStamp();
   // The versions are read after the stamp is raised, so that the write can tell if the walk has missed a version.
   const { versions } = await store.eventTypes.get(type);
   if (versions.length === 0) return null;
@@ -91,9 +89,7 @@ export function createVersionUsage(store: UsageStore): VersionUsage {
     },
 
     async listEndpoints(type, name, options = {}) {
-      const page = pageRequest(checkPageOptions(options), "ascending", null);
-      if (page.from !== null && !/^\d{1,15}$/.test(page.from))
-        throw invalid(["iterator"], "is not an iterator of this list");
+      const page = pageRequest(checkPageOptions(options), "ascending", /^\d{1,15}$/);
       const { versions } = await store.eventTypes.get(checkRef("name", type));
       const { subscribers } = await walk(store, {
         type,

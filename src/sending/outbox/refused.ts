@@ -1,11 +1,9 @@
-import { invalid, notFound } from "../../domain/errors.js";
+import { notFound } from "../../domain/errors.js";
 import { type CallOptions, idempotencyFor } from "../../domain/idempotency.js";
 import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
-import { checker } from "../../domain/validation.js";
 import type { Context } from "../../engine/context.js";
-import { PageOptions } from "../../history/deliveries.js";
+import { checkPageOptions, type PageOptions } from "../../history/deliveries.js";
 
-const checkPageOptions = checker(PageOptions);
 const KEY = /^-?\d{1,15}$/;
 
 /** An outbox row that could not become a message. */
@@ -51,8 +49,7 @@ function keyOf(id: string): number {
 export function createOutbox({ store, clock }: Pick<Context, "store" | "clock">): Outbox {
   return {
     async listRefused(options = {}) {
-      const page = pageRequest(checkPageOptions(options), "descending", null);
-      if (page.from !== null && !KEY.test(page.from)) throw invalid(["iterator"], "is not an iterator of this list");
+      const page = pageRequest(checkPageOptions(options), "descending", KEY);
       return mapPage(await store.outbox.refused(page), ({ key, data, refusedAt, ...row }) => ({
         id: String(key),
         ...row,
@@ -62,10 +59,7 @@ export function createOutbox({ store, clock }: Pick<Context, "store" | "clock">)
     },
 
     retryRefused: async (id, options = {}) =>
-      store.outbox.retryRefused(
-        keyOf(id),
-        idempotencyFor(options, `outbox.retry ${id}`, clock.now(), () => []),
-      ),
+      store.outbox.retryRefused(keyOf(id), idempotencyFor(options, `outbox.retry ${id}`, clock.now())),
 
     deleteRefused: async (id) => store.outbox.deleteRefused(keyOf(id)),
   };

@@ -1,7 +1,7 @@
 import { type RawBuilder, type SqlBool, sql } from "kysely";
 import { LEASE_MS } from "../../domain/attempts/waiting.js";
-import { addReading, type Readings } from "../../runtime/leaps.js";
-import { type Calls, write } from "./operation.js";
+import { addReading, type Readings } from "../../runtime/clock-jumps.js";
+import { write } from "./operation.js";
 
 const BATCH = 2000;
 
@@ -19,7 +19,7 @@ function rewound(column: string, { now, byMs }: StepBack): RawBuilder<number> {
 
 export const timekeeping = {
   /** Records a reading of the clock. Resolves to the reading before it, and the latest one that is trusted. */
-  note: write(async (trx, now: number): Promise<{ previous: number; trusted: number }> => {
+  recordReading: write(async (trx, now: number): Promise<{ previous: number; trusted: number }> => {
     const stored = trx.selectFrom("meta").select("value").where("name", "=", "clock");
     const row = await stored.forUpdate().executeTakeFirst();
     const before = row && (JSON.parse(row.value) as Readings);
@@ -75,5 +75,3 @@ export const timekeeping = {
     return last;
   }),
 };
-
-export type Timekeeping = Calls<typeof timekeeping>;

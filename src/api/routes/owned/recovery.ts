@@ -1,6 +1,6 @@
 import { Type } from "typebox";
 import { closed, Instant, maybe, nullable } from "../../../domain/schemas.js";
-import { CAUSES } from "../../../history/explaining.js";
+import { CAUSES } from "../../../history/explain.js";
 import type { OwnedResources } from "../../../history/resources.js";
 import { BulkReplayOptions } from "../../../history/tasks/replays.js";
 import { callOptions } from "../../auth.js";

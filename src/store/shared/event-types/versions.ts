@@ -151,7 +151,7 @@ export const catalogue = {
   stamp: lookup((db): Promise<number> => readStamp(db)),
 
   /** Lists every type that has versions. They are null for a type that has not changed after the stamp `since`. */
-  versioned: lookup(async (db, since: number): Promise<{ name: string; versions: StampedVersion[] | null }[]> => {
+  listVersioned: lookup(async (db, since: number): Promise<{ name: string; versions: StampedVersion[] | null }[]> => {
     const rows = await db
       .selectFrom("event_types")
       .select(["name", sql<string | null>`case when stamp > ${since} then details end`.as("details")])
@@ -169,7 +169,7 @@ export const catalogue = {
   /**
    * Raises the stamp. Every endpoint that is written from now on has seen the new stamp, and every other has committed.
    */
-  raise: write(async (trx): Promise<number> => {
+  raiseStamp: write(async (trx): Promise<number> => {
     const stamp = await lockCatalogue(trx);
     await writeStamp(trx, stamp);
     return stamp;

@@ -145,5 +145,5 @@ export const feeds = {
     for (const entry of entries) await end(trx, endpointKey, entry, now);
   }),
 
-  release: write((trx, poller: EndpointKeys, now: number) => releaseDue(trx, poller, now)),
+  appendDue: write((trx, poller: EndpointKeys, now: number) => releaseDue(trx, poller, now)),
 };

@@ -8,7 +8,7 @@ import { CONTENT_BYTES, NO_PAYLOAD, PAYLOAD_NAMES, toStoredMessage } from "../co
 import { paged } from "../keyset.js";
 import { hasLabel } from "../labels.js";
 import { type ColumnWith, columnsWith } from "../message-columns.js";
-import { type Calls, indexedScan, lookup, scan } from "../operation.js";
+import { indexedScan, lookup, scan } from "../operation.js";
 import type { Db, Row, Tables } from "../tables.js";
 import { endedAt, fewInState, idsWithin, type PageRange, pageRangeOf } from "./page-ranges.js";
 
@@ -151,6 +151,3 @@ export const messages = {
     return endedAt(await messagePage(db, rows, page, withContent, toMessage), pageRange, page);
   }),
 };
-
-/** These are the calls of `store.messages` that read. */
-export type MessageReads = Calls<typeof messages>;

@@ -29,7 +29,7 @@ export const routing = {
    * Says whether the run skips the endpoint's filter, as an example does, and a single resend that is no part of a
    * task.
    */
-  isExempt: lookup(async (db, messageKey: number, endpointKey: number, run: number): Promise<boolean> => {
+  skipsFilter: lookup(async (db, messageKey: number, endpointKey: number, run: number): Promise<boolean> => {
     const row = await db
       .selectFrom("pending")
       .innerJoin("messages", "messages.id", "pending.message_id")

@@ -26,7 +26,7 @@ export function failingReconcilers(db: Db, now: number): SelectQueryBuilder<Tabl
     .where("ran_at", ">", now - FAILURES_MS);
 }
 
-export interface Trouble extends Named {
+export interface Problem extends Named {
   count: number;
   since: number | null;
   /** This is the latest reason, error or name that there is for the trouble. */
@@ -39,12 +39,12 @@ export interface Trouble extends Named {
 type Latest = <Found extends { at: number | null }>(found: Found[], since: number) => Found[];
 
 /** A finder gives at most one item more than is shown, which tells whether the list was cut short. */
-type Finder = (db: Db, now: number, latest: Latest) => Promise<Trouble[]>;
+type Finder = (db: Db, now: number, latest: Latest) => Promise<Problem[]>;
 
-async function each<Found>(found: Found[], describe: (one: Found) => Promise<Trouble>): Promise<Trouble[]> {
-  const troubles = [];
-  for (const one of found.slice(0, MAX_ITEMS + 1)) troubles.push(await describe(one));
-  return troubles;
+async function each<Found>(found: Found[], describe: (one: Found) => Promise<Problem>): Promise<Problem[]> {
+  const problems = [];
+  for (const one of found.slice(0, MAX_ITEMS + 1)) problems.push(await describe(one));
+  return problems;
 }
 
 const count: (db: Db, rows: SelectQueryBuilder<Tables, never, object>) => Promise<number> = (db, rows) =>
@@ -83,9 +83,9 @@ const FINDERS = {
   },
 
   async key_blocked(db) {
-    const troubles: Trouble[] = [];
+    const problems: Problem[] = [];
     const ordered = db.selectFrom("blocks").selectAll().orderBy("endpoint_id").orderBy("line_key").orderBy("line_rank");
-    for (let [key, line] = [0, ""]; troubles.length <= MAX_ITEMS; ) {
+    for (let [key, line] = [0, ""]; problems.length <= MAX_ITEMS; ) {
       const first =
         (await ordered.where("endpoint_id", "=", key).where("line_key", ">", line).limit(1).executeTakeFirst()) ??
         (await ordered.where("endpoint_id", ">", key).limit(1).executeTakeFirst());
@@ -95,9 +95,9 @@ const FINDERS = {
       const messageId = (await message.executeTakeFirst())?.public_id ?? "";
       const behind = db.selectFrom("pending").where("endpoint_id", "=", key).where("line_key", "=", line);
       const since = first.created_at;
-      troubles.push({ endpointKey: key, count: await count(db, behind), since, cause: null, messageId, line });
+      problems.push({ endpointKey: key, count: await count(db, behind), since, cause: null, messageId, line });
     }
-    return troubles;
+    return problems;
   },
 
   async deliveries_failed(db, now, latest) {
@@ -173,22 +173,22 @@ const FINDERS = {
   },
 } satisfies Record<string, Finder>;
 
-export type TroubleKind = keyof typeof FINDERS;
-export type TroubleRecord = Labelled<Trouble & { kind: TroubleKind }>;
+export type ProblemKind = keyof typeof FINDERS;
+export type ProblemRecord = Labelled<Problem & { kind: ProblemKind }>;
 
 export const attention = {
-  list: indexedScan(async (db, now: number): Promise<{ troubles: TroubleRecord[]; truncated: boolean }> => {
-    const troubles: (Trouble & { kind: TroubleKind })[] = [];
+  list: indexedScan(async (db, now: number): Promise<{ problems: ProblemRecord[]; truncated: boolean }> => {
+    const problems: (Problem & { kind: ProblemKind })[] = [];
     let truncated = false;
     const latest: Latest = (found, since) => {
       truncated ||= found.length === MAX_CANDIDATES;
       return found.filter(({ at }) => (at ?? 0) >= since).sort((a, b) => (b.at ?? 0) - (a.at ?? 0));
     };
-    for (const [kind, find] of Object.entries(FINDERS) as [TroubleKind, Finder][]) {
+    for (const [kind, find] of Object.entries(FINDERS) as [ProblemKind, Finder][]) {
       const found = await find(db, now, latest);
       truncated ||= found.length > MAX_ITEMS;
-      troubles.push(...found.slice(0, MAX_ITEMS).map((trouble) => ({ ...trouble, kind })));
+      problems.push(...found.slice(0, MAX_ITEMS).map((problem) => ({ ...problem, kind })));
     }
-    return { troubles: await labelAll(db, troubles), truncated };
+    return { problems: await labelAll(db, problems), truncated };
   }),
 };

@@ -3,21 +3,21 @@ import type { Clock } from "./clock.js";
 
 // A clock that jumps ahead may be wrong, and data that expires by it does not come back when it is put right.
 
-const LEAP_MS = DAY;
-const IGNORE_LEAP_MS = MINUTE;
+const JUMP_MS = DAY;
+const IGNORE_JUMP_MS = MINUTE;
 
 /** Follows `source`, except that it ignores a jump ahead of over a day until that has lasted for a minute. */
 export function steadyClock(source: Clock): Clock {
   let offsetMs = source.now() - performance.now();
-  let leaptAt: number | undefined;
+  let jumpedAt: number | undefined;
   return {
     now() {
       const [reading, monotonic] = [source.now(), performance.now()];
-      if (reading - monotonic - offsetMs > LEAP_MS) {
-        leaptAt ??= monotonic;
-        if (monotonic - leaptAt < IGNORE_LEAP_MS) return Math.floor(monotonic + offsetMs);
+      if (reading - monotonic - offsetMs > JUMP_MS) {
+        jumpedAt ??= monotonic;
+        if (monotonic - jumpedAt < IGNORE_JUMP_MS) return Math.floor(monotonic + offsetMs);
       }
-      leaptAt = undefined;
+      jumpedAt = undefined;
       offsetMs = reading - monotonic;
       return reading;
     },

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { DAY, HOUR, MINUTE } from "../../src/domain/quantities.js";
-import { addReading, type Readings, steadyClock } from "../../src/runtime/leaps.js";
+import { addReading, type Readings, steadyClock } from "../../src/runtime/clock-jumps.js";
 
 test("a steady clock follows small steps at once, and a jump only when it has lasted a minute", () => {
   vi.useFakeTimers({ toFake: ["performance"] });

@@ -1,1 +1,0 @@
-export { type Filter, filterText } from "../domain/routing/filter-input.js";
