@@ -2,7 +2,7 @@ import type { KindName } from "../destinations/kinds.js";
 import { openCredentials } from "../domain/credentials.js";
 import {
   FIELD_LIST,
-  type FieldName,
+  type LimitName,
   mapFields,
   type ShownFields,
   shownValue,
@@ -23,7 +23,7 @@ export interface Endpoint extends ShownFields {
   /** When its current run of failures began. */
   failingSince: Date | null;
   /** The limits that you have set, which a customer cannot lift in the portal. */
-  operatorLimits: FieldName[];
+  operatorLimits: LimitName[];
   createdAt: Date;
   updatedAt: Date;
 }

@@ -1,8 +1,8 @@
-import type { ServerLimits } from "../domain/endpoint-fields/field.js";
+import type { Field, ServerLimits } from "../domain/endpoint-fields/field.js";
 import {
   FIELD_LIST,
-  type FieldName,
   type FieldValues,
+  type LimitName,
   mapFields,
   shownValue,
 } from "../domain/endpoint-fields/fields.js";
@@ -15,11 +15,11 @@ import { type PlainFields, valuesOf } from "./values.js";
 
 export const MAX_CUSTOMER_ENDPOINTS = 50;
 
-const LIMITS = FIELD_LIST.filter(([, { rules }]) => rules.customer !== "free");
+const LIMITS = FIELD_LIST.filter(([, { rules }]) => rules.customer !== "free") as [LimitName, Field][];
 const NO_LIMITS = mapFields<FieldValues>(LIMITS, ({ rules }) => rules.default);
 
 const same = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
-const namesOf = (fields: typeof LIMITS): FieldName[] => fields.map(([name]) => name);
+const namesOf = (fields: typeof LIMITS): LimitName[] => fields.map(([name]) => name);
 
 /** An endpoint that was disabled for failing is under nobody's limit. */
 function inForce(fields: PlainFields): FieldValues {
@@ -35,13 +35,13 @@ function setByOperator(ceiling: FieldValues): typeof LIMITS {
   return LIMITS.filter(([name]) => !same(ceiling[name], NO_LIMITS[name]));
 }
 
-export function operatorLimitsOf(fields: PlainFields): FieldName[] {
+export function operatorLimitsOf(fields: PlainFields): LimitName[] {
   return namesOf(setByOperator(ceilingOf(fields)));
 }
 
 /** Lists each limit in which `wanted` is looser than `ceiling`, with what is allowed. */
-function excesses(wanted: FieldValues, ceiling: FieldValues, server: ServerLimits): [FieldName, string][] {
-  return LIMITS.flatMap(([name, { rules }]): [FieldName, string][] => {
+function excesses(wanted: FieldValues, ceiling: FieldValues, server: ServerLimits): [LimitName, string][] {
+  return LIMITS.flatMap(([name, { rules }]): [LimitName, string][] => {
     const [mine, most] = [wanted[name], ceiling[name]];
     const allowed =
       typeof rules.customer === "function"

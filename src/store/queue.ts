@@ -1,5 +1,5 @@
-import type { AttemptError } from "../domain/attempts/attempt.js";
-import { ABOUT_THE_MESSAGE, BLAMELESS, type EndReason } from "../domain/attempts/retrying.js";
+import type { AttemptError, FailureCause } from "../domain/attempts/attempt.js";
+import { BLAMELESS, type EndReason } from "../domain/attempts/retrying.js";
 import { RECHECK_MS, type Throttle, throttledUntil } from "../domain/attempts/throttle.js";
 import { type EndpointFlags, nextActionAt, TOO_LARGE_RECHECK_MS } from "../domain/attempts/waiting.js";
 import { type EndpointRecord, type MessageContent, modeOf } from "../domain/records.js";
@@ -134,8 +134,8 @@ export interface NewAttempt {
 
 export type NextState =
   | { kind: "delivered" }
-  | { kind: "retry"; dueAt: number }
-  | { kind: "failed"; reason: EndReason }
+  | { kind: "retry"; dueAt: number; cause?: FailureCause }
+  | { kind: "failed"; reason: EndReason; cause?: FailureCause }
   /** The run waits again with its old due time, and uses up no retry. */
   | { kind: "released" };
 
@@ -156,10 +156,10 @@ export interface Outcome extends RunKey {
 }
 
 /** Whether the outcome counts toward calling its endpoint failing, and toward disabling it. */
-export function blamesEndpoint({ next, attempts }: Outcome): boolean {
+export function blamesEndpoint({ next }: Outcome): boolean {
   if (next.kind === "delivered" || next.kind === "released") return false;
   if (next.kind === "failed" && BLAMELESS.includes(next.reason)) return false;
-  return !ABOUT_THE_MESSAGE.has(attempts.at(-1)?.statusCode ?? 0);
+  return next.cause !== "message";
 }
 
 /**

@@ -158,6 +158,13 @@ describe("group commit", () => {
     expect(results.map(({ kind }) => kind)).toEqual(["stored", "relayed"]);
     expect([await count(database, "hookwright.messages"), await count(database, "hookwright.outbox")]).toEqual([1, 0]);
   });
+
+  test("is reported as relayed, and not as a conflict, if another process has relayed only a part of it", async () => {
+    const { accept, database } = await withStore();
+    await sql(database, "INSERT INTO hookwright.outbox (app) VALUES ('acme'), ('acme')");
+    await accept({ dedupeKey: "taken" }, { outboxKeys: [2] });
+    expect(await accept([{ dedupeKey: "taken" }, {}], { outboxKeys: [1, 2] })).toEqual({ kind: "relayed" });
+  });
 });
 
 test.each([1, 7, 40])("a throttle of %i grants exactly what the pure rule allows", async (perSecond) => {

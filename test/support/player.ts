@@ -308,7 +308,7 @@ class Player {
         ? { kind: ending, dueAt: now + spec.retryInMs + run }
         : ending === "delivered" || ending === "released"
           ? { kind: ending }
-          : { kind: "failed", reason: ending };
+          : { kind: "failed", reason: ending, cause: ending === "rejected" ? "message" : "endpoint" };
     const attempt = {
       id: this.newId("try"),
       url: "https://hooks.example",

@@ -1,3 +1,4 @@
+import { judgeResponse } from "../../src/destinations/http/statuses.js";
 import { onTestFinished } from "vitest";
 import { LEASE_MS } from "../../src/domain/attempts/waiting.js";
 import { createIds } from "../../src/domain/ids.js";
@@ -53,9 +54,12 @@ export async function withStore({ stored, ...changes }: any = {}, given?: string
   });
   const ownerVersion = (await store.owners.get("app", "acme")).version;
 
-  const accept = (overrides = {}, acceptance = {}, routing = {}): Promise<any> => {
-    const message = { ...toMessage({ type: "a", payload: {} }, newId("msg", time.now), time.now, 1000), ...overrides };
-    const messages = [{ message, waiting: [endpoint.key], leased: [], placed: null, ...routing }];
+  /** A list of overrides makes a batch. */
+  const accept = (overrides: object | object[] = {}, acceptance = {}, routing = {}): Promise<any> => {
+    const messages = [overrides].flat().map((each) => {
+      const message = { ...toMessage({ type: "a", payload: {} }, newId("msg", time.now), time.now, 1000), ...each };
+      return { message, waiting: [endpoint.key], leased: [], placed: null, ...routing };
+    });
     return store.messages.accept({
       ownerKey,
       ownerVersion,
@@ -106,6 +110,7 @@ export async function withStore({ stored, ...changes }: any = {}, given?: string
       response: null,
       error,
     };
+    const { cause } = judgeResponse({ statusCode, retryAfter: null }, "brief", 0, 0);
     return store.queue.settle({
       ...run,
       now: time.now,
@@ -113,7 +118,7 @@ export async function withStore({ stored, ...changes }: any = {}, given?: string
       notice: null,
       disableAfterMs: DAY,
       attempts: [attempt],
-      next,
+      next: { ...next, cause },
     });
   }
   /** Lets every lease run out, and has a new node take over. */

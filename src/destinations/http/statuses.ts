@@ -1,6 +1,11 @@
 import { type FailureCause, type SendResult, succeeded } from "../../domain/attempts/attempt.js";
-import { ABOUT_THE_MESSAGE, type ClientErrors, retryAfterMs } from "../../domain/attempts/retrying.js";
+import { type ClientErrors, retryAfterMs } from "../../domain/attempts/retrying.js";
 
+/**
+ * With one of these statuses the endpoint has read the message and refused it, which says nothing about the next
+ * message.
+ */
+const ABOUT_THE_MESSAGE = new Set([400, 409, 413, 415, 422]);
 const TRANSIENT = new Set([408, 409, 425, 429]);
 const MISCONFIGURED = new Set([400, 401, 403, 404]);
 /** Many receivers answer 400 to a bad signature, which a change of secret causes for a while. */

@@ -77,5 +77,4 @@ export const LEASE_LOST: AttemptError = {
 };
 
 /** A success that has no HTTP status, such as a handler's, is logged with this one. */
-export const HANDLED = 200;
-export const DELIVERED_STATUS = HANDLED;
+export const DELIVERED_STATUS = 200;

@@ -47,12 +47,6 @@ export const CANCELLING: readonly EndReason[] = [
 export const BLAMELESS: readonly EndReason[] = [...CANCELLING, "interrupted", "script_error", "permanent_error"];
 
 /**
- * With one of these statuses the endpoint has read the message and refused it, which says nothing about the next
- * message.
- */
-export const ABOUT_THE_MESSAGE: ReadonlySet<number> = new Set([400, 409, 413, 415, 422]);
-
-/**
  * An endpoint is not disabled until this many attempts have failed. That is more than the default schedules of two
  * messages hold.
  */

@@ -17,7 +17,7 @@ type Tightening<Value> = (wanted: Value, ceiling: Value, server: ServerLimits) =
 export type Place = "settings" | "column" | "credentials";
 
 /** @internal */
-export interface FieldRules<Given, Stored, Shown, Default> {
+export interface FieldRules<Given, Stored, Shown, Default, Customer> {
   default: Default;
   /** Converts between the form that users give and see, and the one that is stored. `parse` throws for a bad value. */
   convert?: { parse(given: Given): Stored; show(stored: Stored): Shown };
@@ -29,21 +29,28 @@ export interface FieldRules<Given, Stored, Shown, Default> {
    * A customer may set a `free` field as they like. One that is `lockable` they may set only while the operator has
    * left the default. With a function they may tighten the operator's value, and never loosen it.
    */
-  customer: "free" | "lockable" | Tightening<NoInfer<Stored> | Extract<NoInfer<Default>, null>>;
+  customer: Customer | Tightening<NoInfer<Stored> | Extract<NoInfer<Default>, null>>;
   /** Svix has it, so a PUT that leaves it out resets it. Svix's SDKs strip the other fields, so a PUT keeps those. */
   resetByPut?: true;
 }
 
 /** One field of an endpoint. Its types are those that users give, that is stored, and that users see. */
-export interface Field<Given = unknown, Stored = unknown, Shown = unknown, In = Place, Key = string> {
+export interface Field<
+  Given = unknown,
+  Stored = unknown,
+  Shown = unknown,
+  In = Place,
+  Key = string,
+  Customer = unknown,
+> {
   schema: TUnsafe<Given>;
   storedIn: In;
   /** Its key in the stored JSON, if that is not its name. */
   storedAs: Key | undefined;
   /** It has no value, and only carries the types. */
-  types?: { stored: Stored; shown: Shown };
+  types?: { stored: Stored; shown: Shown; customer: Customer };
   /** @internal */
-  rules: FieldRules<unknown, unknown, unknown, unknown>;
+  rules: FieldRules<unknown, unknown, unknown, unknown, "free" | "lockable">;
 }
 
 /** Declares a field, and infers its types from its schema and its default. */
@@ -54,9 +61,16 @@ export function field<
   Shown = Stored,
   const In extends Place = "settings",
   const Key extends string = never,
+  const Customer extends "free" | "lockable" = "lockable",
 >(
-  declared: { schema: Schema; storedIn?: In; storedAs?: Key } & FieldRules<Static<Schema>, Stored, Shown, Default>,
-): Field<Static<Schema>, Stored | Extract<Default, null>, Shown | Extract<Default, null>, In, Key> {
+  declared: { schema: Schema; storedIn?: In; storedAs?: Key } & FieldRules<
+    Static<Schema>,
+    Stored,
+    Shown,
+    Default,
+    Customer
+  >,
+): Field<Static<Schema>, Stored | Extract<Default, null>, Shown | Extract<Default, null>, In, Key, Customer> {
   const { schema, storedIn = "settings" as In, storedAs, ...rules } = declared;
   return { schema: schema as never, storedIn, storedAs, rules: rules as Field["rules"] };
 }

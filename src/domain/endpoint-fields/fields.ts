@@ -222,6 +222,9 @@ export type ShownFields = {
   [Name in keyof Fields as Fields[Name]["storedIn"] extends "credentials" ? never : Name]: Types<Name>["shown"];
 };
 
+/** The fields that a customer may not set freely. */
+export type LimitName = { [Name in FieldName]: "lockable" extends Types<Name>["customer"] ? Name : never }[FieldName];
+
 export const FIELD_LIST = Object.entries(FIELDS) as [FieldName, Field][];
 
 /** Makes an object with a value for each of these fields. */

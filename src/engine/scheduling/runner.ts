@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { SendResult } from "../../domain/attempts/attempt.js";
+import { causeOf } from "../../domain/attempts/attempt.js";
 import { FAILING_AFTER_ATTEMPTS, judgeAttempt } from "../../domain/attempts/retrying.js";
 import { ALONE_AFTER_CRASHES } from "../../domain/attempts/suspects.js";
 import { hasCode } from "../../domain/errors.js";
@@ -183,7 +184,9 @@ export class Runner {
       return policy.guarantee === "at-most-once" ? { kind: "failed", reason: "interrupted" } : { kind: "released" };
     }
     const verdict = judgeAttempt(result, run, policy, Math.random());
-    return verdict.kind === "retry" ? { kind: "retry", dueAt: now + verdict.afterMs } : verdict;
+    if (verdict.kind === "delivered") return verdict;
+    const cause = causeOf(result);
+    return verdict.kind === "retry" ? { kind: "retry", dueAt: now + verdict.afterMs, cause } : { ...verdict, cause };
   }
 
   #settle(

@@ -40,6 +40,7 @@ export async function wakeLine(trx: Db, endpointKey: number, line: string): Prom
     .select(["message_id", "run"])
     .orderBy("line_rank")
     .orderBy("message_id")
+    .orderBy("run")
     .limit(1)
     .executeTakeFirst();
   if (first) await unpark(trx, expressionBuilder<Tables, "pending">().and({ ...first, endpoint_id: endpointKey }));

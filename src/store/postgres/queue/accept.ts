@@ -3,7 +3,7 @@ import { IDEMPOTENCY_MS, type Remembered, storedResult } from "../../shared/idem
 import { MESSAGE_COLUMNS } from "../../shared/message-columns.js";
 import type { Ask } from "../connections.js";
 import { V } from "../versioning.js";
-import { ENTER, HOT } from "./endings.js";
+import { BY_INDEX, ENTER } from "./endings.js";
 import { array, type Blobs, createBlobs, type Field, record } from "./parameters.js";
 
 /** The bodies travel beside the records, as one binary parameter. */
@@ -21,7 +21,7 @@ CREATE TYPE hookwright.incoming${V} AS (
 );
 
 CREATE OR REPLACE FUNCTION hookwright.accept${V}(owner_keys bigint[], batch hookwright.incoming${V}[], bodies bytea, pass_over boolean)
-RETURNS json ${HOT} AS $$
+RETURNS json ${BY_INDEX} AS $$
 DECLARE
   passed bigint[];
   owners bigint[];
@@ -38,8 +38,8 @@ BEGIN
   SELECT array_agg(id), array_agg(version), array_agg(sequence) INTO owners, versions, sequences
   FROM hookwright.owners WHERE id = ANY (owner_keys);
 
-  SELECT coalesce(array_agg(c.call), '{}'), coalesce(json_agg(c), '[]') INTO refused, refusals FROM (
-    SELECT r.call, r.dedupe_key, r.owner = ANY (passed) AS locked,
+  SELECT coalesce(array_agg(c.call), '{}'), coalesce(json_agg(c ORDER BY c.relayed DESC, c.n), '[]') INTO refused, refusals FROM (
+    SELECT r.n, r.call, r.dedupe_key, r.owner = ANY (passed) AS locked,
       CASE WHEN r.key IS NOT NULL THEN (
         SELECT json_build_object('fingerprint', i.fingerprint, 'result', i.result) FROM hookwright.idempotency i
         WHERE i.key = r.key AND i.created_at > r.key_at - ${IDEMPOTENCY_MS}) END AS remembered,

@@ -1,13 +1,13 @@
 import { type Backlog, type Queue, toBacklog } from "../../queue.js";
 import type { Ask } from "../connections.js";
 import { V } from "../versioning.js";
-import { HOT } from "./endings.js";
+import { BY_INDEX } from "./endings.js";
 
 // Finds the endpoints that have waiting runs, which is how a node learns of work that other processes have stored.
 // The query hops from one endpoint to the next in the index, because DISTINCT would read every waiting row.
 
 export const LIST_BACKLOGS_FUNCTION = `
-CREATE OR REPLACE FUNCTION hookwright.list_backlogs${V}(after_key bigint, most integer) RETURNS json STABLE ${HOT} AS $$
+CREATE OR REPLACE FUNCTION hookwright.list_backlogs${V}(after_key bigint, most integer) RETURNS json STABLE ${BY_INDEX} AS $$
 BEGIN
   RETURN (
     WITH RECURSIVE hop AS (
@@ -27,7 +27,7 @@ END $$;
 
 type Row = [number, number, number, string, number, number, number];
 
-export async function survey(
+export async function listBacklogs(
   ask: Ask,
   ...[{ afterKey, limit, retentionMs }]: Parameters<Queue["listBacklogs"]>
 ): Promise<Backlog[]> {

@@ -20,7 +20,7 @@ import { toEndpoint } from "../../shared/owners/endpoints.js";
 import type { Row } from "../../shared/tables.js";
 import type { Ask, Query } from "../connections.js";
 import { V } from "../versioning.js";
-import { ENTER, HOT } from "./endings.js";
+import { BY_INDEX, ENTER } from "./endings.js";
 import { WAITING } from "./take.js";
 
 // Decides how many runs each want of a claim gets. It first ends the runs that will never be sent: all those of a disabled
@@ -55,7 +55,7 @@ RETURN greatest(free_at, now_ms - ${BURST_MS}) + count * 1000::float8 / per_seco
 
 CREATE OR REPLACE FUNCTION hookwright.claim${V}(the_node bigint, now_ms bigint, retention_ms bigint, disable_after_ms bigint, bytes_left bigint, wants json,
   handling text DEFAULT '', pass_over boolean DEFAULT false)
-RETURNS json ${HOT} AS $$
+RETURNS json ${BY_INDEX} AS $$
 DECLARE
   wanted bigint[] := ARRAY(SELECT key FROM json_to_recordset(wants) AS x(key bigint));
   probed bigint[] := ARRAY(SELECT key FROM json_to_recordset(wants) AS x(key bigint, held_back_before bigint) WHERE held_back_before IS NOT NULL);

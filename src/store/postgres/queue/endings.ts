@@ -13,7 +13,7 @@ import { CHECK_FORMAT, V } from "../versioning.js";
  * usually say that it is empty, so every plan but a lookup by index is ruled out. The queries steer the planner too:
  * `column + 0` keeps it off that column's index, and `OFFSET 0` keeps a subquery from being merged into a join.
  */
-export const HOT = `LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET jit = off SET lock_timeout = '5s'
+export const BY_INDEX = `LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET jit = off SET lock_timeout = '5s'
   SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET enable_material = off`;
 
 /** Makes the commit wait for the disk. A stricter setting, such as remote_apply, is left as it is. */

@@ -1,4 +1,4 @@
-import { HANDLED, LEASE_LOST } from "../../../domain/attempts/attempt.js";
+import { DELIVERED_STATUS, LEASE_LOST } from "../../../domain/attempts/attempt.js";
 import { FAIL_AFTER_CRASHES, FAIL_AFTER_LONE_CRASHES } from "../../../domain/attempts/suspects.js";
 import { LEASE_MS } from "../../../domain/attempts/waiting.js";
 import { createIds } from "../../../domain/ids.js";
@@ -7,7 +7,7 @@ import { FORMAT } from "../../formats.js";
 import type { Nodes } from "../../queue.js";
 import type { Ask } from "../connections.js";
 import { CHECK_FORMAT, V } from "../versioning.js";
-import { DURABLE, ENTER, HOT } from "./endings.js";
+import { BY_INDEX, DURABLE, ENTER } from "./endings.js";
 
 // Keeps the nodes' leases, and decides what becomes of the runs that a dead node held. Each gets an attempt in the log.
 // One that its handler had completed is delivered. One fails as `interrupted` if its endpoint is `at-most-once`, or if it
@@ -28,7 +28,7 @@ $$;
 
 -- Dead nodes' runs are sought in the gaps between living nodes' ids, so that the many runs of the living are never read.
 CREATE OR REPLACE FUNCTION hookwright.reclaim${V}(self bigint, now_ms bigint, most integer, id_prefix text, code text, message text)
-RETURNS integer ${HOT} AS $$
+RETURNS integer ${BY_INDEX} AS $$
 DECLARE
   gap record; r hookwright.pending; e hookwright.endpoints;
   count integer := 0; nodes_with_one_run bigint[]; times_alone integer; fails boolean; attempt_id text;
@@ -55,7 +55,7 @@ BEGIN
       INSERT INTO hookwright.attempts (public_id, message_id, endpoint_id, manual, started_at, duration_ms, payload_bytes, status_code,
         error_code, error_message, url)
       VALUES (attempt_id, r.message_id, r.endpoint_id, (r.run > 0)::integer, now_ms, 0, 0,
-        r.done * ${HANDLED}, CASE r.done WHEN 0 THEN code END, CASE r.done WHEN 0 THEN message END, e.url);
+        r.done * ${DELIVERED_STATUS}, CASE r.done WHEN 0 THEN code END, CASE r.done WHEN 0 THEN message END, e.url);
       times_alone := CASE WHEN r.node_id = ANY (nodes_with_one_run) THEN r.lone_crashes + 1 ELSE 0 END;
       fails := e.guarantee = 'at-most-once' OR (times_alone >= ${FAIL_AFTER_LONE_CRASHES} AND r.crashes + 1 >= ${FAIL_AFTER_CRASHES});
       -- This rare lock is taken after a pending row's, against the usual order. If it deadlocks, the statement is run again.

@@ -8,7 +8,7 @@ import { unavailable } from "../errors.js";
 import { V } from "../versioning.js";
 import type { Wakeups } from "../wakeups.js";
 import { type Accepted, acceptAll, LOCKED, uniqueKeysOf } from "./accept.js";
-import { survey } from "./backlogs.js";
+import { listBacklogs } from "./backlogs.js";
 import { claim } from "./claim.js";
 import { createLocking } from "./locks.js";
 import { nodesOn } from "./nodes.js";
@@ -88,8 +88,14 @@ export function openQueue(
       return settlement;
     },
     closeHandlerRun: ({ messageKey, endpointKey, run, node, claims }) =>
-      quick.asker()(`SELECT hookwright.seal${V}($1, $2, $3, $4, $5)`, [messageKey, endpointKey, run, node, claims]),
-    listBacklogs: (request) => survey(quick.asker(), request),
+      quick.asker()(`SELECT hookwright.close_handler_run${V}($1, $2, $3, $4, $5)`, [
+        messageKey,
+        endpointKey,
+        run,
+        node,
+        claims,
+      ]),
+    listBacklogs: (request) => listBacklogs(quick.asker(), request),
     async claim(request) {
       // Results are recorded first, or requests that have ended would count against `maxInFlight`.
       if (request.wants.some(({ counted }) => counted)) {

@@ -3,7 +3,7 @@ import { HookwrightError, storable } from "../../../domain/errors.js";
 import { blamesEndpoint, type Outcome, type Settlement } from "../../queue.js";
 import type { Ask } from "../connections.js";
 import { V } from "../versioning.js";
-import { ENTER, HOT } from "./endings.js";
+import { BY_INDEX, ENTER } from "./endings.js";
 import { array, createBlobs, record } from "./parameters.js";
 
 // Records a batch of outcomes in one statement, with the same effect as SQLite's settle.ts has on them one after another.
@@ -75,7 +75,7 @@ END $$;
 CREATE OR REPLACE FUNCTION hookwright.settle${V}(
   endpoint_keys bigint[], successes hookwright.success${V}[], others json, attempts hookwright.attempt${V}[], responses bytea,
   pass_over boolean DEFAULT false)
-RETURNS json ${HOT} AS $$
+RETURNS json ${BY_INDEX} AS $$
 DECLARE
   recorded integer[];
   resent bigint[];
@@ -145,8 +145,8 @@ BEGIN
 END $$;
 
 -- This is closeHandlerRun. Once it has answered done or undone, no transaction of the handler can change the row.
-CREATE OR REPLACE FUNCTION hookwright.seal${V}(the_message bigint, the_endpoint bigint, the_run integer, the_node bigint, the_claims integer)
-RETURNS text ${HOT} AS $$
+CREATE OR REPLACE FUNCTION hookwright.close_handler_run${V}(the_message bigint, the_endpoint bigint, the_run integer, the_node bigint, the_claims integer)
+RETURNS text ${BY_INDEX} AS $$
 DECLARE
   is_done smallint;
 BEGIN

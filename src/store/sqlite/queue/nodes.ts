@@ -1,5 +1,5 @@
 import type { Database } from "better-sqlite3";
-import { HANDLED, LEASE_LOST } from "../../../domain/attempts/attempt.js";
+import { DELIVERED_STATUS, LEASE_LOST } from "../../../domain/attempts/attempt.js";
 import { FAIL_AFTER_CRASHES, FAIL_AFTER_LONE_CRASHES } from "../../../domain/attempts/suspects.js";
 import { createIds } from "../../../domain/ids.js";
 import type { Guarantee } from "../../../domain/records.js";
@@ -81,7 +81,7 @@ export function nodesOn(db: Database): Immediate<Nodes> {
           id,
           url: orphan.url,
           startedAt: now,
-          statusCode: orphan.done ? HANDLED : 0,
+          statusCode: orphan.done ? DELIVERED_STATUS : 0,
           error: orphan.done ? null : LEASE_LOST,
           durationMs: 0,
           payloadBytes: 0,
