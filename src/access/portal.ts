@@ -3,11 +3,11 @@ import { type Credentials, openCredentials } from "../domain/credentials.js";
 import { HookwrightError, ifFound, invalid } from "../domain/errors.js";
 import { type CallOptions, idempotencyFor } from "../domain/idempotency.js";
 import { DAY, HOUR, SECOND } from "../domain/quantities.js";
+import type { OwnerKind } from "../domain/records.js";
 import { closed, maybe, Name, text } from "../domain/schemas.js";
 import { checker } from "../domain/validation.js";
 import { findEndpoint, findOwner } from "../endpoints/lookup.js";
 import type { Context } from "../engine/context.js";
-import type { PortalTokenRecord } from "../store/shared/access/portal-tokens.js";
 import { TokenCache } from "./token-cache.js";
 import { hashToken, issue, newToken } from "./tokens.js";
 
@@ -70,7 +70,7 @@ export interface PortalLink {
 /** What a portal token stands for: whose it is, what it allows, and when it ends. */
 export interface PortalSession {
   id: string;
-  owner: PortalTokenRecord["owner"];
+  owner: { kind: OwnerKind; id: string; uid: string | null; name: string };
   /** The capabilities that the link was given, and those that they imply. */
   capabilities: Capability[];
   featureFlags: string[];

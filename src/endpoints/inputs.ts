@@ -5,8 +5,6 @@ import { KIND_OF_MODE } from "../domain/records.js";
 import { closed, maybe, nullable, stringMap } from "../domain/schemas.js";
 import { defined } from "../domain/validation.js";
 
-export { CustomScheme, Duration } from "../domain/endpoint-fields/fields.js";
-
 /** The handlers' endpoint is built in, so nobody can ask for that kind. */
 export const Kind = Type.Unsafe<Exclude<KindName, typeof KIND_OF_MODE.handled>>({
   enum: Object.keys(KINDS).filter((kind) => kind !== KIND_OF_MODE.handled),
@@ -31,7 +29,6 @@ export const EndpointInput = closed({
 /** What `endpoints.create` and `endpoints.upsert` take. `Endpoint` explains each field. */
 export type EndpointInput = Static<typeof EndpointInput>;
 
-export const EndpointChanges = EndpointInput;
 /** What `endpoints.update` takes. A field that is left out keeps its value, and null restores its default. */
 export type EndpointChanges = EndpointInput;
 

@@ -27,9 +27,15 @@ export interface Sources extends SourceCalls, OwnedResources<SourceMessage> {
    * const { data } = await hooks.sources.rejections.list("stripe");
    * for (const { at, code, reason } of data) console.log(at, code, reason);
    */
-  readonly rejections: { list(source: string, options?: PageOptions): Promise<Page<Rejection>> };
+  readonly rejections: {
+    /** Lists a source's refused requests, newest first. */
+    list(source: string, options?: PageOptions): Promise<Page<Rejection>>;
+  };
   /** The last 1,000 runs of a source's reconciliation jobs, newest first. */
-  readonly reconciliations: { list(source: string, options?: PageOptions): Promise<Page<Reconciliation>> };
+  readonly reconciliations: {
+    /** Lists the runs of a source's reconciliation jobs, newest first. */
+    list(source: string, options?: PageOptions): Promise<Page<Reconciliation>>;
+  };
 }
 
 export interface Receiving {

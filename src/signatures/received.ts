@@ -3,7 +3,11 @@ import { VerificationError } from "./verification-error.js";
 
 /** A `Headers`, or a plain object with names in any case, such as Node's `req.headers`. */
 export type HeaderSource =
-  { get(name: string): string | null } | Readonly<Record<string, string | readonly string[] | undefined>>;
+  | {
+      /** Returns a header's value, or null if the request lacks it. */
+      get(name: string): string | null;
+    }
+  | Readonly<Record<string, string | readonly string[] | undefined>>;
 
 // Some schemes keep the signature inside the JSON, and a stranger must not make us parse any amount of it.
 const MAX_UNVERIFIED_JSON_LENGTH = 4 * 1024 * 1024;

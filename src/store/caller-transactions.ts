@@ -3,13 +3,20 @@ import type { Fence } from "./queue.js";
 
 /** A `pg` client between BEGIN and COMMIT, or what an adapter makes of another library's transaction. */
 export interface Transaction {
+  /** Runs one of Hookwright's statements in the transaction. */
   query(text: string, values: (string | null)[]): Promise<{ rows: unknown[] }>;
 }
 
 /** A `better-sqlite3` database, while it is in a transaction. */
 export interface SqliteTransaction {
   readonly inTransaction: boolean;
-  prepare(source: string): { run(...values: unknown[]): unknown; get(...values: unknown[]): unknown };
+  /** Prepares one of Hookwright's statements on this connection. */
+  prepare(source: string): {
+    /** Runs the statement. */
+    run(...values: unknown[]): unknown;
+    /** Runs the statement, and returns its first row. */
+    get(...values: unknown[]): unknown;
+  };
 }
 
 export type OutboxValues = [app: string, type: string, data: string | null, eventId: string | null, options: string];

@@ -6,7 +6,7 @@ import { instantOf } from "../domain/schemas.js";
 import { checker } from "../domain/validation.js";
 import { type Draft, revise } from "../endpoints/draft.js";
 import { patchedHeaders } from "../endpoints/headers.js";
-import { EndpointChanges } from "../endpoints/inputs.js";
+import { EndpointInput } from "../endpoints/inputs.js";
 import { chooseSecret, generateSecret, rotated, shownSecret } from "../endpoints/secrets.js";
 import type { ImportedWrite } from "../store/shared/owners/imports.js";
 import type { CheckHost } from "./hosts.js";
@@ -32,7 +32,7 @@ const AS_SVIX = { signatureScheme: "svix", clientErrors: "retry" } as const;
 // absent.
 const HEADER = "header ";
 
-const checkChanges = checker(EndpointChanges);
+const checkChanges = checker(EndpointInput);
 
 function headerFields(headers: [string, string][]): Fields {
   return Object.fromEntries(headers.map(([name, value]) => [HEADER + name.toLowerCase(), [value]]));

@@ -7,9 +7,9 @@ import { drain } from "../../src/testing/index.js";
 import { customer } from "../support/customer.js";
 import { sql, tablesHolding } from "../support/database.js";
 import { TOKEN } from "../support/http.js";
-import { gate, stripeInbox, userTransaction } from "../support/inbox.js";
 import { type Answer, hang } from "../support/receiver.js";
 import { ON_SQLITE, shareServer } from "../support/shared.js";
+import { gate, stripeSource, userTransaction } from "../support/stripe-source.js";
 
 const server = shareServer();
 const holding = (text: string) => tablesHolding(server.database, text);
@@ -107,7 +107,7 @@ test("a claim ends a delivery whose payload has gone, and goes on to the next", 
 
 test("a source's message loses its headers and its handler's error too", async () => {
   const { hooks, clock, call } = server;
-  const inbox = await stripeInbox(hooks, clock);
+  const inbox = await stripeSource(hooks, clock);
   hooks.handle(inbox.source, "*", ({ body }) => Promise.reject(new Error(`${body}`)));
   await inbox.subscribed("*");
   await inbox.send("evt_1", "invoice.paid", "in_1", 7_654_321_987);
@@ -166,7 +166,7 @@ test("deleting an application takes its outbox rows, blocks and tasks", async ()
 
 test.skipIf(ON_SQLITE)("a handler's open transaction holds up neither expunging nor the pruner", async () => {
   const { hooks, clock, database } = server;
-  const [inbox, locked, finish] = [await stripeInbox(hooks, clock), gate(), gate()];
+  const [inbox, locked, finish] = [await stripeSource(hooks, clock), gate(), gate()];
   hooks.handle(inbox.source, "*", async (event) => {
     const tx = await userTransaction(database);
     await tx.complete(event);

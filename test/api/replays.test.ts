@@ -6,9 +6,9 @@ import { drain } from "../../src/testing/index.js";
 import { customer } from "../support/customer.js";
 import { count, sql } from "../support/database.js";
 import { TOKEN } from "../support/http.js";
-import { stripeInbox } from "../support/inbox.js";
 import { hang } from "../support/receiver.js";
 import { ON_SQLITE, shareServer } from "../support/shared.js";
+import { stripeSource } from "../support/stripe-source.js";
 
 const server = shareServer();
 const ALL = { since: new Date(0) };
@@ -149,7 +149,7 @@ test.runIf(ON_SQLITE)("a cancellation takes back a long line in steps, and not t
 
 test("a task gives a handler's delivery no second run", async () => {
   const { hooks, clock, database } = server;
-  const inbox = await stripeInbox(hooks, clock);
+  const inbox = await stripeSource(hooks, clock);
   hooks.handle(inbox.source, "*", () => Promise.reject(new Error("no")));
   await inbox.subscribed("*");
   await inbox.send("evt_replayed");

@@ -3,9 +3,9 @@ import { expect, test } from "vitest";
 import { DAY } from "../../src/domain/quantities.js";
 import { drain } from "../../src/testing/index.js";
 import { sql } from "../support/database.js";
-import { gate } from "../support/inbox.js";
 import { startReceiver } from "../support/receiver.js";
 import { shareServer } from "../support/shared.js";
+import { gate } from "../support/stripe-source.js";
 
 const server = shareServer();
 

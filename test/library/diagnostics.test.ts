@@ -1,10 +1,10 @@
 import { channel, subscribe, unsubscribe } from "node:diagnostics_channel";
 import { expect, onTestFinished, test } from "vitest";
 import type { Hookwright } from "../../src/index.js";
-import { stripeInbox } from "../support/inbox.js";
 import { addEndpoint, EVENT, openInstance } from "../support/instance.js";
 import { startReceiver } from "../support/receiver.js";
 import { emptied, shareServer } from "../support/shared.js";
+import { stripeSource } from "../support/stripe-source.js";
 
 const server = emptied(shareServer());
 
@@ -42,7 +42,7 @@ test("a publish, its duplicate, a refused publish and an HTTP attempt are each a
 
 test("an ingest, a rejected ingest and a handler's run are each announced once", async () => {
   const { hooks, clock } = server;
-  const { source, send, subscribed } = await stripeInbox(hooks, clock);
+  const { source, send, subscribed } = await stripeSource(hooks, clock);
   hooks.handle(source, "*", () => {});
   await subscribed("*");
   const heard = listen(hooks);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { drain } from "../../src/testing/index.js";
-import { userTransaction } from "../support/inbox.js";
 import { type EndpointSetup, EVENT, withEndpoint } from "../support/instance.js";
+import { userTransaction } from "../support/stripe-source.js";
 
 /** Adds `commit`, which publishes in a transaction of the host's and commits it. */
 async function withHost(setup: EndpointSetup & { start?: boolean }) {

@@ -10,10 +10,10 @@ import { fromDrizzle, fromKnex, fromKysely, fromPostgresJs, fromPrisma } from ".
 import { rawJson } from "../../src/index.js";
 import { launch, ROOT } from "../support/cli.js";
 import { count, sql, tempDatabase } from "../support/database.js";
-import { stripeInbox } from "../support/inbox.js";
 import { EVENT, withEndpoint } from "../support/instance.js";
 import { HAS } from "../support/parts.js";
 import { poolOn } from "../support/pool.js";
+import { stripeSource } from "../support/stripe-source.js";
 
 /** `order` inserts an order and runs `publish` in one transaction. `outside` is the library's pool, wrapped. */
 type Library = { order(id: number, publish: (tx: any) => Promise<unknown>): Promise<unknown>; outside: any };
@@ -145,7 +145,7 @@ describe.each(Object.entries(LIBRARIES))("with %s", (_, connect) => {
     expect(await receiver.received(1)).toMatchObject([{ id, text: AWKWARD }]);
     expect(await sql(database, "SELECT id FROM orders")).toEqual([{ id: 2 }]);
 
-    const { source, send, reaches, log } = await stripeInbox(hooks, clock);
+    const { source, send, reaches, log } = await stripeSource(hooks, clock);
     const complete = (event: any) =>
       order(10, (tx) =>
         event.complete({ tx }).then(() => event.attempt === 1 && Promise.reject(new Error("declined"))),

@@ -10,11 +10,11 @@ import { serve } from "../support/cli.js";
 import { count, sql, tempDatabase } from "../support/database.js";
 import { tempFolder } from "../support/folder.js";
 import { TOKEN } from "../support/http.js";
-import { gate } from "../support/inbox.js";
 import { HAS } from "../support/parts.js";
 import { freePort, startPostgres, THROWAWAY, unprivileged } from "../support/postgres-server.js";
 import { findProgram } from "../support/programs.js";
 import { startReceiver } from "../support/receiver.js";
+import { gate } from "../support/stripe-source.js";
 
 type Node = Awaited<ReturnType<typeof serve>>;
 

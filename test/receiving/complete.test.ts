@@ -1,17 +1,17 @@
 import { beforeAll, expect, test } from "vitest";
 import { drain } from "../../src/testing/index.js";
 import { count, isPostgres, sql } from "../support/database.js";
-import { gate, stripeInbox, userTransaction } from "../support/inbox.js";
 import { openInstance } from "../support/instance.js";
 import { startReceiver } from "../support/receiver.js";
 import { sharedInstance } from "../support/shared.js";
+import { gate, stripeSource, userTransaction } from "../support/stripe-source.js";
 
 const shared = sharedInstance();
 const RETRY = { retrySchedule: ["1ms", "1ms"] };
 beforeAll(() => sql(shared.database, "CREATE TABLE credits (source text)").then(() => {}));
 
 async function withHandler(handler: (event: any, credit: (how?: any) => Promise<any>) => unknown, options = {}) {
-  const stripe = await stripeInbox(shared.hooks, shared.clock);
+  const stripe = await stripeSource(shared.hooks, shared.clock);
   /** `how` is the statement that ends the transaction. With null, it is left open. */
   async function credit(event: any, how: any = "COMMIT") {
     const tx = await userTransaction(shared.database);

@@ -4,12 +4,12 @@ import { DAY, HOUR } from "../../src/domain/quantities.js";
 import { PermanentError } from "../../src/index.js";
 import { drain } from "../../src/testing/index.js";
 import { count } from "../support/database.js";
-import { gate, stripeInbox } from "../support/inbox.js";
 import { openInstance } from "../support/instance.js";
 import { sharedInstance } from "../support/shared.js";
+import { gate } from "../support/stripe-source.js";
 
 const shared = sharedInstance();
-const stripeSource = () => stripeInbox(shared.hooks, shared.clock);
+const stripeSource = () => stripeSource(shared.hooks, shared.clock);
 
 test("the most specific pattern gets the event, with the provider's facts", async () => {
   const { source, send, reaches, subscribed } = await stripeSource();
@@ -154,7 +154,7 @@ test("a paused endpoint's events wait, and a resend makes no second run beside t
 
 test("events wait for a process that has their handler; a new pattern gets a day of the unhandled, and the rest by replay", async () => {
   const web = await openInstance();
-  const { source, send, state } = await stripeInbox(web.hooks, web.clock);
+  const { source, send, state } = await stripeSource(web.hooks, web.clock);
   const ran: string[] = [];
   async function worker(pattern: string) {
     const { hooks } = await openInstance({ database: web.database, clock: web.clock });
@@ -224,7 +224,7 @@ test("a closer pattern of another process wins over a catch-all, until it is tak
 
 test("a missing source shows in health until it is made, and closing puts a running event back at no cost", async () => {
   const { hooks, clock, database } = await openInstance();
-  const { source, send } = await stripeInbox(hooks, clock);
+  const { source, send } = await stripeSource(hooks, clock);
   let signal: AbortSignal | undefined;
   hooks.handle("later", "*", () => {});
   hooks.handle(source, "*", (event) => new Promise(() => (signal = event.signal)));

@@ -1,13 +1,13 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { drain } from "../../src/testing/index.js";
-import { gate, stripeInbox } from "../support/inbox.js";
 import { openInstance } from "../support/instance.js";
 import { startReceiver } from "../support/receiver.js";
 import { sharedInstance } from "../support/shared.js";
+import { gate } from "../support/stripe-source.js";
 
 const shared = sharedInstance();
-const stripeSource = () => stripeInbox(shared.hooks, shared.clock);
+const stripeSource = () => stripeSource(shared.hooks, shared.clock);
 
 test("an event older than one that was handled is stale, an equal one is tied, and none is skipped", async () => {
   const { source, send, reaches, subscribed } = await stripeSource();

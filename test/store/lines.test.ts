@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { DAY, MINUTE } from "../../src/domain/quantities.js";
 import { count, sql } from "../support/database.js";
-import { userTransaction } from "../support/inbox.js";
 import { withStore } from "../support/store.js";
+import { userTransaction } from "../support/stripe-source.js";
 
 const DELIVERED = { kind: "delivered" };
 

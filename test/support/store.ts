@@ -1,5 +1,5 @@
-import { judgeResponse } from "../../src/destinations/http/statuses.js";
 import { onTestFinished } from "vitest";
+import { judgeResponse } from "../../src/destinations/http/statuses.js";
 import { LEASE_MS } from "../../src/domain/attempts/waiting.js";
 import { createIds } from "../../src/domain/ids.js";
 import { pageRequest } from "../../src/domain/paging.js";

@@ -6,14 +6,14 @@ import { membersOf, RawJson } from "../../domain/json/json-text.js";
 import { closed, Instant, nullable } from "../../domain/schemas.js";
 import type { Endpoint } from "../../endpoints/endpoint.js";
 import { SHOWN_FIELDS } from "../../endpoints/endpoint.js";
-import { Config, EndpointChanges, EndpointInput } from "../../endpoints/inputs.js";
+import { Config, EndpointInput } from "../../endpoints/inputs.js";
 import { NullableTexts, RATE_LIMIT, RESOURCE_OUT, Text, withThrottleRate } from "./shapes.js";
 
 const { eventTypes } = EndpointInput.properties;
 const OLD_NAMES = { ...RATE_LIMIT, filterTypes: eventTypes };
 
 export const EndpointIn = closed({ ...EndpointInput.properties, ...OLD_NAMES }, "EndpointIn");
-export const EndpointPatch = closed({ ...EndpointChanges.properties, ...OLD_NAMES }, "EndpointPatch");
+export const EndpointPatch = closed({ ...EndpointInput.properties, ...OLD_NAMES }, "EndpointPatch");
 
 type Described = { type?: string; items?: Described };
 

@@ -1,5 +1,5 @@
+import { CustomScheme as Description } from "../../domain/endpoint-fields/fields.js";
 import { checker } from "../../domain/validation.js";
-import { CustomScheme as Description } from "../../endpoints/inputs.js";
 import { oneOf, settingError } from "../../settings.js";
 import { type CustomScheme, custom } from "../../signatures/schemes/custom.js";
 import { parseOptional } from "../parsers.js";

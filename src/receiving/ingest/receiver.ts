@@ -31,7 +31,16 @@ export interface Receiver {
    * app.post("/webhooks/stripe", hooks.receiver("stripe").fastify);
    */
   fastify: {
-    preParsing(request: { raw: IncomingMessage }, reply: { raw: ServerResponse; hijack(): unknown }): Promise<void>;
+    /** Reads and answers the request, before Fastify parses its body. */
+    preParsing(
+      request: { raw: IncomingMessage },
+      reply: {
+        raw: ServerResponse;
+        /** Tells Fastify that the reply is written directly to `raw`. */
+        hijack(): unknown;
+      },
+    ): Promise<void>;
+    /** Does nothing, since `preParsing` has answered. Fastify requires every route to have a handler. */
     handler(): void;
   };
 }

@@ -1,9 +1,8 @@
 import { storable } from "../../domain/errors.js";
 import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
-import { checker } from "../../domain/validation.js";
 import { findOwner } from "../../endpoints/lookup.js";
 import type { Context } from "../../engine/context.js";
-import { PageOptions } from "../../history/deliveries.js";
+import { checkPageOptions, type PageOptions } from "../../history/deliveries.js";
 import type { Logger } from "../../runtime/logger.js";
 import type { VerificationErrorCode } from "../../signatures/verification-error.js";
 
@@ -11,8 +10,6 @@ const MAX_REASON = 500;
 // The log is rate limited, so that a stranger cannot keep the database writing.
 const BURST = 50;
 const MS_PER_ENTRY = 200;
-
-const checkPageOptions = checker(PageOptions);
 
 /** Why a source refused a request. */
 export type RejectionCode =

@@ -1,10 +1,7 @@
 import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
-import { checker } from "../../domain/validation.js";
 import { findOwner } from "../../endpoints/lookup.js";
 import type { Context } from "../../engine/context.js";
-import { PageOptions } from "../../history/deliveries.js";
-
-const checkPageOptions = checker(PageOptions);
+import { checkPageOptions, type PageOptions } from "../../history/deliveries.js";
 
 /** One run of a reconciliation job. */
 export interface Reconciliation {

@@ -1,9 +1,9 @@
 import { type Static, Type } from "typebox";
 import { DEDUPLICATION_MS } from "../../domain/attempts/waiting.js";
+import { Duration } from "../../domain/endpoint-fields/fields.js";
 import { DAY, MINUTE, parseDuration, SECOND } from "../../domain/quantities.js";
 import { closed, Instant, instantOf, Name } from "../../domain/schemas.js";
 import { checker, parsing } from "../../domain/validation.js";
-import { Duration } from "../../endpoints/inputs.js";
 import type { ReconcilerState } from "../../store/shared/owners/source-logs.js";
 
 // A run reaches back a day less than duplicates are remembered, so that no key that it needs is pruned while it goes on.

@@ -1,6 +1,6 @@
 import { type Static, Type } from "typebox";
+import { CustomScheme, Duration } from "../../domain/endpoint-fields/fields.js";
 import { closed, Metadata, maybe, Rate, text, uid } from "../../domain/schemas.js";
-import { CustomScheme, Duration } from "../../endpoints/inputs.js";
 import { SOURCE_TYPES, type SourceType } from "../reading/source-types.js";
 
 const Secret = text(8192);

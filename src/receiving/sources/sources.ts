@@ -193,7 +193,7 @@ export function createSources(
     },
 
     async rotateToken(ref, options = {}) {
-      const idempotency = idempotencyFor(options, `sources.rotateToken ${ref}`, clock.now(), () => []);
+      const idempotency = idempotencyFor(options, `sources.rotateToken ${ref}`, clock.now());
       return edit(ref, {}, idempotency, newIngestToken());
     },
   };

@@ -4,20 +4,25 @@ const CONNECT_TIMEOUT_MS = 5000;
 
 /** The part of a `pg` client that Hookwright uses. It is spelled out so that users need no `@types/pg`. */
 export interface PoolClient {
+  /** Runs one statement. */
   query(config: {
     text: string;
     values?: unknown[] | undefined;
     types: object;
     query_timeout: number;
   }): Promise<{ rows: unknown[]; rowCount: number | null }>;
+  /** Returns the connection to its pool, or closes it if `destroy` is true. */
   release(destroy: boolean): void;
+  /** Listens for the connection's errors. */
   on(event: "error", listener: () => void): unknown;
+  /** Stops listening for the connection's errors. */
   off(event: "error", listener: () => void): unknown;
 }
 
 /** The part of a `pg.Pool` that Hookwright uses. */
 export interface Pool {
   readonly totalCount: number;
+  /** Takes a connection from the pool. */
   connect(callback: (error: Error | undefined, client: PoolClient | undefined) => void): void;
 }
 

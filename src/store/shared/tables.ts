@@ -4,6 +4,7 @@ import type { EndReason } from "../../domain/attempts/retrying.js";
 import type { DisabledReason, EndpointKind, Guarantee, OwnerKind } from "../../domain/records.js";
 import type { AlertType } from "../../domain/reporting/operational-events.js";
 import type { MessageValues } from "./message-columns.js";
+import type { TaskStatus, TaskType } from "./tasks/tasks.js";
 
 /**
  * These are the tables, without the prefix or schema that each store adds. Times are milliseconds, and flags are 0 or
@@ -220,8 +221,8 @@ export interface Tables {
   preferences: { name: string; value: string };
   tasks: {
     public_id: string;
-    type: "endpoint.recover" | "endpoint.replay" | "endpoint.bulk-replay" | "application.purge_content";
-    status: "running" | "finished" | "failed";
+    type: TaskType;
+    status: TaskStatus;
     owner_id: number;
     owner_public_id: string;
     endpoint_id: number | null;

@@ -8,8 +8,8 @@ import { roomFor } from "./pacing.js";
 
 const MAX_RUNNING = 20;
 
-export type TaskType = Row<"tasks">["type"];
-export type TaskStatus = Row<"tasks">["status"];
+export type TaskType = "endpoint.recover" | "endpoint.replay" | "endpoint.bulk-replay" | "application.purge_content";
+export type TaskStatus = "running" | "finished" | "failed";
 
 export interface TaskRecord {
   id: string;

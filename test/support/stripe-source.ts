@@ -9,7 +9,7 @@ import { isPostgres } from "./database.js";
 const SECRET = "whsec_a_secret_for_tests";
 
 /** A new Stripe source, and the way to send it events. */
-export async function stripeInbox(hooks: Hookwright, clock: { now(): number }) {
+export async function stripeSource(hooks: Hookwright, clock: { now(): number }) {
   const source = randomUUID();
   await hooks.sources.create({ uid: source, type: "stripe", config: { secret: SECRET } });
   const state = async (id: string) => (await hooks.sources.messages.get(source, id, { withContent: false })).state;
