@@ -1,5 +1,6 @@
 import {
   type CastNode,
+  type CompiledQuery,
   type DatabaseConnection,
   DataTypeNode,
   DummyDriver,
@@ -28,38 +29,21 @@ class Compiler extends PostgresQueryCompiler {
   }
 }
 
-class QueryDriver extends DummyDriver {
-  readonly #query: Query;
-
-  constructor(query: Query) {
-    super();
-    this.#query = query;
-  }
-
-  override async acquireConnection(): Promise<DatabaseConnection> {
-    return {
-      executeQuery: async <Row>({
-        sql,
-        parameters,
-      }: {
-        sql: string;
-        parameters: readonly unknown[];
-      }): Promise<QueryResult<Row>> => {
-        const rows = await this.#query<Row>(sql, [...parameters]);
-        return { rows: [...rows], numAffectedRows: BigInt(rows.count) };
-      },
-      streamQuery: () => {
-        throw new Error("The store does not stream.");
-      },
-    };
-  }
-}
-
+/** Kysely only builds the statements. `query` runs them, on a pool or inside a transaction that has already begun. */
 export function kyselyOn(query: Query): Db {
+  const connection: DatabaseConnection = {
+    async executeQuery<Row>({ sql, parameters }: CompiledQuery): Promise<QueryResult<Row>> {
+      const rows = await query<Row>(sql, [...parameters]);
+      return { rows: [...rows], numAffectedRows: BigInt(rows.count) };
+    },
+    streamQuery() {
+      throw new Error("The store does not stream.");
+    },
+  };
   return new Kysely({
     dialect: {
       createAdapter: () => new PostgresAdapter(),
-      createDriver: () => new QueryDriver(query),
+      createDriver: () => Object.assign(new DummyDriver(), { acquireConnection: async () => connection }),
       createIntrospector: (db) => new PostgresIntrospector(db),
       createQueryCompiler: () => new Compiler(),
     },

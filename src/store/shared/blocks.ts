@@ -21,9 +21,13 @@ export interface BlockRecord {
   waiting: number;
 }
 
-/** Takes the lock that every change to an endpoint's lines or feed must hold. */
-export async function lockEndpoint(trx: Db, key: number): Promise<void> {
-  await trx.selectFrom("endpoints").select("id").where("id", "=", key).forNoKeyUpdate().execute();
+/**
+ * Takes the lock that every change to an endpoint's lines or feed must hold. Resolves to false if the endpoint has been
+ * deleted, and so must get no new rows.
+ */
+export async function lockEndpoint(trx: Db, key: number): Promise<boolean> {
+  const row = trx.selectFrom("endpoints").select("deleted_at").where("id", "=", key).forNoKeyUpdate();
+  return (await row.executeTakeFirst())?.deleted_at === null;
 }
 
 /**

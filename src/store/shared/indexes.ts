@@ -2,7 +2,7 @@ import { type Expression, type RawBuilder, type SelectQueryBuilder, type SqlBool
 import { CANCELLING } from "../../domain/attempts/retrying.js";
 import type { Db, Tables } from "./tables.js";
 
-// These are ways to read a large table at a cost that does not depend on its size.
+// These are ways to read a large table at a cost that does not depend on its size, or on the locks of others.
 
 // A partial index is used only if the query spells out its condition, with no parameter in it.
 export const WAITING = sql<SqlBool>`node_id is null`;
@@ -39,6 +39,7 @@ export async function skipScan<Facts extends Record<string, unknown>>(
   return (await query.execute(db)).rows;
 }
 
+/** Counts the rows, and stops at `limit`. */
 export async function countUpTo<From extends keyof Tables>(
   db: Db,
   rows: SelectQueryBuilder<Tables, From, object>,
@@ -48,4 +49,22 @@ export async function countUpTo<From extends keyof Tables>(
     count: number;
   }>`select count(*) as count from ${rows.select(sql`1`.as("one")).limit(limit)} as few`;
   return Number((await counted.execute(db)).rows[0]?.count);
+}
+
+/** Gives the row at which a range of `count` rows ends, or undefined if no row lies beyond that range. */
+export async function edgeAfter<From extends keyof Tables, Out>(
+  rows: SelectQueryBuilder<Tables, From, Out>,
+  count: number,
+): Promise<Out | undefined> {
+  const [last, beyond] = await rows
+    .limit(2)
+    .offset(count - 1)
+    .execute();
+  return beyond && last;
+}
+
+/** Locks these runs and gives a condition that picks them. It passes over any that another transaction has locked. */
+export function unlockedRuns(runs: SelectQueryBuilder<Tables, "pending", object>): Expression<SqlBool> {
+  const keys = runs.select(["message_id", "endpoint_id", "run"]).forUpdate().skipLocked();
+  return sql`(message_id, endpoint_id, run) in ${keys}`;
 }

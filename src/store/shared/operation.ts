@@ -48,7 +48,7 @@ export const indexedScan = ofKind("indexedScan");
  */
 export const write = ofKind("write");
 
-/** Gives the effects to every write of a group. */
+/** Gives the effects to every operation of a group. The stores act on them only after a write. */
 export function withEffects<Group extends Record<string, Operation>>(effects: Effect[], group: Group): Group {
   return Object.fromEntries(Object.entries(group).map(([name, each]) => [name, { ...each, effects }])) as Group;
 }

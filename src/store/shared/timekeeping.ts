@@ -1,6 +1,7 @@
 import { type RawBuilder, type SqlBool, sql } from "kysely";
 import { LEASE_MS } from "../../domain/attempts/waiting.js";
 import { addReading, type Readings } from "../../runtime/clock-jumps.js";
+import { unlockedRuns } from "./indexes.js";
 import { write } from "./operation.js";
 
 const BATCH = 2000;
@@ -59,18 +60,15 @@ export const timekeeping = {
     const deliverAt = trx.selectFrom("messages").select("deliver_at").where("id", "=", sql.ref<number>("message_id"));
     const ahead = trx
       .selectFrom("pending")
-      .select(["message_id", "endpoint_id", "run"])
       .where("message_id", ">", afterKey)
       .where("message_id", "<=", last)
       .where(sql`due_at + 0`, ">", step.now)
       // A `deliverAt` is a time of day, and not a wait, so it is not moved.
-      .where(sql<SqlBool>`due_at <> coalesce(${deliverAt}, 0)`)
-      .forUpdate()
-      .skipLocked();
+      .where(sql<SqlBool>`due_at <> coalesce(${deliverAt}, 0)`);
     await trx
       .updateTable("pending")
       .set({ due_at: rewound("due_at", step), parked_since: rewound("parked_since", step) })
-      .where(sql<SqlBool>`(message_id, endpoint_id, run) in ${ahead}`)
+      .where(unlockedRuns(ahead))
       .execute();
     return last;
   }),

@@ -7,6 +7,7 @@ import {
 } from "../../../domain/reporting/alerts.js";
 import type { AlertType } from "../../../domain/reporting/operational-events.js";
 import { lookup, write } from "../operation.js";
+import { liveOwners } from "../owners/owners.js";
 import type { Db, Row } from "../tables.js";
 
 // Each type of alert has a row that gathers incidents. When the alert is due, they are frozen as its outgoing alert,
@@ -44,18 +45,6 @@ export async function gather(trx: Db, incidents: Incident[]): Promise<void> {
   }
 }
 
-async function liveOwners(trx: Db, { items }: Gathered): Promise<Set<number>> {
-  const keys = items.flatMap(({ ownerKey }) => ownerKey ?? []);
-  if (keys.length === 0) return new Set();
-  const live = await trx
-    .selectFrom("owners")
-    .select("id")
-    .where("id", "in", keys)
-    .where("deleted_at", "is", null)
-    .execute();
-  return new Set(live.map(({ id }) => id));
-}
-
 export const alerts = {
   /** Lists the types that have an alert to send now. */
   due: lookup(async (db, now: number): Promise<AlertType[]> => {
@@ -76,7 +65,8 @@ export const alerts = {
     if (row.outgoing !== null) return { serial: row.serial, data: row.outgoing };
     if (row.gathered === null || row.next_at > now) return null;
     const summary = JSON.parse(row.gathered) as Gathered;
-    const alert = alertOf(summary, await liveOwners(trx, summary));
+    const ownerKeys = summary.items.flatMap(({ ownerKey }) => ownerKey ?? []);
+    const alert = alertOf(summary, await liveOwners(trx, ownerKeys));
     const [serial, data] = [row.serial + 1, alert && JSON.stringify(alert)];
     await trx
       .updateTable("alerts")

@@ -1,25 +1,19 @@
+import type { Insertable } from "kysely";
 import type { EndpointRecord, EndpointSettings } from "../../../domain/records.js";
 import { type NoticeKind, noticesFor, typesMatching } from "../../../domain/reporting/operational-events.js";
-import type { Db, Row } from "../tables.js";
+import type { Db, Row, Tables } from "../tables.js";
 
 // These functions write notices. Each runs in the transaction of the change that it reports.
 
-/**
- * Writes a notice, unless no endpoint of the operator's wants that kind. `facts` holds what may be gone by the time it
- * is read.
- */
-export async function note(
-  trx: Db,
-  kind: NoticeKind,
-  ownerKey: number | null,
-  now: number,
-  facts: object,
-): Promise<void> {
-  if (!(await trx.selectFrom("wanted_notices").select("kind").where("kind", "=", kind).executeTakeFirst())) return;
-  await trx
-    .insertInto("notices")
-    .values({ kind, owner_id: ownerKey, created_at: now, detail: JSON.stringify(facts) })
-    .execute();
+/** Writes a notice, unless no endpoint of the operator's wants that kind. */
+export async function writeNotice(trx: Db, notice: Insertable<Tables["notices"]>): Promise<void> {
+  const wanted = trx.selectFrom("wanted_notices").select("kind").where("kind", "=", notice.kind);
+  if (await wanted.executeTakeFirst()) await trx.insertInto("notices").values(notice).execute();
+}
+
+/** Writes a notice that is not about a delivery. `facts` holds what may be gone by the time it is read. */
+export function note(trx: Db, kind: NoticeKind, ownerKey: number | null, now: number, facts: object): Promise<void> {
+  return writeNotice(trx, { kind, owner_id: ownerKey, created_at: now, detail: JSON.stringify(facts) });
 }
 
 /**
@@ -45,7 +39,7 @@ async function recomputeWanted(trx: Db, ownerKey: number): Promise<void> {
     .execute();
 }
 
-/** `before` is null for a new endpoint, and `after` for one that is deleted. */
+/** Reports a change to an endpoint. `before` is null for a new endpoint, and `after` for one that is deleted. */
 export async function noteEndpoint(
   trx: Db,
   before: EndpointRecord | null,
@@ -65,10 +59,8 @@ export async function noteEndpoint(
   } else if (ofApp) await tell("endpoint.enabled");
 }
 
-type TaskState = Pick<Row<"tasks">, "public_id" | "type" | "status" | "owner_id" | "queued" | "error">;
-
-/** Does nothing for a task that is still running. */
-export async function noteTask(trx: Db, task: TaskState, now: number): Promise<void> {
+/** Reports that a task has ended, and does nothing for one that is still running. */
+export async function noteTask(trx: Db, task: Row<"tasks">, now: number): Promise<void> {
   if (task.status === "running") return;
   await note(trx, "background_task.finished", task.owner_id, now, {
     taskId: task.public_id,
@@ -85,9 +77,9 @@ export async function noteTask(trx: Db, task: TaskState, now: number): Promise<v
  * Reports a reconciliation's gaps or failure. The error's text is left out, because it is the job's own and may hold
  * anything.
  */
-export async function noteRun(trx: Db, run: Row<"reconciliations">, failed: boolean): Promise<void> {
-  const { owner_id, finished_at, found } = run;
-  const facts = { name: run.name, reconciliationId: run.public_id };
+export async function noteReconciliation(trx: Db, entry: Row<"reconciliations">, failed: boolean): Promise<void> {
+  const { owner_id, finished_at, found } = entry;
+  const facts = { name: entry.name, reconciliationId: entry.public_id };
   if (found > 0) await note(trx, "gaps", owner_id, finished_at, { ...facts, found });
   if (failed) await note(trx, "reconciliation_failed", owner_id, finished_at, facts);
 }

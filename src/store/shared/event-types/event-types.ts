@@ -8,6 +8,7 @@ import {
   type VersionChange,
 } from "../../../domain/routing/versions.js";
 import { idempotentWrite } from "../idempotency.js";
+import { countUpTo } from "../indexes.js";
 import { readPage } from "../keyset.js";
 import { lookup, write } from "../operation.js";
 import type { Db, Row } from "../tables.js";
@@ -86,13 +87,8 @@ async function saveVersions(
   const versions = reviseVersions(before, changes, stamp);
   if (JSON.stringify(versions) === JSON.stringify(before)) return save(trx, eventType, exists);
   await requireVacant(trx, name, before, newlyRetired(before, changes), clearance);
-  const last = trx
-    .selectFrom("event_types")
-    .select("name")
-    .where("stamp", ">", 0)
-    .offset(MAX_VERSIONED_TYPES - 1)
-    .limit(1);
-  if (before.length === 0 && (await last.executeTakeFirst()))
+  const versioned = trx.selectFrom("event_types").where("stamp", ">", 0);
+  if (before.length === 0 && (await countUpTo(trx, versioned, MAX_VERSIONED_TYPES)) === MAX_VERSIONED_TYPES)
     throw invalid(["versions"], `may be on at most ${MAX_VERSIONED_TYPES} types`, "limit_reached");
   const saved = await save(trx, { ...eventType, versions }, exists);
   await trx.updateTable("event_types").set({ stamp }).where("name", "=", name).execute();

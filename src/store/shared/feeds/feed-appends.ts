@@ -1,6 +1,5 @@
 import { sql } from "kysely";
-import type { EndpointKeys } from "../../../domain/records.js";
-import { KIND_OF_MODE } from "../../../domain/records.js";
+import { type EndpointKeys, KIND_OF_MODE } from "../../../domain/records.js";
 import { DEFERRED } from "../../../domain/routing/feed.js";
 import { lockEndpoint } from "../blocks.js";
 import type { Db, Row } from "../tables.js";
@@ -78,7 +77,7 @@ export async function requeueInFeed(
 }
 
 /** Appends the first of the deferred deliveries that have come due. */
-export async function releaseDue(trx: Db, poller: EndpointKeys, now: number): Promise<void> {
+export async function appendDue(trx: Db, poller: EndpointKeys, now: number): Promise<void> {
   await lockFeed(trx, poller.key);
   await lockEndpoint(trx, poller.key);
   const due = await trx

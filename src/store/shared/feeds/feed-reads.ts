@@ -19,13 +19,6 @@ export interface FeedEntry {
   message: Omit<MessageRecord, "state">;
 }
 
-export interface FeedPage {
-  entries: FeedEntry[];
-  /** This is the last place that was looked at, which may be past the last entry. */
-  to: Place;
-  done: boolean;
-}
-
 /** This is enough to tell whether a reader has anything new to see. */
 export interface FeedState {
   endpointKey: number;
@@ -68,7 +61,10 @@ export interface PageLimits {
 
 /** These are the reads of the group `feeds`, which `feed-writes.ts` completes. */
 export const feedReads = {
-  /** Reads a page of the feed. It has at least one entry if there is any, however large that is. */
+  /**
+   * Reads a page of the feed. It has at least one entry if there is any, however large that is. `to` is the last place
+   * that was looked at, which may be past the last entry.
+   */
   page: scan(async (db, endpointKey: number, from: Place, selection: Selection, most: PageLimits) => {
     const { to, isEnd } = await reachFrom(db, endpointKey, from);
     if (!isBefore(from, to)) return { entries: [], to, done: true };

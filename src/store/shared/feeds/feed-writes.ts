@@ -5,11 +5,14 @@ import { MAX_PAGE_SIZE } from "../../../domain/paging.js";
 import { DAY } from "../../../domain/quantities.js";
 import type { EndpointKeys } from "../../../domain/records.js";
 import { checkWithin, isBefore, type Place, type Span } from "../../../domain/routing/feed.js";
+import { writeNotice } from "../alerts/noting.js";
+import { lockEndpoint } from "../blocks.js";
 import { idempotently } from "../idempotency.js";
+import { countUpTo } from "../indexes.js";
 import { write } from "../operation.js";
 import type { Db } from "../tables.js";
 import { HAS_PAYLOAD } from "../tasks/task-steps.js";
-import { releaseDue } from "./feed-appends.js";
+import { appendDue } from "./feed-appends.js";
 import { feedOf, headOf, placeIs, reachFrom, shownIn } from "./feed-places.js";
 import { feedReads } from "./feed-reads.js";
 
@@ -29,21 +32,11 @@ export interface LeftOut {
   failure?: { attemptId: string; error: string };
 }
 
-/**
- * Locks the poller against replays and other readers. Resolves to false if it has been deleted, and so must get no new
- * rows.
- */
-async function lockPoller(trx: Db, key: number): Promise<boolean> {
-  const row = trx.selectFrom("endpoints").select("deleted_at").where("id", "=", key).forNoKeyUpdate();
-  return (await row.executeTakeFirst())?.deleted_at === null;
-}
-
 async function move(trx: Db, endpointKey: number, { name, iterator }: Consumer, now: number): Promise<void> {
   const known = trx.updateTable("consumers").where("endpoint_id", "=", endpointKey).where("name", "=", name);
   if (await known.set({ iterator, moved_at: now }).returning("name").executeTakeFirst()) return;
-  const all = trx.selectFrom("consumers").select("name").where("endpoint_id", "=", endpointKey);
-  const last = all.offset(MAX_CONSUMERS - 1).limit(1);
-  if (await last.executeTakeFirst()) {
+  const all = trx.selectFrom("consumers").where("endpoint_id", "=", endpointKey);
+  if ((await countUpTo(trx, all, MAX_CONSUMERS)) === MAX_CONSUMERS) {
     const idle = trx.deleteFrom("consumers").where("moved_at", "<", now - IDLE_CONSUMER_MS);
     if (!(await idle.where("endpoint_id", "=", endpointKey).executeTakeFirstOrThrow()).numDeletedRows)
       throw invalid(["consumer"], `a poller may have at most ${MAX_CONSUMERS} consumers`, "limit_reached");
@@ -109,11 +102,7 @@ async function end(trx: Db, endpointKey: number, { place, reason, failure }: Lef
     .insertInto("uncounted")
     .values({ ...keys, reason, created_at: now })
     .execute();
-  if (await trx.selectFrom("wanted_notices").select("kind").where("kind", "=", "failed").executeTakeFirst())
-    await trx
-      .insertInto("notices")
-      .values({ ...it, kind: "failed", created_at: now, detail: reason, attempt_id: failure?.attemptId ?? null })
-      .execute();
+  await writeNotice(trx, { ...it, kind: "failed", created_at: now, detail: reason, attempt_id: failure?.attemptId });
 }
 
 export const feeds = {
@@ -122,7 +111,7 @@ export const feeds = {
   /** Marks what the span showed as delivered, and moves the consumer, together. */
   acknowledge: write(async (trx, request: EndpointKeys, span: Span, consumer: Consumer | null, now: number) => {
     const { key: endpointKey, ownerKey } = request;
-    if (!(await lockPoller(trx, endpointKey))) return;
+    if (!(await lockEndpoint(trx, endpointKey))) return;
     checkWithin(await headOf(trx, ownerKey), span.to);
     if (consumer) await move(trx, endpointKey, consumer, now);
     if (isBefore(span.from, span.to)) await markDelivered(trx, endpointKey, span, now);
@@ -131,7 +120,7 @@ export const feeds = {
   /** Moves a consumer. Resolves to the iterator, which for a repeated idempotency key is the first call's. */
   seek: write((trx, endpointKey: number, consumer: Consumer, now: number, idempotency: IdempotencyKey | null) =>
     idempotently(trx, idempotency, async () => {
-      if (await lockPoller(trx, endpointKey)) await move(trx, endpointKey, consumer, now);
+      if (await lockEndpoint(trx, endpointKey)) await move(trx, endpointKey, consumer, now);
       return consumer.iterator;
     }),
   ),
@@ -141,9 +130,9 @@ export const feeds = {
    * spared.
    */
   leaveOut: write(async (trx, endpointKey: number, entries: LeftOut[], now: number) => {
-    await lockPoller(trx, endpointKey);
+    await lockEndpoint(trx, endpointKey);
     for (const entry of entries) await end(trx, endpointKey, entry, now);
   }),
 
-  appendDue: write((trx, poller: EndpointKeys, now: number) => releaseDue(trx, poller, now)),
+  appendDue: write(appendDue),
 };

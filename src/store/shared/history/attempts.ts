@@ -29,7 +29,7 @@ export const attempts = withEffects(["erases"], {
   /** The filter must name a message or an endpoint. */
   list: indexedScan(async (db, filter: AttemptFilter, page: PageRequest, withContent: boolean) => {
     const { id, messageKey, endpointKey, succeeded, statusCodeClass } = filter;
-    const failed = succeeded === false || (statusCodeClass ?? 200) !== 200 ? FAILED_ATTEMPT : EVERYTHING.where;
+    const failed = succeeded === false || (statusCodeClass ?? 200) !== 200 ? FAILED_ATTEMPT : EVERYTHING;
     const walked = db
       .selectFrom("attempts")
       .where("endpoint_id", "=", endpointKey ?? 0)

@@ -1,8 +1,8 @@
 import { type AliasableExpression, expressionBuilder, type SelectQueryBuilder } from "kysely";
 import type { EndReason } from "../../../domain/attempts/retrying.js";
-import { mapPage, type Page, type PageRequest, pageOf } from "../../../domain/paging.js";
+import type { Page, PageRequest } from "../../../domain/paging.js";
 import type { EndpointKeys, EndpointRecord, MessageRecord } from "../../../domain/records.js";
-import { paged } from "../keyset.js";
+import { paged, readPage } from "../keyset.js";
 import { indexedScan, scan } from "../operation.js";
 import { toEndpoint } from "../owners/endpoints.js";
 import type { Db, Tables } from "../tables.js";
@@ -49,15 +49,11 @@ const status: AliasableExpression<DeliveryStatus> = eb
 export const STATE_COLUMNS = [
   status.as("status"),
   "deliveries.reason",
-  runs.select((run) => run.fn.min(run.fn.coalesce("parked_since", "due_at")).as("due_at")).as("next_attempt_at"),
+  runs.select((run) => run.fn.min(run.fn.coalesce("parked_since", "due_at")).as("due_at")).as("nextAttemptAt"),
 ] as const;
 
-export function toState(row: {
-  status: DeliveryStatus;
-  reason: EndReason | null;
-  next_attempt_at: number | null;
-}): DeliveryState {
-  return { status: row.status, reason: row.reason, nextAttemptAt: row.next_attempt_at };
+function toState({ status, reason, nextAttemptAt }: DeliveryState): DeliveryState {
+  return { status, reason, nextAttemptAt };
 }
 
 /**
@@ -104,11 +100,7 @@ export const deliveries = {
       .selectAll("endpoints")
       .select(STATE_COLUMNS)
       .where("deliveries.message_id", "=", messageKey);
-    const rows = await paged(query, "endpoints.public_id", page).execute();
-    return mapPage(
-      pageOf(rows, page, (row) => row.public_id),
-      (row) => ({ ...toEndpoint(row), ...toState(row) }),
-    );
+    return readPage(query, "public_id", page, (row) => ({ ...toEndpoint(row), ...toState(row) }));
   }),
 
   count: scan(async (db, endpoint: EndpointKeys, range: TimeRange): Promise<Record<DeliveryStatus, number>> => {

@@ -3,7 +3,7 @@ import { isId } from "../../../domain/ids.js";
 import { type Page, type PageRequest, pageOf } from "../../../domain/paging.js";
 import { MINUTE } from "../../../domain/quantities.js";
 import type { MessageRecord, OwnerKind } from "../../../domain/records.js";
-import { numbers } from "../indexes.js";
+import { edgeAfter, numbers } from "../indexes.js";
 import { labelAll, type OwnerLabel } from "../naming.js";
 import { indexedScan } from "../operation.js";
 import type { Db } from "../tables.js";
@@ -38,7 +38,7 @@ async function keyAt(db: Db, time: number): Promise<number> {
 
 const between = (low: number, high: number): Expression<SqlBool> => sql`id >= ${low} and id < ${high}`;
 
-/** Adding 0 makes the planner look up the few keys, and not walk the range. */
+/** Keeps those of a few messages that are in the range. Adding 0 makes the planner look up the few keys, and not walk the range. */
 function among(few: Expression<SqlBool>, low: number, high: number): PageRange {
   return { where: sql`${few} and id + 0 >= ${low} and id + 0 < ${high}` };
 }
@@ -46,13 +46,7 @@ function among(few: Expression<SqlBool>, low: number, high: number): PageRange {
 /** Finds the messages that `ref` names among the next owners, and gives the last of those owners if there are more. */
 async function named(db: Db, ref: string, afterOwner: number): Promise<PageRange & { lastOwner: number | undefined }> {
   const later = db.selectFrom("owners").where("owners.id", ">", afterOwner);
-  const [last, beyond] = await later
-    .select("id")
-    .orderBy("id")
-    .limit(2)
-    .offset(MAX_OWNERS - 1)
-    .execute();
-  const lastOwner = beyond && last?.id;
+  const lastOwner = (await edgeAfter(later.select("id").orderBy("id"), MAX_OWNERS))?.id;
   const owners = later.where("owners.id", "<=", lastOwner ?? Number.MAX_SAFE_INTEGER);
   const own = sql`owner_id = ${sql.ref("owners.id")}`;
   const find = async (id: unknown): Promise<number[]> => {
@@ -84,12 +78,8 @@ async function pageRangeOf(
   if (filter.after !== undefined) low = Math.max(low, await keyAt(db, filter.after - COMMIT_SLACK_MS));
   if (filter.before !== undefined) high = Math.min(high, await keyAt(db, filter.before + COMMIT_SLACK_MS));
   const rows = db.selectFrom("messages").select(["id", "created_at"]).where(between(low, high));
-  const [last, beyond] = await rows
-    .orderBy("id", order)
-    .limit(2)
-    .offset(MAX_WALK - 1)
-    .execute();
-  if (!last || !beyond) return { where: between(low, high) };
+  const last = await edgeAfter(rows.orderBy("id", order), MAX_WALK);
+  if (!last) return { where: between(low, high) };
   const where = order === "asc" ? between(low, last.id + 1) : between(last.id, high);
   return { where, edge: { id: String(last.id), at: last.created_at } };
 }

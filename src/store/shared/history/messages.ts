@@ -55,6 +55,7 @@ export function toMessage(row: MessageRow): MessageRecord {
   return { ...toStoredMessage({ ...NO_PAYLOAD, ...row }), state: row.state, expired: row.size === null };
 }
 
+/** Gives the conditions of a filter, except for its range of time. */
 export function labelled({ eventTypes, channel, tag, state }: MessageFilter): Expression<SqlBool> {
   const eb = expressionBuilder<Tables, "messages">();
   return eb.and([

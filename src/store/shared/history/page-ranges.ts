@@ -1,7 +1,7 @@
 import { type Expression, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import { firstIdAt, type IdPrefix, timeOfId } from "../../../domain/ids.js";
 import { type Page, type PageRequest, scanOrder } from "../../../domain/paging.js";
-import { FAILED_DELIVERY, INVALID, numbers, WAITING } from "../indexes.js";
+import { edgeAfter, FAILED_DELIVERY, INVALID, numbers, WAITING } from "../indexes.js";
 import type { Db, Tables } from "../tables.js";
 
 // A filtered list looks at a bounded range of history for each page, so that it never reads a million rows.
@@ -20,7 +20,7 @@ export interface PageRange {
   edge?: { id: string; at: number };
 }
 
-export const EVERYTHING: PageRange = { where: sql`true` };
+export const EVERYTHING = sql<SqlBool>`true`;
 
 /** The range includes `low`, and leaves out `high`. */
 type Ids = { low: string; high: string };
@@ -51,11 +51,8 @@ export async function pageRangeOf<From extends keyof Tables>(
     .select(id.as("id"))
     .where(between(low, high))
     .orderBy(id, ascending ? "asc" : "desc");
-  const [last, beyond] = (await ordered
-    .limit(2)
-    .offset(MAX_WALK - 1)
-    .execute()) as { id: string }[];
-  if (!last || !beyond) return { where: between(low, high) };
+  const last = (await edgeAfter(ordered, MAX_WALK)) as { id: string } | undefined;
+  if (!last) return { where: between(low, high) };
   const where = ascending ? between(low, `${last.id} `) : between(last.id, high);
   return { where, edge: { id: last.id, at: timeOfId(last.id) } };
 }
@@ -67,6 +64,7 @@ export function endedAt<Item>(found: Page<Item>, { edge }: PageRange, { backward
   return { ...found, ...onward, done: false, searchedTo: new Date(edge.at) };
 }
 
+/** Selects the messages with these keys, or gives undefined if there are more than `MAX_FEW`. */
 export async function fewOf(keys: { execute(): Promise<{ id: number }[]> }): Promise<Expression<SqlBool> | undefined> {
   const rows = await keys.execute();
   if (rows.length > MAX_FEW) return undefined;
@@ -81,10 +79,10 @@ export async function fewInState(
   state: string | undefined,
   { ownerKey, endpointKey }: { ownerKey?: number; endpointKey?: number },
 ): Promise<Expression<SqlBool> | undefined> {
-  const owned = ownerKey === undefined ? EVERYTHING.where : sql<SqlBool>`owner_id = ${ownerKey}`;
+  const owned = ownerKey === undefined ? EVERYTHING : sql<SqlBool>`owner_id = ${ownerKey}`;
   const endpoints =
     endpointKey === undefined ? db.selectFrom("endpoints").select("id").where(owned) : numbers([endpointKey]);
-  const theirs = ownerKey === undefined ? EVERYTHING.where : sql<SqlBool>`endpoint_id in ${endpoints}`;
+  const theirs = ownerKey === undefined ? EVERYTHING : sql<SqlBool>`endpoint_id in ${endpoints}`;
   const limit = MAX_FEW + 1;
   if (state === "invalid")
     return fewOf(db.selectFrom("messages").select("id").where(INVALID).where(owned).limit(limit));

@@ -4,7 +4,7 @@ import { upToDate } from "../../../domain/routing/routing-history.js";
 import { splitLabels } from "../labels.js";
 import { lookup } from "../operation.js";
 import { historyIn } from "../owners/routing-history.js";
-import { STATE_COLUMNS, toState } from "./deliveries.js";
+import { STATE_COLUMNS } from "./deliveries.js";
 
 export const routing = {
   facts: lookup(async (db, messageKey: number, endpointKey: number) => {
@@ -22,7 +22,7 @@ export const routing = {
         .executeTakeFirst(),
     ]);
     if (!endpoint) throw new HookwrightError("not_found", "The endpoint has been deleted.");
-    return { delivery: delivery ? toState(delivery) : null, history: upToDate(historyIn(endpoint), endpoint) };
+    return { delivery: delivery ?? null, history: upToDate(historyIn(endpoint), endpoint) };
   }),
 
   /**

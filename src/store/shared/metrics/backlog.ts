@@ -8,9 +8,7 @@ import { DISABLED, FAILING, failingReconcilers } from "./attention.js";
 const MAX_BACKLOG_COUNT = 20_000;
 const MAX_ENDPOINTS = 10_000;
 
-/**
- * These say why an endpoint's deliveries may be waiting. Only at a `ready` endpoint is the wait Hookwright's own doing.
- */
+/** A standing says why an endpoint's deliveries wait. Only at a `ready` endpoint is Hookwright itself the cause. */
 export const STANDINGS = ["ready", "failing", "paused", "throttled", "poller"] as const;
 export type Standing = (typeof STANDINGS)[number];
 

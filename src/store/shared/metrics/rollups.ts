@@ -15,6 +15,7 @@ import {
 } from "../../../domain/reporting/rollups.js";
 import { numbers } from "../indexes.js";
 import { indexedScan, lookup, write } from "../operation.js";
+import { liveOwners } from "../owners/owners.js";
 import type { Db } from "../tables.js";
 
 const MAX_FAILURES = 2000;
@@ -114,9 +115,8 @@ export const rollups = {
     const { cells: failed, ...added } = await takeFailures(trx);
     const cells = [...given, ...failed];
     if (cells.length === 0) return added;
-    const owners = trx.selectFrom("owners").select("id").where("deleted_at", "is", null);
-    const live = await owners.where("id", "in", numbers(cells.map(({ ownerKey }) => ownerKey))).execute();
-    await upsert(spread(cells, new Set(live.map(({ id }) => id)))).execute(trx);
+    const ownerKeys = cells.map(({ ownerKey }) => ownerKey);
+    await upsert(spread(cells, await liveOwners(trx, ownerKeys))).execute(trx);
     return added;
   }),
 

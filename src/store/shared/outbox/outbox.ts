@@ -6,6 +6,7 @@ import { note } from "../alerts/noting.js";
 import { idempotently } from "../idempotency.js";
 import { paged } from "../keyset.js";
 import { lookup, scan, write } from "../operation.js";
+import { withinBytes } from "../retention/erasing.js";
 import type { Tables } from "../tables.js";
 import { payloadExpiryOf } from "./outbox-copies.js";
 
@@ -65,16 +66,10 @@ export const outbox = {
     const wanted = only ? waiting.where(name("app"), "in", only.apps).where("id", "<=", only.upToKey) : waiting;
     const sizes = await wanted
       .$if(exceptApps.length > 0, (rows) => rows.where(sql`coalesce(app, '')`, "not in", exceptApps))
-      .select(["id", sql<number>`${DATA_BYTES} + coalesce(octet_length(options), 0)`.as("bytes")])
+      .select(["id", sql<number>`${DATA_BYTES} + coalesce(octet_length(options), 0)`.as("size")])
       .limit(limit)
       .execute();
-    const keys: number[] = [];
-    let total = 0;
-    for (const { id, bytes } of sizes) {
-      if (total >= maxBytes) break;
-      keys.push(id);
-      total += bytes;
-    }
+    const keys = withinBytes(sizes, maxBytes);
     if (keys.length === 0) return [];
     return (
       waiting

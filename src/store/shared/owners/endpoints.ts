@@ -1,4 +1,4 @@
-import type { Insertable, SelectQueryBuilder } from "kysely";
+import type { SelectQueryBuilder } from "kysely";
 import { DEFAULT_SETTINGS } from "../../../domain/endpoint-fields/fields.js";
 import { HookwrightError, invalid, notFound } from "../../../domain/errors.js";
 import { isId } from "../../../domain/ids.js";
@@ -16,6 +16,7 @@ import { noteEndpoint } from "../alerts/noting.js";
 import { liftBlocks } from "../blocks.js";
 import { readStamp } from "../event-types/versions.js";
 import { idempotentWrite } from "../idempotency.js";
+import { countUpTo } from "../indexes.js";
 import { readPage } from "../keyset.js";
 import { lookup, withEffects, write } from "../operation.js";
 import type { Db, Row, Tables } from "../tables.js";
@@ -52,10 +53,8 @@ function ownedBy(db: Db, ownerKey: number): SelectQueryBuilder<Tables, "endpoint
   return db.selectFrom("endpoints").where("owner_id", "=", ownerKey).where("deleted_at", "is", null);
 }
 
-type Columns = Omit<Insertable<Tables["endpoints"]>, "public_id" | "owner_id" | "owner_kind" | "created_at">;
-
 /** `seen` is the catalogue's stamp, which a new endpoint, or a new `apiVersion`, is pinned at. */
-function toColumns(fields: EndpointFields, now: number, seen: number, before?: EndpointSettings): Columns {
+function toColumns(fields: EndpointFields, now: number, seen: number, before?: EndpointSettings) {
   const catalogueStamp = before && before.apiVersion === fields.settings.apiVersion ? before.catalogueStamp : seen;
   return {
     kind: fields.kind,
@@ -71,13 +70,10 @@ function toColumns(fields: EndpointFields, now: number, seen: number, before?: E
     settings: JSON.stringify({ ...fields.settings, catalogueStamp }),
     sealed: fields.sealed,
     updated_at: now,
-  };
+  } satisfies Partial<Row<"endpoints">>;
 }
 
-const keysOf = ({ ownerKey, key }: EndpointRecord): { owner_id: number; endpoint_id: number } => ({
-  owner_id: ownerKey,
-  endpoint_id: key,
-});
+const keysOf = ({ ownerKey, key }: EndpointRecord) => ({ owner_id: ownerKey, endpoint_id: key });
 
 async function checkUidIsFree(trx: Db, ownerKey: number, uid: string | null): Promise<void> {
   if (uid !== null && (await ownedBy(trx, ownerKey).select("id").where("uid", "=", uid).executeTakeFirst())) {
@@ -134,11 +130,7 @@ export const endpoints = withEffects(["wakesNodes"], {
     const seen = await readStamp(trx, true);
     await touchOwner(trx, ownerKey);
     await checkUidIsFree(trx, ownerKey, fields.uid);
-    const last = ownedBy(trx, ownerKey)
-      .select("id")
-      .offset(max - 1)
-      .limit(1);
-    if (await last.executeTakeFirst()) {
+    if ((await countUpTo(trx, ownedBy(trx, ownerKey), max)) === max) {
       throw invalid([], `there may be at most ${max} endpoints`, "limit_reached");
     }
     const row = await trx

@@ -5,6 +5,7 @@ import type { Page, PageRequest } from "../../../domain/paging.js";
 import { OWNER_WORDS, type OwnerKind, type OwnerRecord } from "../../../domain/records.js";
 import { requireKey } from "../access/key-check.js";
 import { idempotentWrite } from "../idempotency.js";
+import { numbers } from "../indexes.js";
 import { readPage } from "../keyset.js";
 import { lookup, scan, withEffects, write } from "../operation.js";
 import { deleteRowsOf } from "../outbox/outbox-copies.js";
@@ -64,29 +65,16 @@ function contains(text: string): Expression<SqlBool> {
   return sql`replace(${names}, lower(${text}), '') <> ${names}`;
 }
 
-type Columns = Pick<
-  Row<"owners">,
-  "uid" | "name" | "metadata" | "throttle_rate" | "settings" | "sealed" | "reconciles"
->;
-
-function toColumns({
-  uid,
-  name,
-  metadata,
-  throttleRate,
-  settings = "",
-  sealed = "",
-  reconciles,
-}: OwnerFields): Columns {
+function toColumns(fields: OwnerFields) {
   return {
-    uid,
-    name,
-    metadata: JSON.stringify(metadata),
-    throttle_rate: throttleRate,
-    settings,
-    sealed,
-    reconciles: reconciles ? 1 : 0,
-  };
+    uid: fields.uid,
+    name: fields.name,
+    metadata: JSON.stringify(fields.metadata),
+    throttle_rate: fields.throttleRate,
+    settings: fields.settings ?? "",
+    sealed: fields.sealed ?? "",
+    reconciles: fields.reconciles ? 1 : 0,
+  } satisfies Partial<Row<"owners">>;
 }
 
 function uidTaken(kind: OwnerKind, uid: string | null): HookwrightError {
@@ -106,6 +94,12 @@ async function replace(trx: Db, owner: OwnerRecord, changes: Partial<OwnerFields
     .returningAll()
     .executeTakeFirstOrThrow();
   return toOwner(row);
+}
+
+/** Gives those of the keys whose owners have not been deleted. */
+export async function liveOwners(db: Db, keys: number[]): Promise<Set<number>> {
+  const live = db.selectFrom("owners").select("id").where("deleted_at", "is", null);
+  return new Set((await live.where("id", "in", numbers(keys)).execute()).map(({ id }) => id));
 }
 
 /** Makes every cached route of this owner stale. Rejects if the owner has been deleted. */

@@ -1,7 +1,7 @@
 import type { IdempotencyKey } from "../../../domain/idempotency.js";
 import { type Page, type PageRequest, pageOf } from "../../../domain/paging.js";
 import type { Receipt } from "../../accepting.js";
-import { noteRun } from "../alerts/noting.js";
+import { noteReconciliation } from "../alerts/noting.js";
 import { idempotently } from "../idempotency.js";
 import { paged } from "../keyset.js";
 import { lookup, write } from "../operation.js";
@@ -14,7 +14,7 @@ type Log = "rejections" | "reconciliations";
 
 export type ReconcilerState = Row<"reconcilers">;
 
-/** The pruner empties a deleted source's logs once, so a row written after that would stay for ever. */
+/** Says whether the source still exists. The pruner empties a deleted one's logs once, so a later row would stay for ever. */
 async function isLive(trx: Db, ownerKey: number): Promise<boolean> {
   const owner = trx.selectFrom("owners").select("id").where("id", "=", ownerKey).where("deleted_at", "is", null);
   return (await owner.executeTakeFirst()) !== undefined;
@@ -74,7 +74,7 @@ export const sourceLogs = {
       )
       .execute();
     await trx.insertInto("reconciliations").values(entry).execute();
-    await noteRun(trx, entry, state.failed === 1);
+    await noteReconciliation(trx, entry, state.failed === 1);
     await trim(trx, "reconciliations", entry.owner_id);
   }),
 };

@@ -1,4 +1,5 @@
 import { type Expression, type SqlBool, sql } from "kysely";
+import { unlockedRuns } from "../indexes.js";
 import { eraseRollups } from "../metrics/rollups.js";
 import type { Operation } from "../operation.js";
 import type { Db } from "../tables.js";
@@ -42,10 +43,9 @@ export async function deleteItems(db: Db, taskId: string, limit: number): Promis
 async function deleteWithRuns(trx: Db, candidates: number[]): Promise<boolean> {
   const keys = withinBytes(await lockMessages(trx, candidates));
   if (keys.length === 0) return true;
-  const runs = trx.selectFrom("pending").select(["message_id", "endpoint_id", "run"]).where("message_id", "in", keys);
-  const unlocked = sql<SqlBool>`(message_id, endpoint_id, run) in ${runs.forUpdate().skipLocked()}`;
-  await trx.deleteFrom("pending").where(unlocked).execute();
-  const locked = new Set((await runs.execute()).map((row) => row.message_id));
+  const runs = trx.selectFrom("pending").where("message_id", "in", keys);
+  await trx.deleteFrom("pending").where(unlockedRuns(runs)).execute();
+  const locked = new Set((await runs.select("message_id").execute()).map((row) => row.message_id));
   await erasePayloads(trx, [...locked]);
   const free = keys.filter((key) => !locked.has(key));
   await deleteMessages(trx, free);

@@ -3,6 +3,7 @@ import { MIB } from "../../../domain/quantities.js";
 import type { EndpointKeys } from "../../../domain/records.js";
 import { wakeLine } from "../blocks.js";
 import { NO_PAYLOAD } from "../content.js";
+import { unlockedRuns } from "../indexes.js";
 import { deleteRepeats } from "../outbox/outbox-copies.js";
 import type { Db, Tables } from "../tables.js";
 
@@ -21,12 +22,12 @@ export interface Sized {
   size: number | null;
 }
 
-/** Gives the keys of as many of the first rows as fit in a batch, and of at least one. */
-export function withinBytes(rows: Sized[]): number[] {
+/** Gives the keys of the first rows, up to and including the one that brings their size to `maxBytes`. */
+export function withinBytes(rows: Sized[], maxBytes = MAX_BATCH_BYTES): number[] {
   const keys: number[] = [];
   let bytes = 0;
   for (const { id, size } of rows) {
-    if (bytes >= MAX_BATCH_BYTES) break;
+    if (bytes >= maxBytes) break;
     keys.push(id);
     bytes += size ?? 0;
   }
@@ -86,11 +87,10 @@ export async function expungeMessages(trx: Db, keys: number[], now: number): Pro
     .execute();
   await lockMessages(trx, keys);
 
-  const waiting = trx.selectFrom("pending").select(["message_id", "endpoint_id", "run"]).where(theirs);
-  const unheld = waiting.where(sql`node_id + 0`, "is", null).forUpdate().skipLocked();
+  const unheld = trx.selectFrom("pending").where(theirs).where(sql`node_id + 0`, "is", null);
   const runs = await trx
     .deleteFrom("pending")
-    .where(sql<SqlBool>`(message_id, endpoint_id, run) in ${unheld}`)
+    .where(unlockedRuns(unheld))
     .returning(["endpoint_id", "line_key"])
     .execute();
   // The leased runs are read first, so that a result which is recorded from here on is either erased below or marked.

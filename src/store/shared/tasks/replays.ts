@@ -1,8 +1,7 @@
 import { expressionBuilder, sql } from "kysely";
 import { HookwrightError } from "../../../domain/errors.js";
 import type { IdempotencyKey } from "../../../domain/idempotency.js";
-import type { EndpointRecord } from "../../../domain/records.js";
-import { modeOf } from "../../../domain/records.js";
+import { type EndpointRecord, modeOf } from "../../../domain/records.js";
 import { isExample, matchesType, subscribes } from "../../../domain/routing/routing.js";
 import { lockFeed } from "../feeds/feed-appends.js";
 import { STATE_COLUMNS } from "../history/deliveries.js";
@@ -38,12 +37,13 @@ async function requireEnabled(trx: Db, key: number): Promise<EndpointRecord> {
 type Chosen = Parameters<typeof markOf>[1] & {
   id: number;
   sequence: number;
-  next_attempt_at: number | null;
+  nextAttemptAt: number | null;
   keyed: boolean;
 };
 
 /**
- * A message is judged twice, by the scan and again before it is queued, since its delivery may have moved on by then.
+ * Gives the function that picks the messages which a task should send. A message is judged twice, by the scan and
+ * again before it is queued, since its delivery may have moved on by then.
  */
 function chooser(trx: Db, task: Row<"tasks">, endpoint: EndpointRecord): Choose<Chosen> {
   const filter = JSON.parse(task.filter) as ReplayFilter;
@@ -100,7 +100,7 @@ async function advance(trx: Db, task: Row<"tasks">, now: number): Promise<void> 
 
   // A delivery that has a run never gets a second from a task.
   const [fresh, begun] = [true, false].map((isFresh) =>
-    chosen.filter((row) => (row.next_attempt_at === null) === isFresh).map((row) => row.id),
+    chosen.filter((row) => (row.nextAttemptAt === null) === isFresh).map((row) => row.id),
   ) as [number[], number[]];
   // A poller is not paced, and may have read a replay already, so its runs are not marked for taking back.
   const marks = new Map(modeOf(endpoint) === "pulled" ? [] : chosen.map((row) => [row.id, markOf(task, row)]));

@@ -1,10 +1,10 @@
 import { expressionBuilder, type SqlBool, sql } from "kysely";
-import type { EndpointRecord } from "../../../domain/records.js";
-import { modeOf } from "../../../domain/records.js";
+import { type EndpointRecord, modeOf } from "../../../domain/records.js";
 import { placementOf } from "../../../domain/routing/routing.js";
 import { placesHeld } from "../blocks.js";
 import { toInbound } from "../content.js";
 import { requeueInFeed } from "../feeds/feed-appends.js";
+import { unlockedRuns } from "../indexes.js";
 import { splitLabels } from "../labels.js";
 import type { Db, Tables } from "../tables.js";
 import type { Mark } from "./taking-back.js";
@@ -96,15 +96,10 @@ export async function makeAllDue(
   if (keys.length === 0) return 0;
   const later = trx
     .selectFrom("pending")
-    .select(["message_id", "endpoint_id", "run"])
     .where("message_id", "in", keys)
     .where(sql`endpoint_id + 0`, "=", endpointKey)
-    .where(sql<SqlBool>`node_id is null and parked_since is null and due_at > ${now}`)
-    .forUpdate()
-    .skipLocked();
+    .where(sql<SqlBool>`node_id is null and parked_since is null and due_at > ${now}`);
   const moved = trx.updateTable("pending").set({ due_at: now, task_id: taskId, replaced: null });
-  const { numUpdatedRows } = await moved
-    .where(sql<SqlBool>`(message_id, endpoint_id, run) in ${later}`)
-    .executeTakeFirstOrThrow();
+  const { numUpdatedRows } = await moved.where(unlockedRuns(later)).executeTakeFirstOrThrow();
   return Number(numUpdatedRows);
 }

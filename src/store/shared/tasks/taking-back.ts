@@ -1,6 +1,7 @@
 import { type RawBuilder, type SqlBool, sql } from "kysely";
 import { HookwrightError, notFound } from "../../../domain/errors.js";
 import { lockEndpoint, wakeLine } from "../blocks.js";
+import { unlockedRuns } from "../indexes.js";
 import type { Db, Row } from "../tables.js";
 import { lockTask, saveTask } from "./task-steps.js";
 import { type TaskRecord, toTask } from "./tasks.js";
@@ -38,18 +39,15 @@ export async function takeBack(trx: Db, task: Row<"tasks">, now: number): Promis
   await lockEndpoint(trx, endpointKey);
   const untried = trx
     .selectFrom("pending")
-    .select(["message_id", "endpoint_id", "run"])
     .where("task_id", "=", task.public_id)
     .where("replaced", "is not", null)
     .where(sql<SqlBool>`node_id + 0 is null and retries = 0 and interruptions = 0`)
     // Runs are taken from the end of each line, so that what is sent meanwhile leaves no gap.
     .orderBy("line_rank", "desc")
-    .limit(BATCH)
-    .forUpdate()
-    .skipLocked();
+    .limit(BATCH);
   const runs = await trx
     .deleteFrom("pending")
-    .where(sql<SqlBool>`(message_id, endpoint_id, run) in ${untried}`)
+    .where(unlockedRuns(untried))
     .returning(["message_id", "line_key", "replaced"])
     .execute();
   for (const { message_id, replaced } of runs)

@@ -7,7 +7,7 @@ import { toEndpoint } from "../../shared/owners/endpoints.js";
 import type { Row } from "../../shared/tables.js";
 import { type EndpointState, overdueOn } from "./overdue.js";
 import { type Budget, takeOn } from "./take.js";
-import { backlogsOn, ENDPOINT_STATE } from "./waiting.js";
+import { ENDPOINT_STATE, waitingOn } from "./waiting.js";
 
 // Decides how many runs each want of a claim gets. It first ends what is overdue (overdue.ts). It then works out what the
 // endpoint's `maxInFlight`, its throttle and its owner's throttle allow, has take.ts lease that many, and charges the
@@ -35,7 +35,7 @@ function charge(throttle: Throttle | null, save: Statement, key: number, count: 
 
 export function claimOn(db: Database): (claim: Claim) => Grant[] {
   const endOverdue = overdueOn(db);
-  const [take, backlogs] = [takeOn(db), backlogsOn(db)];
+  const [take, waiting] = [takeOn(db), waitingOn(db)];
   const selectNode = db.prepare<[number], string>("SELECT handlers FROM hookwright_nodes WHERE id = ?").pluck();
   const updateHandlers = db.prepare("UPDATE hookwright_nodes SET handlers = ? WHERE id = ?");
   const selectLimits = db.prepare<[number], Limits>(`
@@ -87,7 +87,7 @@ export function claimOn(db: Database): (claim: Claim) => Grant[] {
 
     grant.ownerThrottle = ownerThrottle;
     grant.notBefore = notBeforeOf({ full: room <= 0, tooLarge, throttle, ownerThrottle }, now);
-    const firstDueAt = backlogs.firstDueAt(want);
+    const firstDueAt = waiting.firstDueAt(want);
     if (firstDueAt !== null) grant.nextAt = nextActionAt(limits, firstDueAt, claim.retentionMs);
     if (limits.revision !== want.revision)
       grant.endpoint = toEndpoint(selectEndpoint.get(endpointKey) as Row<"endpoints">);

@@ -9,32 +9,7 @@ import { THE_RUN } from "./runs.js";
 // What happens when a run ends: its delivery's final state, the block that it may leave in its line, the notices for the
 // operator, and the disabling of its endpoint. Settling, claiming and reclaiming all end runs, and share these steps.
 
-export interface Endings {
-  /** Adds an attempt to the history. */
-  log(run: RunKey, attempt: NewAttempt): void;
-  /**
-   * Removes the run, and fails or cancels its delivery unless that has succeeded or has another run. A failure in an
-   * ordered line blocks the line, unless the endpoint is set to continue.
-   */
-  giveUp(run: RunKey, reason: EndReason, now: number, attemptId?: string): void;
-  /** Writes a notice, if one of the operator's endpoints wants that kind. Their own deliveries cause none, which would loop. */
-  notify(
-    kind: string,
-    endpointKey: number,
-    messageKey: number | null,
-    now: number,
-    detail?: string,
-    attemptId?: string,
-  ): void;
-  /** Marks the run's delivery as delivered. The caller has removed the run. */
-  markDelivered(run: RunKey, now: number): void;
-  /** Disables the endpoint, and says whether it did. Only an application's is disabled, and only if it is still at `revision`. */
-  disable(endpointKey: number, revision: number, reason: DisabledReason, now: number): boolean;
-  /** Does the same, but only if the endpoint has failed both often enough and for `disableAfterMs`. */
-  disableIfFailing(endpointKey: number, revision: number, now: number, disableAfterMs: number): boolean;
-}
-
-export function endingsOn(db: Database): Endings {
+export function endingsOn(db: Database) {
   const insertAttempt = db.prepare(`
     INSERT INTO hookwright_attempts (public_id, message_id, endpoint_id, manual, started_at, duration_ms,
       payload_bytes, status_code, error_code, error_message, url, response)
@@ -79,8 +54,17 @@ export function endingsOn(db: Database): Endings {
     `SELECT 1 FROM hookwright_endpoints WHERE id = ? AND failing_since <= ? AND failures >= ${FAILURES_BEFORE_DISABLING}`,
   );
 
-  const notify: Endings["notify"] = (kind, endpointKey, messageKey, now, detail, attemptId) =>
-    void insertNotice.run(messageKey, now, detail ?? null, attemptId ?? null, kind, endpointKey);
+  /** Writes a notice, if one of the operator's endpoints wants that kind. Their own deliveries cause none, which would loop. */
+  function notify(
+    kind: string,
+    endpointKey: number,
+    messageKey: number | null,
+    now: number,
+    detail?: string,
+    attemptId?: string,
+  ): void {
+    insertNotice.run(messageKey, now, detail ?? null, attemptId ?? null, kind, endpointKey);
+  }
 
   function block({ messageKey, endpointKey }: RunKey, line: string, rank: number, now: number): void {
     // The operator is told when a line becomes blocked, and not of each later failure in it.
@@ -89,6 +73,7 @@ export function endingsOn(db: Database): Endings {
       notify("blocked", endpointKey, messageKey, now, line);
   }
 
+  /** Disables the endpoint, and says whether it did. Only an application's is disabled, and only if it is still at `revision`. */
   function disable(endpointKey: number, revision: number, reason: DisabledReason, now: number): boolean {
     const ownerKey = disableEndpoint.get(reason, now, endpointKey, revision);
     if (ownerKey === undefined) return false;
@@ -99,7 +84,8 @@ export function endingsOn(db: Database): Endings {
   }
 
   return {
-    log({ messageKey, endpointKey, run }, attempt) {
+    /** Adds an attempt to the history. */
+    log({ messageKey, endpointKey, run }: RunKey, attempt: NewAttempt): void {
       insertAttempt.run(
         attempt.id,
         messageKey,
@@ -118,7 +104,11 @@ export function endingsOn(db: Database): Endings {
 
     notify,
 
-    giveUp(key, reason, now, attemptId) {
+    /**
+     * Removes the run, and fails or cancels its delivery unless that has succeeded or has another run. A failure in an
+     * ordered line blocks the line, unless the endpoint is set to continue.
+     */
+    giveUp(key: RunKey, reason: EndReason, now: number, attemptId?: string): void {
       const { messageKey, endpointKey, run } = key;
       // A run that was taken back from a dead node is made due now, so that it is sent again before it can expire.
       if (reason === "expired" && postponeExpiry.run(now, messageKey, endpointKey, run).changes > 0) return;
@@ -136,11 +126,13 @@ export function endingsOn(db: Database): Endings {
       lines.advance(endpointKey, line);
     },
 
-    markDelivered: ({ messageKey, endpointKey }, now) => void markDelivered.run(now, messageKey, endpointKey),
+    /** Marks the run's delivery as delivered. The caller has removed the run. */
+    markDelivered: (run: RunKey, now: number): void => void markDelivered.run(now, run.messageKey, run.endpointKey),
 
     disable,
 
-    disableIfFailing: (endpointKey, revision, now, disableAfterMs) =>
+    /** Disables the endpoint only if it has failed both often enough and for `disableAfterMs`. */
+    disableIfFailing: (endpointKey: number, revision: number, now: number, disableAfterMs: number): boolean =>
       !!selectFailing.get(endpointKey, now - disableAfterMs) && disable(endpointKey, revision, "failing", now),
   };
 }

@@ -16,22 +16,9 @@ import type { Waiting } from "./waiting.js";
 // meet it again and again. It is woken when its turn comes. It also comes due by itself at doubling intervals, which is how
 // it expires, and why a lost wake-up cannot strand it.
 
-export interface Lines {
-  /** Says whether the run may start. If a parked run should go before it, that one is woken. */
-  isNext(run: Waiting, line: string, want: Want, now: number): boolean;
-  /** Moves the run's due time ahead by as long as it has waited, and at least a minute, but not past its expiry. */
-  park(run: Waiting, claim: Claim): void;
-  /** Wakes the line's first parked run. It must be called whenever a run of the line is settled or ended. */
-  advance(endpointKey: number, line: string): void;
-  /** Lifts any block that an earlier failure of the delivery left, and remembers its resource's version. */
-  noteDelivered(run: RunKey, now: number): void;
-  /** Compares the message with the newest version of its resource that the endpoint has handled. */
-  freshness(endpointKey: number, message: MessageContent): LeasedRun["freshness"];
-}
-
 type Member = RunKey & { topic: string | null; parkedSince: number | null };
 
-export function linesOn(db: Database): Lines {
+export function linesOn(db: Database) {
   const members = (index: string): string => `SELECT ${RUN_KEY}, topic, parked_since AS parkedSince
     FROM hookwright_pending INDEXED BY hookwright_pending_${index} WHERE endpoint_id = ? AND line_key = ?`;
   const ORDER = "ORDER BY line_rank, message_id";
@@ -83,7 +70,8 @@ export function linesOn(db: Database): Lines {
   }
 
   return {
-    isNext(run, line, want, now) {
+    /** Says whether the run may start. If a parked run should go before it, that one is woken. */
+    isNext(run: Waiting, line: string, want: Want, now: number): boolean {
       if (selectHolder.get(run.endpointKey, line)) return false;
       if (run.inOrder && selectBlock.get(run.endpointKey, line, run.rank)) return false;
       const first = run.inOrder ? selectFirst.get(run.endpointKey, line) : firstOf(line, want, now);
@@ -92,19 +80,23 @@ export function linesOn(db: Database): Lines {
       return false;
     },
 
-    park({ messageKey, endpointKey, run, dueAt }, { now, retentionMs }) {
+    /** Moves the run's due time ahead by as long as it has waited, and at least a minute, but not past its expiry. */
+    park({ messageKey, endpointKey, run, dueAt }: Waiting, { now, retentionMs }: Claim): void {
       const lookAgainAt = Math.min(now + Math.max(MIN_PARKED_MS, now - dueAt), dueAt + retentionMs);
       park.run(dueAt, lookAgainAt, messageKey, endpointKey, run);
     },
 
-    advance: (endpointKey, line) => wake(selectParked.get(endpointKey, line)),
+    /** Wakes the line's first parked run. It must be called whenever a run of the line is settled or ended. */
+    advance: (endpointKey: number, line: string): void => wake(selectParked.get(endpointKey, line)),
 
-    noteDelivered({ messageKey, endpointKey }, now) {
+    /** Lifts any block that an earlier failure of the delivery left, and remembers its resource's version. */
+    noteDelivered({ messageKey, endpointKey }: RunKey, now: number): void {
       deleteBlock.run(messageKey, endpointKey);
       upsertNewest.run(endpointKey, now, messageKey);
     },
 
-    freshness(endpointKey, { inbound, orderKey, sequence }) {
+    /** Compares the message with the newest version of its resource that the endpoint has handled. */
+    freshness(endpointKey: number, { inbound, orderKey, sequence }: MessageContent): LeasedRun["freshness"] {
       const version = inbound?.version ?? null;
       const newest = version !== null && orderKey !== null && selectNewest.get(endpointKey, orderKey);
       if (version === null || !newest || version > newest.version) return null;

@@ -14,13 +14,6 @@ import { RUN_KEY, THE_RUN } from "./runs.js";
 // One that its handler had completed is delivered. One fails as `interrupted` if its endpoint is `at-most-once`, or if it
 // seems to be what crashes processes (domain/attempts/suspects.ts). Any other waits to be claimed again.
 
-/** The same calls without promises, as the writer thread makes them. */
-type Immediate<Calls> = {
-  [Name in keyof Calls]: Calls[Name] extends (...args: infer Args) => Promise<infer Result>
-    ? (...args: Args) => Result
-    : never;
-};
-
 /** A run whose node is gone. */
 type Orphan = RunKey & {
   crashes: number;
@@ -33,7 +26,8 @@ type Orphan = RunKey & {
   url: string;
 };
 
-export function nodesOn(db: Database): Immediate<Nodes> {
+/** Gives the calls of `Nodes` without promises, as the writer thread makes them. */
+export function nodesOn(db: Database) {
   const endings = endingsOn(db);
   const newId = createIds();
   const insertNode = db.prepare(
@@ -64,15 +58,15 @@ export function nodesOn(db: Database): Immediate<Nodes> {
   }
 
   return {
-    join(expiresAt, keyFingerprint) {
+    join(expiresAt: number, keyFingerprint: string): number {
       const { changes, lastInsertRowid } = insertNode.run(expiresAt, keyFingerprint);
       if (changes === 0) throw wrongKey();
       return lastInsertRowid as number;
     },
-    renew: (node, expiresAt) => updateNode.run(expiresAt, node).changes === 1,
-    leave: (node) => void deleteNode.run(node),
+    renew: (node: number, expiresAt: number): boolean => updateNode.run(expiresAt, node).changes === 1,
+    leave: (node: number): void => void deleteNode.run(node),
 
-    reclaim({ self, now, limit }) {
+    reclaim({ self, now, limit }: Parameters<Nodes["reclaim"]>[0]): number {
       deleteExpired.run(now, self);
       const orphans = selectOrphans.all(limit);
       for (const orphan of orphans) {

@@ -3,7 +3,7 @@ import type { EndReason } from "../../../domain/attempts/retrying.js";
 import { type EndpointFlags, PROBING_LAPSES_MS } from "../../../domain/attempts/waiting.js";
 import type { Claim, Want } from "../../queue.js";
 import { endingsOn } from "./endings.js";
-import { dueOn } from "./waiting.js";
+import { waitingOn } from "./waiting.js";
 
 // The first step of a claim, which ends the waiting runs that will never be sent: all those of a disabled or deleted
 // endpoint, those that probing has held back for too long, and those that have been due for the whole retention.
@@ -18,7 +18,7 @@ export type EndOverdue = (claim: Claim, want: Want, endpoint: EndpointState, bud
 
 export function overdueOn(db: Database): EndOverdue {
   const endings = endingsOn(db);
-  const due = dueOn(db);
+  const waiting = waitingOn(db);
   // This gives the time since which the endpoint has been both failing and probed. Only that counts as being held back.
   const noteProbe = db
     .prepare<[number, number, number, number], number | null>(`
@@ -28,7 +28,7 @@ export function overdueOn(db: Database): EndOverdue {
 
   return ({ now, retentionMs, disableAfterMs }, { endpointKey, heldBackBefore }, endpoint, budget) => {
     const end = (dueBy: number, reason: EndReason): boolean => {
-      const runs = due.oldest.all(endpointKey, dueBy, budget.endings);
+      const runs = waiting.oldest(endpointKey, dueBy, budget.endings);
       for (const run of runs) endings.giveUp(run, reason, now);
       budget.endings -= runs.length;
       return runs.length > 0;
@@ -49,7 +49,7 @@ export function overdueOn(db: Database): EndOverdue {
     }
     // Ending a run wakes the next in its line, which may have expired too.
     let firstDueAt: number;
-    do firstDueAt = due.firstAt.get(endpointKey) ?? Infinity;
+    do firstDueAt = waiting.firstDueOfAll(endpointKey) ?? Infinity;
     while (firstDueAt <= now - retentionMs && end(now - retentionMs, "expired"));
     return !endpoint.paused && firstDueAt > overdueBy && firstDueAt <= now;
   };

@@ -5,7 +5,7 @@ import { CONTENT_COLUMNS, type ContentRow, toContent } from "../../shared/conten
 import { endingsOn } from "./endings.js";
 import { linesOn } from "./lines.js";
 import { THE_RUN } from "./runs.js";
-import { backlogsOn } from "./waiting.js";
+import { waitingOn } from "./waiting.js";
 
 // Goes through an endpoint's due runs and leases them. On the way it passes over three kinds. It parks a run that is not
 // first in its line, or expires it if it has waited for the whole retention. It puts off a run that may be what crashes
@@ -18,17 +18,8 @@ export interface Budget {
   endings: number;
 }
 
-/** Leases up to `count` runs and adds them to `runs`. It says so if it stopped at one that is too large. */
-export type Take = (
-  claim: Claim,
-  want: Want,
-  count: number,
-  budget: Budget,
-  runs: LeasedRun[],
-) => "too_large" | undefined;
-
-export function takeOn(db: Database): Take {
-  const [backlogs, lines, endings] = [backlogsOn(db), linesOn(db), endingsOn(db)];
+export function takeOn(db: Database) {
+  const [waiting, lines, endings] = [waitingOn(db), linesOn(db), endingsOn(db)];
   const selectMessage = db.prepare<[number, number], ContentRow>(
     `SELECT ${CONTENT_COLUMNS} FROM hookwright_messages WHERE id = ? AND length(body) + coalesce(octet_length(extra), 0) <= ?`,
   );
@@ -41,13 +32,14 @@ export function takeOn(db: Database): Take {
     UPDATE hookwright_pending SET due_at = ? + abs(random() % ${SUSPECT_WAIT_MS}), parked_since = NULL WHERE ${THE_RUN}
       AND EXISTS (SELECT 1 FROM hookwright_pending INDEXED BY hookwright_pending_leased WHERE node_id = ? AND crashes >= ${APART_AFTER_CRASHES})`);
 
-  return (claim, want, count, budget, runs) => {
+  /** Leases up to `count` runs and adds them to `runs`. It says so if it stopped at one that is too large. */
+  return (claim: Claim, want: Want, count: number, budget: Budget, runs: LeasedRun[]): "too_large" | undefined => {
     const { node, now, retentionMs } = claim;
     let bytesLeft = Math.min(want.maxBytes, budget.bytes);
     // A run that is passed over is no longer due, so reading the candidates again brings new ones.
     for (let passedSome = true; passedSome && runs.length < count; ) {
       passedSome = false;
-      for (const candidate of backlogs.candidates(want, now, count - runs.length)) {
+      for (const candidate of waiting.candidates(want, now, count - runs.length)) {
         const { messageKey, endpointKey, run, retriesMade, interruptions, crashes, dueAt, line } = candidate;
         if (bytesLeft <= 0) return;
         if (line !== null && !lines.isNext(candidate, line, want, now)) {

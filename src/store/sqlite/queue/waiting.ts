@@ -1,4 +1,4 @@
-import type { Database, Statement } from "better-sqlite3";
+import type { Database } from "better-sqlite3";
 import { PROBE_CANDIDATES } from "../../../domain/attempts/waiting.js";
 import { bestPattern } from "../../../domain/routing/routing.js";
 import type { RunKey, Want } from "../../queue.js";
@@ -31,29 +31,13 @@ export interface Waiting extends RunKey {
 const COLUMNS = `${RUN_KEY}, retries AS retriesMade, interruptions, crashes, claims, run > 0 AND task_id IS NULL AS resend,
   coalesce(parked_since, due_at) AS dueAt, line_key AS line, line_rank AS rank, in_order AS inOrder`;
 
-type Due = Statement<[endpointKey: number, dueBy: number, limit: number], Waiting>;
-
-type FirstDue = Statement<[endpointKey: number], number | null>;
-
-export function dueOn(db: Database): { firstAt: FirstDue; oldest: Due; newest: Due } {
+export function waitingOn(db: Database) {
   const due = `SELECT ${COLUMNS} FROM ${WAITING} AND endpoint_id = ? AND due_at <= ?`;
-  return {
-    firstAt: db.prepare<[number], number | null>(`SELECT min(due_at) FROM ${WAITING} AND endpoint_id = ?`).pluck(),
-    oldest: db.prepare(`${due} ORDER BY due_at LIMIT ? + 0`),
-    newest: db.prepare(`
-      SELECT * FROM (${due} ORDER BY due_at DESC, message_id DESC LIMIT ${PROBE_CANDIDATES})
-      ORDER BY retriesMade, dueAt DESC, messageKey DESC LIMIT ? + 0`),
-  };
-}
-
-/** The part of an endpoint's backlog that one want may take from. */
-export interface Backlogs {
-  candidates(want: Want, now: number, limit: number): Waiting[];
-  firstDueAt(want: Want): number | null;
-}
-
-export function backlogsOn(db: Database): Backlogs {
-  const due = dueOn(db);
+  const firstAt = db.prepare<[number], number | null>(`SELECT min(due_at) FROM ${WAITING} AND endpoint_id = ?`).pluck();
+  const oldest = db.prepare<[number, number, number], Waiting>(`${due} ORDER BY due_at LIMIT ? + 0`);
+  const newest = db.prepare<[number, number, number], Waiting>(`
+    SELECT * FROM (${due} ORDER BY due_at DESC, message_id DESC LIMIT ${PROBE_CANDIDATES})
+    ORDER BY retriesMade, dueAt DESC, messageKey DESC LIMIT ? + 0`);
   const nextTopic = db.prepare<[number, string], { topic: string; dueAt: number }>(
     `SELECT topic, due_at AS dueAt FROM ${BY_TOPIC} AND endpoint_id = ? AND topic > ? ORDER BY topic, due_at LIMIT 1`,
   );
@@ -71,8 +55,15 @@ export function backlogsOn(db: Database): Backlogs {
   }
 
   return {
-    candidates({ endpointKey, handler, newestFirst }, now, limit) {
-      if (!handler) return (newestFirst ? due.newest : due.oldest).all(endpointKey, now, limit);
+    /** Gives the endpoint's oldest due runs, whichever handler they are for. */
+    oldest: (endpointKey: number, dueBy: number, limit: number): Waiting[] => oldest.all(endpointKey, dueBy, limit),
+
+    /** Gives the time at which the first of all the endpoint's runs is due. */
+    firstDueOfAll: (endpointKey: number): number | null => firstAt.get(endpointKey) ?? null,
+
+    /** Gives the due runs that the want considers next. */
+    candidates({ endpointKey, handler, newestFirst }: Want, now: number, limit: number): Waiting[] {
+      if (!handler) return (newestFirst ? newest : oldest).all(endpointKey, now, limit);
       return topicsOf(endpointKey, handler)
         .slice(0, limit)
         .flatMap(({ topic }) => dueInTopic.all(endpointKey, topic, now, limit))
@@ -80,7 +71,8 @@ export function backlogsOn(db: Database): Backlogs {
         .slice(0, limit);
     },
 
-    firstDueAt: ({ endpointKey, handler }) =>
-      (handler ? topicsOf(endpointKey, handler)[0]?.dueAt : due.firstAt.get(endpointKey)) ?? null,
+    /** Gives the time at which the first run that the want may take is due. */
+    firstDueAt: ({ endpointKey, handler }: Want): number | null =>
+      (handler ? topicsOf(endpointKey, handler)[0]?.dueAt : firstAt.get(endpointKey)) ?? null,
   };
 }

@@ -5,16 +5,11 @@ import type { StoreRequest } from "./calls.js";
 const EVERY_MS = 2000;
 const WAIT_FOR_READERS_MS = 20;
 
-export interface Scrubber {
-  note(calls: StoreRequest[]): void;
-  stop(): void;
-}
-
 /**
  * Empties the write-ahead log after an erasure, because `secure_delete` overwrites only a page's latest copy, and
  * earlier ones stay in the log.
  */
-export function scrubLog(db: Database): Scrubber {
+export function scrubLog(db: Database): { note(calls: StoreRequest[]): void; stop(): void } {
   // The log is emptied at the start too, since the last process may have died before it could.
   let due = true;
 
