@@ -6,7 +6,7 @@ import type { Endpoint } from "../../endpoints/endpoint.js";
 import { EndpointInput } from "../../endpoints/inputs.js";
 import { DEFAULT_POLL_LIMIT } from "../../history/polling/pollers.js";
 import { HttpError } from "../errors.js";
-import { NullableText, NullableTexts, Text } from "./shapes.js";
+import { NullableText, NullableTexts, pickFields, Text } from "./shapes.js";
 
 const POLLING = "pollingEndpoint";
 const { uid, metadata, eventTypes } = EndpointInput.properties;
@@ -74,21 +74,13 @@ export function destinationIn(body: Static<typeof DestinationIn>): EndpointInput
 }
 
 export function destinationOut(poller: Endpoint & { token?: string | undefined }): Static<typeof DestinationOut> {
-  const { id, uid, eventTypes, channels, metadata, token, createdAt, updatedAt } = poller;
-  return {
-    id,
-    uid,
+  return pickFields(DestinationOut.properties, {
+    ...poller,
     type: POLLING,
     config: {},
     status: poller.paused || poller.disabled ? "disabled" : "enabled",
     currentIterator: "",
     batchSize: DEFAULT_POLL_LIMIT,
     maxWaitSecs: 0,
-    eventTypes,
-    channels,
-    metadata,
-    token,
-    createdAt,
-    updatedAt,
-  };
+  });
 }

@@ -1,14 +1,6 @@
 import type { FastifyRequest } from "fastify";
-import {
-  type Static,
-  type TArray,
-  type TBoolean,
-  type TObject,
-  type TOptional,
-  type TSchema,
-  type TUnsafe,
-  Type,
-} from "typebox";
+import { type Static, type TObject, type TProperties, type TSchema, type TUnsafe, Type } from "typebox";
+import type { Page } from "../../domain/paging.js";
 import { closed, Instant, Metadata, maybe, nullable, Rate } from "../../domain/schemas.js";
 import { HISTORY_FIELDS } from "../../history/filters.js";
 
@@ -44,22 +36,23 @@ export function withThrottleRate<Body extends Rates>({ rateLimit, ...body }: Bod
   return rateLimit === undefined ? body : { ...body, throttleRate: body.throttleRate ?? rateLimit };
 }
 
-export function pageOut<Item extends TSchema>(
-  item: Item,
-): TObject<{
-  data: TArray<Item>;
-  iterator: TUnsafe<string | null>;
-  prevIterator: TUnsafe<string | null>;
-  done: TBoolean;
-}> {
-  return closed({ data: Type.Array(item), iterator: NullableText, prevIterator: NullableText, done: Type.Boolean() });
+/** Copies the fields that a schema's `properties` name and no others, so that nothing is passed on by accident. */
+export function pickFields<Properties extends TProperties>(
+  properties: Properties,
+  source: NoInfer<Static<TObject<Properties>>>,
+): Static<TObject<Properties>> {
+  return Object.fromEntries(Object.keys(properties).map((name) => [name, Reflect.get(source, name)])) as typeof source;
+}
+
+const PAGING_OUT = { iterator: NullableText, prevIterator: NullableText, done: Type.Boolean() };
+
+export function pageOut<Item extends TSchema>(item: Item): TUnsafe<Page<Static<Item>>> {
+  return Type.Unsafe(closed({ data: Type.Array(item), ...PAGING_OUT }));
 }
 
 /** A page of history, whose search may stop before the page is full. `searchedTo` then says how far it got. */
-export function historyPageOut<Item extends TSchema>(
-  item: Item,
-): TObject<ReturnType<typeof pageOut<Item>>["properties"] & { searchedTo: TOptional<typeof Instant> }> {
-  return closed({ ...pageOut(item).properties, searchedTo: Type.Optional(Instant) });
+export function historyPageOut<Item extends TSchema>(item: Item): TUnsafe<Page<Static<Item>>> {
+  return Type.Unsafe(closed({ data: Type.Array(item), ...PAGING_OUT, searchedTo: Type.Optional(Instant) }));
 }
 
 /**
@@ -75,15 +68,5 @@ const { eventTypes, withContent, endEarly: _, ...SAME_NAME } = HISTORY_FIELDS;
 export const HISTORY_QUERY = { ...SAME_NAME, event_types: eventTypes, with_content: withContent };
 
 export function historyOptions(query: Static<TObject<typeof HISTORY_QUERY>>): Static<TObject<typeof HISTORY_FIELDS>> {
-  const { limit, iterator, channel, tag, before, after } = query;
-  return {
-    limit,
-    iterator,
-    channel,
-    tag,
-    before,
-    after,
-    eventTypes: query.event_types,
-    withContent: query.with_content,
-  };
+  return { ...pickFields(SAME_NAME, query), eventTypes: query.event_types, withContent: query.with_content };
 }

@@ -1,13 +1,12 @@
 import { type Static, Type } from "typebox";
 import { invalid } from "../../domain/errors.js";
-import { MESSAGE_STATES } from "../../domain/records.js";
 import { closed, Instant, Metadata, maybe, nullable, Rate } from "../../domain/schemas.js";
 import { SDK_SOURCE_TYPES, type SourceType } from "../../receiving/reading/source-types.js";
 import { SETTINGS, SourceChanges, SourceInput, TypeName } from "../../receiving/sources/inputs.js";
 import type { SourceMessage } from "../../receiving/sources/source-message.js";
 import type { Source } from "../../receiving/sources/sources.js";
-import { MessageOut, messageOut } from "./message.js";
-import { NullableText, Text } from "./shapes.js";
+import { messageOut, StoredMessageOut } from "./message.js";
+import { NullableText, pickFields, Text } from "./shapes.js";
 
 const SCHEME = {
   scheme: maybe({ ...TypeName, description: "The real type, where type is generic-webhook." } as typeof TypeName),
@@ -52,8 +51,7 @@ export function sourceIn<Body extends Static<typeof SourcePatch>>({ scheme, ...b
 
 export const SourceMessageOut = closed(
   {
-    ...MessageOut.properties,
-    state: Type.Enum([...MESSAGE_STATES]),
+    ...StoredMessageOut.properties,
     invalidReason: NullableText,
     provenance: Type.Enum(["verified", "unverified", "reconciled"]),
     headers: nullable(Type.Record(Text, Text)),
@@ -65,15 +63,5 @@ export const SourceMessageOut = closed(
 );
 
 export function sourceMessageOut(message: SourceMessage, withContent?: boolean): Static<typeof SourceMessageOut> {
-  const { state, invalidReason, provenance, headers, query, resourceKey, version } = message;
-  return {
-    ...messageOut(message, withContent),
-    state,
-    invalidReason,
-    provenance,
-    headers,
-    query,
-    resourceKey,
-    version,
-  };
+  return pickFields(SourceMessageOut.properties, { ...message, ...messageOut(message, withContent) });
 }

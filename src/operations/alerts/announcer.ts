@@ -140,6 +140,7 @@ export function createAnnouncer(context: Context, acceptor: Pick<Acceptor, "acce
     return 0;
   }
 
+  // `working` is read again at the end, because a step may have begun while the tables were being read.
   const hasWork = async (): Promise<boolean> => working || isAny(await findWork()) || working;
 
   return { loop: new Loop("announcer of operational events", step, log), release: lease.release, hasWork };

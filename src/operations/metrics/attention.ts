@@ -53,6 +53,8 @@ const DETAILS: Record<ProblemKind, (count: number, cause: string | null) => stri
   reconciliation_failed: (_, cause) => `The latest run failed. ${cause}`,
 };
 
+export const PROBLEM_KINDS = Object.keys(DETAILS) as ProblemKind[];
+
 export function presentProblem(problem: ProblemRecord): AttentionItem {
   const { kind, owner, endpoint, count, since, cause, messageId, line } = problem;
   return {

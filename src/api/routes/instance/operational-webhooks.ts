@@ -3,14 +3,18 @@ import { OPERATIONS_ID } from "../../../domain/records.js";
 import { closed } from "../../../domain/schemas.js";
 import type { Hookwright } from "../../../hookwright.js";
 import type { Api } from "../../api.js";
-import { type Route, type RouteGroup, routesOn } from "../../route.js";
+import { type RouteGroup, routesOn } from "../../route.js";
 import { MessageOut, messageOut } from "../../wire/message.js";
 import { ContentQuery, HISTORY_QUERY, historyOptions, pageOut } from "../../wire/shapes.js";
 import { ownedRoutes } from "../owned/owner.js";
 
 const GROUP: RouteGroup = { path: "/operational-webhook", idPrefix: "operationalWebhook.", portal: "none" };
 
-function historyRoutes(route: Route, { operations: { messages } }: Hookwright): void {
+/** Adds the routes of the operator's own events and endpoints, which no portal token may call. */
+export function operationalRoutes(api: Api, hooks: Hookwright): void {
+  const route = routesOn(api, hooks, GROUP);
+  const { messages } = hooks.operations;
+
   route("GET /msg", {
     id: "message.list",
     summary: "List operational events",
@@ -30,11 +34,7 @@ function historyRoutes(route: Route, { operations: { messages } }: Hookwright): 
     handler: async ({ params, query: { with_content: withContent } }) =>
       messageOut(await messages.get(params.msg_id, { withContent }), withContent),
   });
-}
 
-/** Adds the routes of the operator's own events and endpoints, which no portal token may call. */
-export function operationalRoutes(api: Api, hooks: Hookwright): void {
-  historyRoutes(routesOn(api, hooks, GROUP), hooks);
   api.register(async (scope: Api) => {
     // These paths name no owner, so it is filled in for the handlers that applications and sources share.
     scope.addHook("preHandler", async (request) => {

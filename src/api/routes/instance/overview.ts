@@ -2,6 +2,7 @@ import { Type } from "typebox";
 import { mapPage } from "../../../domain/paging.js";
 import { closed, Instant, nullable } from "../../../domain/schemas.js";
 import type { Hookwright } from "../../../hookwright.js";
+import { PROBLEM_KINDS } from "../../../operations/metrics/attention.js";
 import { SearchOptions, TrafficOptions } from "../../../operations/metrics/overview.js";
 import type { Route } from "../../route.js";
 import { StoredMessageOut, storedMessageOut } from "../../wire/message.js";
@@ -15,16 +16,7 @@ const BacklogOut = closed(
 );
 const AttentionOut = closed(
   {
-    kind: Type.Enum([
-      "endpoint_failing",
-      "endpoint_disabled",
-      "key_blocked",
-      "deliveries_failed",
-      "messages_invalid",
-      "requests_rejected",
-      "outbox_refused",
-      "reconciliation_failed",
-    ]),
+    kind: Type.Enum(PROBLEM_KINDS),
     owner: nullable(OwnerOut),
     endpoint: nullable(closed({ id: Text, uid: NullableText, url: Text, kind: Text })),
     count: Count,

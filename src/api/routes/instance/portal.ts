@@ -1,8 +1,8 @@
 import type { FastifyReply } from "fastify";
 import { PortalExpiry, PortalInput, type PortalLink, SourcePortalInput } from "../../../access/portal.js";
-import { hasCode, invalid } from "../../../domain/errors.js";
 import { closed, Instant, maybe } from "../../../domain/schemas.js";
 import type { Hookwright } from "../../../hookwright.js";
+import { withApplication } from "../../../sending/inline-application.js";
 import { callOptions } from "../../auth.js";
 import { HttpError } from "../../errors.js";
 import type { Route } from "../../route.js";
@@ -29,14 +29,8 @@ export function portalRoutes(route: Route, { portal, apps }: Hookwright): void {
       const { application, ...input } = request.body;
       const app = request.params.owner_id;
       const access = (): Promise<PortalLink> => portal.access(app, input, callOptions(request));
-      const link = await access().catch(async (error: unknown) => {
-        if (!application || !hasCode(error, "not_found")) throw error;
-        if (application.uid !== app)
-          throw invalid(["application", "uid"], `must be ${JSON.stringify(app)}, the application in the path`);
-        await apps.getOrCreate(withThrottleRate(application));
-        return access();
-      });
-      return linkOut(reply, link);
+      const described = [{ application: application && withThrottleRate(application) }];
+      return linkOut(reply, await withApplication(apps, app, described, access, "in the path"));
     },
   });
 

@@ -15,6 +15,7 @@ import {
   NoContent,
   NullableText,
   pageOut,
+  pickFields,
   Text,
 } from "../../wire/shapes.js";
 import { BY_NUMBER, STATUS_OUT, StatusNumber, statusOut } from "../../wire/status.js";
@@ -52,24 +53,20 @@ type AttemptOut = Static<typeof AttemptOut>;
 export const RequestOut = closed({ method: NullableText, headers: Type.Record(Text, Text) });
 
 function attemptOut(attempt: Attempt, { with_content = true, with_msg = false }: ListQuery): AttemptOut {
-  const { id, endpointId, url, error, payloadBytes, statusCode } = attempt;
+  const { error, statusCode } = attempt;
   // Svix's SDKs drop `error`, so its message is also given as the response when no response came.
   const response = attempt.expunged ? "EXPUNGED" : statusCode === 0 && error ? error.message : attempt.response;
-  return {
-    id,
+  return pickFields(AttemptOut.properties, {
+    ...attempt,
     msgId: attempt.message.id,
-    endpointId,
-    url,
     ...statusOut(attempt.succeeded ? "delivered" : "failed"),
     triggerType: attempt.trigger === "manual" ? 1 : 0,
     timestamp: attempt.startedAt,
     responseStatusCode: statusCode,
     responseDurationMs: attempt.durationMs,
     response: with_content ? response : "",
-    error,
-    payloadBytes,
     msg: with_msg ? messageOut(attempt.message, false) : undefined,
-  };
+  });
 }
 
 async function listOut(

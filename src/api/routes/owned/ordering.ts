@@ -43,7 +43,7 @@ export function orderingRoutes(route: OwnedRoute, { deliveries }: OwnedResources
     response: { 204: NoContent },
     handler: (request) => {
       const { owner_id, msg_id, endpoint_id } = request.params;
-      return deliveries.skip(owner_id, msg_id, endpoint_id, {}, callOptions(request));
+      return deliveries.cancel(owner_id, msg_id, endpoint_id, callOptions(request));
     },
   });
 

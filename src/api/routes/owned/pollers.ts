@@ -14,7 +14,7 @@ import { SourceMessageOut } from "../../wire/source.js";
 const { eventType, ...SAME_NAME } = PollOptions.properties;
 const { headers, query, provenance, resourceKey, version } = SourceMessageOut.properties;
 
-const PolledMessageOut = closed(
+export const PolledMessageOut = closed(
   {
     ...MessageOut.properties,
     payloadBase64: Type.Optional(Type.String({ description: "The exact bytes, where payload cannot carry them." })),

@@ -7,7 +7,7 @@ import { callOptions } from "../../auth.js";
 import { shownApplication } from "../../portal/views.js";
 import type { Route } from "../../route.js";
 import { ApplicationIn, ApplicationOut, ApplicationPatch, applicationOut } from "../../wire/application.js";
-import { Flag, NoContent, pageOut, withThrottleRate } from "../../wire/shapes.js";
+import { Flag, NoContent, pageOut, pickFields, withThrottleRate } from "../../wire/shapes.js";
 
 const ListQuery = closed({
   ...ORDERED_PAGE_FIELDS,
@@ -26,9 +26,7 @@ export function applicationRoutes(route: Route, { apps }: Hookwright): void {
     response: { 200: pageOut(ApplicationOut) },
     handler: async ({ query }) => {
       const page = await apps.list({
-        limit: query.limit,
-        iterator: query.iterator,
-        order: query.order,
+        ...pickFields(ORDERED_PAGE_FIELDS, query),
         q: query.q,
         excludeWithNoEndpoints: query.exclude_apps_with_no_endpoints,
         excludeWithOnlyDisabledEndpoints: query.exclude_apps_with_disabled_endpoints,
