@@ -5,9 +5,8 @@ import { mapPage, type Page, pageRequest } from "../domain/paging.js";
 import { newlyRetired, outdated, type Version } from "../domain/routing/versions.js";
 import { closed, maybe, Name, ORDERED_PAGE_FIELDS, stringMap, text } from "../domain/schemas.js";
 import { checker, checkRef, defined } from "../domain/validation.js";
-import type { ContractCache } from "../engine/accepting/contract-cache.js";
-import type { Context } from "../engine/context.js";
 import type { EventTypeFields, EventTypeRecord, VersionsWrite } from "../store/shared/event-types/event-types.js";
+import type { SendingContext } from "./context.js";
 import { type ImportedTypes, OpenApiImport, readOpenApi } from "./contracts/openapi-import.js";
 import { checkSchemas, checkVersions, VersionsInput } from "./contracts/version-input.js";
 import { checkUnused, createVersionUsage, findVersion, type VersionUsage } from "./contracts/version-usage.js";
@@ -98,10 +97,6 @@ export interface EventTypes extends VersionUsage {
   importOpenapi(input: OpenApiImport, options?: CallOptions): Promise<ImportedTypes>;
 }
 
-interface EventTypeDeps extends Pick<Context, "store" | "clock" | "scripts"> {
-  catalogue: Pick<ContractCache, "refresh">;
-}
-
 export const DEFAULTS: EventTypeFields = {
   description: "",
   archived: false,
@@ -121,7 +116,7 @@ function present(record: EventTypeRecord): EventType {
   return { ...record, versions, createdAt: new Date(record.createdAt), updatedAt: new Date(record.updatedAt) };
 }
 
-export function createEventTypes({ store, clock, catalogue, scripts }: EventTypeDeps): EventTypes {
+export function createEventTypes({ store, clock, catalogue, scripts }: SendingContext): EventTypes {
   async function versionsOf(name: string, { versions }: EventTypeChanges): Promise<VersionsWrite | null> {
     if (versions === undefined) return null;
     const current = (await ifFound(store.eventTypes.get(name)))?.versions ?? [];

@@ -2,12 +2,10 @@ import { HookwrightError, hasCode, invalid, invalidInput } from "../domain/error
 import { type CallOptions, idempotencyFor } from "../domain/idempotency.js";
 import { parseTrace, type Trace, type TraceOptions } from "../domain/trace.js";
 import { checkRef } from "../domain/validation.js";
-import type { Acceptor } from "../engine/accepting/acceptor.js";
 import { SchemaViolation } from "../engine/accepting/contracts.js";
-import type { Context } from "../engine/context.js";
 import { type Message, presentMessage } from "../history/messages.js";
 import type { NewMessage } from "../store/accepting.js";
-import type { Applications } from "./applications.js";
+import type { SendingContext } from "./context.js";
 import { checkEvent, type Prepared, toMessage } from "./event.js";
 import { withApplication } from "./inline-application.js";
 
@@ -22,12 +20,6 @@ export interface PublishOptions extends CallOptions, TraceOptions {
 export interface Publisher {
   publish(app: string, event: unknown, options?: PublishOptions): Promise<Message>;
   publishBatch(app: string, events: readonly unknown[], options?: PublishOptions): Promise<Message[]>;
-}
-
-interface PublisherDeps extends Pick<Context, "clock" | "newId" | "diagnostics"> {
-  acceptor: Pick<Acceptor, "accept">;
-  apps: Pick<Applications, "getOrCreate">;
-  maxPayloadBytes: number;
 }
 
 /**
@@ -84,8 +76,8 @@ export function eachOfBatch<T>(events: readonly unknown[], convert: (event: unkn
   });
 }
 
-export function createPublisher(deps: PublisherDeps): Publisher {
-  const { acceptor, apps, clock, newId, diagnostics, maxPayloadBytes } = deps;
+export function createPublisher(context: SendingContext): Publisher {
+  const { acceptor, apps, clock, newId, diagnostics, maxPayloadBytes } = context;
 
   function prepare(input: unknown, now: number, trace: Trace | null): Prepared {
     const event = checkEvent(input);
@@ -93,11 +85,6 @@ export function createPublisher(deps: PublisherDeps): Publisher {
       message: toMessage(event, newId("msg", now), now, maxPayloadBytes, trace),
       application: event.application,
     };
-  }
-
-  function announced(refusal: unknown): unknown {
-    diagnostics.announceError("app", refusal);
-    return refusal;
   }
 
   async function store(
@@ -122,7 +109,8 @@ export function createPublisher(deps: PublisherDeps): Publisher {
       try {
         return (await store("publish", app, [prepare(event, now, parseTrace(options))], now, options))[0] as Message;
       } catch (error) {
-        throw announced(error);
+        diagnostics.announceError("app", error);
+        throw error;
       }
     },
 
@@ -142,7 +130,9 @@ export function createPublisher(deps: PublisherDeps): Publisher {
       try {
         return await store("publishBatch", app, eachOfBatch(events, distinct), now, options);
       } catch (error) {
-        throw announced(error instanceof SchemaViolation ? withinBatch(error.index, error) : error);
+        const refusal = error instanceof SchemaViolation ? withinBatch(error.index, error) : error;
+        diagnostics.announceError("app", refusal);
+        throw refusal;
       }
     },
   };

@@ -1,15 +1,13 @@
 import { MAX_CAP_WHILE_SLOW } from "../domain/attempts/endpoint-health.js";
 import type { EndpointRules } from "../endpoints/draft.js";
 import type { Endpoints } from "../endpoints/endpoints.js";
-import type { Acceptor } from "../engine/accepting/acceptor.js";
-import type { ContractCache } from "../engine/accepting/contract-cache.js";
 import type { Context } from "../engine/context.js";
 import type { DeliveryDefaults } from "../engine/scheduling/lane.js";
 import { presentStored, type StoredMessage } from "../history/messages.js";
 import { createOwnedResources, type OwnedResources } from "../history/resources.js";
-import type { Logger } from "../runtime/logger.js";
 import type { Loop } from "../runtime/loop.js";
 import { type Applications, createApplications } from "./applications.js";
+import type { SendingContext } from "./context.js";
 import { createExamples, type Examples } from "./contracts/examples.js";
 import { createEventTypes, type EventTypes } from "./event-types.js";
 import { createEnlister, type Enlister } from "./outbox/enlist.js";
@@ -32,12 +30,9 @@ export interface Sending extends OwnedResources<StoredMessage> {
   relay: Relay;
 }
 
-interface SendingDeps {
-  acceptor: Acceptor;
-  catalogue: ContractCache;
+interface SendingDeps extends Pick<SendingContext, "acceptor" | "catalogue" | "log"> {
   taskLoop: Pick<Loop, "wake">;
   pruner: Pick<Loop, "wake">;
-  log: Logger;
   settings: Omit<EndpointRules, "kind"> & DeliveryDefaults & { maxPayloadBytes: number };
 }
 
@@ -65,7 +60,7 @@ export function createSending(context: Context, deps: SendingDeps): Sending {
     eventTypes: createEventTypes(shared),
     outbox: createOutbox(context),
     publisher: createPublisher(shared),
-    enlister: createEnlister(context, maxPayloadBytes, catalogue),
+    enlister: createEnlister(shared),
     relay,
   };
 }

@@ -9,9 +9,9 @@ import { pinnedIndex } from "../../domain/routing/versions.js";
 import { closed, maybe, Name } from "../../domain/schemas.js";
 import { checker, checkRef } from "../../domain/validation.js";
 import { findOwner } from "../../endpoints/lookup.js";
-import { type Acceptor, MAX_REROUTES } from "../../engine/accepting/acceptor.js";
-import type { Context } from "../../engine/context.js";
+import { MAX_REROUTES } from "../../engine/accepting/acceptor.js";
 import { type Message, presentMessage } from "../../history/messages.js";
+import type { SendingContext } from "../context.js";
 import { toMessage } from "../event.js";
 import { examplesIn, sampleOf } from "./sample.js";
 
@@ -37,13 +37,8 @@ export interface Examples {
   sendExample(app: string, endpoint: string, example: ExampleInput, options?: CallOptions): Promise<Message>;
 }
 
-interface ExampleDeps extends Pick<Context, "kind" | "store" | "clock" | "newId"> {
-  acceptor: Pick<Acceptor, "acceptAlong">;
-  maxPayloadBytes: number;
-}
-
-export function createExamples(deps: ExampleDeps): Examples {
-  const { store, clock, newId, acceptor, maxPayloadBytes } = deps;
+export function createExamples(context: SendingContext): Examples {
+  const { store, clock, newId, acceptor, maxPayloadBytes } = context;
 
   /** Chooses or makes the example in the endpoint's own version, so that it needs no downgrade. */
   async function exampleFor(
@@ -69,7 +64,7 @@ export function createExamples(deps: ExampleDeps): Examples {
         JSON.stringify(example),
       ]);
       for (let tries = 0; tries < MAX_REROUTES; tries++) {
-        const owner = await findOwner(deps, app);
+        const owner = await findOwner(context, app);
         const endpoint = await store.endpoints.get(owner.key, checkRef("endpoint", ref));
         if (endpoint.disabledReason !== null)
           throw new HookwrightError(

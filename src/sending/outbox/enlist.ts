@@ -1,11 +1,10 @@
 import { invalid } from "../../domain/errors.js";
 import { parseTrace, type TraceOptions } from "../../domain/trace.js";
-import type { ContractCache } from "../../engine/accepting/contract-cache.js";
 import type { Contracts, SchemaViolation } from "../../engine/accepting/contracts.js";
-import type { Context } from "../../engine/context.js";
 import { within } from "../../runtime/deadline.js";
 import type { NewMessage } from "../../store/accepting.js";
 import type { OutboxValues, SqliteTransaction, Transaction } from "../../store/caller-transactions.js";
+import type { SendingContext } from "../context.js";
 import { checkEvent, toMessage } from "../event.js";
 import { eachOfBatch, withinBatch } from "../publisher.js";
 import { toRow } from "./rows.js";
@@ -56,11 +55,7 @@ function transactionOf<Tx>(options: { tx: Tx }): Tx {
   return options.tx;
 }
 
-export function createEnlister(
-  { store, clock, newId }: Pick<Context, "store" | "clock" | "newId">,
-  maxPayloadBytes: number,
-  catalogue: ContractCache,
-): Enlister {
+export function createEnlister({ store, clock, newId, catalogue, maxPayloadBytes }: SendingContext): Enlister {
   function prepare(app: string, input: unknown, options: TraceOptions | undefined): Entry {
     const [event, now] = [checkEvent(input), clock.now()];
     const message = toMessage(event, newId("msg", now), now, maxPayloadBytes);

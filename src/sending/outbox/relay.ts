@@ -3,8 +3,9 @@ import { MIB, SECOND } from "../../domain/quantities.js";
 import type { OwnerRecord } from "../../domain/records.js";
 import { within } from "../../runtime/deadline.js";
 import { LeaderLease } from "../../runtime/leader-lease.js";
-import { Loop } from "../../runtime/loop.js";
-import { createRelayer, type RelayDeps } from "./relaying.js";
+import { type BackgroundJob, Loop } from "../../runtime/loop.js";
+import type { SendingContext } from "../context.js";
+import { createRelayer } from "./relaying.js";
 
 // The store notifies the relay when a row may have arrived. The relay also polls, so a lost notification only delays a
 // row.
@@ -18,10 +19,7 @@ const SLOW_MS = 500;
 const BATCH = { limit: 500, maxBytes: 8 * MIB };
 const PEEK = { limit: 1, maxBytes: 1, maxDataBytes: 0 };
 
-export interface Relay {
-  loop: Loop;
-  release(): Promise<void>;
-  hasWork(): Promise<boolean>;
+export interface Relay extends BackgroundJob {
   /** Resolves when each row that the application committed before this call has become a message or been refused. */
   catchUp(owner: OwnerRecord): Promise<void>;
 }
@@ -33,9 +31,9 @@ const namesOf = ({ id, uid }: OwnerRecord): string[] => (uid === null ? [id] : [
  * order, so the relay keeps no cursor and takes whatever is visible. The leader lease only saves duplicate work:
  * `catchUp` relays without it, in any process.
  */
-export function createRelay(deps: RelayDeps): Relay {
-  const { store, clock, log, maxPayloadBytes } = deps;
-  const relay = createRelayer(deps);
+export function createRelay(context: SendingContext): Relay {
+  const { store, clock, log, maxPayloadBytes } = context;
+  const relay = createRelayer(context);
   const batch = { ...BATCH, maxDataBytes: maxPayloadBytes };
   const lease = new LeaderLease(store.leaderLeases, clock, "relay", SECOND);
   const underWay = new Map<OwnerRecord, Promise<void>>();

@@ -1,11 +1,7 @@
 import { type ErrorCode, HookwrightError, hasCode, messageOf, storable } from "../../domain/errors.js";
 import type { OwnerRecord } from "../../domain/records.js";
-import type { Acceptor } from "../../engine/accepting/acceptor.js";
-import type { ContractCache } from "../../engine/accepting/contract-cache.js";
-import type { Context } from "../../engine/context.js";
-import type { Logger } from "../../runtime/logger.js";
 import type { OutboxRow } from "../../store/shared/outbox/outbox.js";
-import type { Applications } from "../applications.js";
+import type { SendingContext } from "../context.js";
 import type { Prepared } from "../event.js";
 import { withApplication } from "../inline-application.js";
 import { refusalOfRepeat } from "./repeats.js";
@@ -15,14 +11,6 @@ const MAX_REASON = 1000;
 
 /** These errors are not the row's fault, so the row stays in the outbox to be tried again. */
 const TRANSIENT = new Set<ErrorCode>(["store_unavailable", "overloaded", "closed"]);
-
-export interface RelayDeps extends Pick<Context, "store" | "clock" | "newId" | "diagnostics"> {
-  acceptor: Pick<Acceptor, "accept">;
-  catalogue: Pick<ContractCache, "fresh">;
-  apps: Pick<Applications, "getOrCreate">;
-  log: Logger;
-  maxPayloadBytes: number;
-}
 
 type Parsed = Prepared & { app: string; key: number };
 type Group = { owner: OwnerRecord; rows: Parsed[] };
@@ -41,13 +29,13 @@ export interface Relaying {
  * Turns outbox rows into messages. The commit that stores a message also deletes its row, so no row is relayed twice.
  * Two processes may relay at the same time: each goes in the rows' order, and skips only what the other has stored.
  */
-export function createRelayer(deps: RelayDeps): (rows: OutboxRow[]) => Promise<Relaying[]> {
-  const { store, clock, newId, acceptor, catalogue, apps, log, maxPayloadBytes } = deps;
+export function createRelayer(context: SendingContext): (rows: OutboxRow[]) => Promise<Relaying[]> {
+  const { store, clock, newId, acceptor, catalogue, apps, log, maxPayloadBytes } = context;
 
   async function refuse(key: number, error: unknown): Promise<void> {
     if (isTransient(error)) throw error;
     await store.outbox.refuse(key, storable(messageOf(error), MAX_REASON), clock.now());
-    deps.diagnostics.announceError("app", error);
+    context.diagnostics.announceError("app", error);
     // The log leaves out the reason, because it may quote the row's data.
     log.warn({ row: key }, "an outbox row was refused");
   }

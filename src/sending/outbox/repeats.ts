@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { HookwrightError, hasCode } from "../../domain/errors.js";
+import { HookwrightError, ifFound } from "../../domain/errors.js";
 import type { MessageContent, MessageRecord, OwnerRecord } from "../../domain/records.js";
 import type { NewMessage } from "../../store/accepting.js";
 import type { Store } from "../../store/store.js";
@@ -31,12 +31,8 @@ export async function refusalOfRepeat(
   message: NewMessage,
 ): Promise<HookwrightError | undefined> {
   const taken = `The eventId "${message.eventId}" was already published`;
-  try {
-    const first = await messages.get(owner.key, message.eventId as string, true);
-    const how = difference(first, message);
-    return how === undefined ? undefined : new HookwrightError("conflict", `${taken} as ${first.id}, ${how}.`);
-  } catch (error) {
-    if (!hasCode(error, "not_found")) throw error;
-    return new HookwrightError("conflict", `${taken}, as a message that is no longer stored to compare.`);
-  }
+  const first = await ifFound(messages.get(owner.key, message.eventId as string, true));
+  if (!first) return new HookwrightError("conflict", `${taken}, as a message that is no longer stored to compare.`);
+  const how = difference(first, message);
+  return how === undefined ? undefined : new HookwrightError("conflict", `${taken} as ${first.id}, ${how}.`);
 }
