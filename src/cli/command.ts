@@ -10,7 +10,8 @@ export interface CommandInput<Flags = object> {
   args: string[];
 }
 
-type Action<Flags> = (call: CommandInput<Flags>) => Promise<Exit>;
+/** An action throws if it cannot do its work. Only one that may have bad news returns an exit code. */
+type Action<Flags> = (call: CommandInput<Flags>) => Promise<Exit> | Promise<void>;
 
 interface Help {
   /** Example command lines. `hookwright` is put in front of each one that does not already contain it. */

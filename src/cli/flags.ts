@@ -1,7 +1,8 @@
 import { type Command, Option } from "commander";
-import { hasCode, messageOf } from "../domain/errors.js";
+import { hasCode } from "../domain/errors.js";
 import { DEFAULTS, type Options, settingError } from "../settings.js";
 import { type Environment, loadEnvironment } from "./environment.js";
+import { parseFlag } from "./parsers.js";
 
 /** Each of these settings is both a flag and an environment variable. One without a `value` is a switch. */
 const FLAGS = {
@@ -106,11 +107,7 @@ export class Given {
   }
 
   read<T>(name: SettingName, parse: (text: string) => T): T {
-    try {
-      return parse(this.text(name) ?? String(FALLBACKS[name]));
-    } catch (error) {
-      throw settingError(this.#nameOf(name), messageOf(error));
-    }
+    return parseFlag(this.#nameOf(name), () => parse(this.text(name) ?? String(FALLBACKS[name])));
   }
 
   optional<T>(name: SettingName, parse: (text: string) => T): T | undefined {

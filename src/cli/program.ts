@@ -50,7 +50,7 @@ export async function run(argv: readonly string[], host: Host): Promise<Exit> {
         terminal = new Terminal(host, flags.json === true);
         const given = new Given(flags, host.env);
         const action = await load();
-        exit = await action({ given, terminal, flags: flags as never, args: command.args });
+        exit = (await action({ given, terminal, flags: flags as never, args: command.args })) ?? EXIT.ok;
       });
   };
   for (const add of [serverCommands, remoteCommands, signingCommands, maintenanceCommands]) add(program, define);

@@ -10,7 +10,6 @@ import { createLog } from "../../runtime/log.js";
 import type { CommandInput } from "../command.js";
 import { parsePort } from "../parsers.js";
 import { listen } from "../server/serve.js";
-import { EXIT, type Exit } from "../terminal.js";
 import { createEventTypes } from "./event-types.js";
 import { BRANDING, createApplications, createSources } from "./owners.js";
 import { resolveExample, startReceivers } from "./receivers.js";
@@ -27,7 +26,7 @@ function eventsAt(time: number): number {
   return Math.round(6 - 3 * Math.cos((2 * Math.PI * (new Date(time).getHours() - 3)) / 24)) + randomInt(3);
 }
 
-export async function demo({ given, terminal, flags: { history } }: CommandInput<{ history: boolean }>): Promise<Exit> {
+export async function demo({ given, terminal, flags: { history } }: CommandInput<{ history: boolean }>): Promise<void> {
   const port = given.read("port", parsePort);
   const signal = terminal.host.trapStop();
   if (!terminal.json) terminal.note("Setting up the demo…");
@@ -59,8 +58,7 @@ export async function demo({ given, terminal, flags: { history } }: CommandInput
     await createApplications(hooks, receivers);
     await createSources(hooks, receivers);
     const { token } = await hooks.tokens.create({ name: "demo" });
-    const headers = { authorization: `Bearer ${token}` };
-    await api.inject({ method: "PUT", url: "/api/v1/branding", headers, payload: BRANDING });
+    await hooks.branding.set(BRANDING);
 
     const traffic = new Traffic(hooks, clock);
     await hooks.start();
@@ -95,7 +93,6 @@ export async function demo({ given, terminal, flags: { history } }: CommandInput
       // Errors are ignored, because the visitor may have deleted the application or the endpoint that an event is for.
       await Promise.allSettled([traffic.one(), traffic.poll()]);
     }
-    return EXIT.ok;
   } finally {
     await close();
   }

@@ -37,7 +37,7 @@ export class Traffic {
 
   /** Reads a page as the poller's consumer would. */
   async poll(): Promise<void> {
-    const options = { limit: 250, ...(this.#iterator && { iterator: this.#iterator }) };
+    const options = { limit: 250, iterator: this.#iterator };
     this.#iterator = (await this.#hooks.pollers.consumerPoll("acme", "warehouse", "loader", options)).iterator;
   }
 

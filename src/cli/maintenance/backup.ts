@@ -5,9 +5,8 @@ import { keyFileOf } from "../../store/sqlite/key-file.js";
 import { backUp } from "../../store/sqlite/maintenance/backup.js";
 import type { CommandInput } from "../command.js";
 import { existing, locate } from "../database.js";
-import { EXIT, type Exit } from "../terminal.js";
 
-export async function backup({ given, terminal, args: [file = ""] }: CommandInput): Promise<Exit> {
+export async function backup({ given, terminal, args: [file = ""] }: CommandInput): Promise<void> {
   const [location, destination] = [existing(locate(given)), resolve(file)];
   if (location.kind !== "sqlite")
     throw settingError(
@@ -22,5 +21,4 @@ export async function backup({ given, terminal, args: [file = ""] }: CommandInpu
     `Wrote ${destination}`,
     `It cannot be opened without ${keyFile ? `the key file, ${keyFile}` : "HOOKWRIGHT_ENCRYPTION_KEY"}. Back that up too, in another place.`,
   ]);
-  return EXIT.ok;
 }

@@ -7,9 +7,8 @@ import type { CommandInput } from "../command.js";
 import { existing, givenKey, shown } from "../database.js";
 import { parseFlag } from "../parsers.js";
 import { progressBar } from "../progress.js";
-import { EXIT, type Exit } from "../terminal.js";
 
-export async function copy({ given, terminal, flags }: CommandInput<{ from: string; to: string }>): Promise<Exit> {
+export async function copy({ given, terminal, flags }: CommandInput<{ from: string; to: string }>): Promise<void> {
   const from = existing(
     parseFlag("--from", () => parseDatabase(flags.from)),
     "--from",
@@ -32,7 +31,6 @@ export async function copy({ given, terminal, flags }: CommandInput<{ from: stri
       `Start every node with ${keyFile ? `HOOKWRIGHT_ENCRYPTION_KEY set to the contents of ${keyFile}` : "the same HOOKWRIGHT_ENCRYPTION_KEY"}.`,
       "Do not serve the SQLite file again: what is pending in it would be sent twice.",
     ]);
-    return EXIT.ok;
   } finally {
     source.close();
   }

@@ -3,20 +3,18 @@ import { FORMAT } from "../../store/formats.js";
 import { connectStore } from "../../store/open.js";
 import type { CommandInput } from "../command.js";
 import { locate, shown } from "../database.js";
-import { EXIT, type Exit } from "../terminal.js";
 
-type MigrateCall = CommandInput<{ print?: true; fromFormat: string }>;
+type MigrateInput = CommandInput<{ print?: true; fromFormat: string }>;
 
-export async function migrate(call: MigrateCall): Promise<Exit> {
+export async function migrate(call: MigrateInput): Promise<void> {
   if (call.flags.print) return printMigration(call);
   const location = locate(call.given);
   await (await connectStore(location, true)).close();
   await call.terminal.result({ database: shown(location), upToDate: true }, [`${shown(location)} is up to date.`]);
-  return EXIT.ok;
 }
 
 /** Prints the SQL without connecting to anything. `--database` only chooses the dialect. */
-async function printMigration({ given, terminal, flags: { fromFormat } }: MigrateCall): Promise<Exit> {
+async function printMigration({ given, terminal, flags: { fromFormat } }: MigrateInput): Promise<void> {
   const sqlite = locate(given).kind === "sqlite";
   const { migrationSql } = await (sqlite
     ? import("../../store/sqlite/schema.js")
@@ -29,5 +27,4 @@ async function printMigration({ given, terminal, flags: { fromFormat } }: Migrat
     `-- Hookwright's tables for ${sqlite ? "SQLite" : "PostgreSQL"}, from format ${fromFormat} to ${FORMAT}.`,
     ...sql.split("\n"),
   ]);
-  return EXIT.ok;
 }

@@ -6,9 +6,9 @@ import { openStore } from "../../store/open.js";
 import { adoptStagedKey, discardStagedKey, keyFileOf, stageKey } from "../../store/sqlite/key-file.js";
 import type { CommandInput } from "../command.js";
 import { existing, givenKey, locate } from "../database.js";
-import { EXIT, type Exit, some } from "../terminal.js";
+import { some } from "../terminal.js";
 
-export async function rekey({ given, terminal }: CommandInput): Promise<Exit> {
+export async function rekey({ given, terminal }: CommandInput): Promise<void> {
   const location = existing(locate(given));
   const [current, wanted] = [givenKey(given, "encryptionKey"), givenKey(given, "newEncryptionKey")];
   const besidePath = location.kind === "sqlite" && !current ? location.path : undefined;
@@ -38,7 +38,6 @@ export async function rekey({ given, terminal }: CommandInput): Promise<Exit> {
         ? `The new key is in ${keyFile}. The old one, which earlier backups need, is in ${oldKeyFile}`
         : "Set HOOKWRIGHT_ENCRYPTION_KEY to the new key everywhere. Earlier backups need the old one.",
     ]);
-    return EXIT.ok;
   } finally {
     await store.close();
   }

@@ -6,9 +6,8 @@ import { keyBeside } from "../../store/sqlite/key-file.js";
 import { restoreTo } from "../../store/sqlite/restore.js";
 import type { CommandInput } from "../command.js";
 import { existing, givenKey, locate } from "../database.js";
-import { EXIT, type Exit } from "../terminal.js";
 
-export async function restore({ given, terminal, args: [file = ""] }: CommandInput): Promise<Exit> {
+export async function restore({ given, terminal, args: [file = ""] }: CommandInput): Promise<void> {
   const [location, backup, key] = [locate(given), resolve(file), givenKey(given, "encryptionKey")];
   if (location.kind !== "sqlite")
     throw settingError("--database", "restore is for SQLite. For PostgreSQL, use pg_restore");
@@ -24,5 +23,4 @@ export async function restore({ given, terminal, args: [file = ""] }: CommandInp
     ...(replaced ? [`The database that was there, with all that came after the backup, is now ${replaced}`] : []),
     "What was pending at the time of the backup will be sent again.",
   ]);
-  return EXIT.ok;
 }

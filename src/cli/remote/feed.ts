@@ -1,21 +1,14 @@
 import { hash } from "node:crypto";
+import type { Static } from "typebox";
+import type { PolledMessageOut } from "../../api/routes/owned/pollers.js";
 import { membersOf } from "../../domain/json/json-text.js";
-import type { PolledMessage } from "../../index.js";
 import { CommandError } from "../terminal.js";
 import { type Owner, pathOf, segment } from "./owner.js";
-import { isNotFound, Refusal, type Server } from "./server.js";
+import { type Server, unlessRefused, type Wire } from "./server.js";
 
 const UID = "cli-listen";
 
-interface Polled extends Pick<PolledMessage, "id" | "eventId" | SourceField> {
-  eventType: string;
-  timestamp: string;
-  contentType: string;
-  expired: boolean;
-}
-
-type SourceField = "headers" | "query" | "provenance" | "resourceKey" | "version";
-type OnTheWire = Polled & { format: string; payload: unknown; payloadBase64?: string };
+type Polled = Wire<Static<typeof PolledMessageOut>>;
 
 export interface FeedEvent extends Polled {
   /** The bytes that a webhook would carry. */
@@ -31,7 +24,7 @@ export function pollerUid(eventTypes: string[] | undefined): string {
   return eventTypes ? `${UID}-${hash("sha256", eventTypes.toSorted().join()).slice(0, 8)}` : UID;
 }
 
-function toEvent(polled: OnTheWire, json: string): FeedEvent {
+function toEvent(polled: Polled, json: string): FeedEvent {
   const { format, payload, payloadBase64 } = polled;
   const text = format === "raw" && !polled.expired ? String(payload) : (membersOf(json).get("payload") as string);
   return {
@@ -64,16 +57,13 @@ export async function openFeed(
 ): Promise<Feed> {
   const [base, uid] = [pathOf(owner), pollerUid(eventTypes)];
   const path = `${base}/poller/${uid}/consumer/${segment(consumer)}`;
-  const found = await server
-    .call<{ kind: string; createdAt: string }>("GET", `${base}/endpoint/${uid}`)
-    .catch((error: unknown) => (isNotFound(error) ? undefined : Promise.reject(error)));
+  type Poller = { kind: string; createdAt: string };
+  const found = await unlessRefused("not_found", server.call<Poller>("GET", `${base}/endpoint/${uid}`));
   if (found && found.json.kind !== "poller") throw new CommandError("conflict", `The endpoint ${uid} is not a poller.`);
   if (!found) {
     const description = "Made by hookwright listen. It keeps events until they are read.";
     // A conflict means that another listener has just created the poller.
-    await server
-      .post(`${base}/endpoint`, { uid, kind: "poller", description, eventTypes })
-      .catch((error: unknown) => (error instanceof Refusal && error.code === "conflict") || Promise.reject(error));
+    await unlessRefused("conflict", server.post(`${base}/endpoint`, { uid, kind: "poller", description, eventTypes }));
   }
   // A consumer that the server does not know starts at the present. That is read from the server, whose clock may be
   // behind ours.
@@ -84,7 +74,7 @@ export async function openFeed(
     seek: async (after) => (await server.post<{ iterator: string }>(`${path}/seek`, { after })).iterator,
     async read(iterator, limit, wait, signal) {
       const query = { iterator, limit, wait, after: iterator === undefined ? present : undefined };
-      type Page = { data: OnTheWire[]; iterator: string };
+      type Page = { data: Polled[]; iterator: string };
       const { json, text } = await server.callOnce<Page>("GET", path, { query, signal });
       const texts = [...membersOf(membersOf(text).get("data") as string).values()];
       const events = json.data.map((polled, index) => toEvent(polled, texts[index] as string));

@@ -5,7 +5,7 @@ import { DAY, HOUR, MINUTE, SECOND } from "../../domain/quantities.js";
 import type { Endpoint as LibraryEndpoint } from "../../index.js";
 import { excerpt } from "../terminal.js";
 import { type FoundMessage, labelOf, pathOf } from "./owner.js";
-import type { Server, Wire } from "./server.js";
+import type { Listed, Server, Wire } from "./server.js";
 
 const MAX_DELIVERIES = 250;
 const MAX_ATTEMPTS = 250;
@@ -50,15 +50,12 @@ const endpointOf = ({ id, uid, kind, url, paused, disabled }: Endpoint): Endpoin
 
 export const nameOf = ({ id, uid }: Pick<Endpoint, "id" | "uid">): string => uid ?? id;
 
-export function deliveriesOf(
-  server: Server,
-  { id, owner }: FoundMessage,
-): Promise<{ items: Delivery[]; more: boolean }> {
+export function deliveriesOf(server: Server, { id, owner }: FoundMessage): Promise<Listed<Delivery>> {
   return server.list<Delivery>(`${pathOf(owner)}/msg/${id}/endpoint`, MAX_DELIVERIES);
 }
 
 /** Lists a message's attempts, newest first. */
-export function attemptsOf(server: Server, { id, owner }: FoundMessage): Promise<{ items: Attempt[]; more: boolean }> {
+export function attemptsOf(server: Server, { id, owner }: FoundMessage): Promise<Listed<Attempt>> {
   return server.list<Attempt>(`${pathOf(owner)}/attempt/msg/${id}`, MAX_ATTEMPTS);
 }
 

@@ -1,5 +1,5 @@
 import { settingError } from "../../settings.js";
-import { isNotFound, type Server } from "./server.js";
+import { type Server, unlessRefused } from "./server.js";
 
 const MAX_MATCHES = 10;
 
@@ -60,10 +60,7 @@ export async function findMessages(server: Server, ref: string, flags: OwnerFlag
   if (!owner) return (await server.list<FoundMessage>("/api/v1/msg", MAX_MATCHES, { q: ref })).items;
   // The owner is read first, so that a misspelt owner does not look like a missing message.
   await server.get(pathOf(owner));
-  try {
-    return [{ ...(await server.get<FoundMessage>(`${pathOf(owner)}/msg/${path}`, { with_content: false })), owner }];
-  } catch (error) {
-    if (isNotFound(error)) return [];
-    throw error;
-  }
+  const reading = server.get<FoundMessage>(`${pathOf(owner)}/msg/${path}`, { with_content: false });
+  const message = await unlessRefused("not_found", reading);
+  return message ? [{ ...message, owner }] : [];
 }

@@ -52,7 +52,8 @@ async function enableIfAsked(
   endpoint: Endpoint,
 ): Promise<void> {
   if (!endpoint.disabled) return;
-  if (flags.enable) await server.patch(endpointPathOf(owner, endpoint.id), { disabled: false });
+  const body = JSON.stringify({ disabled: false });
+  if (flags.enable) await server.call("PATCH", endpointPathOf(owner, endpoint.id), { body });
   terminal.note(
     `The endpoint ${nameOf(endpoint)} ${flags.enable ? "is enabled again." : "is disabled. Add --enable to enable it."}`,
   );

@@ -11,7 +11,7 @@ import { flagOf } from "../flags.js";
 import { nameOfInput, readText } from "../input.js";
 import { parseFlag } from "../parsers.js";
 import { progressBar } from "../progress.js";
-import { CommandError, EXIT, type Exit, some } from "../terminal.js";
+import { CommandError, some } from "../terminal.js";
 import { checkedItem, type Item, splitItems } from "./json-items.js";
 import { pathOf } from "./owner.js";
 import { isTransient, Refusal, Server } from "./server.js";
@@ -92,7 +92,7 @@ function located(error: unknown, batch: Item[]): string {
   return index === undefined ? reason : `${batch[Number(index)]?.place}: ${reason.slice(whole.length)}`;
 }
 
-export async function send(call: CommandInput<SendFlags>): Promise<Exit> {
+export async function send(call: CommandInput<SendFlags>): Promise<void> {
   const { terminal, flags } = call;
   const { app, idempotencyKey = randomUUID() } = flags;
   const stray = flags.type === undefined && NEED_TYPE.find((name) => name in flags);
@@ -104,11 +104,10 @@ export async function send(call: CommandInput<SendFlags>): Promise<Exit> {
   if (!server) {
     await terminal.print(messages.map(({ text }) => text.replace(/\s+/g, (gap) => (/[\r\n\t]/.test(gap) ? " " : gap))));
     terminal.note(`This was a dry run: ${some(messages.length, "message")} would be sent.`);
-    return EXIT.ok;
+    return;
   }
 
-  // This cheap request finds a wrong address or token early. Once the server has answered, transient errors are
-  // retried.
+  // This cheap request finds a wrong address early. Once the server has answered, transient errors are retried.
   await server.get("/api/v1/egress-ips");
   const batches = inBatches(messages);
   const resume = `run it again with --idempotency-key ${idempotencyKey}`;
@@ -137,5 +136,4 @@ export async function send(call: CommandInput<SendFlags>): Promise<Exit> {
   await terminal.result({ sent: ids.length, ids, idempotencyKey }, [
     `Sent ${ids.length === 1 ? ids[0] : `${ids.length} messages`} to ${app}.`,
   ]);
-  return EXIT.ok;
 }

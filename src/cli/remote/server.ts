@@ -20,6 +20,9 @@ const RETRY_AFTER_MS = [200, 1000, 3000];
 /** A value as it reads after a trip through JSON, which turns times into text. */
 export type Wire<Value> = Value extends Date ? string : { [Name in keyof Value]: Wire<Value[Name]> };
 
+/** The start of a list, and whether it has more items than these. */
+export type Listed<Item> = { items: Item[]; more: boolean };
+
 type Query = Record<string, string | number | boolean | null | undefined>;
 
 interface Request {
@@ -47,7 +50,12 @@ export function isTransient(error: unknown): error is CommandError {
   return error instanceof CommandError && error.code === "unreachable";
 }
 
-export const isNotFound = (error: unknown): boolean => error instanceof Refusal && error.code === "not_found";
+/** Resolves to undefined if the server refuses the request with this code. Any other error is thrown. */
+export function unlessRefused<T>(code: string, request: Promise<T>): Promise<T | undefined> {
+  return request.catch((error) =>
+    error instanceof Refusal && error.code === code ? undefined : Promise.reject(error),
+  );
+}
 
 /** Finds the admin token. The token in the file is for this machine's server, so it is never sent to another host. */
 function findToken(given: Given, url: string): [token: string, from: string] {
@@ -87,12 +95,8 @@ export class Server {
     return (await this.call<T>("POST", path, { body: JSON.stringify(body) })).json;
   }
 
-  async patch(path: string, body: object): Promise<void> {
-    await this.call("PATCH", path, { body: JSON.stringify(body) });
-  }
-
   /** Reads the first `max` items of a list, from at most 1,000 pages. */
-  async list<T>(path: string, max: number, query: Query = {}): Promise<{ items: T[]; more: boolean }> {
+  async list<T>(path: string, max: number, query: Query = {}): Promise<Listed<T>> {
     const items: T[] = [];
     let page: Page<T> | undefined;
     for (let pages = 0; pages < 1000 && items.length < max && !page?.done; pages++) {
@@ -108,13 +112,13 @@ export class Server {
   }
 
   /** Makes a request, and retries it after a transient error. The idempotency key makes that safe. */
-  async call<T>(method: string, path: string, request: Request = {}): Promise<Reply & { json: T }> {
+  async call<T>(method: string, path: string, request: Omit<Request, "signal"> = {}): Promise<Reply & { json: T }> {
     const keyed = { idempotencyKey: randomUUID(), ...request };
     for (const waitMs of this.#seen ? RETRY_AFTER_MS : []) {
       try {
         return await this.callOnce(method, path, keyed);
       } catch (error) {
-        if (!isTransient(error) || request.signal?.aborted) throw error;
+        if (!isTransient(error)) throw error;
         await sleep(waitMs);
       }
     }

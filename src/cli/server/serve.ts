@@ -13,7 +13,6 @@ import { oneOf, settingError } from "../../settings.js";
 import type { CommandInput } from "../command.js";
 import { locate, shown } from "../database.js";
 import { parseHeaderWord, parsePort } from "../parsers.js";
-import { EXIT, type Exit } from "../terminal.js";
 import { ensureToken } from "./first-token.js";
 
 // Requests get this long to finish at a stop. With the library's five seconds for deliveries, that is under Docker's ten.
@@ -63,7 +62,7 @@ Every route is described at ${url}/api/v1/openapi.json
 ${loopbackHint ? "Endpoints must be public and use HTTPS. To deliver to this machine, add --allow-network 127.0.0.1\n" : ""}`;
 }
 
-export async function serve({ given, terminal, flags }: CommandInput<{ database?: string }>): Promise<Exit> {
+export async function serve({ given, terminal, flags }: CommandInput<{ database?: string }>): Promise<void> {
   // A server carries on if nobody reads its output.
   const say = (text: string): Promise<void> => terminal.print(terminal.json ? [] : text.split("\n")).catch(() => {});
   const host = given.read("host", parseHost);
@@ -116,5 +115,4 @@ export async function serve({ given, terminal, flags }: CommandInput<{ database?
     clearTimeout(cutOff);
     await hooks.close();
   }
-  return EXIT.ok;
 }

@@ -4,20 +4,18 @@ import { DEFAULTS, settingError } from "../../settings.js";
 import type { CommandInput } from "../command.js";
 import { existing, isMissing, locate, shown } from "../database.js";
 import type { Given } from "../flags.js";
-import { EXIT, type Exit } from "../terminal.js";
 
-async function withTokens(given: Given, use: (tokens: Tokens) => Promise<void>): Promise<Exit> {
+async function withTokens(given: Given, use: (tokens: Tokens) => Promise<void>): Promise<void> {
   const { database = DEFAULTS.database, encryptionKey, migrate } = given.options();
   const hooks = await Hookwright.open({ database, encryptionKey, migrate }).catch(given.rethrow);
   try {
     await use(hooks.tokens);
-    return EXIT.ok;
   } finally {
     await hooks.close();
   }
 }
 
-export function createToken({ given, terminal, flags: { name } }: CommandInput<{ name: string }>): Promise<Exit> {
+export function createToken({ given, terminal, flags: { name } }: CommandInput<{ name: string }>): Promise<void> {
   if (isMissing(locate(given)))
     terminal.note(`There is no database at ${shown(locate(given))}, so a new one is made. Check --database.`);
   return withTokens(given, async (tokens) => {
@@ -28,7 +26,7 @@ export function createToken({ given, terminal, flags: { name } }: CommandInput<{
   });
 }
 
-export function listTokens({ given, terminal }: CommandInput): Promise<Exit> {
+export function listTokens({ given, terminal }: CommandInput): Promise<void> {
   existing(locate(given));
   return withTokens(given, async (tokens) => {
     const all = await tokens.all();
@@ -40,7 +38,7 @@ export function listTokens({ given, terminal }: CommandInput): Promise<Exit> {
   });
 }
 
-export function revokeToken({ given, terminal, args: [id = ""] }: CommandInput): Promise<Exit> {
+export function revokeToken({ given, terminal, args: [id = ""] }: CommandInput): Promise<void> {
   existing(locate(given));
   return withTokens(given, async (tokens) => {
     // A token given in place of its id is refused here, because the not-found error would repeat it in logs.

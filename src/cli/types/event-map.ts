@@ -9,7 +9,8 @@ import {
   resolveRef,
   typesOf,
 } from "../../domain/json/schema-parts.js";
-import { dayOf, type Version } from "../../domain/routing/versions.js";
+import { dayOf } from "../../domain/routing/versions.js";
+import type { EventType } from "../../sending/event-types.js";
 
 const MAX_DEPTH = 64;
 const SCALARS = new Map([
@@ -22,12 +23,7 @@ const SCALARS = new Map([
 // These characters could end a line, control a terminal, or make code look different from what it does.
 const UNPRINTABLE = /[\p{C}\p{Zl}\p{Zp}]/gu;
 
-export interface Described {
-  name: string;
-  description: string;
-  schemas: Fields | null;
-  versions: Pick<Version, "version" | "schema" | "retired">[];
-}
+export type Described = Pick<EventType, "name" | "description" | "schemas" | "versions">;
 
 function quoted(text: string): string {
   return JSON.stringify(text).replace(UNPRINTABLE, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
