@@ -44,7 +44,7 @@ export function reportFailure(run: Run, subject: Subject, error: unknown): void 
   addFindings(run, subject, remark);
 }
 
-/** Runs the import of one resource, and adds its outcome and its remarks to the report. */
+/** Awaits the import of one resource, and adds its outcome and its remarks to the report. */
 export async function record(run: Run, kind: Kind, subject: Subject, importing: Promise<Result>): Promise<Outcome> {
   const result = await importing.catch((error) => reportFailure(run, subject, error));
   const { outcome = "failed", remarks = [] } = result ?? {};

@@ -1,5 +1,4 @@
 import { type Static, type TSchema, Type } from "typebox";
-import { messageOf } from "../domain/errors.js";
 import { Instant, maybe, Name } from "../domain/schemas.js";
 import { checker } from "../domain/validation.js";
 import { type SvixClient, SvixError } from "./svix-client.js";
@@ -62,31 +61,20 @@ export interface SvixEndpoint extends ListedEndpoint {
   headers: Record<string, string>;
   /** The names of the headers whose values Svix withholds. */
   sensitive: string[];
-  /** The transformation, or null if it has no code. */
-  transformation: SvixTransformation | null;
-}
-
-function reader<Schema extends TSchema>(schema: Schema): (client: SvixClient, path: string) => Promise<Static<Schema>> {
-  const check = checker(schema);
-  return async (client, path) => {
-    const reply = await client.get(path);
-    try {
-      return check(reply);
-    } catch (error) {
-      const fault = JSON.stringify(messageOf(error).slice(0, 200));
-      throw new SvixError(`The reply to GET ${path.split("?", 1)[0]} is not what Svix's API gives: ${fault}.`);
-    }
-  };
+  /** The transformation, or undefined if Svix does not show it. */
+  transformation: SvixTransformation | undefined;
 }
 
 function lister<Item extends TSchema>(item: Item): (client: SvixClient, path: string) => Promise<Static<Item>[]> {
-  const read = reader(Type.Object({ data: Type.Array(item as TSchema), iterator: maybe(Text), done: Type.Boolean() }));
+  const check = checker(
+    Type.Object({ data: Type.Array(item as TSchema), iterator: maybe(Text), done: Type.Boolean() }),
+  );
   return async (client, path) => {
     const first = `${path}${path.includes("?") ? "&" : "?"}limit=${PAGE_SIZE}`;
     const items: unknown[] = [];
     const seen = new Set<string>();
     for (let next = first; seen.size < MAX_PAGES; ) {
-      const { data, iterator, done } = await read(client, next);
+      const { data, iterator, done } = await client.get(next, check);
       items.push(...data);
       if (done) return items as Static<Item>[];
       // A list that breaks off is an error. If a part were taken for the whole, the rest would look deleted.
@@ -100,9 +88,9 @@ function lister<Item extends TSchema>(item: Item): (client: SvixClient, path: st
 
 const [listApps, listEndpoints, listEventTypes] = [lister(App), lister(Endpoint), lister(EventType)];
 const listOthers = lister(Type.Object({ id: Name, type: maybe(Name) }));
-const readSecret = reader(Type.Object({ key: Text }));
-const readHeaders = reader(Type.Object({ headers: TextMap, sensitive: Type.Array(Text) }));
-const readTransformation = reader(Transformation);
+const checkSecret = checker(Type.Object({ key: Text }));
+const checkHeaders = checker(Type.Object({ headers: TextMap, sensitive: Type.Array(Text) }));
+const checkTransformation = checker(Transformation);
 
 export type SvixApi = ReturnType<typeof svixApi>;
 
@@ -126,14 +114,14 @@ export function svixApi(client: SvixClient) {
     eventTypes: () => listEventTypes(client, "/api/v1/event-type?include_archived=true&with_content=true"),
     endpoints: (app: string) => listEndpoints(client, `/api/v1/app/${app}/endpoint`),
     /** Lists resources that are not imported, so that the report can name them. */
-    others: async (feature: string, path: string) => (await optional(feature, listOthers(client, path))) ?? [],
+    others: (feature: string, path: string) => optional(feature, listOthers(client, path)),
 
     async details(app: string, endpoint: ListedEndpoint): Promise<SvixEndpoint> {
       const path = `/api/v1/app/${app}/endpoint/${endpoint.id}`;
-      const { key } = await readSecret(client, `${path}/secret`);
-      const { headers, sensitive } = await readHeaders(client, `${path}/headers`);
-      const transformation = await optional("transformations", readTransformation(client, `${path}/transformation`));
-      return { ...endpoint, key, headers, sensitive, transformation: transformation?.code ? transformation : null };
+      const { key } = await client.get(`${path}/secret`, checkSecret);
+      const { headers, sensitive } = await client.get(`${path}/headers`, checkHeaders);
+      const script = await optional("transformations", client.get(`${path}/transformation`, checkTransformation));
+      return { ...endpoint, key, headers, sensitive, transformation: script };
     },
   };
 }

@@ -1,8 +1,7 @@
 import { retryAfterMs } from "../domain/attempts/retrying.js";
-import { formatSize, MIB, SECOND } from "../domain/quantities.js";
-import { VERSION } from "../domain/version.js";
-import { sleep, type Wait, whyFetchFailed, withRetries } from "../runtime/api-calls.js";
-import { readAll } from "../runtime/streams.js";
+import { messageOf } from "../domain/errors.js";
+import { MIB, SECOND } from "../domain/quantities.js";
+import { callApi, sleep, USER_AGENT, type Wait } from "../runtime/api-calls.js";
 
 export const MAX_IN_FLIGHT = 8;
 const MAX_TRIES = 8;
@@ -40,8 +39,6 @@ export interface SvixAccess {
   wait?: Wait | undefined;
 }
 
-const tooLarge = (): Error => new Error(`the reply is larger than ${formatSize(MAX_REPLY_BYTES)}`);
-
 const isTransient = (status: number): boolean => [0, 408, 429].includes(status) || (status >= 500 && status !== 501);
 
 /** Reads from Svix's API, with retries and a bound on requests in flight. It never changes anything there. */
@@ -66,12 +63,12 @@ export class SvixClient {
     this.#stop.abort(cause);
   }
 
-  async get(path: string): Promise<unknown> {
+  async get<Body>(path: string, check: (value: unknown) => Body): Promise<Body> {
     // A request still counts as in flight while it waits to be retried, so a rate limit slows the whole import.
     if (this.#inFlight === MAX_IN_FLIGHT) await new Promise<void>((resume) => this.#queue.push(resume));
     else this.#inFlight++;
     try {
-      return await this.#ask(path);
+      return await this.#ask(path, check);
     } finally {
       const next = this.#queue.shift();
       if (next) next();
@@ -79,13 +76,14 @@ export class SvixClient {
     }
   }
 
-  async #ask(path: string): Promise<unknown> {
-    const { status, text } = await withRetries({
-      tryOnce: () => this.#tryOnce(path),
+  async #ask<Body>(path: string, check: (value: unknown) => Body): Promise<Body> {
+    const { status, text } = await callApi({
+      send: () => this.#send(path),
       retryInMs: (last, tries) =>
         isTransient(last.status) && tries < (this.#answered ? MAX_TRIES : MAX_TRIES_UNANSWERED)
-          ? last.leastWaitMs
+          ? retryAfterMs(last.headers.get("retry-after"), Date.now())
           : undefined,
+      maxResponseBytes: MAX_REPLY_BYTES,
       firstBackoffMs: FIRST_BACKOFF_MS,
       wait: this.#access.wait ?? sleep,
       signal: this.stopped,
@@ -99,32 +97,24 @@ export class SvixClient {
     if (this.#failuresInARow === MAX_FAILURES_IN_A_ROW) this.stop(failure);
     if (status !== 200) throw failure;
     try {
-      return JSON.parse(text);
-    } catch {
-      throw new SvixError(`The reply to ${route} is not JSON. Check that the URL is that of Svix's API.`);
+      return check(JSON.parse(text));
+    } catch (error) {
+      if (error instanceof SyntaxError)
+        throw new SvixError(`The reply to ${route} is not JSON. Check that the URL is that of Svix's API.`);
+      const fault = JSON.stringify(messageOf(error).slice(0, 200));
+      throw new SvixError(`The reply to ${route} is not what Svix's API gives: ${fault}.`);
     }
   }
 
-  /** Makes one request. If nothing answers, the status is 0 and the text is the reason. */
-  async #tryOnce(path: string): Promise<{ status: number; text: string; leastWaitMs: number }> {
+  async #send(path: string): Promise<Response> {
     const { url, token } = this.#access;
-    try {
-      const response = await fetch(url + path, {
-        headers: {
-          authorization: `Bearer ${token}`,
-          accept: "application/json",
-          "user-agent": `Hookwright/${VERSION}`,
-        },
-        // Redirects are not followed, so that the token goes only to the address that the operator gave.
-        redirect: "manual",
-        signal: AbortSignal.timeout(TIMEOUT_MS),
-      });
-      this.#answered = true;
-      const leastWaitMs = retryAfterMs(response.headers.get("retry-after"), Date.now());
-      const body = await readAll(response.body, MAX_REPLY_BYTES, tooLarge);
-      return { status: response.status, text: body.toString(), leastWaitMs };
-    } catch (error) {
-      return { status: 0, text: whyFetchFailed(error), leastWaitMs: 0 };
-    }
+    const response = await fetch(url + path, {
+      headers: { authorization: `Bearer ${token}`, accept: "application/json", "user-agent": USER_AGENT },
+      // Redirects are not followed, so that the token goes only to the address that the operator gave.
+      redirect: "manual",
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    this.#answered = true;
+    return response;
   }
 }

@@ -3,9 +3,9 @@ import { retryAfterMs } from "../../../domain/attempts/retrying.js";
 import { membersOf } from "../../../domain/json/json-text.js";
 import { MIB, MINUTE, SECOND } from "../../../domain/quantities.js";
 import { checker } from "../../../domain/validation.js";
-import type { Wait } from "../../../runtime/api-calls.js";
+import type { Reply, Wait } from "../../../runtime/api-calls.js";
 import type { ReconcileRun } from "../job.js";
-import { ask, type ProviderApi, ProviderError, parseReply, type Reply } from "./provider-api.js";
+import { ask, type ProviderApi, ProviderError, parseReply } from "./provider-api.js";
 
 const PAGE_SIZE = 100;
 /** A list stops at this many pages, which is an hour's allowance of requests for one token. */
@@ -50,8 +50,9 @@ function rateLimitMs({ status, headers, text }: Reply): number | undefined {
   return status === 429 || /rate limit/i.test(text) ? MINUTE : undefined;
 }
 
-export function githubApi(baseUrl: string, token: () => string, wait: Wait): ProviderApi {
+export function githubApi(run: ReconcileRun, baseUrl: string, token: () => string, wait: Wait): ProviderApi {
   return {
+    run,
     name: "GitHub",
     baseUrl,
     maxResponseBytes: MIB,
@@ -83,14 +84,10 @@ export function nextCursor({ headers }: Reply): string | undefined {
 }
 
 /** Lists a webhook's deliveries, from the newest. */
-export async function* deliveryPages(
-  api: ProviderApi,
-  run: ReconcileRun,
-  path: string,
-): AsyncGenerator<GithubDelivery[]> {
+export async function* deliveryPages(api: ProviderApi, path: string): AsyncGenerator<GithubDelivery[]> {
   let cursor: string | undefined;
   for (let pages = 0; pages < MAX_PAGES; pages++) {
-    const reply = await ask(api, run, { path, query: { per_page: String(PAGE_SIZE), ...(cursor && { cursor }) } });
+    const reply = await ask(api, { path, query: { per_page: String(PAGE_SIZE), ...(cursor && { cursor }) } });
     if (reply.status !== 200) throw refusal(reply, `GET ${path}`);
 
     const items = parseReply(api, reply, checkPage);
@@ -111,14 +108,9 @@ export async function* deliveryPages(
 }
 
 /** Asks for one redelivery. It returns a refusal that may concern only this one, and throws one that all would meet. */
-export async function redeliver(
-  api: ProviderApi,
-  run: ReconcileRun,
-  listPath: string,
-  id: string,
-): Promise<ProviderError | undefined> {
+export async function redeliver(api: ProviderApi, listPath: string, id: string): Promise<ProviderError | undefined> {
   const path = `${listPath}/${id}/attempts`;
-  const reply = await ask(api, run, { method: "POST", path });
+  const reply = await ask(api, { method: "POST", path });
   if (reply.status < 300) return undefined;
   const error = refusal(reply, `POST ${path}`);
   if (reply.status === 401 || error.code === "rate_limited") throw error;

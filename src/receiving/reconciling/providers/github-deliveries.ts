@@ -103,25 +103,23 @@ export function githubDeliveries(options: GithubDeliveriesOptions, wait: Wait): 
 export function githubDeliveries(options: GithubDeliveriesOptions, wait: Wait = sleep): ReconcileJob {
   const checked = checkOptions(options);
   const { path, token } = webhookOf(checked);
-  const api = githubApi(checkBaseUrl(checked.baseUrl ?? "https://api.github.com"), token, wait);
+  const baseUrl = checkBaseUrl(checked.baseUrl ?? "https://api.github.com");
 
   // biome-ignore lint/correctness/useYield: GitHub sends the events itself.
   return async function* (run) {
+    const api = githubApi(run, baseUrl, token, wait);
+    const refusals: string[] = [];
     let asked = 0;
-    let refused = 0;
-    let firstRefusal: ProviderError | undefined;
-    for (const { id, guid } of await failedEvents(deliveryPages(api, run, path), run, keptMs(checked.baseUrl))) {
+    for (const { id, guid } of await failedEvents(deliveryPages(api, path), run, keptMs(checked.baseUrl))) {
       // An App's events are always asked for, because the source may have the same GUID from another App, with another payload.
       if (!checked.app && (await run.has(guid))) continue;
       if (asked++ > 0) await wait(REDELIVERY_GAP_MS, run.signal);
       run.countGap();
-      const refusal = await redeliver(api, run, path, id);
-      if (refusal) refused++;
-      firstRefusal ??= refusal;
+      const refusal = await redeliver(api, path, id);
+      if (refusal) refusals.push(refusal.message);
     }
     // A refusal leaves no trace in GitHub's list. Failing the run keeps the cursor, so that the next run asks again.
-    if (firstRefusal) {
-      throw new ProviderError("refused", `${refused} of ${asked} redeliveries were refused. ${firstRefusal.message}`);
-    }
+    if (refusals.length > 0)
+      throw new ProviderError("refused", `${refusals.length} of ${asked} redeliveries were refused. ${refusals[0]}`);
   };
 }

@@ -72,7 +72,7 @@ function isRecent({ timestamp, deliverAt }: Item, { until, now }: ReconcileRun):
  */
 export function hookwrightFeed(options: HookwrightFeedOptions): ReconcileJob {
   const { url, app, poller, token, consumer } = checkOptions(options);
-  const api: ProviderApi = {
+  const api: Omit<ProviderApi, "run"> = {
     name: "The sending Hookwright",
     baseUrl: checkBaseUrl(url, "url"),
     maxResponseBytes: MAX_RESPONSE_BYTES,
@@ -89,7 +89,7 @@ export function hookwrightFeed(options: HookwrightFeedOptions): ReconcileJob {
     let [limit, caughtUp, lost] = [MAX_PAGE_SIZE, false, 0];
     for (;;) {
       // This request acknowledges the page before, all of which the source has stored by now.
-      const reply = await ask(api, run, { path, query: { ...from, limit: String(caughtUp ? 1 : limit) } });
+      const reply = await ask({ ...api, run }, { path, query: { ...from, limit: String(caughtUp ? 1 : limit) } });
       if (reply.status !== 200) {
         const advice = ADVICE[reply.status] ?? "Its log may have the cause";
         throw new ProviderError("refused", `${api.name} answered ${reply.status}. ${advice}.`);

@@ -1,22 +1,15 @@
 import { Type } from "typebox";
 import { invalid } from "../../../domain/errors.js";
 import { formatSize, SECOND } from "../../../domain/quantities.js";
-import { VERSION } from "../../../domain/version.js";
-import { isLoopback, type Wait, whyFetchFailed, withRetries } from "../../../runtime/api-calls.js";
-import { readAll } from "../../../runtime/streams.js";
+import { callApi, isLoopback, type Reply, USER_AGENT, type Wait } from "../../../runtime/api-calls.js";
 import type { ReconcileRun } from "../job.js";
 
 const MAX_TRIES = 5;
 const FIRST_BACKOFF_MS = SECOND / 2;
 
-export interface Reply {
-  status: number;
-  headers: Headers;
-  text: string;
-}
-
-/** How to talk to one provider. */
+/** How one run talks to its provider. */
 export interface ProviderApi {
+  run: ReconcileRun;
   name: string;
   baseUrl: string;
   maxResponseBytes: number;
@@ -59,42 +52,30 @@ export function checkBaseUrl(text: string, option = "baseUrl"): string {
   return url.origin + url.pathname.replace(/\/+$/, "");
 }
 
-async function tryOnce(api: ProviderApi, run: ReconcileRun, request: ProviderRequest): Promise<Reply | ProviderError> {
-  const { method = "GET", path, query } = request;
-  const url = api.baseUrl + path + (query ? `?${new URLSearchParams(query)}` : "");
-  const headers = { "user-agent": `Hookwright/${VERSION}`, ...api.headers(), ...request.headers };
-  const tooLarge = (): Error =>
-    new ProviderError("unreadable", `${api.name}'s reply is larger than ${formatSize(api.maxResponseBytes)}.`);
-  try {
-    const response = await run.fetch(url, { method, headers });
-    const body = await readAll(response.body, api.maxResponseBytes, tooLarge);
-    return { status: response.status, headers: response.headers, text: body.toString() };
-  } catch (error) {
-    run.signal.throwIfAborted();
-    if (error instanceof ProviderError) throw error;
-    return new ProviderError("unreachable", `${api.name} could not be reached: ${whyFetchFailed(error)}`);
-  }
-}
-
 /** Makes a request, with retries. It gives the last reply whatever its status, and throws if there was none. */
-export async function ask(api: ProviderApi, run: ReconcileRun, request: ProviderRequest): Promise<Reply> {
-  const outcome = await withRetries({
-    tryOnce: () => tryOnce(api, run, request),
+export async function ask(api: ProviderApi, { method = "GET", path, query, headers }: ProviderRequest): Promise<Reply> {
+  const { run, name, maxResponseBytes } = api;
+  const url = api.baseUrl + path + (query ? `?${new URLSearchParams(query)}` : "");
+  const reply = await callApi({
+    send: () => run.fetch(url, { method, headers: { "user-agent": USER_AGENT, ...api.headers(), ...headers } }),
     retryInMs(last, tries) {
-      if (tries === MAX_TRIES) return undefined;
-      return last instanceof ProviderError ? 0 : api.retryInMs(last, request.method ?? "GET");
+      if (last.tooLarge || tries === MAX_TRIES) return undefined;
+      return last.status === 0 ? 0 : api.retryInMs(last, method);
     },
+    maxResponseBytes,
     firstBackoffMs: FIRST_BACKOFF_MS,
     wait: api.wait,
     signal: run.signal,
   });
-  if (outcome instanceof ProviderError) throw outcome;
-  return outcome;
+  if (reply.tooLarge)
+    throw new ProviderError("unreadable", `${name}'s reply is larger than ${formatSize(maxResponseBytes)}.`);
+  if (reply.status === 0) throw new ProviderError("unreachable", `${name} could not be reached: ${reply.text}`);
+  return reply;
 }
 
 /** A reply of another shape must fail the run: taken for an empty list, it would move the cursor past real gaps. */
 export function parseReply<Body>(
-  api: ProviderApi,
+  api: Pick<ProviderApi, "name">,
   reply: Reply,
   check: (value: unknown) => Body,
   option = "baseUrl",

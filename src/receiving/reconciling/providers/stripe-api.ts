@@ -3,9 +3,9 @@ import { retryAfterMs } from "../../../domain/attempts/retrying.js";
 import { itemsUnder } from "../../../domain/json/json-text.js";
 import { MIB } from "../../../domain/quantities.js";
 import { checker } from "../../../domain/validation.js";
-import type { Wait } from "../../../runtime/api-calls.js";
+import type { Reply, Wait } from "../../../runtime/api-calls.js";
 import type { ReconcileRun } from "../job.js";
-import { ask, type ProviderApi, ProviderError, parseReply, type Reply } from "./provider-api.js";
+import { ask, type ProviderApi, ProviderError, parseReply } from "./provider-api.js";
 
 const PAGE_SIZE = 100;
 
@@ -36,9 +36,9 @@ function retryInMs({ status, headers }: Reply): number | undefined {
   return status !== 200 && passing ? retryAfterMs(headers.get("retry-after"), Date.now()) : undefined;
 }
 
-export function stripeApi(baseUrl: string, apiKey: string, wait: Wait): ProviderApi {
+export function stripeApi(run: ReconcileRun, baseUrl: string, apiKey: string, wait: Wait): ProviderApi {
   const headers = () => ({ authorization: `Bearer ${apiKey}`, accept: "application/json" });
-  return { name: "Stripe", baseUrl, maxResponseBytes: 32 * MIB, wait, headers, retryInMs };
+  return { run, name: "Stripe", baseUrl, maxResponseBytes: 32 * MIB, wait, headers, retryInMs };
 }
 
 function refusal({ status, text }: Reply, { path, account }: StripeList): ProviderError {
@@ -59,7 +59,6 @@ function refusal({ status, text }: Reply, { path, account }: StripeList): Provid
 /** Pages go from the newest to the oldest or, with `newerThan`, from that item to the newest. Each is newest first. */
 export async function* stripePages(
   api: ProviderApi,
-  run: ReconcileRun,
   list: StripeList,
   newerThan?: string,
 ): AsyncGenerator<StripeItem[]> {
@@ -68,7 +67,7 @@ export async function* stripePages(
   for (let pages = 0; pages < list.maxPages; pages++) {
     const query: Record<string, string> = { ...list.query, limit: String(PAGE_SIZE) };
     if (cursor) query[newerThan ? "ending_before" : "starting_after"] = cursor;
-    const reply = await ask(api, run, { path: list.path, query, headers });
+    const reply = await ask(api, { path: list.path, query, headers });
     if (reply.status !== 200) throw refusal(reply, list);
 
     const { data, has_more } = parseReply(api, reply, checkPage);

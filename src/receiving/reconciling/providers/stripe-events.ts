@@ -5,7 +5,7 @@ import { matchesType } from "../../../domain/routing/routing.js";
 import { closed, TypePattern } from "../../../domain/schemas.js";
 import { checker } from "../../../domain/validation.js";
 import { sleep, type Wait } from "../../../runtime/api-calls.js";
-import type { ReconciledEvent, ReconcileJob, ReconcileRun } from "../job.js";
+import type { ReconciledEvent, ReconcileJob } from "../job.js";
 import { BaseUrl, checkBaseUrl, type ProviderApi, ProviderError } from "./provider-api.js";
 import { AccountSchedule } from "./stripe-accounts.js";
 import { type StripeItem, type StripeList, stripeApi, stripePages } from "./stripe-api.js";
@@ -68,20 +68,19 @@ function asWebhook({ text }: StripeItem, account: string | undefined): Reconcile
  */
 async function* missedEvents(
   api: ProviderApi,
-  run: ReconcileRun,
   list: StripeList,
   types: readonly string[],
 ): AsyncGenerator<ReconciledEvent, boolean> {
   async function gapsIn(page: StripeItem[]): Promise<StripeItem[]> {
     const gaps: StripeItem[] = [];
-    for (const item of page) if (isWanted(types, item.type) && !(await run.has(item.id))) gaps.unshift(item);
+    for (const item of page) if (isWanted(types, item.type) && !(await api.run.has(item.id))) gaps.unshift(item);
     return gaps;
   }
 
   let hadEvents = false;
   let newestGapId: string | undefined;
   let oldest: { page: StripeItem[]; gaps: StripeItem[] } | undefined;
-  for await (const page of stripePages(api, run, list)) {
+  for await (const page of stripePages(api, list)) {
     hadEvents ||= page.length > 0;
     const gaps = await gapsIn(page);
     newestGapId ??= gaps.at(-1)?.id;
@@ -92,7 +91,7 @@ async function* missedEvents(
   const isLast = (page: StripeItem[]) => page.some(({ id }) => id === newestGapId);
   for (const item of oldest.gaps) yield asWebhook(item, list.account);
   if (isLast(oldest.page)) return true;
-  for await (const page of stripePages(api, run, list, oldest.page[0]?.id)) {
+  for await (const page of stripePages(api, list, oldest.page[0]?.id)) {
     for (const item of await gapsIn(page)) yield asWebhook(item, list.account);
     if (isLast(page)) break;
   }
@@ -100,9 +99,9 @@ async function* missedEvents(
 }
 
 /** Lists every account before any is read, because an account that leaves in the meantime could not serve as the list's cursor. */
-async function connectedAccounts(api: ProviderApi, run: ReconcileRun): Promise<string[]> {
+async function connectedAccounts(api: ProviderApi): Promise<string[]> {
   const ids: string[] = [];
-  for await (const page of stripePages(api, run, { path: "/v1/accounts", maxPages: MAX_ACCOUNT_PAGES })) {
+  for await (const page of stripePages(api, { path: "/v1/accounts", maxPages: MAX_ACCOUNT_PAGES })) {
     ids.push(...page.map(({ id }) => id));
   }
   return ids;
@@ -120,28 +119,29 @@ export function stripeEvents(options: StripeEventsOptions): ReconcileJob;
 export function stripeEvents(options: StripeEventsOptions, wait: Wait): ReconcileJob;
 export function stripeEvents(options: StripeEventsOptions, wait: Wait = sleep): ReconcileJob {
   const { apiKey, types = [], accounts, baseUrl = "https://api.stripe.com" } = checkOptions(options);
-  const api = stripeApi(checkBaseUrl(baseUrl), apiKey, wait);
+  const url = checkBaseUrl(baseUrl);
 
-  async function* read(run: ReconcileRun, fromMs: number, account?: string): AsyncGenerator<ReconciledEvent, boolean> {
-    const sinceMs = Math.max(fromMs, run.now.getTime() - HORIZON_MS);
-    if (sinceMs > run.until.getTime()) return false;
+  async function* read(api: ProviderApi, fromMs: number, account?: string): AsyncGenerator<ReconciledEvent, boolean> {
+    const sinceMs = Math.max(fromMs, api.run.now.getTime() - HORIZON_MS);
+    if (sinceMs > api.run.until.getTime()) return false;
     // `created` is whole seconds, so the second in which two periods meet belongs to both.
     const query = {
       "created[gte]": String(Math.floor(sinceMs / SECOND)),
-      "created[lte]": String(Math.floor(run.until.getTime() / SECOND)),
+      "created[lte]": String(Math.floor(api.run.until.getTime() / SECOND)),
       ...typesQuery(types),
     };
-    return yield* missedEvents(api, run, { path: "/v1/events", query, account, maxPages: MAX_EVENT_PAGES }, types);
+    return yield* missedEvents(api, { path: "/v1/events", query, account, maxPages: MAX_EVENT_PAGES }, types);
   }
 
   return async function* (run) {
-    if (!accounts) return void (yield* read(run, run.since.getTime()));
+    const api = stripeApi(run, url, apiKey, wait);
+    if (!accounts) return void (yield* read(api, run.since.getTime()));
     const schedule = new AccountSchedule(run);
-    await schedule.update(accounts === "all" ? () => connectedAccounts(api, run) : accounts);
+    await schedule.update(accounts === "all" ? () => connectedAccounts(api) : accounts);
     let unavailable = 0;
     for (const { account, sinceMs } of schedule.due()) {
       try {
-        schedule.noteRead(account, yield* read(run, sinceMs, account));
+        schedule.noteRead(account, yield* read(api, sinceMs, account));
       } catch (error) {
         // A disconnected account's events are out of reach for good. If all are, the key is the likelier cause.
         const disconnected = error instanceof ProviderError && error.code === "account_unavailable";
