@@ -1,19 +1,21 @@
 import { OPERATOR_POLICY } from "../destinations/address-guard.js";
 import type { HandlerRunner } from "../destinations/handler.js";
 import type { Sender } from "../destinations/http/sender.js";
-import type { Page } from "../domain/paging.js";
+import type { IdPrefix } from "../domain/ids.js";
+import { mapPage, type Page, type PageRequest, pageRequest } from "../domain/paging.js";
 import type { EndpointRules } from "../endpoints/draft.js";
 import { Handlers } from "../endpoints/handlers/handlers.js";
+import { findOwner } from "../endpoints/lookup.js";
 import type { Acceptor } from "../engine/accepting/acceptor.js";
 import type { Context } from "../engine/context.js";
-import type { PageOptions } from "../history/deliveries.js";
+import { checkPageOptions, type PageOptions } from "../history/deliveries.js";
 import { createOwnedResources, type OwnedResources } from "../history/resources.js";
 import type { Loop } from "../runtime/loop.js";
 import { eventOf } from "./handlers/event.js";
 import { EventWriter } from "./ingest/event-writer.js";
 import { createIngest, type Ingest, type IngestDeps } from "./ingest/ingest.js";
-import { listRejections, type Rejection } from "./ingest/rejections.js";
-import { listReconciliations, type Reconciliation } from "./reconciling/history.js";
+import { presentRejection, type Rejection } from "./ingest/rejections.js";
+import { presentReconciliation, type Reconciliation } from "./reconciling/history.js";
 import { Reconciler } from "./reconciling/reconciler.js";
 import { presentSourceMessage, type SourceMessage } from "./sources/source-message.js";
 import { createSources, type SourceCalls } from "./sources/sources.js";
@@ -55,6 +57,8 @@ interface ReceivingDeps extends IngestDeps {
   settings: Pick<EndpointRules, "signatureScheme"> & IngestDeps["settings"];
 }
 
+type ReadLog<Row> = (ownerKey: number, page: PageRequest) => Promise<Page<Row>>;
+
 export function createReceiving(context: Context, deps: ReceivingDeps): Receiving {
   const { acceptor, runner, sender, taskLoop, log, publicUrl, settings } = deps;
   const rules: EndpointRules = { kind: "src", policy: OPERATOR_POLICY, signatureScheme: settings.signatureScheme };
@@ -67,6 +71,14 @@ export function createReceiving(context: Context, deps: ReceivingDeps): Receivin
     reconciler.sourcesChanged();
   }
 
+  /** Makes the call that lists one of a source's logs, newest first. */
+  function listOf<Row, Entry>(prefix: IdPrefix, read: ReadLog<Row>, present: (row: Row) => Entry) {
+    return async (source: string, options: PageOptions = {}): Promise<Page<Entry>> => {
+      const page = pageRequest(checkPageOptions(options), "descending", prefix);
+      return mapPage(await read((await findOwner(context, source)).key, page), present);
+    };
+  }
+
   return {
     handlers,
     reconciler,
@@ -74,8 +86,8 @@ export function createReceiving(context: Context, deps: ReceivingDeps): Receivin
     sources: {
       ...createSources(context, { publicUrl, changed, pruner: deps.pruner }),
       ...createOwnedResources(context, rules, taskLoop, presentSourceMessage),
-      rejections: { list: (source, options) => listRejections(context, source, options) },
-      reconciliations: { list: (source, options) => listReconciliations(context, source, options) },
+      rejections: { list: listOf("rej", context.store.sourceLogs.rejections, presentRejection) },
+      reconciliations: { list: listOf("rec", context.store.sourceLogs.reconciliations, presentReconciliation) },
     },
   };
 }

@@ -40,7 +40,9 @@ test.runIf(ON_SQLITE)("a source that could never verify is refused at set-up, by
     [{ ...stripe, allowedIps: ["stripe.com"] }, /^body.allowedIps .*not a network/],
     [{ ...stripe, publicUrl: "example.com/in" }, /^body.publicUrl /],
     [{ ...stripe, schema: { type: "thing" } }, /^body.schema /],
-    [{ ...stripe, idPointer: "data.id" }, /^body.idPointer /],
+    [{ ...stripe, idPointer: "data.id" }, /^body.idPointer .*JSON Pointer/],
+    [{ ...stripe, keyPointer: "/a~b" }, /^body.keyPointer .*JSON Pointer/],
+    [{ ...stripe, toleranceSeconds: -1 }, /^body.toleranceSeconds /],
     [{ ...stripe, secret }, /^body.secret is not a known field/],
   ];
   for (const [body, expected] of cases) {

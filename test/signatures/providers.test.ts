@@ -336,7 +336,6 @@ test.each<[SourceType, object, string, RegExp]>([
   ["meta", { verifyToken: null }, "config.verifyToken", /required/],
   ["custom", { customScheme: null }, "customScheme", /needs a customScheme/],
   ["custom", { customScheme: { signatureHeader: "a b" } }, "customScheme", /header name/],
-  ["stripe", { idPointer: "data.id" }, "idPointer", /JSON Pointer/],
 ])("%s with %j is refused at set-up", (type, config, loc, cause) => {
   const setUp = () => readerFor(type, config);
   expect(setUp).toThrow(cause);

@@ -1,10 +1,8 @@
 import { storable } from "../../domain/errors.js";
-import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
-import { findOwner } from "../../endpoints/lookup.js";
 import type { Context } from "../../engine/context.js";
-import { checkPageOptions, type PageOptions } from "../../history/deliveries.js";
 import type { Logger } from "../../runtime/logger.js";
 import type { VerificationErrorCode } from "../../signatures/verification-error.js";
+import type { Row } from "../../store/shared/tables.js";
 
 const MAX_REASON = 500;
 // The log is rate limited, so that a stranger cannot keep the database writing.
@@ -43,11 +41,7 @@ export class Refusal extends Error {
   }
 }
 
-type LogRejection = (
-  ownerKey: number,
-  address: string | null,
-  refusal: Pick<Refusal, "code" | "message">,
-) => Promise<void>;
+type LogRejection = (ownerKey: number, address: string | null, refusal: Refusal) => Promise<void>;
 
 /** Makes the function that adds a refusal to its source's log. That function never rejects. */
 export function createRejectionLog({ store, clock, newId }: Context, log: Logger): LogRejection {
@@ -67,19 +61,7 @@ export function createRejectionLog({ store, clock, newId }: Context, log: Logger
   };
 }
 
-export async function listRejections(
-  context: Context,
-  source: string,
-  options: PageOptions = {},
-): Promise<Page<Rejection>> {
-  const page = pageRequest(checkPageOptions(options), "descending", "rej");
-  const rows = await context.store.sourceLogs.rejections((await findOwner(context, source)).key, page);
-  return mapPage(rows, ({ public_id, created_at, address, code, reason, omitted }) => ({
-    id: public_id,
-    at: new Date(created_at),
-    address,
-    code: code as RejectionCode,
-    reason,
-    omitted,
-  }));
+export function presentRejection(row: Row<"rejections">): Rejection {
+  const { public_id, created_at, address, code, reason, omitted } = row;
+  return { id: public_id, at: new Date(created_at), address, code: code as RejectionCode, reason, omitted };
 }

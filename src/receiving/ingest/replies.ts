@@ -11,10 +11,7 @@ export function acknowledgement(eventId: string | null, duplicate: boolean): Ans
 }
 
 /** The answer to a refused request. It does not say why a request failed to verify, which only the source's log does. */
-export function refusalReply(
-  { code, message: detail }: Pick<Refusal, "code" | "message">,
-  methods: readonly string[],
-): Answer {
+export function refusalReply({ code, message: detail }: Refusal, methods: readonly string[]): Answer {
   switch (code) {
     case "method_not_allowed":
       return json(405, { code, detail }, { allow: methods.join(", ") });

@@ -2,6 +2,7 @@ import { createBrotliDecompress, createInflateRaw, createUnzip } from "node:zlib
 import type { HeldBody } from "../../runtime/bodies/held-body.js";
 import { isForm } from "../../signatures/forms.js";
 import { headerValue } from "../reading/event-headers.js";
+import type { InboundRequest } from "../reading/reading.js";
 import { Refusal } from "./rejections.js";
 import type { IngestRequest } from "./request.js";
 
@@ -10,11 +11,7 @@ const SUPPORTED = ["gzip", "x-gzip", "deflate", "br"];
 // Node 20 cannot undo these codings. Any other word in the header, such as `utf-8`, is no coding at all, and is ignored.
 const UNSUPPORTED = ["zstd", "compress", "x-compress"];
 
-export interface RequestBody {
-  body: Buffer;
-  /** The bytes as they were sent, if they were compressed. A provider may have signed either form. */
-  packed: Buffer | undefined;
-}
+export type RequestBody = Pick<InboundRequest, "body" | "packed">;
 
 /** The codings that a `Content-Encoding` header names, in the order in which to undo them. */
 function codingsOf(header: string | undefined): string[] {

@@ -1,31 +1,15 @@
-import { invalid } from "../../domain/errors.js";
 import { pointerSegments } from "../../domain/json/json-pointer.js";
 import type { FactPointers, FactReader, Provider } from "../../signatures/provider.js";
+import type { SourceSettings } from "../sources/inputs.js";
 import { versionOf } from "./times.js";
 
 /** JSON Pointers into each event's body, which override the places that its provider uses. */
-export interface Pointers {
-  idPointer: string | null;
-  typePointer: string | null;
-  keyPointer: string | null;
-  versionPointer: string | null;
-}
+export type Pointers = Pick<SourceSettings, "idPointer" | "typePointer" | "keyPointer" | "versionPointer">;
 
-const MAX_POINTER_LENGTH = 1024;
-
-function pathOf(pointers: Pointers, name: keyof Pointers): string[] | undefined {
-  const pointer = pointers[name];
-  if (pointer === null) return undefined;
-  if (!pointer.startsWith("/") || /~(?![01])/.test(pointer) || pointer.length > MAX_POINTER_LENGTH) {
-    throw invalid([name], 'must be a JSON Pointer, such as "/data/id"');
-  }
-  return pointerSegments(pointer);
-}
+const pathOf = (pointer?: string | null): string[] | undefined => (pointer ? pointerSegments(pointer) : undefined);
 
 function readerOf({ id, type, resource, time }: FactPointers): FactReader {
-  const [idPath, typePath, keyPath, timePath] = [id, type, resource, time].map((each) =>
-    each ? pointerSegments(each) : undefined,
-  );
+  const [idPath, typePath, keyPath, timePath] = [id, type, resource, time].map(pathOf);
   return (event) => {
     const occurredAt = timePath && event.time(...timePath);
     return {
@@ -41,10 +25,10 @@ function readerOf({ id, type, resource, time }: FactPointers): FactReader {
 /** Reads an event's facts where its provider keeps them, except where one of the source's pointers says otherwise. */
 export function createFactReader(provider: Provider, pointers: Pointers): FactReader {
   const providerFacts = typeof provider.facts === "function" ? provider.facts : readerOf(provider.facts);
-  const idPath = pathOf(pointers, "idPointer");
-  const typePath = pathOf(pointers, "typePointer");
-  const keyPath = pathOf(pointers, "keyPointer");
-  const versionPath = pathOf(pointers, "versionPointer");
+  const idPath = pathOf(pointers.idPointer);
+  const typePath = pathOf(pointers.typePointer);
+  const keyPath = pathOf(pointers.keyPointer);
+  const versionPath = pathOf(pointers.versionPointer);
 
   return (event, request) => {
     const facts = providerFacts(event, request);

@@ -15,6 +15,8 @@ function receivedOf({ body, headers, url, method }: InboundRequest): Received {
   return new Received(body, { get: (name) => headerValue(headers, name.toLowerCase()) ?? null }, url, method);
 }
 
+type Proof = { key?: Key; nonce?: string | undefined };
+
 function handshake(reply: Answer): Reading {
   return { events: [], reply, nonce: null };
 }
@@ -28,15 +30,16 @@ export function createReader(config: ReaderConfig): Reader {
   const answersChecks = provider.get === "check";
 
   /** Tries the plain bytes and then the compressed ones, since a provider may have signed either. */
-  async function verify(request: InboundRequest, now: number): Promise<{ key?: Key; nonce?: string | undefined }> {
+  async function verify(request: InboundRequest, received: Received, now: number): Promise<Proof> {
     if (!check) return {};
     try {
-      const assertion = check.verifier.read(receivedOf(request));
+      const assertion = check.verifier.read(received);
       const key = await authenticate(assertion, check.keys, Math.floor(now / 1000), check.toleranceSeconds);
       return { key, nonce: assertion.nonce };
     } catch (error) {
       if (!request.packed || (error as VerificationError).code !== "signature_mismatch") throw error;
-      return verify({ ...request, body: request.packed, packed: undefined }, now);
+      const asSent = { ...request, body: request.packed, packed: undefined };
+      return verify(asSent, receivedOf(asSent), now);
     }
   }
 
@@ -58,7 +61,7 @@ export function createReader(config: ReaderConfig): Reader {
       const unsigned =
         check && provider.unsignedHandshake && (await provider.unsignedHandshake(received, check.verifyToken));
       if (unsigned) return handshake(unsigned);
-      const { key, nonce = null } = await verify(request, now);
+      const { key, nonce = null } = await verify(request, received, now);
       const content = contentOfRequest(request, received);
       const answer = key && provider.handshake && (await provider.handshake(content.root, key));
       if (answer) return handshake(answer);

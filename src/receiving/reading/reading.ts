@@ -8,7 +8,7 @@ export interface InboundRequest {
   headers: Readonly<Record<string, string | string[] | undefined>>;
   /** The body, decompressed if it had a content coding. */
   body: Buffer;
-  /** The bytes as they came, if they had a content coding. */
+  /** The bytes as they came, if they had a content coding. A provider may have signed either form. */
   packed?: Buffer | undefined;
 }
 

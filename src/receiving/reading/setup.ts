@@ -1,4 +1,5 @@
-import { invalid, messageOf } from "../../domain/errors.js";
+import { invalid } from "../../domain/errors.js";
+import { parsing } from "../../domain/validation.js";
 import { type Key, textKey } from "../../signatures/keys.js";
 import { keysOf } from "../../signatures/options.js";
 import type { Provider } from "../../signatures/provider.js";
@@ -30,17 +31,8 @@ interface Setup {
   check: { verifier: Verifier; keys: Keys; toleranceSeconds: number; verifyToken: Key | undefined } | null;
 }
 
-const MAX_MESSAGE_LENGTH = 300;
 const SECRET = ["config", "secret"];
 const WITH_VERIFY_TOKEN = SOURCE_TYPES.filter((type) => PROVIDERS[type].get === "handshake");
-
-function blaming<Result>(loc: string[], attempt: () => Result): Result {
-  try {
-    return attempt();
-  } catch (error) {
-    throw invalid(loc, messageOf(error).slice(0, MAX_MESSAGE_LENGTH));
-  }
-}
 
 function verifyTokenOf({ type, verifyToken }: ReaderConfig): Key {
   const loc = ["config", "verifyToken"];
@@ -48,27 +40,25 @@ function verifyTokenOf({ type, verifyToken }: ReaderConfig): Key {
     throw invalid(loc, `is required: choose any text, and give ${PROVIDERS[type].title} the same as its verify token`);
   if (verifyToken !== verifyToken.trim())
     throw invalid(loc, "starts or ends with a space or a line break. Remove that");
-  return blaming(loc, () => textKey(verifyToken));
+  return parsing(loc, () => textKey(verifyToken));
 }
 
-/** Checks a source's configuration at once, since a fault in it would otherwise make every request look forged. */
+/**
+ * Checks a source's secrets and scheme at once, since a fault in them would otherwise make every request look forged.
+ * The schemas in sources/inputs.ts have checked each field by itself.
+ */
 export function setUp(config: ReaderConfig): Setup {
   const { type, customScheme, secrets, placeOf = () => SECRET } = config;
-  if (!SOURCE_TYPES.includes(type)) throw invalid(["type"], `must be one of ${SOURCE_TYPES.join(", ")}`);
-  if (customScheme && type !== "custom") throw invalid(["customScheme"], 'is only for the type "custom"');
   if (config.verifyToken !== null && !WITH_VERIFY_TOKEN.includes(type))
     throw invalid(["config", "verifyToken"], `is only for the type "${WITH_VERIFY_TOKEN.join('" or "')}"`);
-  if (config.toleranceSeconds !== null && !(config.toleranceSeconds >= 0)) {
-    throw invalid(["toleranceSeconds"], "must be 0 or more");
-  }
-  const provider = type === "custom" ? blaming(["customScheme"], () => customSender(customScheme)) : PROVIDERS[type];
+  const provider = type === "custom" ? parsing(["customScheme"], () => customSender(customScheme)) : PROVIDERS[type];
   const { signature: verifier, replayWindowSeconds = DEFAULT_TOLERANCE_SECONDS } = provider;
   if (!verifier) {
     if (secrets[0] === undefined) return { provider, check: null };
     throw invalid(placeOf(secrets[0]), `"${type}" verifies nothing. Name the provider as the type, or use "custom"`);
   }
-  for (const secret of secrets) blaming(placeOf(secret), () => keysOf({ secret }, verifier.verifyingKey));
-  const keys = blaming(SECRET, () => keysOf({ secrets }, verifier.verifyingKey));
+  for (const secret of secrets) parsing(placeOf(secret), () => keysOf({ secret }, verifier.verifyingKey));
+  const keys = parsing(SECRET, () => keysOf({ secrets }, verifier.verifyingKey));
   const verifyToken = provider.get === "handshake" ? verifyTokenOf(config) : undefined;
   return {
     provider,

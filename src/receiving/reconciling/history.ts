@@ -1,7 +1,4 @@
-import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
-import { findOwner } from "../../endpoints/lookup.js";
-import type { Context } from "../../engine/context.js";
-import { checkPageOptions, type PageOptions } from "../../history/deliveries.js";
+import type { Row } from "../../store/shared/tables.js";
 
 /** One run of a reconciliation job. */
 export interface Reconciliation {
@@ -16,14 +13,9 @@ export interface Reconciliation {
   error: string | null;
 }
 
-export async function listReconciliations(
-  context: Context,
-  source: string,
-  options: PageOptions = {},
-): Promise<Page<Reconciliation>> {
-  const page = pageRequest(checkPageOptions(options), "descending", "rec");
-  const rows = await context.store.sourceLogs.reconciliations((await findOwner(context, source)).key, page);
-  return mapPage(rows, ({ public_id, name, since, until, created_at, finished_at, found, error }) => ({
+export function presentReconciliation(row: Row<"reconciliations">): Reconciliation {
+  const { public_id, name, since, until, created_at, finished_at, found, error } = row;
+  return {
     id: public_id,
     name,
     since: new Date(since),
@@ -32,5 +24,5 @@ export async function listReconciliations(
     finishedAt: new Date(finished_at),
     found,
     error,
-  }));
+  };
 }

@@ -18,14 +18,15 @@ const SINGLE = [
 ];
 
 function resourceOf(event: Field): string | undefined {
-  const object = event.at("data", "object");
-  const id = object.text("id") ?? event.text("related_object", "id");
-  const kind = object.text("object") ?? event.text("related_object", "type") ?? event.text("type")?.split(".")[0] ?? "";
-  const account = event.text("account") ?? event.text("context") ?? object.text("account");
+  const ofObject = (name: string): string | undefined => event.text("data", "object", name);
+  const id = ofObject("id") ?? event.text("related_object", "id");
+  const kind = ofObject("object") ?? event.text("related_object", "type") ?? event.text("type")?.split(".")[0] ?? "";
+  if (id !== undefined && !NAMED.includes(kind)) return id;
+  const account = event.text("account") ?? event.text("context") ?? ofObject("account");
   // A Connect endpoint gets the events of both live mode and test mode.
   const scope = scoped(account, account !== undefined && event.at("livemode").value === false && "test");
-  if (id === undefined) return SINGLE.includes(kind) ? scoped(scope, kind, object.text("customer")) : undefined;
-  return NAMED.includes(kind) ? scoped(scope, !/^(prod|price|plan)_/.test(id) && kind, id) : id;
+  if (id === undefined) return SINGLE.includes(kind) ? scoped(scope, kind, ofObject("customer")) : undefined;
+  return scoped(scope, !/^(prod|price|plan)_/.test(id) && kind, id);
 }
 
 /**
