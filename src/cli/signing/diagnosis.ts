@@ -3,7 +3,7 @@ import type { Assertion, Verifier } from "../../signatures/scheme.js";
 import type { CustomScheme } from "../../signatures/schemes/custom.js";
 import { VerificationError } from "../../signatures/verification-error.js";
 import { type ProviderName, VERIFIERS, verifierFor } from "../../signatures/verifiers.js";
-import { authenticate, verify } from "../../signatures/verify.js";
+import { verify } from "../../signatures/verify.js";
 import type { Capture } from "./capture.js";
 import { bodyGuesses, type Guess, keyGuesses, type Slip, urlGuesses } from "./common-mistakes.js";
 
@@ -29,18 +29,11 @@ export interface Diagnosis {
   slips: Slip[];
 }
 
-interface Match {
-  scheme: ProviderName;
-  slips: Slip[];
-}
-
-const headersOf = ({ headers }: Question): { get(name: string): string | null } => ({
-  get: (name) => headers.get(name.toLowerCase()) ?? null,
-});
+type Match = Pick<Diagnosis, "scheme" | "slips">;
 
 function assertionOf(verifier: Verifier, question: Question, body: Buffer, url: string): Assertion | VerificationError {
   try {
-    return verifier.read(new Received(body, headersOf(question), url, question.method));
+    return verifier.read(new Received(body, Object.fromEntries(question.headers), url, question.method));
   } catch (error) {
     if (error instanceof VerificationError) return error;
     throw error;
@@ -80,7 +73,7 @@ async function matchesIn(scheme: ProviderName, question: Question, bodies: Guess
       const assertion = assertionOf(verifier, question, body, called);
       if (assertion instanceof VerificationError) continue;
       for (const [key, keySlip] of keys) {
-        if (!(await authenticate(assertion, [key], 0, Infinity).catch(() => undefined))) continue;
+        if (!(await assertion.signedBy(key).catch(() => false))) continue;
         const slips = [other, keySlip, urlSlip, bodySlip, staleness(assertion, question)];
         matches.push({ scheme, slips: slips.filter((slip) => slip !== undefined) });
       }
@@ -93,7 +86,7 @@ async function faultIn(scheme: ProviderName, question: Question): Promise<Diagno
   if (verifierFor(scheme, question.customScheme).signsUrl && question.url === undefined)
     return { code: "missing_url", message: "This scheme signs the URL that was called. Give it with --signed-url." };
   try {
-    await verify({ ...question, scheme, headers: headersOf(question) });
+    await verify({ ...question, scheme, headers: Object.fromEntries(question.headers) });
     return null;
   } catch (error) {
     if (error instanceof VerificationError) return { code: error.code, message: error.message };
