@@ -33,7 +33,12 @@ export function bodyOf({ body }: SignatureOptions): string | Uint8Array {
   throw new TypeError("body must be the raw bytes or their text. Read it before any JSON body parser does.");
 }
 
-export function secondsOf({ now = new Date() }: SignatureOptions): number {
+/** An id goes in a header, which would trim or refuse some characters, and so break a signature that covers it. */
+export function checkId(id: string): void {
+  if (typeof id !== "string" || !/^[!-~]+$/.test(id)) throw new TypeError("id must be printable ASCII with no spaces.");
+}
+
+export function secondsOf({ now = new Date() }: Pick<SignatureOptions, "now">): number {
   if (!(now instanceof Date) || Number.isNaN(now.getTime())) throw new TypeError("now must be a valid Date.");
   return Math.floor(now.getTime() / 1000);
 }

@@ -1,4 +1,4 @@
-import { bodyOf, keysOf, type SignatureOptions, secondsOf } from "./options.js";
+import { bodyOf, checkId, keysOf, type SignatureOptions, secondsOf } from "./options.js";
 import { type SchemeName, SENDING_SCHEMES, schemeFor } from "./schemes/by-name.js";
 import { PROVIDER_NAMES } from "./verifiers.js";
 
@@ -28,7 +28,7 @@ export async function sign(options: SignOptions): Promise<Record<string, string>
     );
   }
   const scheme = schemeFor(name, options.customScheme);
-  if (typeof id !== "string" || !/^[!-~]+$/.test(id)) throw new TypeError("id must be printable ASCII with no spaces.");
+  checkId(id);
   const outgoing = { id, eventType, timestamp: secondsOf(options), body: bodyOf(options) };
   return scheme.sign(outgoing, keysOf(options, scheme.signingKey));
 }

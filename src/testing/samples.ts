@@ -1,6 +1,7 @@
 import { createHash, createHmac, randomInt, sign } from "node:crypto";
 import { customSender } from "../receiving/reading/any-sender.js";
 import { PROVIDERS, type SourceType } from "../receiving/reading/source-types.js";
+import { checkId, keysOf, secondsOf } from "../signatures/options.js";
 import type { Draft } from "../signatures/sample.js";
 import type { CustomScheme } from "../signatures/schemes/custom.js";
 import { samplePrivateKey, sampleSecret, sampleSigningSecret } from "./sample-keys.js";
@@ -63,7 +64,7 @@ export async function sampleRequest(options: SampleOptions): Promise<SampleReque
   }
   const now = new Date(options.now ?? Date.now());
   const id = options.id ?? `${sample.idPrefix ?? "msg_"}${randomInt(1e13, 1e14)}`;
-  const seed = { id, type: options.eventType, now, seconds: Math.floor(now.getTime() / 1000) };
+  const seed = { id, type: options.eventType, now, seconds: secondsOf({ now }) };
   const payload = options.payload === undefined ? sample.event(seed) : options.payload;
   const draft: Draft = {
     ...seed,
@@ -82,8 +83,10 @@ export async function sampleRequest(options: SampleOptions): Promise<SampleReque
   const { url = draft.url, body = draft.body, headers: given } = sample.request?.(draft) ?? {};
   const headers = { "content-type": "application/json", ...given };
   if (signature && "sign" in signature) {
-    const key = signature.signingKey(keyPair ? sampleSigningSecret(type) : secret);
-    Object.assign(headers, await signature.sign({ id, timestamp: seed.seconds, url, body }, [key]));
+    const keys = keysOf({ secret: keyPair ? sampleSigningSecret(type) : secret }, signature.signingKey);
+    const signed = await signature.sign({ id, timestamp: seed.seconds, url, body }, keys);
+    if (Object.values(signed).includes(id)) checkId(id);
+    Object.assign(headers, signed);
   }
   const inLowerCase = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]);
   return { method: "POST", url, body, secret, headers: Object.fromEntries(inLowerCase) };
