@@ -6,13 +6,13 @@ import { drain } from "../../src/testing/index.js";
 import { count } from "../support/database.js";
 import { openInstance } from "../support/instance.js";
 import { sharedInstance } from "../support/shared.js";
-import { gate } from "../support/stripe-source.js";
+import { gate, stripeSource } from "../support/stripe-source.js";
 
 const shared = sharedInstance();
-const stripeSource = () => stripeSource(shared.hooks, shared.clock);
+const sharedSource = () => stripeSource(shared.hooks, shared.clock);
 
 test("the most specific pattern gets the event, with the provider's facts", async () => {
-  const { source, send, reaches, subscribed } = await stripeSource();
+  const { source, send, reaches, subscribed } = await sharedSource();
   const seen: Record<string, any> = {};
   for (const pattern of ["*", "invoice.*", "invoice.paid", "invoice.payment*"])
     shared.hooks.handle(source, pattern, (event) => (seen[event.type] = { pattern, ...event }));
@@ -39,7 +39,7 @@ test("the most specific pattern gets the event, with the provider's facts", asyn
 });
 
 test("a pattern cannot be registered twice, and a bad one is named", async () => {
-  const { source } = await stripeSource();
+  const { source } = await sharedSource();
   const handle = (pattern: string, options = {}) => shared.hooks.handle(source, pattern, () => {}, options);
   handle("a.*");
   expect(() => handle("a.*")).toThrow(/already has a handler for "a\.\*"/);
@@ -49,7 +49,7 @@ test("a pattern cannot be registered twice, and a bad one is named", async () =>
 });
 
 test("exceptions are retried on the whole schedule, hold up no other event, and can be replayed", async () => {
-  const { source, send, reaches, log, subscribed } = await stripeSource();
+  const { source, send, reaches, log, subscribed } = await sharedSource();
   const attempts: number[] = [];
   let mended = false;
   const handler = ({ id, attempt }: any) => {
@@ -81,7 +81,7 @@ test("exceptions are retried on the whole schedule, hold up no other event, and 
 });
 
 test("a timeout aborts the signal, and even a handler that ignores it is retried", async () => {
-  const { source, send, reaches, log, subscribed } = await stripeSource();
+  const { source, send, reaches, log, subscribed } = await sharedSource();
   const reasons: string[] = [];
   const handler = async ({ attempt, signal }: any) => {
     if (attempt === 3) return;
@@ -100,7 +100,7 @@ test("a timeout aborts the signal, and even a handler that ignores it is retried
 });
 
 test("a handler that outlasts its timeout is waited for by its retry, and by no other event", async () => {
-  const { source, send, reaches, subscribed } = await stripeSource();
+  const { source, send, reaches, subscribed } = await sharedSource();
   const [held, steps] = [gate(), [] as string[]];
   const handler = async ({ id, attempt }: any) => {
     steps.push(`${id} ${attempt}`);
@@ -119,7 +119,7 @@ test("a handler that outlasts its timeout is waited for by its retry, and by no 
 });
 
 test("each handler has its own concurrency, and a full one holds up no other", async () => {
-  const { source, send, reaches, subscribed } = await stripeSource();
+  const { source, send, reaches, subscribed } = await sharedSource();
   const [held, started] = [gate(), [] as string[]];
   shared.hooks.handle(source, "slow", ({ id }) => started.push(id!) && held.opened, { concurrency: 3 });
   shared.hooks.handle(source, "quick", () => {});
@@ -133,7 +133,7 @@ test("each handler has its own concurrency, and a full one holds up no other", a
 });
 
 test("a paused endpoint's events wait, and a resend makes no second run beside the first", async () => {
-  const { source, send, reaches, state, log, subscribed, pause } = await stripeSource();
+  const { source, send, reaches, state, log, subscribed, pause } = await sharedSource();
   const { hooks } = shared;
   hooks.handle(source, "*", () => {});
   await subscribed("*");
@@ -207,7 +207,7 @@ test("events wait for a process that has their handler; a new pattern gets a day
 });
 
 test("a closer pattern of another process wins over a catch-all, until it is taken out of the subscription", async () => {
-  const { source, send, reaches, state, subscribed } = await stripeSource();
+  const { source, send, reaches, state, subscribed } = await sharedSource();
   const billing = await openInstance({ database: shared.database, clock: shared.clock });
   billing.hooks.handle(source, "invoice.paid", () => {});
   await drain(billing.hooks);

@@ -4,13 +4,13 @@ import { drain } from "../../src/testing/index.js";
 import { openInstance } from "../support/instance.js";
 import { startReceiver } from "../support/receiver.js";
 import { sharedInstance } from "../support/shared.js";
-import { gate } from "../support/stripe-source.js";
+import { gate, stripeSource } from "../support/stripe-source.js";
 
 const shared = sharedInstance();
-const stripeSource = () => stripeSource(shared.hooks, shared.clock);
+const sharedSource = () => stripeSource(shared.hooks, shared.clock);
 
 test("an event older than one that was handled is stale, an equal one is tied, and none is skipped", async () => {
-  const { source, send, reaches, subscribed } = await stripeSource();
+  const { source, send, reaches, subscribed } = await sharedSource();
   const receiver = await startReceiver();
   await shared.hooks.sources.endpoints.create(source, { url: receiver.url });
   const seen: string[] = [];
@@ -46,7 +46,7 @@ test("an event older than one that was handled is stale, an equal one is tied, a
 });
 
 test("a resource's events do not overlap, across handlers, while another resource's run", async () => {
-  const { source, send, reaches, subscribed } = await stripeSource();
+  const { source, send, reaches, subscribed } = await sharedSource();
   const [held, started] = [gate(), [] as string[]];
   for (const pattern of ["a", "b"])
     shared.hooks.handle(source, pattern, ({ id }) => started.push(id!) && id === "first" && held.opened);
@@ -66,7 +66,7 @@ test("a resource's events do not overlap, across handlers, while another resourc
 });
 
 test("an event that awaits its retry holds no newer one back, and is then stale", async () => {
-  const { source, send, reaches, subscribed, pause } = await stripeSource();
+  const { source, send, reaches, subscribed, pause } = await sharedSource();
   const seen: string[] = [];
   const handler = ({ id, attempt, stale }: any) => {
     seen.push(`${id} ${stale}`);
@@ -85,7 +85,7 @@ test("an event that awaits its retry holds no newer one back, and is then stale"
 });
 
 test("on two nodes, a shuffled backlog runs one at a time for each resource, in the order of its versions", async () => {
-  const { source, send, subscribed, pause } = await stripeSource();
+  const { source, send, subscribed, pause } = await sharedSource();
   const other = await openInstance({ database: shared.database, clock: shared.clock });
   const [busy, overlaps, versions] = [new Set(), [] as unknown[], Array.from({ length: 4 }, (): number[] => [])];
   async function handler({ resourceKey, version }: any) {
