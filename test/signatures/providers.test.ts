@@ -343,6 +343,16 @@ test.each<[SourceType, object, string, RegExp]>([
   expect(setUp).not.toThrow("hunter2");
 });
 
+test.each<[SourceType, object, RegExp]>([
+  ["stripe", { secret: "whsec_1\n" }, /line break/],
+  ["github", { secret: '"hunter2"' }, /quotes/],
+  ["github", { secret: "" }, /empty/],
+  ["standard", { id: "msg_1 " }, /printable ASCII/],
+  ["stripe", { now: Number.NaN }, /valid Date/],
+])("a sample of %s with %j is refused, since it could never verify", async (type, options, cause) => {
+  await expect(sample(type, options)).rejects.toThrow(cause);
+});
+
 test("only generic-webhook verifies nothing", () => {
   expect(SOURCE_TYPES.filter((type) => !PROVIDERS[type].signature)).toEqual(["generic-webhook"]);
 });
