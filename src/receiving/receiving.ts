@@ -13,7 +13,7 @@ import { createOwnedResources, type OwnedResources } from "../history/resources.
 import type { Loop } from "../runtime/loop.js";
 import { eventOf } from "./handlers/event.js";
 import { EventWriter } from "./ingest/event-writer.js";
-import { createIngest, type Ingest, type IngestDeps } from "./ingest/ingest.js";
+import { createIngest, type IngestDeps } from "./ingest/ingest.js";
 import { presentRejection, type Rejection } from "./ingest/rejections.js";
 import { presentReconciliation, type Reconciliation } from "./reconciling/history.js";
 import { Reconciler } from "./reconciling/reconciler.js";
@@ -40,12 +40,7 @@ export interface Sources extends SourceCalls, OwnedResources<SourceMessage> {
   };
 }
 
-export interface Receiving {
-  sources: Sources;
-  ingest: Ingest;
-  handlers: Handlers;
-  reconciler: Reconciler;
-}
+export type Receiving = ReturnType<typeof createReceiving>;
 
 interface ReceivingDeps extends IngestDeps {
   acceptor: Acceptor;
@@ -59,7 +54,7 @@ interface ReceivingDeps extends IngestDeps {
 
 type ReadLog<Row> = (ownerKey: number, page: PageRequest) => Promise<Page<Row>>;
 
-export function createReceiving(context: Context, deps: ReceivingDeps): Receiving {
+export function createReceiving(context: Context, deps: ReceivingDeps) {
   const { acceptor, runner, sender, taskLoop, log, publicUrl, settings } = deps;
   const rules: EndpointRules = { kind: "src", policy: OPERATOR_POLICY, signatureScheme: settings.signatureScheme };
   const writer = new EventWriter(context, acceptor);
@@ -79,15 +74,11 @@ export function createReceiving(context: Context, deps: ReceivingDeps): Receivin
     };
   }
 
-  return {
-    handlers,
-    reconciler,
-    ingest: createIngest(context, writer, deps),
-    sources: {
-      ...createSources(context, { publicUrl, changed, pruner: deps.pruner }),
-      ...createOwnedResources(context, rules, taskLoop, presentSourceMessage),
-      rejections: { list: listOf("rej", context.store.sourceLogs.rejections, presentRejection) },
-      reconciliations: { list: listOf("rec", context.store.sourceLogs.reconciliations, presentReconciliation) },
-    },
+  const sources: Sources = {
+    ...createSources(context, { publicUrl, changed, pruner: deps.pruner }),
+    ...createOwnedResources(context, rules, taskLoop, presentSourceMessage),
+    rejections: { list: listOf("rej", context.store.sourceLogs.rejections, presentRejection) },
+    reconciliations: { list: listOf("rec", context.store.sourceLogs.reconciliations, presentReconciliation) },
   };
+  return { sources, handlers, reconciler, ingest: createIngest(context, writer, deps) };
 }

@@ -3,8 +3,9 @@ export type Kind = "eventTypes" | "applications" | "endpoints";
 /** A resource is `skipped` if it has been deleted here, and `failed` if it was refused here or could not be read. */
 export type Outcome = "created" | "updated" | "unchanged" | "skipped" | "failed";
 
+const LEVELS = ["error", "action", "note"] as const;
 /** An `error` leaves the run incomplete, an `action` is the operator's to take, and a `note` needs nothing. */
-export type Level = "error" | "action" | "note";
+export type Level = (typeof LEVELS)[number];
 
 type FindingCode =
   | "unreadable"
@@ -62,8 +63,6 @@ export function emptyReport(dryRun: boolean): ImportReport {
     findings: [],
   };
 }
-
-const LEVELS: Level[] = ["error", "action", "note"];
 
 /** Sorts the findings, so that the report does not depend on which request came back first, and sets the status. */
 export function finishReport(report: ImportReport): ImportReport {

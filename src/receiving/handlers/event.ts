@@ -1,8 +1,7 @@
 import { parse as parseQuery } from "node:querystring";
 import type { AttemptControls } from "../../destinations/handler.js";
 import { contentTypeOf } from "../../domain/envelope.js";
-import type { Provenance } from "../../domain/records.js";
-import { dateOf } from "../../domain/records.js";
+import { dateOf, type Provenance } from "../../domain/records.js";
 import type { LeasedRun } from "../../store/queue.js";
 import { payloadOf } from "../reading/payload.js";
 

@@ -2,8 +2,6 @@ import { invalid } from "../../domain/errors.js";
 import { parsing } from "../../domain/validation.js";
 import { type Key, textKey } from "../../signatures/keys.js";
 import { keysOf } from "../../signatures/options.js";
-import type { Provider } from "../../signatures/provider.js";
-import type { Keys, Verifier } from "../../signatures/scheme.js";
 import type { CustomScheme } from "../../signatures/schemes/custom.js";
 import { DEFAULT_TOLERANCE_SECONDS } from "../../signatures/verify.js";
 import { customSender } from "./any-sender.js";
@@ -25,12 +23,6 @@ export interface ReaderConfig extends Pointers {
   toleranceSeconds: number | null;
 }
 
-interface Setup {
-  provider: Provider;
-  /** What a request is verified with, or null for a source that verifies nothing. */
-  check: { verifier: Verifier; keys: Keys; toleranceSeconds: number; verifyToken: Key | undefined } | null;
-}
-
 const SECRET = ["config", "secret"];
 const WITH_VERIFY_TOKEN = SOURCE_TYPES.filter((type) => PROVIDERS[type].get === "handshake");
 
@@ -45,9 +37,9 @@ function verifyTokenOf({ type, verifyToken }: ReaderConfig): Key {
 
 /**
  * Checks a source's secrets and scheme at once, since a fault in them would otherwise make every request look forged.
- * The schemas in sources/inputs.ts have checked each field by itself.
+ * The schemas in sources/inputs.ts have checked each field by itself. `check` is null if the source verifies nothing.
  */
-export function setUp(config: ReaderConfig): Setup {
+export function setUp(config: ReaderConfig) {
   const { type, customScheme, secrets, placeOf = () => SECRET } = config;
   if (config.verifyToken !== null && !WITH_VERIFY_TOKEN.includes(type))
     throw invalid(["config", "verifyToken"], `is only for the type "${WITH_VERIFY_TOKEN.join('" or "')}"`);
