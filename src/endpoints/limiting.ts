@@ -21,12 +21,12 @@ const NO_LIMITS = mapFields<FieldValues>(LIMITS, ({ rules }) => rules.default);
 const same = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
 const namesOf = (fields: typeof LIMITS): LimitName[] => fields.map(([name]) => name);
 
-/** An endpoint that was disabled for failing is under nobody's limit. */
+/** Gives the values in force. `disabled` counts only if a person set it, since a customer may enable an endpoint that failed. */
 function inForce(fields: PlainFields): FieldValues {
   return { ...valuesOf(fields), disabled: fields.disabledReason === "manual" };
 }
 
-/** A value is the operator's unless it is known not to be, so no way of writing an endpoint can forget to say so. */
+/** Gives the operator's values. They are those in force, except where `operatorValues` says that a customer has changed one. */
 function ceilingOf(fields: PlainFields | undefined): FieldValues {
   return fields ? { ...inForce(fields), ...fields.settings.operatorValues } : NO_LIMITS;
 }

@@ -26,7 +26,10 @@ export interface Destination {
    * to null only if the result cannot be known, which leaves the delivery leased until it is reclaimed.
    */
   send(outgoing: Outgoing, signal: AbortSignal): Promise<SendResult | null>;
-  /** Frees its connections. It is called after its last send, when the endpoint has changed or has long been idle. */
+  /**
+   * Frees its connections. It is called when the endpoint has changed or has long been idle, and at shutdown. By then
+   * every send has ended or been aborted.
+   */
   close(): Promise<void>;
   /** Set if `send` ends by itself at the timeout and at shutdown. It then gets no timer, and its signal never aborts. */
   readonly endsItself?: true;

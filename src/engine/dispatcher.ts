@@ -68,6 +68,7 @@ export class Dispatcher implements Interruptible {
     const attempts: NewAttempt[] = [];
     let [id, began, payloadBytes] = ["", 0, 0];
     let opened: Opened | undefined;
+    let ended = false;
     const record = (entry: Partial<AttemptLog>, delivered = false): void => {
       attempts.push({
         id,
@@ -84,6 +85,8 @@ export class Dispatcher implements Interruptible {
       });
     };
     const repeat = (entry?: Partial<AttemptLog>): void => {
+      // A send may go on after its timeout, and must not add to a result that is being recorded.
+      if (ended) return;
       if (entry) record(entry);
       outgoing.startedAt = clock.now();
       [id, began] = [newId("atmpt", outgoing.startedAt), performance.now()];
@@ -118,6 +121,7 @@ export class Dispatcher implements Interruptible {
       record({ error: THREW });
       return { attempts, result: { outcome: "retry", log: { error: THREW } } };
     } finally {
+      ended = true;
       if (opened && --opened.sends === 0 && this.#opened.get(endpoint.key) !== opened) void this.#close(opened);
     }
   }

@@ -94,9 +94,12 @@ test("a send that throws, rejects or gives no result fails one attempt, and the 
   expect(logs.filter(({ message }) => message === "a message could not be sent")).toHaveLength(3);
 });
 
-test("a send that hangs is aborted at its timeout, and at shutdown", async () => {
+test("a send that hangs is aborted at its timeout and at shutdown, and can log nothing afterwards", async () => {
   const signals: AbortSignal[] = [];
-  const hang = (_: unknown, signal: AbortSignal) => new Promise(() => signals.push(signal));
+  const hang = ({ repeat }: any, signal: AbortSignal) => {
+    signal.addEventListener("abort", () => setImmediate(() => repeat({})));
+    return new Promise(() => signals.push(signal));
+  };
   const { publish, ended, attempts, hooks, database } = await withKind(hang, { requestTimeout: "20ms" });
   const id = await publish();
   await ended(id);

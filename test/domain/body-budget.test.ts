@@ -62,6 +62,19 @@ test("a body comes out exactly, in any pieces and whatever length it declared, a
   expect(await whole(budget, 4 * MIB + 1).outcome).toBe("payload_too_large");
 });
 
+test("on an idle server, a compressed body is taken if both of its forms fit, and is otherwise refused for good", async () => {
+  async function outcomeOf(packedBytes: number, plainBytes: number) {
+    const request = whole(new BodyBudget(MEMORY), packedBytes);
+    await request.body;
+    const unpacking = request.held.read(async (take) => {
+      for (let sent = 0; sent < plainBytes; sent += 16 * KIB) take(Buffer.alloc(16 * KIB));
+    });
+    return unpacking.then(() => "read").catch(({ code }) => code);
+  }
+  expect([await outcomeOf(MIB, 2.5 * MIB), await outcomeOf(2.5 * MIB, 3 * MIB)]).toEqual(["read", "read"]);
+  expect(await outcomeOf(3 * MIB, 4 * MIB)).toBe("payload_too_large");
+});
+
 test("a client keeps its memory while it keeps pace, and loses it to another once it only drips", async () => {
   vi.useFakeTimers({ toFake: ["performance"] });
   const budget = new BodyBudget(MEMORY);

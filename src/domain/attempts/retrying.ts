@@ -47,8 +47,7 @@ export const CANCELLING: readonly EndReason[] = [
 export const BLAMELESS: readonly EndReason[] = [...CANCELLING, "interrupted", "script_error", "permanent_error"];
 
 /**
- * An endpoint is not disabled until this many attempts have failed. That is more than the default schedules of two
- * messages hold.
+ * An endpoint is not disabled until this many attempts have failed. Two messages that use up the default schedule make only 20.
  */
 export const FAILURES_BEFORE_DISABLING = 25;
 

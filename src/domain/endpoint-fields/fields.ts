@@ -33,7 +33,7 @@ export const CustomScheme = closed({
   secretEncoding: Type.Optional(Type.Enum(["text", "base64", "hex"])),
 });
 
-/** The endpoints to which Hookwright makes attempts, which a poller's reader does not. */
+/** Fields about attempts are for these modes. A pulled endpoint has no attempts, because its reader fetches the messages. */
 const ATTEMPTED = ["pushed", "handled"] as const;
 const FROM_STRICTEST = ["fail", "brief", "retry"];
 const total = (steps: readonly number[]): number => steps.reduce((sum, step) => sum + step, 0);

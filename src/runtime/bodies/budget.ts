@@ -11,7 +11,7 @@ export class BodyBudget {
   readonly maxSourceBytes: number;
   /** The API takes half as much, because the reply to a publish repeats the request. */
   readonly maxApiBytes: number;
-  /** The limit on one body's length plus its `jsonOverhead`. Parsing it may take three eighths of the memory. */
+  /** The limit on one body's length plus its `jsonOverhead`. Parsing takes up to four times this much memory. */
   readonly maxJsonSize: number;
   readonly sweeper: Sweeper;
   /** What all bodies hold, each from its first byte until its answer. */

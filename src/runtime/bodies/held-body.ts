@@ -78,7 +78,7 @@ export class HeldBody {
     const size = Math.max(body.length + jsonOverhead(body, isForm), minBytes);
     if (size > budget.maxJsonSize) throw beyondMemory("has too many JSON values to parse");
     budget.waitingForClient.delete(this);
-    // Its values may take a long body past its usual bound, or the largest that is allowed could never be taken.
+    // The bound is at least `maxJsonSize` here, or a long body with the most values that are allowed would never fit.
     this.#take(Math.max(size - this.#heldBytes, 0), Math.max(budget.boundFor(this.#length), budget.maxJsonSize));
     budget.sweeper.note(size * COPIES);
   }
@@ -119,7 +119,9 @@ export class HeldBody {
     this.#expect(needed);
     const old = this.#buffer;
     const most = needed <= declared ? declared : Math.min(this.#limits.maxBytes, this.#limits.maxInMemory);
-    const bytes = Math.min(Math.max(needed, old.length * GROWTH), most);
+    // Spare room must not make a decompressed body too large to fit beside its compressed form.
+    const room = this.#budget.maxJsonSize - (this.#heldBytes - old.length);
+    const bytes = Math.max(needed, Math.min(old.length * GROWTH, most, room));
     this.#take(bytes - old.length, this.#budget.boundFor(this.#length));
     this.#budget.waitingForClient.add(this);
     this.#budget.sweeper.note(bytes);
@@ -140,6 +142,11 @@ export class HeldBody {
     for (const other of budget.waitingForClient) {
       if (other !== this) other.dropIfStalled(this.#length <= MAX_SMALL_BYTES);
       if (budget.bytesInFlight + bytes <= bound) return;
+    }
+    // No retry could find more room than a body has when it is alone, so that one is taken or refused for good.
+    if (budget.bytesInFlight === this.#heldBytes) {
+      if (this.#heldBytes + bytes <= budget.maxJsonSize) return;
+      throw beyondMemory("does not fit in the server's memory together with its compressed form");
     }
     // Releasing at once lets one of several large bodies finish, where each would otherwise refuse the others.
     this.release();
