@@ -134,16 +134,16 @@ export class Hookwright<Events = Record<string, unknown>> {
   static async open<Events = Record<string, unknown>>(options: Options = {}): Promise<Hookwright<Events>> {
     const settings = parseSettings(options);
     const { store, vault } = await openStore(settings.location, settings.encryptionKey, settings.mayMigrate);
-    const catalogue = new ContractCache(store);
+    const contractCache = new ContractCache(store);
     // The versions are read now, because a publish inside a caller's transaction cannot wait for them.
-    await catalogue.fresh().catch(async (error: unknown) => {
+    await contractCache.fresh().catch(async (error: unknown) => {
       await store.close();
       throw error;
     });
-    return new Hookwright(options, settings, store, vault, catalogue);
+    return new Hookwright(options, settings, store, vault, contractCache);
   }
 
-  private constructor(options: Options, settings: Settings, store: Store, vault: Vault, catalogue: ContractCache) {
+  private constructor(options: Options, settings: Settings, store: Store, vault: Vault, contractCache: ContractCache) {
     const { clock = steadyClock(store.clock), resolver } = options;
     const log = withSafeErrors(options.logger ?? createLog("warn"));
     const basics = { store, vault, clock, newId: createIds(), diagnostics: this.diagnostics };
@@ -166,7 +166,7 @@ export class Hookwright<Events = Record<string, unknown>> {
       trustedTime,
       log,
       settings,
-      downgradesFor: (endpoint, message) => catalogue.downgradesFor(endpoint, message),
+      downgradesFor: (endpoint, message) => contractCache.downgradesFor(endpoint, message),
     });
     const { scheduler, scripts, shaper } = engine;
     const runner = new HandlerRunner({
@@ -184,10 +184,10 @@ export class Hookwright<Events = Record<string, unknown>> {
       shaper,
       feeds: new FeedWatcher(store, clock),
     };
-    const acceptor = new Acceptor(store, scheduler, catalogue, context.feeds.notify, this.diagnostics);
+    const acceptor = new Acceptor(store, scheduler, contractCache, context.feeds.notify, this.diagnostics);
     const taskLoop = createTaskRunner(context, log);
     const pruner = createPruner({ ...context, log, trustedTime, retentionMs: settings.retentionMs });
-    const deps = { acceptor, catalogue, runner, taskLoop, pruner, log, settings };
+    const deps = { acceptor, contractCache, runner, taskLoop, pruner, log, settings };
     const sending = createSending(context, deps);
     const receiving = createReceiving(
       { ...context, kind: "src" },

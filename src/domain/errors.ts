@@ -102,3 +102,10 @@ export function closedError(): HookwrightError {
 export function storable(text: string, maxLength = Infinity): string {
   return text.slice(0, maxLength).toWellFormed().replaceAll("\0", "\ufffd");
 }
+
+export function endpointDisabled(): HookwrightError {
+  return new HookwrightError(
+    "endpoint_disabled",
+    "The endpoint is disabled. Enable it first, by setting disabled to false.",
+  );
+}

@@ -7,7 +7,7 @@ import type { Applications } from "./applications.js";
 /** What the parts of sending share, beyond the engine's context. */
 export interface SendingContext extends Context {
   acceptor: Acceptor;
-  catalogue: ContractCache;
+  contractCache: ContractCache;
   apps: Applications;
   log: Logger;
   maxPayloadBytes: number;

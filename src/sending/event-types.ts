@@ -116,7 +116,7 @@ function present(record: EventTypeRecord): EventType {
   return { ...record, versions, createdAt: new Date(record.createdAt), updatedAt: new Date(record.updatedAt) };
 }
 
-export function createEventTypes({ store, clock, catalogue, scripts }: SendingContext): EventTypes {
+export function createEventTypes({ store, clock, contractCache, scripts }: SendingContext): EventTypes {
   async function versionsOf(name: string, { versions }: EventTypeChanges): Promise<VersionsWrite | null> {
     if (versions === undefined) return null;
     const current = (await ifFound(store.eventTypes.get(name)))?.versions ?? [];
@@ -140,7 +140,7 @@ export function createEventTypes({ store, clock, catalogue, scripts }: SendingCo
       const now = clock.now();
       const idempotency = idempotencyFor(options, "eventTypes.create", now, () => [JSON.stringify(input)]);
       const eventType = await store.eventTypes.create({ name, fields, versions, now, idempotency });
-      if (versions) await catalogue.refresh();
+      if (versions) await contractCache.refresh();
       return present(eventType);
     },
 
@@ -168,7 +168,7 @@ export function createEventTypes({ store, clock, catalogue, scripts }: SendingCo
       const changes = checkChanges(input);
       const versions = await versionsOf(checkRef("name", name), changes);
       const eventType = await store.eventTypes.update(name, await checkedFields(name, changes), clock.now(), versions);
-      if (versions) await catalogue.refresh();
+      if (versions) await contractCache.refresh();
       return present(eventType);
     },
 
@@ -178,7 +178,7 @@ export function createEventTypes({ store, clock, catalogue, scripts }: SendingCo
       if (!expunge) return void (await store.eventTypes.update(name, { archived: true }, clock.now()));
       const { versions } = await store.eventTypes.get(name);
       await store.eventTypes.remove(name, await checkUnused(store, name, outdated(versions)));
-      await catalogue.refresh();
+      await contractCache.refresh();
     },
 
     async retireVersion(name, ref, options = {}) {
@@ -188,7 +188,7 @@ export function createEventTypes({ store, clock, catalogue, scripts }: SendingCo
       const idempotency = idempotencyFor(options, `eventTypes.retireVersion ${name} ${version}`, now);
       const clearance = await checkUnused(store, name, retired ? [] : [version]);
       await store.eventTypes.retire({ name, version, clearance, now, idempotency });
-      await catalogue.refresh();
+      await contractCache.refresh();
     },
 
     async importOpenapi(input, options = {}) {

@@ -30,17 +30,17 @@ export interface Sending extends OwnedResources<StoredMessage> {
   relay: Relay;
 }
 
-interface SendingDeps extends Pick<SendingContext, "acceptor" | "catalogue" | "log"> {
+interface SendingDeps extends Pick<SendingContext, "acceptor" | "contractCache" | "log"> {
   taskLoop: Pick<Loop, "wake">;
   pruner: Pick<Loop, "wake">;
   settings: Omit<EndpointRules, "kind"> & DeliveryDefaults & { maxPayloadBytes: number };
 }
 
 export function createSending(context: Context, deps: SendingDeps): Sending {
-  const { acceptor, catalogue, taskLoop, pruner, log, settings } = deps;
+  const { acceptor, contractCache, taskLoop, pruner, log, settings } = deps;
   const { maxPayloadBytes } = settings;
   const apps = createApplications(context, pruner);
-  const shared = { ...context, acceptor, catalogue, apps, log, maxPayloadBytes };
+  const shared = { ...context, acceptor, contractCache, apps, log, maxPayloadBytes };
   const relay = createRelay(shared);
   acceptor.relayEarlier = relay.catchUp;
   const customerLimits = {

@@ -22,7 +22,7 @@ const other = share(async (atEnd) => {
   atEnd(() => scripts.close());
   return {
     store,
-    types: createEventTypes({ store, clock: server.clock, catalogue: new ContractCache(store), scripts }),
+    types: createEventTypes({ store, clock: server.clock, contractCache: new ContractCache(store), scripts }),
   };
 });
 

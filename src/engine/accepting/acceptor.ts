@@ -32,7 +32,7 @@ export class Acceptor {
   readonly #store: AcceptorStore;
   readonly #scheduler: AcceptorScheduler;
   readonly #routes: RouteCache;
-  readonly #catalogue: ContractCache;
+  readonly #contractCache: ContractCache;
   readonly #onFed: (endpointKey: number) => void;
   readonly #diagnostics: Diagnostics;
   /** Turns the application's committed outbox rows into messages, so that an ordered publish comes after them. */
@@ -44,12 +44,12 @@ export class Acceptor {
   constructor(
     store: AcceptorStore,
     scheduler: AcceptorScheduler,
-    catalogue: ContractCache,
+    contractCache: ContractCache,
     onFed: (endpointKey: number) => void,
     diagnostics: Diagnostics,
   ) {
     this.#diagnostics = diagnostics;
-    this.#catalogue = catalogue;
+    this.#contractCache = contractCache;
     this.#onFed = onFed;
     this.#store = store;
     this.#scheduler = scheduler;
@@ -78,13 +78,13 @@ export class Acceptor {
         // This wait is backpressure. Without it, publishes that fan out outrun the sending and leave the fast path,
         // which costs a quarter of their rate.
         if (routes.endpoints.length > 1) await this.#scheduler.starter.backpressure();
-        const contracts = this.#catalogue.cached;
+        const contracts = this.#contractCache.cached;
         const violation = contracts.judge(messages, named);
         if (!violation) {
           if (await this.#commit(routes, contracts, messages, idempotency, outboxKeys)) return;
           this.#routes.drop(app, loading);
         }
-        const fresh = await this.#catalogue.fresh();
+        const fresh = await this.#contractCache.fresh();
         if (!violation || fresh.stamp !== contracts.stamp) continue;
         // A repeat of a publish that an earlier schema accepted must still get its first answer.
         if (

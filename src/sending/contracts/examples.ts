@@ -1,5 +1,5 @@
 import { type Static, Type } from "typebox";
-import { HookwrightError, invalid } from "../../domain/errors.js";
+import { endpointDisabled, HookwrightError, invalid } from "../../domain/errors.js";
 import { type CallOptions, idempotencyFor } from "../../domain/idempotency.js";
 import { RawJson } from "../../domain/json/json-text.js";
 import { newestSchema } from "../../domain/json/schema-parts.js";
@@ -66,11 +66,7 @@ export function createExamples(context: SendingContext): Examples {
       for (let tries = 0; tries < MAX_REROUTES; tries++) {
         const owner = await findOwner(context, app);
         const endpoint = await store.endpoints.get(owner.key, checkRef("endpoint", ref));
-        if (endpoint.disabledReason !== null)
-          throw new HookwrightError(
-            "endpoint_disabled",
-            "The endpoint is disabled. Enable it first, by setting disabled to false.",
-          );
+        if (endpoint.disabledReason !== null) throw endpointDisabled();
         const [value, apiVersion] = await exampleFor(endpoint, example);
         const body = { [example.envelope ? "data" : "payload"]: new RawJson(JSON.stringify(value)) };
         const message = toMessage({ type: example.type, apiVersion, ...body }, newId("msg", now), now, maxPayloadBytes);

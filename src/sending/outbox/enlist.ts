@@ -55,7 +55,7 @@ function transactionOf<Tx>(options: { tx: Tx }): Tx {
   return options.tx;
 }
 
-export function createEnlister({ store, clock, newId, catalogue, maxPayloadBytes }: SendingContext): Enlister {
+export function createEnlister({ store, clock, newId, contractCache, maxPayloadBytes }: SendingContext): Enlister {
   function prepare(app: string, input: unknown, options: TraceOptions | undefined): Entry {
     const [event, now] = [checkEvent(input), clock.now()];
     const message = toMessage(event, newId("msg", now), now, maxPayloadBytes);
@@ -69,8 +69,8 @@ export function createEnlister({ store, clock, newId, catalogue, maxPayloadBytes
 
   /** Looks for a schema violation in the cached versions, which may be stale. */
   function suspected(entries: Entry[]): SchemaViolation | undefined {
-    catalogue.refreshIfOld();
-    return judge(catalogue.cached, entries);
+    contractCache.refreshIfOld();
+    return judge(contractCache.cached, entries);
   }
 
   /**
@@ -78,7 +78,7 @@ export function createEnlister({ store, clock, newId, catalogue, maxPayloadBytes
    * relayed.
    */
   async function confirmed(entries: Entry[]): Promise<SchemaViolation | undefined> {
-    const fresh = await within(MAX_CONFIRM_MS, catalogue.fresh(), () => undefined).catch(() => undefined);
+    const fresh = await within(MAX_CONFIRM_MS, contractCache.fresh(), () => undefined).catch(() => undefined);
     return fresh && judge(fresh, entries);
   }
 
@@ -105,7 +105,7 @@ export function createEnlister({ store, clock, newId, catalogue, maxPayloadBytes
     publishSync(app, event, options) {
       const entry = prepare(app, event, options);
       const violation = suspected([entry]);
-      if (violation && catalogue.cached.stamp === store.callerTransactions.catalogueStampSync?.()) throw violation;
+      if (violation && contractCache.cached.stamp === store.callerTransactions.catalogueStampSync?.()) throw violation;
       store.callerTransactions.insertSync(transactionOf(options), entry.row);
       return { id: entry.id };
     },

@@ -30,7 +30,7 @@ export interface Relaying {
  * Two processes may relay at the same time: each goes in the rows' order, and skips only what the other has stored.
  */
 export function createRelayer(context: SendingContext): (rows: OutboxRow[]) => Promise<Relaying[]> {
-  const { store, clock, newId, acceptor, catalogue, apps, log, maxPayloadBytes } = context;
+  const { store, clock, newId, acceptor, contractCache, apps, log, maxPayloadBytes } = context;
 
   async function refuse(key: number, error: unknown): Promise<void> {
     if (isTransient(error)) throw error;
@@ -113,7 +113,7 @@ export function createRelayer(context: SendingContext): (rows: OutboxRow[]) => P
     }
     // The cached versions are refreshed first. With a stale copy, rows would be judged again at different times and
     // lose their order.
-    if (parsed.length > 0) await catalogue.fresh();
+    if (parsed.length > 0) await contractCache.fresh();
     const groups = await byOwner(parsed, faults);
     await refuseAll(faults);
     return groups.map((group) => ({ owner: group.owner, done: relayFor(group) }));

@@ -53,7 +53,7 @@ function ownedBy(db: Db, ownerKey: number): SelectQueryBuilder<Tables, "endpoint
   return db.selectFrom("endpoints").where("owner_id", "=", ownerKey).where("deleted_at", "is", null);
 }
 
-/** `seen` is the catalogue's stamp, which a new endpoint, or a new `apiVersion`, is pinned at. */
+/** `seen` is the present stamp. An endpoint that is new, or has a new `apiVersion`, gets its versions as of that stamp. */
 function toColumns(fields: EndpointFields, now: number, seen: number, before?: EndpointSettings) {
   const catalogueStamp = before && before.apiVersion === fields.settings.apiVersion ? before.catalogueStamp : seen;
   return {

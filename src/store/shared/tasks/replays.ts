@@ -1,5 +1,5 @@
 import { expressionBuilder, sql } from "kysely";
-import { HookwrightError } from "../../../domain/errors.js";
+import { endpointDisabled, HookwrightError } from "../../../domain/errors.js";
 import type { IdempotencyKey } from "../../../domain/idempotency.js";
 import { type EndpointRecord, modeOf } from "../../../domain/records.js";
 import { isExample, matchesType, subscribes } from "../../../domain/routing/routing.js";
@@ -28,10 +28,7 @@ async function enabledEndpoint(trx: Db, key: number): Promise<EndpointRecord | u
 async function requireEnabled(trx: Db, key: number): Promise<EndpointRecord> {
   const endpoint = await enabledEndpoint(trx, key);
   if (endpoint) return endpoint;
-  throw new HookwrightError(
-    "endpoint_disabled",
-    "The endpoint is disabled. Enable it first, by setting disabled to false.",
-  );
+  throw endpointDisabled();
 }
 
 type Chosen = Parameters<typeof markOf>[1] & {
