@@ -1,11 +1,4 @@
-import {
-  type AttemptError,
-  type AttemptLog,
-  DELIVERED_STATUS,
-  MAX_RESPONSE_BYTES,
-  type SendResult,
-} from "../domain/attempts/attempt.js";
-import { storable } from "../domain/errors.js";
+import type { AttemptError, SendResult } from "../domain/attempts/attempt.js";
 import type { NewId } from "../domain/ids.js";
 import { formatDuration } from "../domain/quantities.js";
 import type { EndpointRecord } from "../domain/records.js";
@@ -15,13 +8,13 @@ import { storedPayload } from "../scripts/transformation.js";
 import type { LeasedRun, NewAttempt, NextState } from "../store/queue.js";
 import type { Destination, Interruptible, Outgoing } from "./destination.js";
 import type { ShapingStage } from "./shaping-stage.js";
+import { Tries } from "./tries.js";
 
 const SHUTDOWN: AttemptError = { code: "interrupted", message: "Hookwright shut down before the endpoint answered." };
 const THREW: AttemptError = {
   code: "internal",
   message: "The message could not be sent. The sender's log has the cause.",
 };
-const MAX_ERROR_LENGTH = 4096;
 const NEVER_ABORTS = new AbortController().signal;
 
 /** The attempts that one retry step made. It has a `result` if the message was sent, and otherwise its `next` state. */
@@ -50,7 +43,7 @@ interface Opened {
   sends: number;
 }
 
-/** Makes one attempt: shapes the message, gives it to its endpoint's destination, and writes the log of each try. */
+/** Makes one attempt. It shapes the message, and gives it to its endpoint's destination, which it keeps open. */
 export class Dispatcher implements Interruptible {
   readonly #deps: DispatcherDeps;
   /** Each endpoint's present destination, by the endpoint's key. */
@@ -64,64 +57,34 @@ export class Dispatcher implements Interruptible {
 
   /** It never rejects. Null means that the result is unknown, and the delivery is left to be reclaimed. */
   async dispatch({ endpoint, run, timeoutMs, vacate, destination }: DispatchRequest): Promise<Dispatched | null> {
-    const { shaping, clock, newId, log } = this.#deps;
-    const attempts: NewAttempt[] = [];
-    let [id, began, payloadBytes] = ["", 0, 0];
+    const { shaping, log } = this.#deps;
+    const tries = new Tries(endpoint, run, timeoutMs, vacate, this.#deps);
+    const { attempts } = tries;
     let opened: Opened | undefined;
-    let ended = false;
-    const record = (entry: Partial<AttemptLog>, delivered = false): void => {
-      attempts.push({
-        id,
-        url: entry.url ?? endpoint.url,
-        startedAt: outgoing.startedAt,
-        durationMs: entry.durationMs ?? Math.round(performance.now() - began),
-        payloadBytes,
-        statusCode: entry.statusCode ?? (delivered ? DELIVERED_STATUS : 0),
-        response: entry.response?.subarray(0, MAX_RESPONSE_BYTES) ?? null,
-        // A client library may put anything in its errors, and a result that cannot be stored would be sent again.
-        error: entry.error
-          ? { code: entry.error.code, message: storable(entry.error.message, MAX_ERROR_LENGTH) }
-          : null,
-      });
-    };
-    const repeat = (entry?: Partial<AttemptLog>): void => {
-      // A send may go on after its timeout, and must not add to a result that is being recorded.
-      if (ended) return;
-      if (entry) record(entry);
-      outgoing.startedAt = clock.now();
-      [id, began] = [newId("atmpt", outgoing.startedAt), performance.now()];
-    };
-    const outgoing = { run, startedAt: 0, timeoutMs, repeat, vacate } as Outgoing;
-
     try {
-      repeat();
       if (shaping.applies(endpoint, run)) {
         const shaped = await shaping.shape(endpoint, run);
         if (!shaped) return { attempts, next: { kind: "released" } };
         // The signature's timestamp must not include the wait for a script.
-        repeat();
+        tries.repeat();
         if (shaped.kind === "ended") {
-          if ("error" in shaped) record({ error: { code: "script_error", message: shaped.error }, durationMs: 0 });
+          if ("error" in shaped) tries.end({ error: { code: "script_error", message: shaped.error }, durationMs: 0 });
           return { attempts, next: { kind: "failed", reason: shaped.reason } };
         }
-        outgoing.payload = shaped;
-      } else outgoing.payload = storedPayload(run.message);
-      payloadBytes = outgoing.payload.body.length;
+        tries.payload = shaped;
+      } else tries.payload = storedPayload(run.message);
 
       if (!destination) opened = this.#open(endpoint);
       const target = destination ?? (opened as Opened).destination;
-      const result = await (target.endsItself
-        ? target.send(outgoing, NEVER_ABORTS)
-        : this.#sendInTime(target, outgoing));
+      const result = await (target.endsItself ? target.send(tries, NEVER_ABORTS) : this.#sendInTime(target, tries));
       if (result === null) return null;
-      record(result.log, result.outcome === "delivered");
+      tries.end(result.log, result.outcome === "delivered");
       return { attempts, result };
     } catch (err) {
       log.error({ err, endpointId: endpoint.id, messageId: run.message.id }, "a message could not be sent");
-      record({ error: THREW });
+      tries.end({ error: THREW });
       return { attempts, result: { outcome: "retry", log: { error: THREW } } };
     } finally {
-      ended = true;
       if (opened && --opened.sends === 0 && this.#opened.get(endpoint.key) !== opened) void this.#close(opened);
     }
   }

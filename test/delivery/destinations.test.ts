@@ -96,8 +96,8 @@ test("a send that throws, rejects or gives no result fails one attempt, and the 
 
 test("a send that hangs is aborted at its timeout and at shutdown, and can log nothing afterwards", async () => {
   const signals: AbortSignal[] = [];
-  const hang = ({ repeat }: any, signal: AbortSignal) => {
-    signal.addEventListener("abort", () => setImmediate(() => repeat({})));
+  const hang = (outgoing: any, signal: AbortSignal) => {
+    signal.addEventListener("abort", () => setImmediate(() => outgoing.repeat({})));
     return new Promise(() => signals.push(signal));
   };
   const { publish, ended, attempts, hooks, database } = await withKind(hang, { requestTimeout: "20ms" });

@@ -1,0 +1,60 @@
+import { type AttemptLog, DELIVERED_STATUS, MAX_RESPONSE_BYTES } from "../domain/attempts/attempt.js";
+import { storable } from "../domain/errors.js";
+import type { NewId } from "../domain/ids.js";
+import type { EndpointRecord } from "../domain/records.js";
+import type { Clock } from "../runtime/clock.js";
+import type { Payload } from "../scripts/transformation.js";
+import type { LeasedRun, NewAttempt } from "../store/queue.js";
+import type { Outgoing } from "./destination.js";
+
+const MAX_ERROR_LENGTH = 4096;
+const UNSHAPED: Payload = { body: Buffer.alloc(0), contentType: "" };
+
+/** What a destination is given for one retry step. It times each try, and keeps the log of all of them. */
+export class Tries implements Outgoing {
+  readonly attempts: NewAttempt[] = [];
+  payload = UNSHAPED;
+  startedAt = 0;
+  #id = "";
+  #began = 0;
+  #ended = false;
+
+  constructor(
+    private readonly endpoint: EndpointRecord,
+    readonly run: LeasedRun,
+    readonly timeoutMs: number,
+    readonly vacate: () => void,
+    private readonly deps: { clock: Clock; newId: NewId },
+  ) {
+    this.repeat();
+  }
+
+  repeat(log?: Partial<AttemptLog>): void {
+    // A send may go on after its timeout, and must not add to a result that is being recorded.
+    if (this.#ended) return;
+    if (log) this.#record(log, false);
+    this.startedAt = this.deps.clock.now();
+    this.#id = this.deps.newId("atmpt", this.startedAt);
+    this.#began = performance.now();
+  }
+
+  /** Logs the last try. */
+  end(log: Partial<AttemptLog>, delivered = false): void {
+    this.#record(log, delivered);
+    this.#ended = true;
+  }
+
+  #record({ url, durationMs, statusCode, response, error }: Partial<AttemptLog>, delivered: boolean): void {
+    this.attempts.push({
+      id: this.#id,
+      url: url ?? this.endpoint.url,
+      startedAt: this.startedAt,
+      durationMs: durationMs ?? Math.round(performance.now() - this.#began),
+      payloadBytes: this.payload.body.length,
+      statusCode: statusCode ?? (delivered ? DELIVERED_STATUS : 0),
+      response: response?.subarray(0, MAX_RESPONSE_BYTES) ?? null,
+      // A client library may put anything in its errors, and a result that cannot be stored would be sent again.
+      error: error ? { code: error.code, message: storable(error.message, MAX_ERROR_LENGTH) } : null,
+    });
+  }
+}
