@@ -95,6 +95,7 @@ export const DEFAULTS = {
 } satisfies { [Name in keyof Required<Options>]: Options[Name] };
 
 export interface Settings extends DeliveryDefaults {
+  clientErrors: ClientErrors;
   location: Location;
   mayMigrate: boolean;
   encryptionKey: Uint8Array | null;

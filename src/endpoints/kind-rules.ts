@@ -71,6 +71,7 @@ export function revisedConfig(
 /** Gives only the properties that the kind's schema has, and does not mark as secret. */
 export function shownConfig(kind: EndpointKind, config: Config): Config {
   const properties = kindOf({ kind }).config?.properties ?? {};
+  // The mark is sought at any depth, so a property with a secret inside it is hidden whole.
   const isShown = (name: string): boolean =>
     Object.hasOwn(properties, name) && !JSON.stringify(properties[name]).includes('"writeOnly":true');
   return Object.fromEntries(Object.entries(config).filter(([name]) => isShown(name)));

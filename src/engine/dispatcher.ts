@@ -1,4 +1,5 @@
 import type { AttemptError, SendResult } from "../domain/attempts/attempt.js";
+import { SHUTDOWN } from "../domain/attempts/attempt.js";
 import type { NewId } from "../domain/ids.js";
 import { formatDuration } from "../domain/quantities.js";
 import type { EndpointRecord } from "../domain/records.js";
@@ -10,7 +11,6 @@ import type { Destination, Interruptible, Outgoing } from "./destination.js";
 import type { ShapingStage } from "./shaping-stage.js";
 import { Tries } from "./tries.js";
 
-const SHUTDOWN: AttemptError = { code: "interrupted", message: "Hookwright shut down before the endpoint answered." };
 const THREW: AttemptError = {
   code: "internal",
   message: "The message could not be sent. The sender's log has the cause.",

@@ -1,4 +1,5 @@
 import { MAX_CAP_WHILE_SLOW } from "../domain/attempts/endpoint-health.js";
+import type { ClientErrors } from "../domain/attempts/retrying.js";
 import type { EndpointRules } from "../endpoints/draft.js";
 import type { Endpoints } from "../endpoints/endpoints.js";
 import type { Context } from "../engine/context.js";
@@ -33,7 +34,7 @@ export interface Sending extends OwnedResources<StoredMessage> {
 interface SendingDeps extends Pick<SendingContext, "acceptor" | "contractCache" | "log"> {
   taskLoop: Pick<Loop, "wake">;
   pruner: Pick<Loop, "wake">;
-  settings: Omit<EndpointRules, "kind"> & DeliveryDefaults & { maxPayloadBytes: number };
+  settings: Omit<EndpointRules, "kind"> & DeliveryDefaults & { maxPayloadBytes: number; clientErrors: ClientErrors };
 }
 
 export function createSending(context: Context, deps: SendingDeps): Sending {

@@ -1,13 +1,11 @@
 import { Agent, fetch } from "undici";
-import type { AttemptError } from "../../domain/attempts/attempt.js";
+import { SHUTDOWN } from "../../domain/attempts/attempt.js";
 import type { Interruptible } from "../../engine/destination.js";
 import type { AddressPolicy } from "../address-guard.js";
 import { createResolver, type Resolve } from "../resolver.js";
 import { Connections } from "./connections.js";
 import { createDial } from "./connector.js";
 import { Exchange, type ExchangeResult, type OutgoingRequest } from "./exchange.js";
-
-const SHUTDOWN: AttemptError = { code: "interrupted", message: "Hookwright shut down before the endpoint answered." };
 
 /** Sends requests under one address policy. Two policies need two senders, so that they never share a socket. */
 export interface Sender extends Interruptible {

@@ -71,6 +71,11 @@ export function succeeded({ statusCode }: Pick<AttemptLog, "statusCode">): boole
   return statusCode >= 200 && statusCode < 300;
 }
 
+export const SHUTDOWN: AttemptError = {
+  code: "interrupted",
+  message: "Hookwright shut down before the endpoint answered.",
+};
+
 export const LEASE_LOST: AttemptError = {
   code: "interrupted",
   message: "The process that held this delivery stopped before it recorded a result. The request may have been sent.",

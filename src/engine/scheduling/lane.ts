@@ -1,6 +1,6 @@
 import type { SendResult } from "../../domain/attempts/attempt.js";
 import { FRESH_HEALTH, type Health, isProbing, observe, probeGapMs } from "../../domain/attempts/endpoint-health.js";
-import { type ClientErrors, maxHeldBackMs, type RetryPolicy } from "../../domain/attempts/retrying.js";
+import { maxHeldBackMs, type RetryPolicy } from "../../domain/attempts/retrying.js";
 import type { EndpointRecord } from "../../domain/records.js";
 import type { LeasedRun, Want } from "../../store/queue.js";
 import { type Capacity, type Holder, SLOT_BYTES } from "./capacity.js";
@@ -15,7 +15,6 @@ export const MAX_QUEUED_MS = 1000;
 export interface DeliveryDefaults {
   retryScheduleMs: readonly number[];
   requestTimeoutMs: number;
-  clientErrors: ClientErrors;
 }
 
 export interface Held {
