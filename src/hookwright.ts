@@ -167,7 +167,7 @@ export class Hookwright<Events = Record<string, unknown>> extends Calls<Events> 
   /**
    * Runs `handler` for the source's events whose type matches `pattern`, such as `invoice.paid`, `invoice.*` or `*`.
    * Throw to retry, or throw a `PermanentError` to fail for good. With the option `schema`, the payload is checked, and
-   * has the type of the schema's output.
+   * has the type of the schema's output. With `{ group }` in place of a source, it gets the events of all that group's sources.
    *
    * @example
    * hooks.handle<Stripe.InvoicePaidEvent>("stripe", "invoice.paid", async (event) => {
@@ -175,7 +175,7 @@ export class Hookwright<Events = Record<string, unknown>> extends Calls<Events> 
    * });
    */
   handle<Payload = unknown>(
-    source: string,
+    source: string | { group: string },
     pattern: string,
     handler: (event: ReceivedEvent<Payload>) => unknown,
     options: SourceHandlerOptions<Payload> = {},
@@ -198,7 +198,7 @@ export class Hookwright<Events = Record<string, unknown>> extends Calls<Events> 
    * const fromStripe = hooks.from<Stripe.Event>("stripe");
    * fromStripe.handle("invoice.paid", (event) => sendReceipt(event.payload.data.object));
    */
-  from<Union extends { type: string }>(source: string): TypedSource<Union> {
+  from<Union extends { type: string }>(source: string | { group: string }): TypedSource<Union> {
     return { handle: (pattern, handler, options) => this.handle(source, pattern, handler, options) };
   }
 

@@ -15,7 +15,7 @@ export type { OperationalEvents } from "./domain/reporting/operational-events.js
 export type { Filter } from "./domain/routing/filter-input.js";
 export type { Role, Scope } from "./domain/scopes.js";
 export type { Endpoint } from "./endpoints/endpoint.js";
-export type { HandlerOptions } from "./endpoints/handlers/handlers.js";
+export type { HandlerOptions } from "./endpoints/handlers/options.js";
 export type { EndpointHeaders } from "./endpoints/headers.js";
 export type { EndpointChanges, EndpointInput } from "./endpoints/inputs.js";
 export type {
@@ -39,6 +39,7 @@ export type { OperationalEvent } from "./operations/alerts/operational-webhooks.
 export type { Health } from "./operations/health.js";
 export type { FoundMessage, Overview } from "./operations/metrics/overview.js";
 export type { ProviderDescriptor, SourceDescriptor } from "./providers/descriptor.js";
+export type { Group } from "./receiving/groups.js";
 export type { ReceivedEvent } from "./receiving/handlers/event.js";
 export type { SourceHandlerOptions, TypedSource } from "./receiving/handlers/typed-source.js";
 export type { Receiver } from "./receiving/ingest/receiver.js";

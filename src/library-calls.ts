@@ -11,7 +11,7 @@ import type { OwnedResources } from "./history/resources.js";
 import { createTasks, type Tasks } from "./history/tasks/tasks.js";
 import type { Operations } from "./operations/alerts/operational-webhooks.js";
 import { createOverview, type OverviewCalls } from "./operations/metrics/overview.js";
-import type { Sources } from "./receiving/receiving.js";
+import type { Groups, Sources } from "./receiving/receiving.js";
 import type { Applications } from "./sending/applications.js";
 import type { Event } from "./sending/event.js";
 import type { EventTypes } from "./sending/event-types.js";
@@ -31,6 +31,7 @@ export class Calls<Events = Record<string, unknown>> {
   #sendingCalls: SendingCalls | undefined;
   #accessCalls: AccessCalls | undefined;
   #sources: Sources | undefined;
+  #groups: Groups | undefined;
   #operations: Operations | undefined;
   #overview: OverviewCalls | undefined;
   #tasks: Tasks | undefined;
@@ -109,6 +110,12 @@ export class Calls<Events = Record<string, unknown>> {
   get sources(): Sources {
     this.#sources ??= this.#parts.receiving.sourcesFor(this.#principal);
     return this.#sources;
+  }
+
+  /** Sources that share handlers and endpoints, with the history of all of them. */
+  get groups(): Groups {
+    this.#groups ??= this.#parts.receiving.groupsFor(this.#principal);
+    return this.#groups;
   }
 
   /** Events about Hookwright's own work, such as alerts. */

@@ -74,10 +74,11 @@ export function requirePermission(
 /** Gives the filter that keeps a list to the session's owner. It throws if the caller's own filter names another. */
 export function ownFilter(
   session: PortalSession,
-  { app, source }: { app?: string | undefined; source?: string | undefined },
+  { app, source, group }: { app?: string | undefined; source?: string | undefined; group?: string | undefined },
 ): { app: string } | { source: string } {
   if (app !== undefined) requireOwnOwner(session, { kind: "app", ref: app });
   if (source !== undefined) requireOwnOwner(session, { kind: "src", ref: source });
+  if (group !== undefined) requireOwnOwner(session, { kind: "grp", ref: group });
   return session.owner.kind === "app" ? { app: session.owner.id } : { source: session.owner.id };
 }
 

@@ -1,14 +1,13 @@
 import { type Static, Type } from "typebox";
 import { entryFor } from "../domain/audit.js";
 import { initialValues } from "../domain/audit-changes.js";
-import { Duration } from "../domain/endpoint-fields/fields.js";
 import { HookwrightError, ifFound, invalid, notFound } from "../domain/errors.js";
 import { type CallOptions, type IdempotencyKey, idempotencyFor } from "../domain/idempotency.js";
 import { mapPage, type Page, pageOf, pageRequest, scanOrder } from "../domain/paging.js";
 import { grantedApp, requireScopes } from "../domain/principal.js";
 import { DAY, parseDuration, SECOND } from "../domain/quantities.js";
 import { dateOf } from "../domain/records.js";
-import { closed, maybe, Name, ORDERED_PAGE_FIELDS, text } from "../domain/schemas.js";
+import { closed, Duration, maybe, Name, ORDERED_PAGE_FIELDS, text } from "../domain/schemas.js";
 import { ROLES, type Role, SCOPES, type Scope } from "../domain/scopes.js";
 import { checker, checkRef, parsing } from "../domain/validation.js";
 import { findOwner } from "../endpoints/lookup.js";

@@ -22,8 +22,9 @@ declare module "fastify" {
   }
 }
 
-/** Says what `:owner_id` stands for in a route's path. All of a source's routes are under /ingest. */
-export const ownerKindIn = (url: string): NamedOwner["kind"] => (url.startsWith("/ingest/") ? "src" : "app");
+/** Says what `:owner_id` stands for in a route's path. The routes of sources and groups are under /ingest. */
+export const ownerKindIn = (url: string): NamedOwner["kind"] =>
+  url.startsWith("/ingest/api/v1/group") ? "grp" : url.startsWith("/ingest/") ? "src" : "app";
 
 export function ownerInPath({ params, routeOptions }: FastifyRequest): NamedOwner | undefined {
   const { owner_id } = params as { owner_id?: string };

@@ -10,6 +10,7 @@ import type { OwnedResources } from "../history/resources.js";
 import type { Hookwright } from "../hookwright.js";
 import type { Calls } from "../library-calls.js";
 import { clientAddress } from "../receiving/ingest/request.js";
+import type { Groups } from "../receiving/receiving.js";
 import { type Api, ownerInPath, ownerKindIn } from "./api.js";
 import type { Identify } from "./authentication.js";
 import { HttpError } from "./errors.js";
@@ -28,7 +29,14 @@ function bindCalls(api: Api, hooks: Hookwright): void {
   api.decorateRequest("owned", {
     getter(this: FastifyRequest): OwnedResources {
       const { operational, url } = this.routeOptions.config;
-      return operational ? this.hooks.operations.owned : ownerKindIn(url) === "src" ? this.hooks.sources : this.hooks;
+      if (operational) return this.hooks.operations.owned;
+      const kind = ownerKindIn(url);
+      // A group has no routes for pollers, which are all that its type leaves out.
+      return kind === "src"
+        ? this.hooks.sources
+        : kind === "grp"
+          ? (this.hooks.groups as Groups & OwnedResources)
+          : this.hooks;
     },
   });
 }

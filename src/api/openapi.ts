@@ -40,11 +40,11 @@ function describe(schema: FastifySchema, method: unknown): FastifySchema {
   };
 }
 
-/** Applications and sources share routes, and so `owner_id`. The document calls it `app_id` or `source_id`. */
+/** Owners share routes, and so `owner_id`. The document calls it `app_id`, `source_id` or `group_id`. */
 function nameOwner(schema: FastifySchema, url: string): { schema: FastifySchema; url: string } {
   const { owner_id, ...others } = (schema.params as TObject | undefined)?.properties ?? {};
   if (!owner_id) return { schema, url };
-  const name = ownerKindIn(url) === "src" ? "source_id" : "app_id";
+  const name = { app: "app_id", src: "source_id", grp: "group_id" }[ownerKindIn(url)];
   return {
     schema: { ...schema, params: Type.Object({ [name]: owner_id, ...others }) },
     url: url.replace("owner_id", name),

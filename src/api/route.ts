@@ -74,7 +74,7 @@ export type Route<Inherited extends string = never> = <
     >,
 ) => void;
 
-/** Adds a route under the path of an application or a source, or for the operator's own endpoints. */
+/** Adds a route under the path of an application, a source or a group, or for the operator's own endpoints. */
 export type OwnedRoute = Route<"owner_id">;
 
 /** What a group of routes has in common. */
@@ -139,7 +139,7 @@ export function routesOn<Inherited extends string = never>(
         ...(rule?.view || redact ? [viewing(rule?.view as PortalRule["view"], redact as Redactor)] : []),
         ...[redactionOf(response[status] as TSchema) ?? []].flat(),
       ],
-      ...(ownerKindIn(api.prefix) === "src" && { onSend: hidingIngestToken(hooks) }),
+      ...(ownerKindIn(api.prefix + url) !== "app" && { onSend: hidingIngestToken(hooks) }),
       schema: {
         operationId: group.idPrefix + id,
         summary,

@@ -19,7 +19,8 @@ import { healthRoutes, publicRoutes } from "./routes/instance/public.js";
 import { taskRoutes } from "./routes/instance/tasks.js";
 import { tokenRoutes } from "./routes/instance/tokens.js";
 import { unsupportedRoutes } from "./routes/instance/unsupported.js";
-import { applicationOwnedRoutes, sourceOwnedRoutes } from "./routes/owned/owner.js";
+import { applicationOwnedRoutes, groupOwnedRoutes, sourceOwnedRoutes } from "./routes/owned/owner.js";
+import { groupRoutes } from "./routes/receiving/groups.js";
 import { ingestRoutes } from "./routes/receiving/ingest.js";
 import { sourceHistoryRoutes } from "./routes/receiving/source-history.js";
 import { sourceRoutes } from "./routes/receiving/sources.js";
@@ -46,8 +47,9 @@ function sendingRoutes(api: Api, hooks: Hookwright): void {
 
 function receivingRoutes(api: Api, hooks: Hookwright): void {
   const route = routesOn(api, hooks);
-  for (const add of [sourceRoutes, sourceHistoryRoutes, sourcePortalRoutes]) add(route);
+  for (const add of [sourceRoutes, sourceHistoryRoutes, sourcePortalRoutes, groupRoutes]) add(route);
   sourceOwnedRoutes(api, hooks);
+  groupOwnedRoutes(api, hooks);
 }
 
 interface ServerOptions {

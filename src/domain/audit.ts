@@ -15,6 +15,9 @@ export const AUDIT_ACTIONS = [
   "source.expunge",
   "source.url.read",
   "source.url.rotate",
+  "group.create",
+  "group.delete",
+  "group.expunge",
   "operations.expunge",
   "endpoint.create",
   "endpoint.update",
@@ -72,6 +75,8 @@ export interface AuditTarget {
   app?: string;
   /** The id of the source that the target is, or belongs to. */
   source?: string;
+  /** The id of the group that the target is, or belongs to. */
+  group?: string;
   /** The id of the endpoint that the target is, or was sent to. */
   endpoint?: string;
 }
@@ -120,17 +125,18 @@ export const ifChanged = (entry: AuditRecord): AuditRecord | null =>
   Object.keys(entry.changes).length > 0 ? entry : null;
 
 /** Gives the part of a target that names its owner. The operator's own endpoints name none. */
-export function ownedBy(ownerId: string): Pick<AuditTarget, "app" | "source"> {
+export function ownedBy(ownerId: string): Pick<AuditTarget, "app" | "source" | "group"> {
+  if (isId("grp", ownerId)) return { group: ownerId };
   return isId("app", ownerId) ? { app: ownerId } : isId("src", ownerId) ? { source: ownerId } : {};
 }
 
-const OWNER_TARGETS = { app: "application", src: "source", ops: "operations" } as const;
+const OWNER_TARGETS = { app: "application", src: "source", grp: "group", ops: "operations" } as const;
 
 export function ownerTarget({
   kind,
   id,
   name,
-}: Pick<OwnerRecord, "kind" | "id" | "name">): AuditTarget & { kind: "application" | "source" | "operations" } {
+}: Pick<OwnerRecord, "kind" | "id" | "name">): AuditTarget & { kind: (typeof OWNER_TARGETS)[OwnerRecord["kind"]] } {
   return { kind: OWNER_TARGETS[kind], id, name: name || null, ...ownedBy(id) };
 }
 

@@ -1,18 +1,30 @@
 import type { FieldValues, StoredIn } from "./endpoint-fields/fields.js";
+import type { Debounce } from "./routing/debounce.js";
 import type { Trace } from "./trace.js";
 
 // `key` is a row's integer key and never leaves the process. `id` is the public, time-ordered one.
 
 /**
- * An application is sent to, a source is received from, and the operator gets operational events. Each kind is also the
- * prefix of its owners' ids.
+ * An application is sent to, a source is received from, and the operator gets operational events. A group has endpoints
+ * that get the messages of all its sources. Each kind is also the prefix of its owners' ids.
  */
-export type OwnerKind = "app" | "src" | "ops";
+export type OwnerKind = "app" | "src" | "grp" | "ops";
+
+/** The kinds of owner that messages are stored for. */
+export type TrafficKind = Exclude<OwnerKind, "grp">;
+
+/** Says whose messages an owner's endpoints get, which decides their rules and where they are counted. */
+export const trafficOf = (kind: OwnerKind): TrafficKind => (kind === "grp" ? "src" : kind);
 
 /** The id of the operator, who is the only owner of the kind `ops`. */
 export const OPERATIONS_ID = "ops_main";
 
-export const OWNER_WORDS: Record<OwnerKind, string> = { app: "application", src: "source", ops: "operator" };
+export const OWNER_WORDS: Record<OwnerKind, string> = {
+  app: "application",
+  src: "source",
+  grp: "group",
+  ops: "operator",
+};
 
 /** Whoever endpoints and messages belong to. */
 export interface OwnerRecord {
@@ -28,6 +40,10 @@ export interface OwnerRecord {
   sealed: string;
   /** Whether it holds a key with which to ask its provider for missed events. */
   reconciles: boolean;
+  /** The uid of a source's group. */
+  group: string | null;
+  /** Whether a source's deliveries wait, at its own endpoints and at its group's. */
+  paused: boolean;
   /**
    * The version rises with every change to the owner or its endpoints, so a commit can tell that its cached routes are
    * stale.
@@ -36,6 +52,8 @@ export interface OwnerRecord {
   createdAt: number;
   updatedAt: number;
 }
+
+export type OwnerKeys = Pick<OwnerRecord, "kind" | "key">;
 
 export type Guarantee = "at-least-once" | "at-most-once";
 
@@ -50,6 +68,8 @@ export interface EndpointSettings extends StoredIn<"settings"> {
   catalogueStamp: number;
   /** The operator's value of each limit, where that is not the one in force, as when a customer has tightened it. */
   operatorValues?: Partial<FieldValues>;
+  /** How a handled endpoint debounces each pattern that has it. It is stored, because any process may accept an event. */
+  debounceByPattern?: Record<string, Debounce> | undefined;
 }
 
 /** The name of one of the kinds in destinations/kinds.ts. Code below that folder asks only for its mode. */
@@ -88,7 +108,8 @@ export interface EndpointRecord extends EndpointFields {
   key: number;
   id: string;
   ownerKey: number;
-  ownerKind: OwnerKind;
+  /** A group's endpoint has `src` here. */
+  ownerKind: TrafficKind;
   /** The revision rises with every change to the fields. */
   revision: number;
   /** When the current run of failures began. */
@@ -112,10 +133,12 @@ export interface Inbound {
   headers: string | null;
   /** The version of the resource that `orderKey` names. */
   version: number | null;
+  /** The provider's tenant that the event belongs to, such as a shop or a connected account. */
+  account: string | null;
 }
 
-/** `unhandled` means that no endpoint subscribed to it. */
-export const MESSAGE_STATES = ["pending", "delivered", "failed", "unhandled", "invalid"] as const;
+/** `unhandled` means that no endpoint subscribed to it, and `superseded` that a newer event ran in its place. */
+export const MESSAGE_STATES = ["pending", "delivered", "failed", "superseded", "unhandled", "invalid"] as const;
 export type MessageState = (typeof MESSAGE_STATES)[number];
 
 /** What it takes to build a message's request. */
@@ -154,6 +177,9 @@ export interface MessageRecord extends Omit<MessageContent, "body"> {
   /** The body is null if it was not asked for, or has expired. */
   body: Uint8Array | null;
   expired: boolean;
+  /** The group that the message is in, and the source that it came from. Both are null outside a group. */
+  groupKey: number | null;
+  source: { id: string; uid: string | null } | null;
 }
 
 export function dateOf(ms: number | null): Date | null {

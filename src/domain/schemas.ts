@@ -55,6 +55,16 @@ export function uid(prefix: IdPrefix): TString {
   });
 }
 
+export const GroupUid = uid("grp");
+
+export const Pointer = Type.String({
+  maxLength: 1024,
+  pattern: "^(?![\\s\\S]*?~(?![01]))/",
+  "x-expected": "must be a JSON Pointer such as /data/id",
+});
+
+export const Duration = Type.String({ maxLength: 32, description: "Such as 250ms, 5s, 1m, 2h or 30d." });
+
 const LABEL = "[A-Za-z0-9_.:+-]{1,256}";
 const LABEL_RULE = "must be 1 to 256 letters, digits, -, _, ., : or +";
 

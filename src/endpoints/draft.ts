@@ -95,13 +95,13 @@ function applied(
   checkSigning(values);
 
   const { disabled, ...columns } = storedIn("column", values);
-  const { transformed = false, catalogueStamp = 0 } = fields?.settings ?? {};
+  const { transformed = false, catalogueStamp = 0, debounceByPattern } = fields?.settings ?? {};
   return {
     fields: {
       ...columns,
       kind,
       disabledReason: disabled ? (fields?.disabledReason ?? "manual") : null,
-      settings: { ...storedIn("settings", values), transformed, catalogueStamp },
+      settings: { ...storedIn("settings", values), transformed, catalogueStamp, debounceByPattern },
     },
     credentials: {
       ...credentials,

@@ -2,7 +2,7 @@ import { type Static, Type } from "typebox";
 import { type AuditAction, endpointTarget } from "../domain/audit.js";
 import { retryingStale } from "../domain/concurrent-edits.js";
 import { type Credentials, openCredentials, sealCredentials } from "../domain/credentials.js";
-import { hasCode } from "../domain/errors.js";
+import { hasCode, notFound } from "../domain/errors.js";
 import type { IdempotencyKey } from "../domain/idempotency.js";
 import { type CallOptions, idempotencyFor } from "../domain/idempotency.js";
 import { isId } from "../domain/ids.js";
@@ -41,7 +41,7 @@ const checkHeadersInput = checker(HeadersInput);
 const checkHeaderChanges = checker(HeaderChanges);
 
 /**
- * The calls on endpoints. `owner` is the id or uid of an application or a source, and `endpoint` that of one of its
+ * The calls on endpoints. `owner` is the id or uid of an application, a source or a group, and `endpoint` that of one of its
  * endpoints.
  */
 export interface Endpoints extends Transformations, Retiring {
@@ -97,8 +97,8 @@ export interface Endpoints extends Transformations, Retiring {
   rotateSecret(owner: string, endpoint: string, rotation?: SecretRotation, options?: CallOptions): Promise<void>;
   /** Gives the custom headers. Those that look like credentials are given by name only. */
   getHeaders(owner: string, endpoint: string): Promise<EndpointHeaders>;
-  /** @internal Reads all of an endpoint's secrets, so that a reply can be cleared of them. */
-  credentials(owner: string, endpoint: string): Promise<Credentials>;
+  /** @internal Reads all the secrets of an endpoint that gets the owner's messages, so that a reply can be cleared of them. */
+  credentials(owner: string, endpointId: string): Promise<Credentials>;
   /** Replaces all the custom headers. */
   setHeaders(owner: string, endpoint: string, headers: Record<string, string>): Promise<void>;
   /** Changes the custom headers that are named, in any case. Null removes a header. */
@@ -281,7 +281,12 @@ export function createEndpoints(context: Context, rules: EndpointRules): Endpoin
       return shown;
     },
 
-    credentials: async (owner, ref) => openCredentials(vault, await findEndpoint(context, owner, ref)),
+    async credentials(owner, id) {
+      const { kind, key } = await findOwner(context, owner);
+      const endpoint = await store.endpoints.findRecipient({ kind, key }, id);
+      if (!endpoint) throw notFound("endpoint", id);
+      return openCredentials(vault, endpoint);
+    },
 
     async setHeaders(owner, ref, headers) {
       const changes = checkHeadersInput({ headers });

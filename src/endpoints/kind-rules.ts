@@ -2,7 +2,7 @@ import { kindOf } from "../destinations/kinds.js";
 import type { Field } from "../domain/endpoint-fields/field.js";
 import { FIELD_LIST, FIELDS } from "../domain/endpoint-fields/fields.js";
 import { HookwrightError, invalid } from "../domain/errors.js";
-import { type EndpointKind, type EndpointRecord, modeOf, type OwnerKind } from "../domain/records.js";
+import { type EndpointKind, type EndpointRecord, modeOf, type OwnerKind, trafficOf } from "../domain/records.js";
 import { MATCHES_NO_TYPE, typesMatching } from "../domain/reporting/operational-events.js";
 import { closed } from "../domain/schemas.js";
 import { checker } from "../domain/validation.js";
@@ -39,10 +39,13 @@ function checkHandlersEndpoint({ uid, disabled, eventTypes }: EndpointChanges): 
 export function checkChangesSuit(kind: EndpointKind, owner: OwnerKind, changes: EndpointChanges): void {
   if ((changes.kind ?? kind) !== kind)
     throw invalid(["kind"], `cannot change, and is ${kind}. Create another endpoint`);
+  if (owner === "grp" && modeOf({ kind }) === "pulled")
+    throw invalid(["kind"], "cannot be poller in a group. Create the poller on one of its sources");
   checkEventTypes(changes.eventTypes ?? [], owner);
   for (const [name, field] of FIELD_LIST) {
     const refusal =
-      field.rules.refusedFor?.[owner] ?? (!takes(kind, field) && `cannot be set on ${kindOf({ kind }).noun}`);
+      field.rules.refusedFor?.[trafficOf(owner)] ??
+      (!takes(kind, field) && `cannot be set on ${kindOf({ kind }).noun}`);
     if (refusal && (changes[name] ?? null) !== null) throw invalid([name], refusal);
   }
   if (modeOf({ kind }) === "handled") checkHandlersEndpoint(changes);

@@ -8,7 +8,7 @@ import { hasScope, isCustomer, requireScopes } from "../domain/principal.js";
 import { formatSize, KIB } from "../domain/quantities.js";
 import { dateOf } from "../domain/records.js";
 import { closed, maybe, stringMap, text } from "../domain/schemas.js";
-import { checker, checkRef } from "../domain/validation.js";
+import { checker } from "../domain/validation.js";
 import type { Context } from "../engine/context.js";
 import { isShownSecrets } from "../engine/secret-reads.js";
 import { MAX_CODE_LENGTH } from "../scripts/jobs.js";
@@ -17,7 +17,7 @@ import { scriptFor } from "../scripts/transformation.js";
 import { noteUrls, recordRead } from "./auditing.js";
 import { withAuthors } from "./authorship.js";
 import type { Draft } from "./draft.js";
-import { type FoundEndpoint, findEndpoint } from "./lookup.js";
+import { type FoundEndpoint, findEndpoint, findMessage } from "./lookup.js";
 import { checkMayRewriteScript } from "./unseen-secrets.js";
 
 const MAX_VARIABLE_BYTES = 32 * KIB;
@@ -99,7 +99,7 @@ export function createTransformations(
   context: Context,
   edit: (owner: string, endpoint: string, action: AuditAction, change: (draft: Draft) => Draft) => Promise<unknown>,
 ): Transformations {
-  const { principal, store, vault, clock, scripts, shaper } = context;
+  const { principal, vault, clock, scripts, shaper } = context;
   const [byCustomer, seesSecrets] = [isCustomer(principal), hasScope(principal, "secrets")];
 
   /** A customer neither sees the operator's credentials among the variables, nor removes them by leaving them out. */
@@ -162,7 +162,7 @@ export function createTransformations(
       if (script === null) throw invalid(["code"], "is required, since the endpoint has none", "missing");
       // The stored code may put a key that is written into it anywhere in its result.
       if (!draft.code) requireScopes(principal, ["secrets"], "Trying the stored script");
-      const { body, ...message } = await store.messages.get(endpoint.ownerKey, checkRef("message", messageRef), true);
+      const { body, ...message } = await findMessage(context, endpoint.ownerId, messageRef, true);
       if (body === null) throw new HookwrightError("missing_payload", "The message's payload has expired.");
       const shaped = await shaper.rehearse(endpoint, { ...message, body }, script);
       // A script can put its variables and the URL into its result, so a trial is a way to read them.

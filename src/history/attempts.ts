@@ -7,7 +7,7 @@ import { mapPage, type Page, pageRequest } from "../domain/paging.js";
 import { closed, Name } from "../domain/schemas.js";
 import { checker, checkRef } from "../domain/validation.js";
 import { noteUrlsOf } from "../endpoints/auditing.js";
-import { findEndpoint, findMessage, findOwner } from "../endpoints/lookup.js";
+import { findMessage, findOwner, findRecipient } from "../endpoints/lookup.js";
 import type { Context } from "../engine/context.js";
 import type { AttemptFilter, AttemptRecord } from "../store/shared/history/attempts.js";
 import { filterOf, HISTORY_FIELDS } from "./filters.js";
@@ -117,13 +117,16 @@ export function createAttempts(context: Context): Attempts {
 
   return {
     async listByEndpoint(owner, endpoint, options = {}) {
-      return list(owner, { endpointKey: (await findEndpoint(context, owner, endpoint)).key }, checkByEndpoint(options));
+      const { key: endpointKey, owner: keys } = await findRecipient(context, owner, endpoint);
+      return list(owner, { endpointKey, owner: keys }, checkByEndpoint(options));
     },
 
     async listByMessage(owner, message, options = {}) {
       const { endpoint, ...checked } = checkByMessage(options);
-      const endpointKey = endpoint === undefined ? undefined : (await findEndpoint(context, owner, endpoint)).key;
-      return list(owner, { messageKey: (await findMessage(context, owner, message)).key, endpointKey }, checked);
+      const record = await findMessage(context, owner, message);
+      const endpointKey =
+        endpoint === undefined ? undefined : (await findRecipient(context, owner, endpoint, record)).key;
+      return list(owner, { messageKey: record.key, endpointKey }, checked);
     },
 
     async get(owner, message, id) {
@@ -131,7 +134,7 @@ export function createAttempts(context: Context): Attempts {
       const record = await findMessage(context, owner, message, true);
       const [attempt] = (await list(owner, { messageKey: record.key, id: checkRef("attempt", id) }, {})).data;
       if (!attempt) throw notFound("attempt", id);
-      const endpoint = await ifFound(findEndpoint(context, owner, attempt.endpointId));
+      const endpoint = await ifFound(findRecipient(context, owner, attempt.endpointId, record));
       const request = endpoint ? await describeRequest(context, endpoint, record, attempt.startedAt.getTime()) : null;
       return { ...attempt, request };
     },

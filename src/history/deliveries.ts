@@ -7,8 +7,9 @@ import { closed, Instant, instantOf, maybe, PAGE_FIELDS } from "../domain/schema
 import { checker } from "../domain/validation.js";
 import { noteUrlsOf } from "../endpoints/auditing.js";
 import { type Endpoint, presentEndpoint } from "../endpoints/endpoint.js";
-import { findEndpoint, findMessage } from "../endpoints/lookup.js";
+import { findMessage, findRecipient } from "../endpoints/lookup.js";
 import type { Context } from "../engine/context.js";
+import type { DeliveryScope } from "../store/shared/history/deliveries.js";
 import { DELIVERY_STATUSES, type DeliveryState, type DeliveryStatus } from "../store/shared/history/deliveries.js";
 import { filterOf, HISTORY_FIELDS } from "./filters.js";
 import { type Message, presentMessage } from "./messages.js";
@@ -22,6 +23,8 @@ export interface Delivery {
   reason: EndReason | null;
   /** When the next attempt is due, or null if none is to come. */
   nextAttemptAt: Date | null;
+  /** The id of the message that ran in its place, if the reason is `superseded`. */
+  supersededBy: string | null;
 }
 
 const DeliveryListOptions = closed({ ...HISTORY_FIELDS, status: Type.Optional(Type.Enum([...DELIVERY_STATUSES])) });
@@ -76,19 +79,24 @@ export interface Deliveries {
   stats(owner: string, endpoint: string, options?: StatsOptions): Promise<Record<DeliveryStatus, number>>;
 }
 
-export function presentDelivery({ status, reason, nextAttemptAt }: DeliveryState): Delivery {
-  return { status, reason, nextAttemptAt: dateOf(nextAttemptAt) };
+export function presentDelivery({ status, reason, nextAttemptAt, supersededBy }: DeliveryState): Delivery {
+  return { status, reason, nextAttemptAt: dateOf(nextAttemptAt), supersededBy };
 }
 
 export function createDeliveries(context: Context): Deliveries {
   const { store, vault, clock } = context;
+
+  async function scopeOf(ownerRef: string, ref: string): Promise<DeliveryScope> {
+    const { owner, key } = await findRecipient(context, ownerRef, ref);
+    return { owner, endpointKey: key };
+  }
   return {
     async listByEndpoint(owner, ref, options = {}) {
       const checked = checkListOptions(options);
       const filter = { ...filterOf(checked), status: checked.status };
       const page = pageRequest(checked, "descending", "msg");
       const found = await store.deliveries.byEndpoint(
-        await findEndpoint(context, owner, ref),
+        await scopeOf(owner, ref),
         filter,
         page,
         checked.withContent ?? true,
@@ -112,7 +120,7 @@ export function createDeliveries(context: Context): Deliveries {
       const { since, until } = checkStatsOptions(options);
       const before = instantOf("until", until ?? undefined);
       const after = instantOf("since", since) ?? (before ?? clock.now()) - DEFAULT_STATS_MS;
-      return store.deliveries.count(await findEndpoint(context, owner, ref), { after, before });
+      return store.deliveries.count(await scopeOf(owner, ref), { after, before });
     },
   };
 }

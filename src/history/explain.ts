@@ -1,8 +1,9 @@
+import { isId } from "../domain/ids.js";
 import { hasScope } from "../domain/principal.js";
 import { type DisabledReason, dateOf, type EndpointRecord, type MessageRecord } from "../domain/records.js";
 import { isExample, subscribes } from "../domain/routing/routing.js";
 import type { DisabledPeriod, RoutingHistory } from "../domain/routing/routing-history.js";
-import { findEndpoint, findMessage } from "../endpoints/lookup.js";
+import { findMessage, findRecipient, type Recipient } from "../endpoints/lookup.js";
 import type { Context } from "../engine/context.js";
 import { type Delivery, presentDelivery } from "./deliveries.js";
 
@@ -10,6 +11,7 @@ const DETAILS = {
   routed: "The message has a delivery to this endpoint.",
   invalid: "The message broke its source's schema, and so went to no endpoint.",
   example: "The message is an example, which goes only to the endpoint that it was asked for.",
+  outside_group: "The message's source was not in the endpoint's group when the message was stored.",
   created_later: "The endpoint was created after the message was stored.",
   disabled: "The endpoint was disabled when the message was stored.",
   event_type: "The endpoint does not subscribe to the message's type.",
@@ -59,13 +61,17 @@ function mismatch({ settings }: EndpointRecord, message: MessageRecord): Cause |
 /** Finds why a message has no delivery to the endpoint, with the disabled period if that is the cause. */
 function causeOf(
   message: MessageRecord,
+  { ownerId, ownerKey }: Recipient,
   history: RoutingHistory,
   unmatched: Cause | undefined,
   mayBeFiltered: boolean,
 ): [Cause, DisabledPeriod?] {
-  const { sequence, createdAt } = message;
+  const ofGroup = isId("grp", ownerId);
+  // A group has no sequence, so the history of its endpoints goes by the messages' keys.
+  const [sequence, createdAt] = [ofGroup ? message.key : message.sequence, message.createdAt];
   if (message.invalid !== null) return ["invalid"];
   if (isExample(message.tags)) return ["example"];
+  if (ofGroup && message.groupKey !== ownerKey) return ["outside_group"];
   if (sequence <= history.createdAfter) return ["created_later"];
   const period = sequence > history.forgottenUpTo && history.disabled.find(({ to }) => !to || sequence <= to.after);
   if (period && (period.from.after === null ? createdAt > period.from.at : sequence > period.from.after))
@@ -83,14 +89,16 @@ export function createExplaining(context: Context): Explaining {
     async explain(owner, messageRef, endpointRef) {
       // Trying one filter after another on a payload would reveal it, so the payload counts as gone without the scope.
       const message = await findMessage(context, owner, messageRef, hasScope(context.principal, "payloads"));
-      const endpoint = await findEndpoint(context, owner, endpointRef);
+      const endpoint = await findRecipient(context, owner, endpointRef, message);
       const { delivery, history } = await context.store.routing.facts(message.key, endpoint.key);
       const [{ body }, { filter }] = [message, endpoint.settings];
       const unmet = filter && body ? await context.shaper.unmet(endpoint, { ...message, body }) : undefined;
       const unmatched = mismatch(endpoint, message) ?? (unmet && "filter");
       // The filter cannot be tried again on a payload that is gone, or in a version that the endpoint has left.
       const mayBeFiltered = !!filter && (!body || message.apiVersion !== null);
-      const [cause, period] = delivery ? (["routed"] as const) : causeOf(message, history, unmatched, mayBeFiltered);
+      const [cause, period] = delivery
+        ? (["routed"] as const)
+        : causeOf(message, endpoint, history, unmatched, mayBeFiltered);
       return {
         cause,
         detail:

@@ -32,6 +32,8 @@ export interface Message {
   body: Buffer | null;
   /** Whether the body has been erased, by its retention or by expunging. */
   expired: boolean;
+  /** The source that received the message. Only a message in a group has it. */
+  source?: { id: string; uid: string | null };
 }
 
 /** A message as `messages.get` and `messages.list` give it, with the state of its deliveries. */
@@ -44,7 +46,7 @@ export const MessageListOptions = closed({ ...HISTORY_FIELDS, state: Type.Option
 export type MessageListOptions = Static<typeof MessageListOptions>;
 const checkListOptions = checker(MessageListOptions);
 
-/** The stored messages. `owner` is the id or uid of an application or a source. */
+/** The stored messages. `owner` is the id or uid of an application, a source or a group. */
 export interface Messages<Shown = Message> {
   /**
    * Gets a message by its id or its `eventId`, or rejects with `not_found`. The body is included unless `withContent`
@@ -64,7 +66,8 @@ export interface Messages<Shown = Message> {
   list(owner: string, options?: MessageListOptions): Promise<Page<Shown>>;
 }
 
-type Stored = Omit<MessageRecord, "key" | "state" | "expired"> & { expired?: boolean };
+type Stored = Omit<MessageRecord, "key" | "state" | "expired" | "groupKey" | "source"> &
+  Partial<Pick<MessageRecord, "expired" | "source">>;
 
 /** Makes the public form of a stored message. Only the fields named here are ever shown. */
 export function presentMessage(record: Stored, body = record.body): Message {
@@ -84,6 +87,7 @@ export function presentMessage(record: Stored, body = record.body): Message {
     contentType: contentTypeOf(record),
     body: body && wireBody(record, body),
     expired: record.expired ?? false,
+    ...(record.source && { source: record.source }),
   };
 }
 
@@ -100,8 +104,9 @@ export function createMessages<Shown>(context: Context, present: (record: Messag
     async list(owner, options = {}) {
       const checked = checkListOptions(options);
       const page = pageRequest(checked, "descending", "msg");
+      const { kind, key } = await findOwner(context, owner);
       const found = await store.messages.list(
-        (await findOwner(context, owner)).key,
+        { kind, key },
         { ...filterOf(checked), state: checked.state },
         page,
         checked.withContent ?? true,

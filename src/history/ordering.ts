@@ -4,10 +4,10 @@ import { type AuditAction, deliveryTarget, entryFor } from "../domain/audit.js";
 import { initialValues } from "../domain/audit-changes.js";
 import { type CallOptions, idempotencyFor } from "../domain/idempotency.js";
 import { mapPage, type Page, pageRequest } from "../domain/paging.js";
-import { WHOLE_ENDPOINT } from "../domain/routing/routing.js";
+import { orderingKeyOf } from "../domain/routing/placement.js";
 import { closed } from "../domain/schemas.js";
 import { checker } from "../domain/validation.js";
-import { findEndpoint, findMessage } from "../endpoints/lookup.js";
+import { findEndpoint, findMessage, findRecipient } from "../endpoints/lookup.js";
 import type { Context } from "../engine/context.js";
 import { checkPageOptions, type PageOptions } from "./deliveries.js";
 
@@ -20,7 +20,7 @@ const checkSkipOptions = checker(SkipOptions);
 
 /** An ordering key whose messages wait behind one that has failed for good. Counts stop at 10,000. */
 export interface BlockedKey {
-  /** The key is null on an `ordered` endpoint, which is blocked as a whole. */
+  /** The key is null on an `ordered` endpoint, which is blocked as a whole, or in a group for one source. */
   orderingKey: string | null;
   /** The failed message that blocks the key. Resending or skipping it lets the others go. */
   messageId: string;
@@ -66,8 +66,9 @@ export function createOrdering(context: Context): Ordering {
     ...[owner, messageRef, endpointRef, how = {}, options = {}]: Parameters<Ordering["skip"]>
   ): Promise<void> {
     const { all: wholeLine = false } = checkSkipOptions(how);
-    const endpoint = await findEndpoint(context, owner, endpointRef);
-    const { key: messageKey, id } = await findMessage(context, owner, messageRef);
+    const message = await findMessage(context, owner, messageRef);
+    const endpoint = await findRecipient(context, owner, endpointRef, message);
+    const { key: messageKey, id } = message;
     const now = clock.now();
     const idempotency = idempotencyFor(options, `cancel ${kind} ${owner} ${messageRef} ${endpointRef}`, now, () => [
       String(wholeLine),
@@ -90,7 +91,7 @@ export function createOrdering(context: Context): Ordering {
       const page = pageRequest(checkPageOptions(options), "ascending", /^k[\da-f]*$/);
       const found = await store.blocks.list((await findEndpoint(context, owner, endpoint)).key, page);
       return mapPage(found, ({ line, since, ...rest }) => ({
-        orderingKey: line === WHOLE_ENDPOINT ? null : line,
+        orderingKey: orderingKeyOf(line, kind),
         since: new Date(since),
         ...rest,
       }));

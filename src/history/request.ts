@@ -42,7 +42,8 @@ export async function describeRequest(
     ...Object.keys(custom).flatMap((name) => [name, MASK]),
     ...Object.entries(one).flatMap(([name, value]) => [name, value === another[name] ? value : MASK]),
   ];
-  if (message.inbound) addForwardedHeaders(headers, { message, freshness: null }, message.inbound);
+  if (message.inbound)
+    addForwardedHeaders(headers, { message, freshness: null, owner: message.source ?? undefined }, message.inbound);
   else if (message.trace) addTraceHeaders(headers, message.trace, sendTracestate);
   const shown = new Map<string, string>();
   for (let at = 0; at < headers.length; at += 2) shown.set(String(headers[at]).toLowerCase(), String(headers[at + 1]));

@@ -14,6 +14,7 @@ import { checkPageOptions, type PageOptions } from "../history/deliveries.js";
 import { createOwnedResources, type OwnedResources } from "../history/resources.js";
 import type { OwnProviders } from "../providers/defined.js";
 import type { Loop } from "../runtime/loop.js";
+import { createGroups, type GroupCalls } from "./groups.js";
 import { eventOf } from "./handlers/event.js";
 import { EventWriter } from "./ingest/event-writer.js";
 import { createIngest, type IngestDeps } from "./ingest/ingest.js";
@@ -42,6 +43,9 @@ export interface Sources extends SourceCalls, OwnedResources<SourceMessage> {
     list(source: string, options?: PageOptions): Promise<Page<Reconciliation>>;
   };
 }
+
+/** What `hooks.groups` is: the groups of sources, each with its own endpoints and with its sources' messages. */
+export interface Groups extends GroupCalls, Omit<OwnedResources<SourceMessage>, "pollers"> {}
 
 export type Receiving = ReturnType<typeof createReceiving>;
 
@@ -87,5 +91,13 @@ export function createReceiving(context: Context, deps: ReceivingDeps) {
     };
   }
 
-  return { sourcesFor, handlers, reconciler, ingest: createIngest(context, writer, deps) };
+  function groupsFor(principal: Principal): GroupCalls & OwnedResources<SourceMessage> {
+    const own = { ...context, kind: "grp", principal } as const;
+    return {
+      ...createGroups(own, { changed, pruner: deps.pruner }),
+      ...createOwnedResources(own, { ...rules, kind: "grp" }, taskLoop, presentSourceMessage),
+    };
+  }
+
+  return { sourcesFor, groupsFor, handlers, reconciler, ingest: createIngest(context, writer, deps) };
 }

@@ -15,6 +15,7 @@ export interface DiagnosticEvents {
   /** Messages have been committed, with their deliveries. */
   accept: {
     owner: Owner;
+    group?: Owner | undefined;
     at: number;
     messages: readonly { id: string; type: string; invalid: string | null }[];
     deliveries: readonly { endpoint: Endpoint }[];

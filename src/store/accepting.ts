@@ -2,7 +2,7 @@ import type { AuditRecord } from "../domain/audit.js";
 import { HookwrightError } from "../domain/errors.js";
 import type { IdempotencyKey } from "../domain/idempotency.js";
 import type { MessageContent } from "../domain/records.js";
-import type { Placement } from "../domain/routing/routing.js";
+import type { Placement } from "../domain/routing/placement.js";
 
 /** A message that is about to be stored. Its `sequence` is 0 until the commit has decided it. */
 export interface NewMessage extends MessageContent {
@@ -14,6 +14,8 @@ export interface NewMessage extends MessageContent {
   tags: string[] | null;
   deliverAt: number | null;
   payloadExpiresAt: number | null;
+  /** The key of its source's group. */
+  groupKey?: number | undefined;
 }
 
 export interface RoutedMessage {
@@ -30,6 +32,8 @@ export interface Acceptance {
   ownerKey: number;
   /** The messages were routed by this version of the owner. If it has moved on, the result is `stale`. */
   ownerVersion: number;
+  /** A source's group, whose version is checked in the same way. */
+  group?: { key: number; version: number } | undefined;
   /** The messages were checked against the event types at this stamp. It is null if they needed no check. */
   catalogue: number | null;
   node: number | null;

@@ -1,4 +1,5 @@
 import type { AttemptError, FailureCause } from "../domain/attempts/attempt.js";
+import type { HandlerThrottle } from "../domain/attempts/handler-throttle.js";
 import type { Delays } from "../domain/attempts/retry-after.js";
 import { BLAMELESS, type EndReason } from "../domain/attempts/retrying.js";
 import { RECHECK_MS, type Throttle, throttledUntil } from "../domain/attempts/throttle.js";
@@ -39,7 +40,7 @@ export interface LeasedRun extends Fence, Delays {
   freshness: "stale" | "tied" | null;
   dueAt: number;
   message: MessageContent;
-  /** The message's owner as it was at the claim, with its metadata as JSON. Only a handler's run has it. */
+  /** The message's owner as it was at the claim, with its metadata as JSON. Only a handler's run has it, or a tenant's. */
   owner?: RunOwner;
 }
 
@@ -58,7 +59,7 @@ export interface Want {
   start: number;
   /** How many more may wait in memory. They are granted only if the grant is not `limited`. */
   prefetch: number;
-  /** Whether the endpoint may have a `maxInFlight`, so that results which are not yet recorded must be written first. */
+  /** Whether the endpoint may have a `maxInFlight`, or a bound on each tenant, so that results which are not yet recorded must be written first. */
   counted: boolean;
   /** The claim takes no more once it has this many bytes of payload, so its last delivery may go over. */
   maxBytes: number;
@@ -69,8 +70,17 @@ export interface Want {
   /** Set only while the endpoint is probed. Deliveries that probing has held back since this time fail as `held_back`. */
   heldBackBefore: number | null;
   /** A handler's pattern, and all the endpoint's patterns at `revision`. The handler gets the types that its own matches best. */
-  handler: { pattern: string; patterns: readonly string[] } | null;
+  handler: { pattern: string; patterns: readonly string[]; throttle: HandlerThrottle | null } | null;
+  /** The tenants take their turns from the one after this. */
+  afterTenant: string;
+  /** How many runs of one tenant may be leased at once, over all nodes. */
+  perTenant: number | null;
+  /** Whether a burst's runs are merged. A handler that no longer debounces gets each of them. */
+  debounces: boolean;
 }
+
+export const boundsTenants = ({ perTenant, handler }: Want): boolean =>
+  perTenant !== null || !!handler?.throttle?.perTenant;
 
 /** How long a delivery may wait before it expires, and how long an endpoint may fail before it is disabled. */
 export interface ExpiryLimits {
@@ -103,11 +113,22 @@ export interface Grant {
   notBefore: number;
   /** The owner's throttle, if it has one, after this grant. */
   ownerThrottle: Throttle | null;
+  /** The tenant whose turn came last, for the next want. */
+  afterTenant: string;
 }
 
 /** The grant for an endpoint that no longer exists. */
 export function emptyGrant(endpointKey: number): Grant {
-  return { endpointKey, endpoint: null, runs: [], limited: false, nextAt: null, notBefore: 0, ownerThrottle: null };
+  return {
+    endpointKey,
+    endpoint: null,
+    runs: [],
+    limited: false,
+    nextAt: null,
+    notBefore: 0,
+    ownerThrottle: null,
+    afterTenant: "",
+  };
 }
 
 /** What a claim has found that keeps it from taking more. */
@@ -118,11 +139,17 @@ export interface Obstacles {
   tooLarge: boolean;
   throttle: Throttle | null;
   ownerThrottle: Throttle | null;
+  /** When the handler's own throttle next lets a run start, or 0 if it does now. */
+  handlerFreeAt: number;
 }
 
 /** Gives a grant's `notBefore`. Nothing announces that another process has ended a request, so a full endpoint is polled. */
-export function notBeforeOf({ full, tooLarge, throttle, ownerThrottle }: Obstacles, now: number): number {
+export function notBeforeOf(
+  { full, tooLarge, throttle, ownerThrottle, handlerFreeAt }: Obstacles,
+  now: number,
+): number {
   return Math.max(
+    handlerFreeAt,
     full ? now + RECHECK_MS : 0,
     tooLarge ? now + TOO_LARGE_RECHECK_MS : 0,
     throttle ? throttledUntil(throttle, now) : 0,
@@ -222,6 +249,10 @@ export interface Nodes {
   /** Removes expired nodes other than `self`, takes back up to `limit` runs that dead nodes held, and says how many. */
   reclaim(request: { self: number; now: number; limit: number }): Promise<number>;
 }
+
+/** This is `resourceName` in the SQL of either store, for the message `m` at the endpoint `e`. */
+export const RESOURCE_NAME = `CASE WHEN m.owner_id = e.owner_id AND m.account IS NULL THEN m.order_key
+  ELSE m.owner_id || ' ' || coalesce(m.account, '') || '\n' || m.order_key END`;
 
 /** What each store reads about an endpoint to make its `Backlog`. */
 export interface BacklogRow extends Pick<Backlog, "endpointKey" | "ownerKey" | "revision">, EndpointFlags {

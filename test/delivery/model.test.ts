@@ -117,7 +117,9 @@ test("under random publishes, failures, pauses, replays, crashes and restarts, t
       };
       const node = await store.nodes.join(clock.now() + LEASE_MS, vault.fingerprint);
       const limits = { retentionMs: 30 * DAY, disableAfterMs: 30 * DAY, maxBytes: 1e9 };
-      const wants = [{ ...want, newestFirst: false, heldBackBefore: null, handler: null }];
+      const wants = [
+        { ...want, newestFirst: false, heldBackBefore: null, handler: null, afterTenant: "", perTenant: null },
+      ];
       await store.queue.claim({ node, now: clock.now(), ...limits, handlers: "", wants });
       clock.advance("11s");
       await store.nodes.reclaim({ self: 0, now: clock.now(), limit: 100 });

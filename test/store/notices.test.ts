@@ -63,7 +63,7 @@ test("each notice is told once and counted once, by processes that race and die 
   time.now += 5 * MINUTE;
   await Promise.all([announce(), announce(), announce()]);
 
-  const { data } = await store.messages.list(owner.key, {}, pageRequest({}, "ascending", null), true);
+  const { data } = await store.messages.list(owner, {}, pageRequest({}, "ascending", null), true);
   const told = data.map(({ body }) => JSON.parse(Buffer.from(body!).toString()));
   const exhausted = told.filter(({ type }) => type === "message.attempt.exhausted").map(({ data }) => data.msgId);
   expect([exhausted.length, new Set(exhausted).size]).toEqual([7, 7]);

@@ -3,7 +3,7 @@ import { APART_AFTER_CRASHES, SUSPECT_WAIT_MS } from "../../src/domain/attempts/
 import { LEASE_MS } from "../../src/domain/attempts/waiting.js";
 import { LIBRARY } from "../../src/domain/principal.js";
 import { type EndpointRecord, modeOf, type OwnerRecord } from "../../src/domain/records.js";
-import { placementOf } from "../../src/domain/routing/routing.js";
+import { placementOf } from "../../src/domain/routing/placement.js";
 import { toMessage } from "../../src/sending/event.js";
 import { parseDatabase } from "../../src/settings.js";
 import { openStore } from "../../src/store/open.js";
@@ -18,7 +18,7 @@ import { endpointFields, T0 } from "./store.js";
 // because the stores may differ in it is marked "Allowed to differ".
 
 /** These are read after every step. The history only grows, so it is read once, at the end. */
-const STATE = ["owners", "endpoints", "nodes", "pending", "deliveries", "blocks", "resources"];
+const STATE = ["owners", "endpoints", "nodes", "pending", "deliveries", "blocks", "resources", "starts"];
 const HISTORY = ["messages", "attempts", "notices", "uncounted", "event_keys", "idempotency", "outbox", "audit"];
 const NUMBERED = ["owners", "endpoints", "nodes", "messages", "notices", "uncounted"];
 const NOTICES = ["failed", "resend_failed", "blocked", "disabled", "failing", "recovered"];
@@ -78,12 +78,13 @@ async function onSqlite(database: string, atEnd: AtEnd) {
 /** Sorts the rows by their primary keys, since SQL gives them in no order. */
 async function readState(subject: Subject): Promise<Tables> {
   const tables = await subject.read(STATE);
+  const rest = (row: any) => [row.line_key, row.pattern, row.tenant, row.expires_at].join();
   const byKey = (a: any, b: any) =>
     a.id - b.id ||
     a.message_id - b.message_id ||
     a.endpoint_id - b.endpoint_id ||
     a.run - b.run ||
-    (a.line_key < b.line_key ? -1 : 1);
+    (rest(a) < rest(b) ? -1 : 1);
   for (const rows of Object.values(tables)) rows.sort(byKey);
   return tables;
 }
@@ -133,7 +134,10 @@ class Player {
   serial = 0;
   tables: Tables = {};
   owners: OwnerRecord[] = [];
+  group: OwnerRecord | undefined;
   endpoints: EndpointRecord[] = [];
+  /** Where each lane's round of the tenants has got to. */
+  cursors = new Map<string, string>();
   nodes: number[] = [];
   /** Runs whose results are still to come, among them some of nodes that have died. */
   held: Held[] = [];
@@ -150,8 +154,10 @@ class Player {
       `BEGIN; ${[...STATE, ...HISTORY].map((table) => `DELETE FROM hookwright.${table};`).join("")} ${restartKeys}; COMMIT`,
     );
     const common = { keyFingerprint, now: T0, idempotency: null };
-    for (const { kind, throttleRate, endpoints } of this.scenario.owners) {
-      const fields = { uid: null, name: "", metadata: {}, throttleRate };
+    const { owners, group } = this.scenario;
+    for (const { kind, throttleRate, endpoints } of group ? [group, ...owners] : owners) {
+      const names = kind === "grp" ? { uid: "all" } : { uid: null, group: group && "all" };
+      const fields = { ...names, name: "", metadata: {}, throttleRate };
       const { owner } = await this.store.owners.create({
         ...common,
         kind,
@@ -159,7 +165,8 @@ class Player {
         fields,
         ifExists: "conflict",
       });
-      this.owners.push(owner);
+      if (kind === "grp") this.group = owner;
+      else this.owners.push(owner);
       for (const changes of endpoints) {
         const fields = changed(endpointFields(), changes);
         this.endpoints.push(await this.store.endpoints.create({ ...common, owner, id: this.newId("ep"), fields }));
@@ -170,6 +177,7 @@ class Player {
 
   newId = (prefix: string) => `${prefix}_${String(++this.serial).padStart(6, "0")}`;
   join = () => this.store.nodes.join(this.now + LEASE_MS, this.subject.keyFingerprint);
+  versionOf = ({ key }: OwnerRecord) => this.tables.owners.find(({ id }) => id === key).version;
   rowOf = (endpointKey: number) => this.tables.endpoints.find(({ id }) => id === endpointKey);
 
   /**
@@ -195,13 +203,17 @@ class Player {
       dedupeKey: spec.dedupeKey,
       orderKey: spec.orderKey,
       deliverAt: spec.delayMs && this.now + spec.delayMs,
-      inbound: owner.kind === "src" ? { provenance: "verified" as const, headers: "{}", version: spec.version } : null,
+      inbound:
+        owner.kind === "src"
+          ? { provenance: "verified" as const, headers: "{}", version: spec.version, account: spec.account }
+          : null,
+      groupKey: this.group?.key,
     };
     const routed = { message, waiting: [] as number[], leased: [] as number[], placed: null as any };
     for (const endpoint of this.endpoints) {
       const { owner_id, disabled_reason, deleted_at } = this.rowOf(endpoint.key);
-      if (owner_id !== owner.key || disabled_reason || deleted_at) continue;
-      const placement = placementOf(endpoint, message);
+      if ((owner_id !== owner.key && owner_id !== this.group?.key) || disabled_reason || deleted_at) continue;
+      const placement = placementOf(endpoint, message, owner.key, { body: undefined });
       if (placement) routed.placed = [...(routed.placed ?? []), placement];
       else routed[node === null || spec.delayMs ? "waiting" : "leased"].push(endpoint.key);
     }
@@ -228,7 +240,11 @@ class Player {
         );
       acceptances.push({
         ownerKey: owner.key,
-        ownerVersion: this.tables.owners.find(({ id }) => id === owner.key).version - Number(call.stale === "routes"),
+        ownerVersion: this.versionOf(owner) - Number(call.stale === "routes"),
+        group: this.group && {
+          key: this.group.key,
+          version: this.versionOf(this.group) - Number(call.stale === "group"),
+        },
         catalogue: call.stale === "catalogue" ? 1 : owner.kind === "app" ? 0 : null,
         node,
         idempotency: call.idempotency && { ...call.idempotency, now: this.now },
@@ -265,7 +281,10 @@ class Player {
     const wants = this.endpoints
       .filter(({ key }) => !this.hasTwins(tied, key))
       .flatMap((endpoint, index) => {
-        const { start, prefetch, maxBytes, maxDeliveryBytes, probe, patterns, oldRevision } = pick(specs, index)!;
+        const { start, prefetch, maxBytes, maxDeliveryBytes, probe, patterns, oldRevision, ...flow } = pick(
+          specs,
+          index,
+        )!;
         return (modeOf(endpoint) === "handled" ? patterns : [null]).map((pattern) => ({
           ...{ endpointKey: endpoint.key, start, prefetch, counted: true },
           revision: this.rowOf(endpoint.key).revision - Number(oldRevision),
@@ -273,7 +292,10 @@ class Player {
           maxDeliveryBytes: maxDeliveryBytes ?? Infinity,
           newestFirst: probe?.newestFirst ?? false,
           heldBackBefore: probe && !pattern ? now - probe.heldBackMs : null,
-          handler: pattern === null ? null : { pattern, patterns: PATTERNS },
+          handler: pattern === null ? null : { pattern, patterns: PATTERNS, throttle: flow.throttle ?? null },
+          afterTenant: this.cursors.get(`${endpoint.key} ${pattern}`) ?? "",
+          perTenant: flow.perTenant ?? null,
+          debounces: flow.debounces ?? false,
         }));
       });
     const handlers = wants
@@ -282,6 +304,8 @@ class Player {
     const grants = await this.store.queue.claim(
       this.claimOf(pick(this.nodes, node)!, { wants, handlers, maxBytes: maxBytes ?? 1e6 }),
     );
+    for (const [index, { endpointKey, afterTenant }] of grants.entries())
+      this.cursors.set(`${endpointKey} ${wants[index].handler?.pattern ?? null}`, afterTenant);
     this.held.push(...grants.flatMap(({ runs }) => runs));
 
     // Allowed to differ: how long a run that has been through crashes is put off, which is random within this range.
@@ -420,6 +444,15 @@ class Player {
     return updated;
   }
 
+  /** Pauses a source that is running, or resumes one that is paused. */
+  async pauseSource({ owner: index }: Step<"pauseSource">) {
+    const { kind, id } = pick(this.owners, index)!;
+    if (kind !== "src") return NOTHING_TO_DO;
+    const owner = await this.store.owners.get(kind, id);
+    const request = { owner, fields: { ...owner, paused: !owner.paused }, keyFingerprint: this.subject.keyFingerprint };
+    return this.store.owners.revise({ ...request, now: this.now, entry: null, idempotency: null });
+  }
+
   /** Keeps a scenario from being spent on an endpoint that is paused or disabled. */
   reopen() {
     const closed = this.tables.endpoints.findIndex((row) => !row.deleted_at && (row.paused || row.disabled_reason));
@@ -462,12 +495,16 @@ class Player {
 
 function changed<Fields extends { settings: object }>(
   fields: Fields,
-  { ordered, onOrderFailure, ...columns }: any,
+  { ordered, onOrderFailure, debounce, ...columns }: any,
 ): Fields {
   return {
     ...fields,
     ...columns,
-    settings: { ...fields.settings, ...(onOrderFailure && { ordered, onOrderFailure }) },
+    settings: {
+      ...fields.settings,
+      ...(onOrderFailure && { ordered, onOrderFailure }),
+      ...(debounce && { debounce, eventTypes: PATTERNS, debounceByPattern: { "a.*": debounce, "*": debounce } }),
+    },
   };
 }
 

@@ -31,6 +31,10 @@ interface Theme {
   atMostOnce: number;
   probing: number;
   refused: number;
+  tenantLimits: number;
+  debounced: number;
+  /** Whether all the owners are in a group, which has endpoints too. */
+  grouped: boolean;
   /** The events that are several times as likely as the others. */
   often: string[];
 }
@@ -39,6 +43,7 @@ const NEVER = 1e6;
 const PLAIN: Theme = {
   ...{ owners: ["app"], endpoints: ["http", "unknown"], orderKeys: [null], often: [] },
   ...{ ordered: NEVER, limited: NEVER, atMostOnce: NEVER, probing: 12, refused: 40 },
+  ...{ tenantLimits: NEVER, debounced: NEVER, grouped: false },
 };
 
 export const THEMES = {
@@ -55,6 +60,16 @@ export const THEMES = {
     endpoints: ["handler", "handler", "http"],
     orderKeys: ["k", "k", "l", null],
     often: ["complete", "resend"],
+  },
+  "tenants of a group": {
+    ...PLAIN,
+    ...{ owners: ["src"], endpoints: ["handler", "handler", "http"], orderKeys: ["k", "l", null, null] },
+    ...{ grouped: true, tenantLimits: 2, ordered: 10, refused: 20, often: ["pause", "claim", "pauseSource"] },
+  },
+  bursts: {
+    ...PLAIN,
+    ...{ owners: ["src"], endpoints: ["handler", "http"], orderKeys: ["k", "k", "k", "l", null] },
+    ...{ debounced: 1, tenantLimits: 6, ordered: 8, often: ["pause", "claim", "waitUntilDue"] },
   },
   "throttles and maxInFlight": { ...PLAIN, limited: 2, often: ["pause", "claim"] },
   "probing and expiry": {
@@ -73,6 +88,7 @@ export const THEMES = {
   "anything at all": {
     ...{ owners: ["app", "src"], endpoints: ["http", "unknown", "handler", "poller"], orderKeys: [null, "k", "l"] },
     ...{ ordered: 5, limited: 5, atMostOnce: 5, probing: 4, refused: 4, often: ["edit", "remove", "wait"] },
+    ...{ tenantLimits: NEVER, debounced: 4, grouped: false },
   },
 } satisfies Record<string, Theme>;
 
@@ -82,6 +98,10 @@ const limitsFor = (theme: Theme) => ({
   maxInFlight: rarely(theme.limited, oneOf(1, 2, 4)),
   ordered: oneIn(theme.ordered),
   onOrderFailure: oneOf("block", "block", "continue"),
+  debounce: rarely(
+    theme.debounced,
+    oneOf({ waitMs: 100, maxMs: 150, key: null }, { waitMs: 25, maxMs: 1000, key: null }),
+  ),
 });
 
 function acceptFor({ orderKeys, refused }: Theme) {
@@ -89,6 +109,7 @@ function acceptFor({ orderKeys, refused }: Theme) {
     type: oneOf("a.x", "a.y", "a.z", "b"),
     orderKey: oneOf(...orderKeys),
     version: oneOf(null, 1, 2, 2, 2, 3.5),
+    account: oneOf(null, null, null, "x", "x", "é"),
     bytes: oneOf(2, 2, 0, 40),
     extra: rarely(4, oneOf('{"é":"€€€€€€€€€€€€"}')),
     delayMs: rarely(12, oneOf(100, MINUTE)),
@@ -101,12 +122,12 @@ function acceptFor({ orderKeys, refused }: Theme) {
     leaseTo: rarely(4, index),
     idempotency: rarely(refused, fc.record({ key: oneOf("i", "j"), fingerprint: oneOf("f", "f", "g") })),
     outbox: rarely(refused, oneOf("waiting", "waiting", "relayed")),
-    stale: rarely(2 * refused, oneOf("routes", "catalogue")),
+    stale: rarely(2 * refused, oneOf("routes", "catalogue", "group")),
   });
   return step("accept", { calls: some(call, 1, 3) });
 }
 
-function claimFor({ probing }: Theme) {
+function claimFor({ probing, tenantLimits }: Theme) {
   const want = fc.record({
     start: oneOf(8, 8, 8, 3, 3, 2, 1, 1, 0),
     prefetch: oneOf(0, 0, 4),
@@ -116,6 +137,9 @@ function claimFor({ probing }: Theme) {
     /** The handlers that ask, if the endpoint is handled. Null asks as a process that has none. */
     patterns: oneOf(PATTERNS, PATTERNS, PATTERNS, PATTERNS, ["a.*"], ["*", "a.x"], [null]),
     oldRevision: oneIn(10),
+    perTenant: rarely(tenantLimits, oneOf(1, 2)),
+    throttle: rarely(tenantLimits, fc.record({ limit: oneOf(1, 3), windowMs: oneOf(100, 2000), perTenant: oneIn(2) })),
+    debounces: oneIn(10).map((chosen) => !chosen),
   });
   return step("claim", { node: index, wants: some(want, 2, 2), maxBytes: rarely(10, oneOf(44)) });
 }
@@ -185,6 +209,7 @@ function eventFor(theme: Theme) {
     resend: step("resend", { delivery: index, times: oneOf(1, 1, 2, 3), asReplay: oneIn(2) }),
     complete: step("complete", { run: index, closeFirst: oneIn(3) }),
     edit: step("edit", { endpoint: index, changes: fc.oneof(fc.record(limitsFor(theme)), state) }),
+    pauseSource: step("pauseSource", { owner: index }),
     remove: step("remove", { what: removal, which: index }),
     // These two give a history that would take dozens of steps to build up.
     presetFailures: step("presetFailures", { endpoint: index, failures: oneOf(22, 23, 24, 24, 25) }),
@@ -207,6 +232,7 @@ export function scenariosFor(theme: Theme) {
     throttleRate: rarely(theme.limited, oneOf(7, 40)),
     endpoints: some(fc.record({ ...limitsFor(theme), kind: oneOf(...theme.endpoints) }), 1, 2),
   });
+  const group = owner.map((each) => (theme.grouped ? { ...each, kind: "grp" as const, throttleRate: null } : null));
   const events = some(eventFor(theme), 0, 2);
   const settle = fc.option(step("settle", { results: some(result, 2, 12) }), { freq: 6 });
   // Steps in no order would mostly find nothing to do, so they follow a delivery's life, with events in between.
@@ -222,7 +248,7 @@ export function scenariosFor(theme: Theme) {
     .map((steps) => steps.flat(2).filter((each) => each !== null));
   // Three lists are joined so that few scenarios are short, while each can still shrink to nothing.
   const steps = fc.tuple(some(round, 0, 10), some(round, 0, 10), some(round, 0, 10)).map((rounds) => rounds.flat(2));
-  return fc.noBias(fc.record({ owners: some(owner, 1, 2), steps }));
+  return fc.noBias(fc.record({ owners: some(owner, 1, theme.grouped ? 3 : 2), group, steps }));
 }
 
 export type Scenario = ReturnType<typeof scenariosFor> extends fc.Arbitrary<infer Value> ? Value : never;

@@ -85,6 +85,9 @@ export async function withStore({ stored, ...changes }: any = {}, given?: string
       maxDeliveryBytes: Infinity,
       newestFirst: false,
       heldBackBefore: null,
+      afterTenant: "",
+      perTenant: null,
+      debounces: false,
       handler: null,
       ...wanted,
     };

@@ -7,7 +7,7 @@ import { ACTOR_KINDS, type Actor, isCustomer } from "../../domain/principal.js";
 import { matchesType } from "../../domain/routing/routing.js";
 import { closed, Instant, instantOf, Name, PAGE_FIELDS, text } from "../../domain/schemas.js";
 import { checker } from "../../domain/validation.js";
-import { findEndpoint, findOwner } from "../../endpoints/lookup.js";
+import { findEndpoint, findOwner, ownerNamedIn } from "../../endpoints/lookup.js";
 import type { Context } from "../../engine/context.js";
 import type { AuditFilter } from "../../store/shared/audit/audit.js";
 
@@ -17,7 +17,8 @@ export const AuditListOptions = closed({
   ...PAGE_FIELDS,
   app: Type.Optional(described(Name, "An id or a uid. A deleted application's id still works.")),
   source: Type.Optional(described(Name, "An id or a uid.")),
-  endpoint: Type.Optional(described(Name, "An id, or a uid together with app or source.")),
+  group: Type.Optional(described(Name, "An id or a uid.")),
+  endpoint: Type.Optional(described(Name, "An id, or a uid together with app, source or group.")),
   actor: Type.Optional(described(text(512, 1), "An actor's id, or a kind of actor such as token.")),
   action: Type.Optional(described(text(100, 1), "Such as endpoint.update, a prefix and *, or *.read.")),
   after: Type.Optional(Instant),
@@ -78,13 +79,13 @@ export function createAuditLog(context: Context): AuditLog {
   const { store, principal } = context;
 
   /** An id is not looked up, because entries outlive what they are about. */
-  async function targetFilter({ app, source, endpoint }: AuditListOptions): Promise<Partial<AuditFilter>> {
-    if (app && source) throw invalid(["source"], "cannot be given with app");
-    const [ref, scope] = [app ?? source, { ...context, kind: app ? "app" : "src" } as const];
+  async function targetFilter({ endpoint, ...names }: AuditListOptions): Promise<Partial<AuditFilter>> {
+    const { kind = "app", ref } = ownerNamedIn(names) ?? {};
+    const scope = { ...context, kind };
     const byUid = endpoint !== undefined && !isId("ep", endpoint);
     const endpointIds = endpoint === undefined ? undefined : [endpoint];
     if (ref === undefined) {
-      if (byUid) throw invalid(["endpoint"], "must be an id, unless app or source is given");
+      if (byUid) throw invalid(["endpoint"], "must be an id, unless app, source or group is given");
       return { ownerIds: isCustomer(principal) ? [] : principal.apps?.map(({ id }) => id), endpointIds };
     }
     const ownerId = isId(scope.kind, ref) && principal.apps === null ? ref : (await findOwner(scope, ref)).id;

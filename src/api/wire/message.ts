@@ -36,6 +36,11 @@ export const MessageIn = closed(
   "MessageIn",
 );
 
+export const GroupedSource = Type.Optional({
+  ...closed({ id: Text, uid: NullableText }),
+  description: "The source that received the message, if that is in a group.",
+});
+
 export const MessageOut = closed(
   {
     id: Text,
@@ -59,6 +64,7 @@ export const MessageOut = closed(
     timestamp: Instant,
     occurredAt: nullable(Instant),
     deliverAt: nullable(Instant),
+    source: GroupedSource,
   },
   "MessageOut",
 );
@@ -129,6 +135,7 @@ export function messageOut(message: Message, withContent = true): Static<typeof 
     timestamp: message.createdAt,
     occurredAt: message.occurredAt,
     deliverAt: message.deliverAt,
+    source: message.source,
   };
 }
 

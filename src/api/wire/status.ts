@@ -24,6 +24,7 @@ export const DELIVERY_OUT = {
   ...STATUS_OUT,
   nextAttempt: nullable(Instant),
   reason: nullable(Type.Enum([...END_REASONS])),
+  supersededBy: nullable(Type.String({ description: "The message that ran in its place." })),
 };
 
 export function statusOut(status: DeliveryStatus): Static<TObject<typeof STATUS_OUT>> {
@@ -33,12 +34,13 @@ export function statusOut(status: DeliveryStatus): Static<TObject<typeof STATUS_
 
 /** A caller that has turned `expanded_statuses` off knows no cancelled status, and gets success as it would from Svix. */
 export function deliveryOut(
-  { status, nextAttemptAt, reason }: Delivery,
+  { status, nextAttemptAt, reason, supersededBy }: Delivery,
   expanded = true,
 ): Static<TObject<typeof DELIVERY_OUT>> {
   return {
     ...statusOut(status === "cancelled" && !expanded ? "delivered" : status),
     nextAttempt: nextAttemptAt,
     reason,
+    supersededBy,
   };
 }

@@ -59,12 +59,16 @@ async function signedRequest({ url, scheme, secret }: ForwardTarget, event: Feed
 }
 
 export async function forward(target: ForwardTarget, event: FeedEvent, signal: AbortSignal): Promise<Reply> {
-  const { eventId, eventType, provenance, version } = event;
+  const { eventId, eventType, provenance, version, account } = event;
   const { url, body, headers: signed } = await signedRequest(target, event);
   const list = Object.entries(signed).flat();
   if (provenance) {
     const message = { eventId, type: eventType, orderKey: event.resourceKey, extra: event.query };
-    addForwardedHeaders(list, { message }, { provenance, version, headers: JSON.stringify(event.headers ?? {}) });
+    addForwardedHeaders(
+      list,
+      { message },
+      { provenance, version, account, headers: JSON.stringify(event.headers ?? {}) },
+    );
   }
   const pairs = list.flatMap((name, at) => (at % 2 === 0 && !UNKNOWN.includes(name) ? [[name, list[at + 1]]] : []));
   const headers = Object.fromEntries(pairs) as Record<string, string>;

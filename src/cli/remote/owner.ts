@@ -8,9 +8,9 @@ export interface OwnerFlags {
   source?: string;
 }
 
-/** An application or a source. `id` is whatever the API or the user called it, and so may be a uid. */
+/** An application, a source or a group. `id` is whatever the API or the user called it, and so may be a uid. */
 export interface Owner {
-  kind: "app" | "source";
+  kind: "app" | "source" | "group";
   id: string;
   uid?: string | null;
 }
@@ -43,13 +43,12 @@ export function requiredOwner(flags: OwnerFlags): Owner {
 }
 
 export const pathOf = ({ kind, id }: Owner): string =>
-  `${kind === "app" ? "/api/v1/app" : "/ingest/api/v1/source"}/${segment(id)}`;
+  `${kind === "app" ? "/api/v1/app" : `/ingest/api/v1/${kind}`}/${segment(id)}`;
 
 export const endpointPathOf = (owner: Owner, endpoint: string): string =>
   `${pathOf(owner)}/endpoint/${segment(endpoint)}`;
 
-export const labelOf = ({ kind, id, uid }: Owner): string =>
-  `${kind === "app" ? "application" : "source"} ${uid ?? id}`;
+export const labelOf = ({ kind, id, uid }: Owner): string => `${kind === "app" ? "application" : kind} ${uid ?? id}`;
 
 export const flagOf = ({ kind, id, uid }: Owner): string => `--${kind} ${uid ?? id}`;
 

@@ -29,6 +29,7 @@ export const END_REASONS = [
   "filtered",
   "cancelled",
   "expunged",
+  "superseded",
 ] as const;
 
 /** Why a delivery failed or was cancelled. */
@@ -41,6 +42,7 @@ export const CANCELLING: readonly EndReason[] = [
   "filtered",
   "cancelled",
   "expunged",
+  "superseded",
 ];
 
 /** These reasons say nothing about the endpoint's health. */

@@ -1,6 +1,6 @@
 import type { Static, TSchema, TUnsafe } from "typebox";
 import type { ClientErrors } from "../attempts/retrying.js";
-import type { EndpointMode, OwnerKind } from "../records.js";
+import type { EndpointMode, TrafficKind } from "../records.js";
 
 /** What applies where an endpoint's field is null, and so what a customer is held to where the operator has set nothing. */
 export interface ServerLimits {
@@ -24,7 +24,7 @@ export interface FieldRules<Given, Stored, Shown, Default, Customer> {
   /** The modes, or the single kinds, of the endpoints that take it. By default all do. */
   kinds?: readonly (EndpointMode | (string & {}))[];
   /** Why the endpoints of an owner of each kind do not take it. */
-  refusedFor?: Partial<Record<OwnerKind, string>>;
+  refusedFor?: Partial<Record<TrafficKind, string>>;
   /**
    * A customer may set a `free` field as they like. One that is `lockable` they may set only while the operator has
    * left the default. With a function they may tighten the operator's value, and never loosen it.

@@ -1,13 +1,16 @@
 import { Type } from "typebox";
 import { NAMED_SCHEMES, type SchemeName } from "../../signatures/schemes/by-name.js";
 import { CLIENT_ERRORS, MAX_RETRY_STEPS, parseRequestTimeout, parseRetrySchedule } from "../attempts/retrying.js";
+import { PerSource } from "../attempts/tenants.js";
 import { RawJson } from "../json/json-text.js";
 import { formatDuration } from "../quantities.js";
+import { DebounceInput, parseDebounce, showDebounce } from "../routing/debounce.js";
 import { FilterInput, filterText } from "../routing/filter-input.js";
 import {
   ApiVersion,
   Channel,
   closed,
+  Duration,
   MAX_CHANNELS,
   Metadata,
   Rate,
@@ -20,7 +23,6 @@ import { parsing } from "../validation.js";
 import { type Field, field } from "./field.js";
 
 export const MAX_HEADERS = 100;
-export const Duration = Type.String({ maxLength: 32, description: "Such as 250ms, 5s, 1m, 2h or 30d." });
 
 export const CustomScheme = closed({
   signatureHeader: text(256),
@@ -35,6 +37,8 @@ export const CustomScheme = closed({
 
 /** Fields about attempts are for these modes. A pulled endpoint has no attempts, because its reader fetches the messages. */
 const ATTEMPTED = ["pushed", "handled"] as const;
+const FOR_SOURCES = "is only for the endpoints of a source or a group";
+const ONLY_INBOUND = { app: FOR_SOURCES, ops: FOR_SOURCES };
 const FROM_STRICTEST = ["fail", "brief", "retry"];
 const total = (steps: readonly number[]): number => steps.reduce((sum, step) => sum + step, 0);
 
@@ -138,6 +142,17 @@ export const FIELDS = {
       return (wanted === null ? ceiling !== null : wanted > most) && `may be at most ${most}`;
     },
   }),
+  /** The most requests at once for one tenant, over all processes. A tenant is a source, or one account of a source. */
+  perSource: field({ schema: PerSource, default: null, kinds: ["pushed"], refusedFor: ONLY_INBOUND, customer: "free" }),
+  /** Sends only the newest of a burst of one resource's events. */
+  debounce: field({
+    schema: DebounceInput,
+    default: null,
+    convert: { parse: parseDebounce, show: showDebounce },
+    kinds: ["pushed"],
+    refusedFor: ONLY_INBOUND,
+    customer: "free",
+  }),
   /** The wait before each retry. Null means the server's schedule. */
   retrySchedule: field({
     schema: Type.Array(Duration, { maxItems: MAX_RETRY_STEPS }),
@@ -191,7 +206,7 @@ export const FIELDS = {
     kinds: ATTEMPTED,
     customer: "lockable",
   }),
-  /** Whether all its messages are delivered one at a time, in the order of their commits. */
+  /** Whether its messages are delivered one at a time, in the order of their commits. In a group, each source's are. */
   ordered: field({ schema: Type.Boolean(), default: false, kinds: ATTEMPTED, customer: "lockable" }),
   /** What an ordered message that fails for good does to those behind it. */
   onOrderFailure: field({

@@ -1,6 +1,6 @@
 import { MINUTE } from "../quantities.js";
 import type { OwnerRecord } from "../records.js";
-import type { Alert, AlertType, OfApp, OfSource } from "./operational-events.js";
+import type { Alert, AlertType, OfApp, OfGroup, OfSource } from "./operational-events.js";
 
 /** The least time between two alerts of a type. */
 export const ALERT_GAP_MS = 5 * MINUTE;
@@ -32,7 +32,8 @@ export interface Gathered {
   truncated: boolean;
 }
 
-export function ownerFields({ kind, id, uid }: Pick<OwnerRecord, "kind" | "id" | "uid">): OfApp | OfSource {
+export function ownerFields({ kind, id, uid }: Pick<OwnerRecord, "kind" | "id" | "uid">): OfApp | OfSource | OfGroup {
+  if (kind === "grp") return { groupId: id, groupUid: uid };
   return kind === "src" ? { sourceId: id, sourceUid: uid } : { appId: id, appUid: uid };
 }
 

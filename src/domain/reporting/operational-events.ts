@@ -4,6 +4,7 @@ import { matchesType } from "../routing/routing.js";
 
 export type OfApp = { appId: string; appUid: string | null };
 export type OfSource = { sourceId: string; sourceUid: string | null };
+export type OfGroup = { groupId: string; groupUid: string | null };
 type OfEndpoint = { endpointId: string; endpointUid: string | null };
 
 type OfAttempt = {
@@ -13,7 +14,7 @@ type OfAttempt = {
   lastAttempt: { id: string; responseStatusCode: number; timestamp: string };
 };
 type Disabling = OfEndpoint & { failSince: string | null; trigger: "manual" | "automatic" };
-type AnyEndpoint = (OfApp | OfSource) & OfEndpoint;
+type AnyEndpoint = (OfApp | OfSource | OfGroup) & OfEndpoint;
 type Job = OfSource & { name: string; reconciliationId: string };
 
 /** An alert sums up all the incidents of its type since the last one. */
@@ -40,7 +41,7 @@ export interface OperationalEvents {
   "alert.endpoint.recovered": Alert<AnyEndpoint>;
   "alert.endpoint.disabled": Alert<OfApp & OfEndpoint>;
   "alert.key.blocked": Alert<AnyEndpoint & { orderingKey: string | null; msgId: string | null }>;
-  "alert.handler.missing": Alert<OfSource & OfEndpoint & { pattern: string }>;
+  "alert.handler.missing": Alert<(OfSource | OfGroup) & OfEndpoint & { pattern: string }>;
   "alert.outbox.refused": Alert<{ rowId: string }>;
   "alert.reconciliation.gaps": Alert<Job>;
   "alert.reconciliation.failed": Alert<Job>;
@@ -55,7 +56,7 @@ export interface OperationalEvents {
   "endpoint.deleted": OfApp & OfEndpoint;
   "endpoint.enabled": OfApp & OfEndpoint;
   "endpoint.disabled": OfApp & Disabling;
-  "ingest.endpoint.disabled": OfSource & Disabling;
+  "ingest.endpoint.disabled": (OfSource | OfGroup) & Disabling;
   "background_task.finished": {
     taskId: string;
     task: string;

@@ -1,43 +1,29 @@
-import { type Static, Type } from "typebox";
 import type { AttemptControls, HandlerRunner } from "../../destinations/handler.js";
-import { MAX_RETRY_STEPS, parseRetrySchedule } from "../../domain/attempts/retrying.js";
-import { Duration } from "../../domain/endpoint-fields/fields.js";
 import { HookwrightError, hasCode, invalid } from "../../domain/errors.js";
-import { HOUR, parseDuration, SECOND } from "../../domain/quantities.js";
+import { SECOND } from "../../domain/quantities.js";
 import { type EndpointRecord, OPERATIONS_ID, type OwnerRecord } from "../../domain/records.js";
 import { matchesType } from "../../domain/routing/routing.js";
-import { closed, Name, TypePattern } from "../../domain/schemas.js";
-import { checker, parsing } from "../../domain/validation.js";
+import { closed, GroupUid, Name, TypePattern } from "../../domain/schemas.js";
+import { checker } from "../../domain/validation.js";
 import type { Context } from "../../engine/context.js";
 import type { Handler } from "../../engine/scheduling/handler-lane.js";
 import type { Logger } from "../../runtime/logger.js";
 import { Loop } from "../../runtime/loop.js";
 import type { LeasedRun } from "../../store/queue.js";
 import type { EndpointRules } from "../draft.js";
-import { findOwner } from "../lookup.js";
+import { findOrCreateGroup, findOwner } from "../lookup.js";
+import { type FlowOptions, type HandlerOptions, parseOptions } from "./options.js";
 import { type Subscriber, subscribe } from "./subscription.js";
 
-const DEFAULT_CONCURRENCY = 10;
 // Sources are read again this often, since another process may have made, replaced or edited one.
 const RECHECK_MS = 5 * SECOND;
 
-const HandlerOptions = closed({
-  name: Type.Optional(
-    Type.String({ pattern: "^[A-Za-z0-9_.-]{1,64}$", "x-expected": "must be 1 to 64 letters, digits, -, _ or ." }),
-  ),
-  concurrency: Type.Optional(Type.Integer({ minimum: 1, maximum: 128 })),
-  timeout: Type.Optional(Duration),
-  retrySchedule: Type.Optional(Type.Array(Duration, { maxItems: MAX_RETRY_STEPS })),
-});
-/**
- * A handler's options. A `name` makes it a subscriber of its own, which gets its events whatever other handlers take.
- * `concurrency` counts for each process, and is 10 by default. `timeout` is a minute and
- * `retrySchedule` is the server's, unless the handlers' endpoint sets them.
- */
-export type HandlerOptions = Static<typeof HandlerOptions>;
+const checkSource = checker(closed({ source: Name }));
+const checkGroup = checker(closed({ group: GroupUid }));
+const checkPattern = checker(closed({ pattern: TypePattern }));
 
-const checkOptions = checker(HandlerOptions);
-const checkTarget = checker(closed({ source: Name, pattern: TypePattern }));
+/** This goes before a group's uid where it shares a map with sources, whose names have no spaces. */
+const GROUP = "group ";
 
 interface HandlersDeps {
   runner: Pick<HandlerRunner, "destinationFor">;
@@ -52,14 +38,15 @@ interface HandlersDeps {
 type NamedHandler = Handler & { name: string | null };
 
 function twice(source: string, { name, pattern }: Pick<NamedHandler, "name" | "pattern">): HookwrightError {
+  const owner = source.startsWith(GROUP) ? `The group "${source.slice(GROUP.length)}"` : `The source "${source}"`;
   return new HookwrightError(
     "conflict",
-    `${source === OPERATIONS_ID ? "hooks.operations" : `The source "${source}"`} already has a handler${name === null ? "" : ` named "${name}"`} for "${pattern}" in this process.`,
+    `${source === OPERATIONS_ID ? "hooks.operations" : owner} already has a handler${name === null ? "" : ` named "${name}"`} for "${pattern}" in this process.`,
   );
 }
 
 /**
- * This process's handlers for one kind of owner. Its loop keeps their patterns stored on the handlers' endpoint, and
+ * This process's handlers for sources and groups, or for the operator. Its loop keeps their patterns stored on the handlers' endpoint, and
  * tells the scheduler of them.
  */
 export class Handlers {
@@ -69,7 +56,7 @@ export class Handlers {
   readonly #bySource = new Map<string, NamedHandler[]>();
   /** The deleted sources that have been warned of. */
   readonly #deleted = new Set<string>();
-  #attached = new Map<string, { endpoint: EndpointRecord; state: string }>();
+  #attached = new Map<string, { endpoint: EndpointRecord; handlers: readonly Handler[]; state: string }>();
 
   constructor(context: Context, deps: HandlersDeps) {
     this.#context = context;
@@ -77,19 +64,24 @@ export class Handlers {
     this.loop = new Loop("registration of handlers", () => this.#step(), deps.log);
   }
 
-  add(source: string, pattern: string, handle: (event: never) => unknown, options: HandlerOptions = {}): void {
-    checkTarget({ source, pattern });
+  add(
+    target: string | { group: string },
+    pattern: string,
+    handle: (event: never) => unknown,
+    options: HandlerOptions & FlowOptions = {},
+  ): void {
+    const source =
+      typeof target === "object" && target ? GROUP + checkGroup(target).group : checkSource({ source: target }).source;
+    checkPattern({ pattern });
     if (typeof handle !== "function") throw invalid(["handler"], "must be a function");
-    const { name = null, concurrency = DEFAULT_CONCURRENCY, timeout, retrySchedule } = checkOptions(options);
+    const parsed = parseOptions(this.#context.kind, options);
+    const { name } = parsed;
     const others = this.#bySource.get(source) ?? [];
     if (others.some((other) => other.name === name && other.pattern === pattern))
       throw twice(source, { name, pattern });
     const handler: NamedHandler = {
-      name,
+      ...parsed,
       pattern,
-      concurrency,
-      timeoutMs: timeout === undefined ? null : parsing(["timeout"], () => parseDuration(timeout, 10, HOUR)),
-      retryScheduleMs: retrySchedule ? parsing(["retrySchedule"], () => parseRetrySchedule(retrySchedule)) : null,
       destination: this.#deps.runner.destinationFor(pattern, (run, controls) =>
         handle(this.#deps.eventOf(run, controls) as never),
       ),
@@ -107,7 +99,7 @@ export class Handlers {
     const patterns = endpoint.settings.eventTypes?.filter(isCloser) ?? [];
     if (patterns.length === 0) return;
     this.#deps.log.warn(
-      { ...(kind === "src" && { sourceId: id }), patterns },
+      { ...(kind === "src" && { sourceId: id }), ...(kind === "grp" && { groupId: id }), patterns },
       "events of these closer patterns wait for another process. If none has them, retire them",
     );
   }
@@ -130,6 +122,7 @@ export class Handlers {
   }
 
   async #findOwner(source: string, faults: unknown[]): Promise<OwnerRecord | undefined> {
+    if (source.startsWith(GROUP)) return findOrCreateGroup(this.#context, source.slice(GROUP.length));
     try {
       const owner = await findOwner(this.#context, source);
       this.#deleted.delete(source);
@@ -152,12 +145,12 @@ export class Handlers {
     const state = JSON.stringify([owner.version, patterns]);
     const before = this.#attached.get(key);
     if (before?.state === state) return;
-    const endpoint = await subscribe(this.#context, this.#deps.rules, subscriber, patterns);
+    const endpoint = await subscribe(this.#context, this.#deps.rules, subscriber, handlers, before?.handlers ?? []);
     if (before?.endpoint.revision !== endpoint.revision) this.#warnOfCloser(owner, endpoint, patterns);
     // A name's endpoint may have been deleted and made again.
     if (before && before.endpoint.key !== endpoint.key) scheduler.attach(before.endpoint, []);
     scheduler.attach(endpoint, handlers);
-    this.#attached.set(key, { endpoint, state });
+    this.#attached.set(key, { endpoint, handlers, state });
     this.#deps.taskLoop.wake();
   }
 

@@ -4,7 +4,9 @@ import { sealCredentials } from "../../domain/credentials.js";
 import { HookwrightError, hasCode, ifFound } from "../../domain/errors.js";
 import { DAY } from "../../domain/quantities.js";
 import { type EndpointRecord, modeOf, type OwnerRecord } from "../../domain/records.js";
+import type { Debounce } from "../../domain/routing/debounce.js";
 import type { Context } from "../../engine/context.js";
+import type { Handler } from "../../engine/scheduling/handler-lane.js";
 import { creationEntry } from "../auditing.js";
 import { type EndpointRules, handlersDraft } from "../draft.js";
 import { handlersUid } from "../kind-rules.js";
@@ -49,14 +51,36 @@ async function endpointOf(
   });
 }
 
+type Wanted = Pick<Handler, "pattern" | "debounce">;
+
 /**
- * Adds patterns to those of the subscriber's endpoint. None is removed, since another process may still handle it.
+ * Gives the debounces to store. A process replaces or removes one only for a handler that it has just registered, so the
+ * two releases of a rolling deploy do not undo each other for ever.
+ */
+function debouncesFor(
+  { settings }: EndpointRecord,
+  handlers: readonly Wanted[],
+  registered: readonly Wanted[],
+): Record<string, Debounce> {
+  const byPattern = new Map(Object.entries(settings.debounceByPattern ?? {}));
+  for (const handler of handlers) {
+    const [{ pattern, debounce }, isNew] = [handler, !registered.includes(handler)];
+    if (debounce && (isNew || !byPattern.has(pattern))) byPattern.set(pattern, debounce);
+    else if (!debounce && isNew) byPattern.delete(pattern);
+  }
+  return Object.fromEntries(byPattern);
+}
+
+/**
+ * Adds the handlers' patterns to those of the subscriber's endpoint. None is removed, since another process may still
+ * handle it. `registered` are the handlers for which this process has done so before.
  */
 export async function subscribe(
   context: Context,
   rules: EndpointRules,
   subscriber: Subscriber,
-  patterns: readonly string[],
+  handlers: readonly Wanted[],
+  registered: readonly Wanted[],
 ): Promise<EndpointRecord> {
   const { store, vault, clock, newId } = context;
   const { owner } = subscriber;
@@ -64,18 +88,22 @@ export async function subscribe(
     try {
       const endpoint = await endpointOf(context, rules, subscriber);
       const stored = endpoint.settings.eventTypes ?? [];
-      const added = patterns.filter((pattern) => !stored.includes(pattern));
-      if (added.length === 0) return endpoint;
+      const added = handlers.map(({ pattern }) => pattern).filter((pattern) => !stored.includes(pattern));
+      const [eventTypes, debounceByPattern] = [[...stored, ...added], debouncesFor(endpoint, handlers, registered)];
+      const changes = changesBetween(
+        { eventTypes: stored, debounce: endpoint.settings.debounceByPattern ?? {} },
+        { eventTypes, debounce: debounceByPattern },
+      );
+      if (Object.keys(changes).length === 0) return endpoint;
       const now = clock.now();
-      const eventTypes = [...stored, ...added];
-      const changes = changesBetween({ eventTypes: stored }, { eventTypes });
       return await store.endpoints.update({
         endpoint,
-        fields: { ...endpoint, settings: { ...endpoint.settings, eventTypes } },
+        fields: { ...endpoint, settings: { ...endpoint.settings, eventTypes, debounceByPattern } },
         keyFingerprint: vault.fingerprint,
         freshStart: false,
-        // Only a source's events are caught up, because yesterday's alerts would mislead a new handler.
-        ...(owner.kind === "src" && { catchUp: { id: newId("qtask", now), since: now - CATCH_UP_MS } }),
+        // Operational events are not caught up, because yesterday's alerts would mislead a new handler.
+        ...(added.length > 0 &&
+          owner.kind !== "ops" && { catchUp: { id: newId("qtask", now), since: now - CATCH_UP_MS } }),
         now,
         entry: entryFor(context, "endpoint.update", endpointTarget({ ...endpoint, ownerId: owner.id }), changes),
         idempotency: null,

@@ -3,7 +3,6 @@ import { closedError, HookwrightError, hasCode } from "../../domain/errors.js";
 import type { IdempotencyKey } from "../../domain/idempotency.js";
 import { KIB, MIB } from "../../domain/quantities.js";
 import { modeOf } from "../../domain/records.js";
-import { placementOf } from "../../domain/routing/routing.js";
 import type { Diagnostics } from "../../runtime/diagnostics.js";
 import { memoryOfProcess } from "../../runtime/memory.js";
 import type { NewMessage, Receipt, RoutedMessage } from "../../store/accepting.js";
@@ -158,7 +157,7 @@ export class Acceptor {
 
   /** Resolves to false if the routes were stale, or the versions that the messages were checked against. */
   async #commit(
-    { owner, endpoints }: Routes,
+    routes: Routes,
     contracts: Contracts | null,
     messages: NewMessage[],
     idempotency: IdempotencyKey | null,
@@ -166,15 +165,15 @@ export class Acceptor {
     entry?: AuditRecord,
   ): Promise<boolean> {
     const scheduler = this.#scheduler;
-    const deliveries = route(messages, endpoints, contracts);
+    const { owner, group } = routes;
+    const deliveries = route(messages, routes, contracts);
     const bytes = this.#admit(deliveries.length * BYTES_PER_DELIVERY);
-    const node = owner.throttleRate === null ? scheduler.node : null;
+    const node = owner.throttleRate === null && !owner.paused ? scheduler.node : null;
     const routed = messages.map((message): RoutedMessage => ({ message, waiting: [], leased: [], placed: null }));
     for (const delivery of deliveries) {
-      const { index, endpoint, dueAt } = delivery;
+      const { index, endpoint, dueAt, placement } = delivery;
       const target = routed[index] as RoutedMessage;
       const { message, waiting, leased } = target;
-      const placement = placementOf(endpoint, message);
       if (placement) {
         target.placed ??= [];
         target.placed.push(placement);
@@ -190,6 +189,7 @@ export class Acceptor {
       const result = await this.#store.messages.accept({
         ownerKey: owner.key,
         ownerVersion: owner.version,
+        group: group && { key: group.key, version: group.version },
         catalogue: contracts?.stamp ?? null,
         node,
         idempotency,
@@ -214,7 +214,7 @@ export class Acceptor {
     } finally {
       this.#uncommittedBytes -= bytes;
       if (keys.length > 0)
-        this.#diagnostics.announce("accept", { owner, at: messages[0]?.createdAt ?? 0, messages, deliveries });
+        this.#diagnostics.announce("accept", { owner, group, at: messages[0]?.createdAt ?? 0, messages, deliveries });
       for (const { index, endpoint, dueAt, reservation } of deliveries) {
         const message = messages[index] as NewMessage;
         const messageKey = keys[index];

@@ -7,6 +7,8 @@ const MAX_CACHED = 50_000;
 export interface Routes {
   owner: OwnerRecord;
   endpoints: EndpointRecord[];
+  /** A source's group. If it is given, `endpoints` includes the group's. */
+  group?: OwnerRecord;
 }
 
 /**

@@ -121,6 +121,7 @@ export class Claimer {
     if (grant) {
       lane.notBefore = grant.notBefore;
       lane.limited = grant.limited;
+      lane.afterTenant = grant.afterTenant;
       this.laneQueue.throttle(lane.ownerKey, grant.ownerThrottle, now);
       if (grant.endpoint) runner.learn(lane, grant.endpoint);
       // The endpoint has changed, so the handler asked with stale patterns and got nothing. It asks again at once.

@@ -1,7 +1,9 @@
 import type { SendResult } from "../../domain/attempts/attempt.js";
 import { FRESH_HEALTH } from "../../domain/attempts/endpoint-health.js";
+import type { HandlerThrottle } from "../../domain/attempts/handler-throttle.js";
 import type { RetryPolicy } from "../../domain/attempts/retrying.js";
 import { MINUTE } from "../../domain/quantities.js";
+import type { Debounce } from "../../domain/routing/debounce.js";
 import type { LeasedRun, Want } from "../../store/queue.js";
 import type { Destination } from "../destination.js";
 import type { Capacity } from "./capacity.js";
@@ -9,10 +11,13 @@ import { type DeliveryDefaults, Lane } from "./lane.js";
 
 const DEFAULT_TIMEOUT_MS = MINUTE;
 
-/** One of this process's handlers. Where a setting is null, its endpoint's applies, or else the default. */
+/** One of this process's handlers. Where its timeout or its schedule is null, its endpoint's applies, or else the default. */
 export interface Handler {
   pattern: string;
   concurrency: number;
+  perTenant: number | null;
+  throttle: HandlerThrottle | null;
+  debounce: Debounce | null;
   timeoutMs: number | null;
   retryScheduleMs: readonly number[] | null;
   destination: Destination;
@@ -31,6 +36,10 @@ export class HandlerLane extends Lane {
 
   override get cap(): number {
     return this.handler.concurrency;
+  }
+
+  override get perTenant(): number | null {
+    return this.handler.perTenant;
   }
 
   override get timeoutMs(): number {
@@ -54,7 +63,9 @@ export class HandlerLane extends Lane {
   override want(capacity: Capacity, now: number): Want {
     return {
       ...super.want(capacity, now),
+      debounces: this.handler.debounce !== null,
       handler: {
+        throttle: this.handler.throttle,
         pattern: this.handler.pattern,
         patterns: this.detached ? [] : (this.endpoint?.settings.eventTypes ?? []),
       },

@@ -52,6 +52,8 @@ export class Lane implements Holder {
   /** Whether the endpoint answers quickly enough for further deliveries to wait in memory. */
   quick = false;
   servedAt = 0;
+  /** The tenant whose turn came last. */
+  afterTenant = "";
   #probeAt = 0;
 
   constructor(key: number, ownerKey: number, defaults: DeliveryDefaults) {
@@ -99,6 +101,11 @@ export class Lane implements Holder {
     };
   }
 
+  /** How many runs of one tenant may be leased at once. */
+  get perTenant(): number | null {
+    return this.endpoint?.settings.perSource ?? null;
+  }
+
   /** Keeps the newest record of the endpoint, and says whether that has replaced an older one. */
   learn(endpoint: EndpointRecord): boolean {
     const known = this.endpoint;
@@ -140,7 +147,7 @@ export class Lane implements Holder {
       revision: this.endpoint?.revision ?? 0,
       start,
       prefetch: count - start,
-      counted: this.endpoint?.maxInFlight !== null,
+      counted: this.endpoint?.maxInFlight !== null || this.perTenant !== null,
       maxBytes: freeSlots * SLOT_BYTES,
       maxDeliveryBytes: capacity.room(this, Infinity) > 0 ? Infinity : SLOT_BYTES,
       // Probes take the oldest and the newest delivery in turn, so that old bad messages cannot keep a new good one
@@ -148,6 +155,9 @@ export class Lane implements Holder {
       newestFirst: this.probing && (this.#probeAt === 0 || this.health.failedProbes % 2 === 0),
       heldBackBefore: this.probing ? now - maxHeldBackMs(this.policy.scheduleMs) : null,
       handler: null,
+      afterTenant: this.afterTenant,
+      perTenant: this.perTenant,
+      debounces: !!this.endpoint?.settings.debounce,
     };
   }
 }

@@ -185,6 +185,8 @@ export class Runner {
     leave();
     this.#settle(lane, run, endpoint.revision, { attempts, touched: result?.touched }, next);
     if (lane.probing || result?.outcome === "gone") this.releaseQueued(lane);
+    // The run's tenant may have been at its bound, with more waiting.
+    if (lane.perTenant !== null) lane.nextAt = 0;
     this.advance(lane);
     review(lane);
   }

@@ -17,6 +17,7 @@ export interface PolledMessage extends Message {
   headers: Record<string, string> | null;
   query: string | null;
   provenance: Provenance | null;
+  account: string | null;
   resourceKey: string | null;
   version: number | null;
 }
@@ -35,6 +36,7 @@ function present(message: FeedEntry["message"], body: Uint8Array | null): Polled
     headers: inbound?.headers ? (JSON.parse(inbound.headers) as Record<string, string>) : null,
     query: inbound && message.extra,
     provenance: inbound?.provenance ?? null,
+    account: inbound?.account ?? null,
     resourceKey: inbound && message.orderKey,
     version: inbound?.version ?? null,
   };

@@ -7,7 +7,7 @@ import { modeOf } from "../../domain/records.js";
 import { subscribes } from "../../domain/routing/routing.js";
 import { Channel, closed, Instant, instantOf, maybe, Tag, TypePattern } from "../../domain/schemas.js";
 import { checker } from "../../domain/validation.js";
-import { findEndpoint, findMessage } from "../../endpoints/lookup.js";
+import { findMessage, findOwner, findRecipient } from "../../endpoints/lookup.js";
 import type { Context } from "../../engine/context.js";
 import type { Loop } from "../../runtime/loop.js";
 import { DELIVERY_STATUSES } from "../../store/shared/history/deliveries.js";
@@ -102,7 +102,7 @@ export function createReplays(context: Context, taskLoop: Pick<Loop, "wake">): R
     const since = instantOf<never>("since", checked.since);
     const given = instantOf("until", checked.until);
     if ((given ?? Infinity) < since) throw invalid(["until"], "must not be before since");
-    const endpoint = await findEndpoint(context, owner, ref);
+    const endpoint = await findRecipient(context, owner, ref);
     const now = clock.now();
     // The range ends no later than now, or a task could chase new messages for ever.
     const until = Math.min(given ?? Infinity, now + 1);
@@ -115,9 +115,16 @@ export function createReplays(context: Context, taskLoop: Pick<Loop, "wake">): R
       tag: checked.tag ?? undefined,
       statuses: checked.status ? [checked.status] : REPLAYS[type].statuses?.slice(),
       statusCodeClass: checked.statusCodeClass ?? undefined,
+      sourceKey: endpoint.owner.key === endpoint.ownerKey ? undefined : endpoint.owner.key,
     };
     const id = newId("qtask", now);
-    const asked = initialValues({ task: id, ...checked, since: new Date(since), until: new Date(until) });
+    const asked = initialValues({
+      task: id,
+      ...(filter.sourceKey && { source: (await findOwner(context, owner)).id }),
+      ...checked,
+      since: new Date(since),
+      until: new Date(until),
+    });
     const task = await store.replays.begin(
       { id, type, endpoint, filter, since, until, now },
       entryFor(context, REPLAYS[type].action, endpointTarget(endpoint), asked),
@@ -129,8 +136,8 @@ export function createReplays(context: Context, taskLoop: Pick<Loop, "wake">): R
 
   return {
     async resend(owner, messageRef, endpointRef, options = {}) {
-      const endpoint = await findEndpoint(context, owner, endpointRef);
       const message = await findMessage(context, owner, messageRef);
+      const endpoint = await findRecipient(context, owner, endpointRef, message);
       if (modeOf(endpoint) === "handled" && !subscribes(endpoint.settings, message))
         throw new HookwrightError(
           "conflict",

@@ -1,12 +1,12 @@
 import { type Static, Type } from "typebox";
 import { entryFor, ownedBy } from "../../domain/audit.js";
-import { invalid, notFound } from "../../domain/errors.js";
+import { notFound } from "../../domain/errors.js";
 import { type CallOptions, idempotencyFor } from "../../domain/idempotency.js";
 import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
 import { appKeysOf, requireScopes } from "../../domain/principal.js";
 import { closed, Name, ORDERED_PAGE_FIELDS } from "../../domain/schemas.js";
 import { checker, checkRef } from "../../domain/validation.js";
-import { findOwner } from "../../endpoints/lookup.js";
+import { findOwner, ownerNamedIn } from "../../endpoints/lookup.js";
 import type { Context } from "../../engine/context.js";
 import type { Loop } from "../../runtime/loop.js";
 import type { TaskRecord, TaskStatus, TaskType } from "../../store/shared/tasks/tasks.js";
@@ -18,7 +18,7 @@ export interface Task {
   /** `finished` means that every delivery has been queued, not that each has ended. A cancelled task has `failed`. */
   status: TaskStatus;
   cancelled: boolean;
-  /** The id of the task's application or source. */
+  /** The id of the task's application, source or group. */
   ownerId: string;
   /** The endpoint that a replay sends to. An erasure has none. */
   endpointId: string | null;
@@ -44,6 +44,7 @@ export const TaskListOptions = closed({
   type: Type.Optional(Name),
   app: Type.Optional(Name),
   source: Type.Optional(Name),
+  group: Type.Optional(Name),
 });
 export type TaskListOptions = Static<typeof TaskListOptions>;
 const checkListOptions = checker(TaskListOptions);
@@ -57,7 +58,7 @@ export interface Tasks {
    * const { status, progress } = await hooks.tasks.get(task.id);
    */
   get(id: string): Promise<Task>;
-  /** Lists tasks, newest first. The options filter by `status`, by `type`, and by either `app` or `source`. */
+  /** Lists tasks, newest first. The options filter by `status`, by `type`, and by one of `app`, `source` and `group`. */
   list(options?: TaskListOptions): Promise<Page<Task>>;
   /**
    * Stops a task, and takes back the deliveries that it has queued and no process has begun. The call rejects with
@@ -104,13 +105,11 @@ export function createTasks(
     get: async (id) => presentTask(await find(id)),
 
     async list(options = {}) {
-      const { status, type, app, source } = checkListOptions(options);
-      if (app && source) throw invalid(["source"], "cannot be given with app");
-      const ref = app ?? source;
-      const ownerKeys =
-        ref === undefined
-          ? appKeysOf(principal)
-          : [(await findOwner({ kind: app ? "app" : "src", store, principal }, ref)).key];
+      const { status, type, ...names } = checkListOptions(options);
+      const named = ownerNamedIn(names);
+      const ownerKeys = named
+        ? [(await findOwner({ kind: named.kind, store, principal }, named.ref)).key]
+        : appKeysOf(principal);
       const page = pageRequest(options, "descending", "qtask");
       return mapPage(await store.tasks.list({ status, type, ownerKeys }, page), presentTask);
     },

@@ -1,6 +1,6 @@
 import { type Incident, ownerFields } from "../../domain/reporting/alerts.js";
 import type { AlertType, OperationalType } from "../../domain/reporting/operational-events.js";
-import { WHOLE_ENDPOINT } from "../../domain/routing/routing.js";
+import { orderingKeyOf } from "../../domain/routing/placement.js";
 import type { Notice, Reading } from "../../store/shared/alerts/notices.js";
 
 /** What a notice leads to: an event of its own, a part of an alert, both or neither. */
@@ -32,9 +32,11 @@ function attemptEvent(
 ): NonNullable<Meaning["event"]> | null {
   if (!message || !attempt) return null;
   const lastAttempt = { id: attempt.id, responseStatusCode: attempt.statusCode, timestamp: iso(attempt.startedAt) };
+  // The event is about one message, so it names that message's source even at a group's endpoint.
+  const from = owner.kind === "grp" && message.source ? { kind: "src" as const, ...message.source } : owner;
   return {
-    type: `${owner.kind === "src" ? "ingest." : ""}message.attempt.${name}`,
-    data: { ...ownerFields(owner), endpointId, msgId: message.id, msgEventId: message.eventId, lastAttempt },
+    type: `${owner.kind === "app" ? "" : "ingest."}message.attempt.${name}`,
+    data: { ...ownerFields(from), endpointId, msgId: message.id, msgEventId: message.eventId, lastAttempt },
   };
 }
 
@@ -53,7 +55,7 @@ function ofDelivery(notice: Notice, owner: Owner, endpoint: NonNullable<Notice["
   // A block is reported even if the message is one of our own operational events, received by a source. Real events
   // wait behind it, and the report cannot loop because a line is blocked only once.
   if (kind === "blocked") {
-    const fields = { ...names, orderingKey: detail === WHOLE_ENDPOINT ? null : detail, msgId };
+    const fields = { ...names, orderingKey: orderingKeyOf(detail, owner.kind), msgId };
     return { incident: incidentOf("alert.key.blocked", notice, `${endpoint.id} ${detail}`, fields) };
   }
   if (message?.echo) return {};

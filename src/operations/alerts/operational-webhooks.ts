@@ -11,7 +11,8 @@ import {
   typesMatching,
 } from "../../domain/reporting/operational-events.js";
 import type { EndpointRules } from "../../endpoints/draft.js";
-import { type HandlerOptions, Handlers } from "../../endpoints/handlers/handlers.js";
+import { Handlers } from "../../endpoints/handlers/handlers.js";
+import type { HandlerOptions } from "../../endpoints/handlers/options.js";
 import type { Acceptor } from "../../engine/accepting/acceptor.js";
 import type { Context } from "../../engine/context.js";
 import { presentMessage } from "../../history/messages.js";

@@ -1,11 +1,11 @@
 import { dateOf, type EndpointKind } from "../../domain/records.js";
-import { WHOLE_ENDPOINT } from "../../domain/routing/routing.js";
+import { orderingKeyOf } from "../../domain/routing/placement.js";
 import { MAX_ITEM_COUNT, type ProblemKind, type ProblemRecord } from "../../store/shared/metrics/attention.js";
 import type { OwnerLabel } from "../../store/shared/naming.js";
 
-/** The application or source that something belongs to. */
+/** The application, source or group that something belongs to. */
 export interface OwnerName {
-  kind: "app" | "source";
+  kind: "app" | "source" | "group";
   id: string;
   uid: string | null;
   name: string;
@@ -30,7 +30,7 @@ export interface AttentionItem {
 }
 
 export function presentOwner({ kind, id, uid, name }: OwnerLabel): OwnerName {
-  return { kind: kind === "src" ? "source" : "app", id, uid, name };
+  return { kind: kind === "src" ? "source" : kind === "grp" ? "group" : "app", id, uid, name };
 }
 
 function counted(count: number, one: string, many: string): string {
@@ -72,6 +72,6 @@ export function presentProblem(problem: ProblemRecord, withErrorTexts: boolean):
     detail: DETAILS[kind](count, withErrorTexts || !QUOTING.includes(kind) ? cause : null),
     ...(messageId && { msgId: messageId }),
     ...(pattern !== undefined && { pattern }),
-    ...(line !== undefined && { orderingKey: line === WHOLE_ENDPOINT ? null : line }),
+    ...(line !== undefined && { orderingKey: orderingKeyOf(line, owner?.kind) }),
   };
 }

@@ -1,6 +1,7 @@
 import { type AttemptErrorCode, succeeded } from "../../domain/attempts/attempt.js";
 import { MINUTE } from "../../domain/quantities.js";
 import type { OwnerKind } from "../../domain/records.js";
+import { type TrafficKind, trafficOf } from "../../domain/records.js";
 import {
   ACCEPTED,
   addCounts,
@@ -66,7 +67,7 @@ function raise<Key extends string | number>(counts: Record<Key, number>, key: Ke
 
 /** Counts the diagnostic events in memory: by the minute for the charts, and in total for the metrics. */
 export class Counters {
-  readonly totals: Record<OwnerKind, Totals> = { app: new Totals(), src: new Totals(), ops: new Totals() };
+  readonly totals: Record<TrafficKind, Totals> = { app: new Totals(), src: new Totals(), ops: new Totals() };
   /** This is called for the first count after a `take`, so that the recorder can plan a write. */
   onCounted: () => void = () => {};
   readonly #clock: Clock;
@@ -78,22 +79,23 @@ export class Counters {
   }
 
   readonly subscribers: Required<Subscribers> = {
-    accept: ({ owner: { kind, key }, at, messages, deliveries }) => {
-      this.totals[kind].accepted += messages.length;
-      for (const { invalid } of messages) if (invalid !== null) this.totals[kind].invalid++;
+    accept: ({ owner: { kind, key }, group, at, messages, deliveries }) => {
+      this.totals[trafficOf(kind)].accepted += messages.length;
+      for (const { invalid } of messages) if (invalid !== null) this.totals[trafficOf(kind)].invalid++;
       // A source's messages are accepted one at a time.
       if (kind === "src" && deliveries.length === 0 && messages[0]?.invalid === null) this.totals.src.unhandled++;
       raise(this.#countsOf(kind, key, 0, at), ACCEPTED, messages.length);
-      for (const { endpoint } of deliveries) raise(this.#countsOf(kind, key, endpoint.key, at), ACCEPTED);
+      if (group) raise(this.#countsOf("grp", group.key, 0, at), ACCEPTED, messages.length);
+      for (const { endpoint } of deliveries) raise(this.#countsOf(kind, endpoint.ownerKey, endpoint.key, at), ACCEPTED);
     },
 
     duplicate: ({ owner: { kind, key }, count }) => {
-      this.totals[kind].duplicates += count;
+      this.totals[trafficOf(kind)].duplicates += count;
       raise(this.#countsOf(kind, key, 0, this.#clock.now()), DUPLICATES, count);
     },
 
     reject: ({ owner: { kind, key }, reason }) => {
-      raise(this.totals[kind].rejections, reason);
+      raise(this.totals[trafficOf(kind)].rejections, reason);
       raise(this.#countsOf(kind, key, 0, this.#clock.now()), REJECTED);
     },
 
@@ -114,13 +116,13 @@ export class Counters {
     },
 
     reconcile: ({ owner, found }) => {
-      this.totals[owner.kind].gaps += found;
+      this.totals[trafficOf(owner.kind)].gaps += found;
     },
   };
 
   /** Counts deliveries that failed for good, in the totals only. The store adds them to the rollups itself. */
   gaveUp(kind: OwnerKind, reason: string, count: number): void {
-    raise(this.totals[kind].failures, reason, count);
+    raise(this.totals[trafficOf(kind)].failures, reason, count);
   }
 
   /** Removes and returns the cells that have not been written. */

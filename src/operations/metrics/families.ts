@@ -1,6 +1,6 @@
 import { CANCELLING, END_REASONS } from "../../domain/attempts/retrying.js";
 import { SECOND } from "../../domain/quantities.js";
-import type { OwnerKind } from "../../domain/records.js";
+import type { TrafficKind } from "../../domain/records.js";
 import { LATENCY_EDGES_MS } from "../../domain/reporting/rollups.js";
 import { type Gauges, STANDINGS } from "../../store/shared/metrics/backlog.js";
 import type { Counters, Totals } from "./counters.js";
@@ -15,12 +15,12 @@ export interface Family {
   values: Sample[];
 }
 
-const DIRECTIONS = Object.entries({ app: "out", src: "in", ops: "operational" }) as [OwnerKind, string][];
+const DIRECTIONS = Object.entries({ app: "out", src: "in", ops: "operational" }) as [TrafficKind, string][];
 
 // Prometheus sees no increase in a series that first appears with a count, so the expected ones start at zero.
 const FAILURES = END_REASONS.filter((reason) => !CANCELLING.includes(reason));
 const OUR_FAULT = ["store_unavailable", "overloaded", "internal_error"];
-const REJECTIONS: Record<OwnerKind, string[]> = {
+const REJECTIONS: Record<TrafficKind, string[]> = {
   app: [...OUR_FAULT, "not_found", "payload_too_large", "invalid_input", "bad_request"],
   src: [
     ...[...OUR_FAULT, "not_found", "payload_too_large", "wrong_token", "method_not_allowed", "address_not_allowed"],
@@ -43,7 +43,7 @@ export function family(name: string, help: string, values: Sample[] | number): F
 }
 
 /** Makes a metric with the label `direction`, from the samples of each kind of owner. */
-function byDirection(name: string, help: string, read: (kind: OwnerKind) => Sample[] | number): Family {
+function byDirection(name: string, help: string, read: (kind: TrafficKind) => Sample[] | number): Family {
   const values = DIRECTIONS.flatMap(([kind, direction]) =>
     samplesOf(read(kind)).map((sample) => ({ ...sample, labels: { direction, ...sample.labels } })),
   );
@@ -73,7 +73,7 @@ function histogram({ latency, latencySumMs }: Totals): Sample[] {
 }
 
 export function processFamilies({ totals }: Counters): Family[] {
-  const counter = (name: string, help: string, read: (own: Totals, kind: OwnerKind) => Sample[] | number): Family =>
+  const counter = (name: string, help: string, read: (own: Totals, kind: TrafficKind) => Sample[] | number): Family =>
     byDirection(name, help, (kind) => read(totals[kind], kind));
   return [
     counter("messages_accepted_total", "Messages stored.", (own) => own.accepted),

@@ -23,6 +23,8 @@ export interface ReceivedEvent<Payload = unknown> extends AttemptControls {
   messageId: string;
   /** The source that received the event, as it was when this attempt began. */
   source: { id: string; uid: string | null; metadata: Record<string, string> };
+  /** The provider's tenant that the event belongs to, such as a shop or a connected account. It is null if there is none. */
+  account: string | null;
   /** The exact bytes of the event's body. */
   body: Buffer;
   /** The parsed JSON or form. Numbers beyond 2^53 are exact only in `body`. */
@@ -50,7 +52,7 @@ export interface ReceivedEvent<Payload = unknown> extends AttemptControls {
 
 export function eventOf(run: LeasedRun, controls: AttemptControls): ReceivedEvent {
   const { message, freshness } = run;
-  const { provenance = "unverified", headers = null, version = null } = message.inbound ?? {};
+  const { provenance = "unverified", headers = null, version = null, account = null } = message.inbound ?? {};
   const { id, uid, metadata } = run.owner as RunOwner;
   const contentType = contentTypeOf(message);
   return {
@@ -59,6 +61,7 @@ export function eventOf(run: LeasedRun, controls: AttemptControls): ReceivedEven
     type: message.type,
     messageId: message.id,
     source: { id, uid, metadata: JSON.parse(metadata) as Record<string, string> },
+    account,
     body: Buffer.from(message.body.buffer, message.body.byteOffset, message.body.length),
     payload: payloadOf(message.body, contentType),
     headers: { ...(JSON.parse(headers ?? "{}") as Record<string, string>), "content-type": contentType },

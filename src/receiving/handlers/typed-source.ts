@@ -1,4 +1,4 @@
-import type { HandlerOptions } from "../../endpoints/handlers/handlers.js";
+import type { FlowOptions, HandlerOptions } from "../../endpoints/handlers/options.js";
 import type { ReceivedEvent } from "./event.js";
 import type { StandardSchema } from "./schema.js";
 
@@ -25,4 +25,5 @@ export interface TypedSource<Union extends { type: string }> {
 }
 
 /** The options of a source's handler. `schema` checks and parses each payload before the handler gets it. */
-export type SourceHandlerOptions<Payload = unknown> = HandlerOptions & { schema?: StandardSchema<Payload> | undefined };
+export type SourceHandlerOptions<Payload = unknown> = HandlerOptions &
+  FlowOptions & { schema?: StandardSchema<Payload> | undefined };

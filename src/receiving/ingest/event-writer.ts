@@ -32,6 +32,7 @@ export class EventWriter {
   readonly #context: Context;
   readonly #acceptor: Pick<Acceptor, "acceptAlong">;
   readonly #routes: RouteCache;
+  readonly #groups: RouteCache;
   readonly #providers: OwnProviders;
   readonly #prepared = new WeakMap<Routes, CachedSource>();
 
@@ -40,6 +41,7 @@ export class EventWriter {
     this.#context = context;
     this.#acceptor = acceptor;
     this.#routes = new RouteCache(context.store, "src");
+    this.#groups = new RouteCache(context.store, "grp");
   }
 
   isCached(ref: string): boolean {
@@ -103,7 +105,7 @@ export class EventWriter {
       dedupeKey: breaksSchema && event.dedupeKey !== null ? violationKey(event.dedupeKey) : event.dedupeKey,
       orderKey: event.resourceKey,
       apiVersion: null,
-      inbound: { provenance, headers: JSON.stringify(event.headers), version: event.version },
+      inbound: { provenance, headers: JSON.stringify(event.headers), version: event.version, account: event.account },
       invalid,
       format: "raw",
       contentType: event.contentType,
@@ -118,7 +120,7 @@ export class EventWriter {
       payloadExpiresAt: null,
     };
     try {
-      if (!(await this.#acceptor.acceptAlong(source.routes, message, idempotency))) return STALE;
+      if (!(await this.#accept(source.routes, message, idempotency))) return STALE;
       return message.id === id ? "new" : "duplicate";
     } catch (error) {
       if (!hasCode(error, "conflict")) throw error;
@@ -136,12 +138,27 @@ export class EventWriter {
     }
   }
 
+  /** Resolves to false if the source or its group has changed. A group is cached once, however many sources it has. */
+  async #accept(routes: Routes, message: NewMessage, idempotency: IdempotencyKey | null): Promise<boolean> {
+    const { owner, endpoints } = routes;
+    if (owner.group === null) return this.#acceptor.acceptAlong(routes, message, idempotency);
+    const cached = this.#groups.get(owner.group);
+    // The source may have left a group that has since been deleted.
+    const group = await ifFound(cached);
+    if (!group) return false;
+    message.groupKey = group.owner.key;
+    const joined = { owner, group: group.owner, endpoints: endpoints.concat(group.endpoints) };
+    const stored = await this.#acceptor.acceptAlong(joined, message, idempotency);
+    if (!stored) this.#groups.drop(owner.group, cached);
+    return stored;
+  }
+
   /** Whether the stored message that has this key is a different event from the given one. */
   async #differs({ routes: { owner }, reader }: CachedSource, key: string, event: InboundEvent): Promise<boolean> {
     const { messages } = this.#context.store;
     const holder = await messages.findByDedupeKey(owner.key, key);
     if (holder === null) return true;
-    const first = await ifFound(messages.get(owner.key, holder, true));
+    const first = await ifFound(messages.get({ kind: "src", key: owner.key }, holder, true));
     // Once the first body has been erased, only an event that happened after it arrived is sure to be new.
     if (!first?.body) return (event.occurredAt ?? 0) > timeOfId(holder);
     if (first.inbound?.provenance === "reconciled") return false;

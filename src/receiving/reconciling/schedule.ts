@@ -1,8 +1,7 @@
 import { type Static, Type } from "typebox";
 import { DEDUPLICATION_MS } from "../../domain/attempts/waiting.js";
-import { Duration } from "../../domain/endpoint-fields/fields.js";
 import { DAY, MINUTE, parseDuration, SECOND } from "../../domain/quantities.js";
-import { closed, Instant, instantOf, Name } from "../../domain/schemas.js";
+import { closed, Duration, Instant, instantOf, Name } from "../../domain/schemas.js";
 import { checker, parsing } from "../../domain/validation.js";
 import type { ReconcilerState } from "../../store/shared/owners/source-logs.js";
 

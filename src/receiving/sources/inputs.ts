@@ -1,17 +1,12 @@
 import { type Static, Type } from "typebox";
-import { CustomScheme, Duration } from "../../domain/endpoint-fields/fields.js";
-import { closed, Metadata, maybe, Rate, text, uid } from "../../domain/schemas.js";
+import { CustomScheme } from "../../domain/endpoint-fields/fields.js";
+import { closed, Duration, GroupUid, Metadata, maybe, Pointer, Rate, text, uid } from "../../domain/schemas.js";
 import { Descriptor } from "../../providers/schema.js";
 import { type AnySourceType, SOURCE_TYPES } from "../reading/source-types.js";
 
 const Secret = text(8192);
 const SvixSecret = { ...Secret, description: "Svix's name for the secret of some types." } as typeof Secret;
 const Tolerance = Type.Integer({ minimum: 1, maximum: 30 * 86_400 });
-const Pointer = Type.String({
-  maxLength: 1024,
-  pattern: "^(?![\\s\\S]*?~(?![01]))/",
-  "x-expected": "must be a JSON Pointer such as /data/id",
-});
 
 /** A source's secrets, which are stored encrypted and never shown. */
 const Config = closed({
@@ -62,6 +57,8 @@ const OPTIONAL = {
   uid: maybe(uid("src")),
   metadata: maybe(Metadata),
   throttleRate: maybe(Rate),
+  group: maybe(GroupUid),
+  paused: maybe(Type.Boolean()),
   config: maybe(Config),
   ...SETTINGS,
 };

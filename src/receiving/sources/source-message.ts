@@ -12,12 +12,14 @@ export interface SourceMessage extends Message {
   headers: Record<string, string> | null;
   /** The query of the URL that the provider called, as it was sent. It is null if there was none, or if `headers` is. */
   query: string | null;
+  /** The provider's tenant that the event belongs to. */
+  account: string | null;
   resourceKey: string | null;
   version: number | null;
 }
 
 export function presentSourceMessage(record: MessageRecord): SourceMessage {
-  const { provenance = "unverified", headers = null, version = null } = record.inbound ?? {};
+  const { provenance = "unverified", headers = null, version = null, account = null } = record.inbound ?? {};
   return {
     ...presentMessage(record),
     state: record.state,
@@ -25,6 +27,7 @@ export function presentSourceMessage(record: MessageRecord): SourceMessage {
     provenance,
     headers: headers === null ? null : (JSON.parse(headers) as Record<string, string>),
     query: record.extra,
+    account,
     resourceKey: record.orderKey,
     version,
   };

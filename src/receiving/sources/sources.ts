@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Static } from "typebox";
+import { Type } from "typebox";
 import { attributionFor, entryFor, ifChanged, ownerTarget } from "../../domain/audit.js";
 import {
   changesBetween,
@@ -16,9 +17,9 @@ import { maskUrl } from "../../domain/masking.js";
 import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
 import { hasScope, requireScopes } from "../../domain/principal.js";
 import type { OwnerRecord } from "../../domain/records.js";
-import { closed, ORDERED_PAGE_FIELDS, OwnerSearch } from "../../domain/schemas.js";
+import { closed, GroupUid, ORDERED_PAGE_FIELDS, OwnerSearch } from "../../domain/schemas.js";
 import { checker, checkRef, defined } from "../../domain/validation.js";
-import { findOwner } from "../../endpoints/lookup.js";
+import { findOrCreateGroup, findOwner } from "../../endpoints/lookup.js";
 import type { Context } from "../../engine/context.js";
 import type { OwnProviders } from "../../providers/defined.js";
 import type { Loop } from "../../runtime/loop.js";
@@ -40,8 +41,12 @@ export interface Source extends SourceSettings {
   uid: string | null;
   name: string;
   metadata: Record<string, string>;
-  /** The most attempts a second, over all the source's endpoints. */
+  /** The most attempts a second, over all the source's own endpoints. */
   throttleRate: number | null;
+  /** The uid of the group whose handlers and endpoints get this source's events too. */
+  group: string | null;
+  /** A paused source still receives, and its events wait for every handler and forwarder, its group's among them. */
+  paused: boolean;
   /** The URL at which `hookwright serve` receives for this source. It is null if no `publicUrl` is known. */
   ingestUrl: string | null;
   /** The unguessable end of that URL. */
@@ -56,7 +61,7 @@ export interface Source extends SourceSettings {
   updatedAt: Date;
 }
 
-export const SourceListOptions = closed({ ...ORDERED_PAGE_FIELDS, q: OwnerSearch });
+export const SourceListOptions = closed({ ...ORDERED_PAGE_FIELDS, q: OwnerSearch, group: Type.Optional(GroupUid) });
 export type SourceListOptions = Static<typeof SourceListOptions>;
 
 const checkInput = checker(SourceInput);
@@ -84,7 +89,7 @@ export interface SourceCalls {
   /** @internal Gives a source's type, and so records no read of its ingest URL. */
   typeOf(source: string): Promise<Source["type"]>;
 
-  /** Lists the sources, oldest first by default. */
+  /** Lists the sources, or those of one `group`, oldest first by default. */
   list(options?: SourceListOptions): Promise<Page<Source>>;
   /**
    * Changes a source, on every process at once. A field that is absent is kept, and one that is null is cleared.
@@ -113,6 +118,8 @@ function snapshotOf(fields: OwnerFields, { settings, secrets: { token, shown: _,
   const baseUrl = reconcile?.baseUrl;
   return {
     ...ownerSnapshot(fields),
+    group: fields.group ?? null,
+    paused: fields.paused ?? false,
     ...settings,
     publicUrl: secretUrl(publicUrl),
     reconcile: secret(reconcile, typeof baseUrl === "string" ? { ...reconcile, baseUrl: maskUrl(baseUrl) } : reconcile),
@@ -121,7 +128,7 @@ function snapshotOf(fields: OwnerFields, { settings, secrets: { token, shown: _,
   };
 }
 
-const DEFAULTS: Snapshot = { metadata: {}, config: { secrets: [], verifyToken: null, apiKey: null } };
+const DEFAULTS: Snapshot = { metadata: {}, paused: false, config: { secrets: [], verifyToken: null, apiKey: null } };
 
 export function createSources(
   context: Context,
@@ -130,11 +137,11 @@ export function createSources(
   const { principal, store, scheduler, vault, clock, newId } = context;
 
   function present(owner: OwnerRecord): Source {
-    const { id, uid, name, metadata, throttleRate, reconciles } = owner;
+    const { id, uid, name, metadata, throttleRate, group, paused, reconciles } = owner;
     const { settings, secrets } = openDefinition(vault, owner);
     const base = deps.publicUrl();
     return {
-      ...{ id, uid, name, metadata, throttleRate, reconciles, ...settings },
+      ...{ id, uid, name, metadata, throttleRate, group, paused, reconciles, ...settings },
       ingestUrl: base && base + ingestPath(id, secrets.token),
       ingestToken: secrets.token,
       awaitsHandshake: secrets.secrets.length === 0 && settings.type !== "generic-webhook",
@@ -154,8 +161,15 @@ export function createSources(
   function fieldsOf(id: string, base: OwnerFields, changes: SourceChanges, definition: Definition): OwnerFields {
     prepareSource(definition, deps.providers, changes.config);
     storedJob(definition);
-    const { name, uid, throttleRate, metadata } = changes;
-    const own = defined({ name, uid, throttleRate, metadata: metadata === null ? {} : metadata });
+    const { name, uid, throttleRate, group, metadata, paused } = changes;
+    const own = defined({
+      name,
+      uid,
+      throttleRate,
+      group,
+      metadata: metadata === null ? {} : metadata,
+      paused: paused === null ? false : paused,
+    });
     return { ...base, ...own, ...sealDefinition(vault, id, definition) };
   }
 
@@ -189,6 +203,7 @@ export function createSources(
       const fields = fieldsOf(owner.id, owner, changes, definition);
       const target = ownerTarget({ ...owner, name: fields.name });
       const changed = changesBetween(snapshotOf(owner, current), snapshotOf(fields, definition));
+      const group = fields.group ? await findOrCreateGroup(context, fields.group) : undefined;
       const saved = await store.owners.revise({
         owner,
         fields,
@@ -198,6 +213,8 @@ export function createSources(
         idempotency,
       });
       scheduler.ownerChanged(owner.key);
+      // This gives back the source's events that the group's lanes hold in memory.
+      if (group && fields.paused && !owner.paused) scheduler.ownerChanged(group.key);
       deps.changed();
       return saved.owner;
     });
@@ -212,6 +229,7 @@ export function createSources(
       const fields = fieldsOf(id, blank, input, definition);
       const target = ownerTarget({ kind: "src", id, name: fields.name });
       const idempotency = idempotencyFor(options, "sources.create", now, () => [JSON.stringify(input)]);
+      if (fields.group) await findOrCreateGroup(context, fields.group);
       const { owner } = await store.owners.create({
         kind: "src",
         id,
@@ -250,7 +268,8 @@ export function createSources(
     typeOf: async (ref) => present(await findOwner(context, ref)).type,
 
     async list(options = {}) {
-      const filter = { kind: "src", containing: checkListOptions(options).q?.trim() } as const;
+      const { q, group } = checkListOptions(options);
+      const filter = { kind: "src", containing: q?.trim(), group } as const;
       const page = await store.owners.search(filter, pageRequest(options, "ascending", "src"));
       await noteShown(page.data);
       return mapPage(page, present);

@@ -31,7 +31,7 @@ export async function refusalOfRepeat(
   message: NewMessage,
 ): Promise<HookwrightError | undefined> {
   const taken = `The eventId "${message.eventId}" was already published`;
-  const first = await ifFound(messages.get(owner.key, message.eventId as string, true));
+  const first = await ifFound(messages.get({ kind: owner.kind, key: owner.key }, message.eventId as string, true));
   if (!first) return new HookwrightError("conflict", `${taken}, as a message that is no longer stored to compare.`);
   const how = difference(first, message);
   return how === undefined ? undefined : new HookwrightError("conflict", `${taken} as ${first.id}, ${how}.`);

@@ -40,6 +40,7 @@ const COPIED: Record<keyof Tables, boolean> = {
   consumers: true,
   pending: true,
   blocks: true,
+  starts: true,
   notices: true,
   wanted_notices: true,
   alerts: true,

@@ -3,6 +3,7 @@ import { FORMAT_1 } from "./migrations/001-first-tables.js";
 import { FORMAT_2 } from "./migrations/002-safe-defaults.js";
 import { ACCEPT_FUNCTION } from "./queue/accept.js";
 import { LIST_BACKLOGS_FUNCTION } from "./queue/backlogs.js";
+import { BURST_FUNCTION } from "./queue/bursts.js";
 import { CLAIM_FUNCTIONS } from "./queue/claim.js";
 import { ENDING_FUNCTIONS } from "./queue/endings.js";
 import { LINE_FUNCTIONS } from "./queue/lines.js";
@@ -10,6 +11,7 @@ import { LOCK_FUNCTIONS } from "./queue/locks.js";
 import { NODE_FUNCTIONS } from "./queue/nodes.js";
 import { SETTLE_FUNCTION } from "./queue/settle.js";
 import { TAKE_FUNCTIONS } from "./queue/take.js";
+import { TENANT_FUNCTIONS } from "./queue/tenants.js";
 import { FORMAT_FUNCTION } from "./versioning.js";
 
 const MIGRATIONS: readonly Migration[] = [FORMAT_1, FORMAT_2];
@@ -23,7 +25,9 @@ const FUNCTIONS = [
   LOCK_FUNCTIONS,
   LINE_FUNCTIONS,
   ENDING_FUNCTIONS,
+  BURST_FUNCTION,
   TAKE_FUNCTIONS,
+  TENANT_FUNCTIONS,
   ACCEPT_FUNCTION,
   SETTLE_FUNCTION,
   CLAIM_FUNCTIONS,

@@ -52,7 +52,7 @@ export async function wakeLine(trx: Db, endpointKey: number, line: string): Prom
   if (first) await unpark(trx, expressionBuilder<Tables, "pending">().and({ ...first, endpoint_id: endpointKey }));
 }
 
-function unpark(trx: Db, which: Expression<SqlBool>): Promise<unknown> {
+export function unpark(trx: Db, which: Expression<SqlBool>): Promise<unknown> {
   return trx.updateTable("pending").set({ due_at: sql`parked_since`, parked_since: null }).where(which).execute();
 }
 

@@ -29,10 +29,10 @@ export const CONTENT_BYTES = sql.raw<number | null>(
 export type ContentRow = Pick<Row<"messages">, (typeof CONTENT_NAMES)[number]> & { body: Uint8Array };
 
 export function toInbound(
-  row: Pick<Row<"messages">, "provenance" | "version">,
+  row: Pick<Row<"messages">, "provenance" | "version" | "account">,
   headers: string | null,
 ): Inbound | null {
-  return row.provenance && { provenance: row.provenance, version: row.version, headers };
+  return row.provenance && { provenance: row.provenance, version: row.version, account: row.account, headers };
 }
 
 /** Format 1 kept a publisher's trace in the column `headers`, as `[traceparent, tracestate, params]`. */
@@ -64,7 +64,7 @@ export function toContent(row: ContentRow): MessageContent {
 }
 
 /** Adds the metadata to the content. Unlike a claimed message, a stored one may have no body. */
-export function toStoredMessage(row: Omit<Row<"messages">, "owner_id">): Omit<MessageRecord, "state"> {
+export function toStoredMessage(row: Omit<Row<"messages">, "owner_id">): Omit<MessageRecord, "state" | "source"> {
   return {
     ...toContent(row as ContentRow),
     key: row.id,
@@ -73,5 +73,6 @@ export function toStoredMessage(row: Omit<Row<"messages">, "owner_id">): Omit<Me
     tags: splitLabels(row.tags),
     deliverAt: row.deliver_at,
     expired: row.body === null,
+    groupKey: row.group_id,
   };
 }

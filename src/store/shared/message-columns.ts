@@ -35,6 +35,8 @@ const COLUMNS = {
   api_version: { type: "text", role: "envelope", of: (m) => m.apiVersion },
   version: { type: "float8", role: "envelope", of: (m) => m.inbound?.version ?? null },
   provenance: { type: "text", role: "envelope", of: (m) => m.inbound?.provenance ?? null },
+  account: { type: "text", role: "envelope", of: (m) => m.inbound?.account ?? null },
+  group_id: { type: "bigint", role: "metadata", of: (m) => m.groupKey ?? null },
   invalid: { type: "text", role: "metadata", of: (m) => m.invalid },
   // This column holds a provider's headers, or else a publisher's parameters.
   headers: { type: "text", role: "payload", of: (m) => m.inbound?.headers ?? m.params ?? null },

@@ -2,7 +2,7 @@ import type { Generated, Kysely, Selectable } from "kysely";
 import type { AttemptErrorCode } from "../../domain/attempts/attempt.js";
 import type { EndReason } from "../../domain/attempts/retrying.js";
 import type { Actor } from "../../domain/principal.js";
-import type { DisabledReason, EndpointKind, Guarantee, OwnerKind } from "../../domain/records.js";
+import type { DisabledReason, EndpointKind, Guarantee, OwnerKind, TrafficKind } from "../../domain/records.js";
 import type { AlertType } from "../../domain/reporting/operational-events.js";
 import type { Role } from "../../domain/scopes.js";
 import type { MessageValues } from "./message-columns.js";
@@ -32,12 +32,14 @@ export interface Tables {
     settings: string;
     sealed: string;
     reconciles: number;
+    group_uid: string | null;
+    paused: number;
   };
   endpoints: {
     id: Generated<number>;
     public_id: string;
     owner_id: number;
-    owner_kind: OwnerKind;
+    owner_kind: TrafficKind;
     kind: EndpointKind;
     uid: string | null;
     revision: Generated<number>;
@@ -86,6 +88,7 @@ export interface Tables {
     finished_at: number | null;
     feed_sequence: number | null;
     feed_repeat: number | null;
+    superseded_by: string | null;
   };
   consumers: { endpoint_id: number; name: string; iterator: string; moved_at: number };
   pending: {
@@ -109,7 +112,11 @@ export interface Tables {
     parked_since: number | null;
     task_id: string | null;
     replaced: string | null;
+    tenant: string | null;
+    burst: string | null;
+    burst_ends_at: number | null;
   };
+  starts: { endpoint_id: number; pattern: string; tenant: string; expires_at: number; runs: number };
   blocks: { endpoint_id: number; line_key: string; line_rank: number; message_id: number; created_at: number };
   notices: {
     id: Generated<number>;
@@ -173,7 +180,7 @@ export interface Tables {
   rollups: { step: number; at: number; owner_id: number; endpoint_id: number };
   uncounted: {
     id: Generated<number>;
-    owner_kind: OwnerKind;
+    owner_kind: TrafficKind;
     owner_id: number;
     endpoint_id: number;
     reason: EndReason;

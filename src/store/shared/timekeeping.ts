@@ -47,6 +47,12 @@ export const timekeeping = {
       .where("expires_at", ">", now + LEASE_MS)
       .execute();
     await trx.updateTable("turns").set("expires_at", rewound("expires_at", step)).execute();
+    // Each start moves by the whole step, so no two of them meet. They pass through negative times to keep out of each other's way.
+    await trx
+      .updateTable("starts")
+      .set({ expires_at: sql`${step.byMs} - expires_at` })
+      .execute();
+    await trx.updateTable("starts").set({ expires_at: sql`-expires_at` }).execute();
     await trx.updateTable("alerts").set("next_at", now).where("next_at", ">", now).execute();
     for (const column of ["cursor", "ran_at"] as const)
       await trx.updateTable("reconcilers").set(column, now).where(column, ">", now).execute();
@@ -67,7 +73,11 @@ export const timekeeping = {
       .where(sql<SqlBool>`due_at <> coalesce(${deliverAt}, 0)`);
     await trx
       .updateTable("pending")
-      .set({ due_at: rewound("due_at", step), parked_since: rewound("parked_since", step) })
+      .set({
+        due_at: rewound("due_at", step),
+        parked_since: rewound("parked_since", step),
+        burst_ends_at: rewound("burst_ends_at", step),
+      })
       .where(unlockedRuns(ahead))
       .execute();
     return last;

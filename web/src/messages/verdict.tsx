@@ -23,6 +23,7 @@ export const REASONS: Record<string, string> = {
   script_cancelled: "The endpoint's transformation cancelled it.",
   filtered: "It did not pass the endpoint's filter.",
   cancelled: "It was skipped or cancelled by hand.",
+  superseded: "A newer event of its burst ran in its place.",
   expunged: "Its payload was erased while it waited.",
 } satisfies Record<EndReason, string>;
 

@@ -4,7 +4,7 @@ import type { Crumb } from "../ui/page";
 
 /** An owner view says whose endpoints and messages a page shows. */
 export interface OwnerView {
-  kind: "app" | "source" | "operations";
+  kind: "app" | "source" | "group" | "operations";
   id: string;
   name: string;
   /** Whether the page is a customer's, in the portal. */
@@ -30,6 +30,7 @@ export function useOwnerView(): OwnerView {
 const KINDS = {
   app: { api: "/api/v1/app", link: "/apps", label: "Applications" },
   source: { api: "/ingest/api/v1/source", link: "/sources", label: "Sources" },
+  group: { api: "/ingest/api/v1/group", link: "/groups", label: "Groups" },
 };
 
 export const OPERATIONS_VIEW: OwnerView = {
@@ -42,7 +43,7 @@ export const OPERATIONS_VIEW: OwnerView = {
   crumbs: [{ label: "Operational webhooks", to: "/operational" }],
 };
 
-/** Makes the view in which the operator sees an application or a source. */
+/** Makes the view in which the operator sees an application, a source or a group. */
 export function ownerView({ kind, id, name }: Pick<Owner, "kind" | "id" | "name">): OwnerView {
   const base = KINDS[kind];
   const link = `${base.link}/${encodeURIComponent(id)}`;

@@ -9,7 +9,7 @@ import { StoredMessageOut, storedMessageOut } from "../../wire/message.js";
 import { Count, historyPageOut, NullableText, Text } from "../../wire/shapes.js";
 import { SeriesOut } from "../owned/series.js";
 
-const OwnerOut = closed({ kind: Type.Enum(["app", "source"]), id: Text, uid: NullableText, name: Text });
+const OwnerOut = closed({ kind: Type.Enum(["app", "source", "group"]), id: Text, uid: NullableText, name: Text });
 const BacklogOut = closed(
   { due: Count, scheduled: Count, capped: Type.Boolean(), oldestDueAt: nullable(Instant) },
   "BacklogOut",

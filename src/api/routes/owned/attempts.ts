@@ -5,7 +5,7 @@ import { type Attempt, type AttemptListOptions, StatusCodeClass } from "../../..
 import { redactAttempt, shownAttempt } from "../../portal/views.js";
 import { ErrorText, needing, SecretUrl } from "../../redaction.js";
 import type { OwnedRoute } from "../../route.js";
-import { MessageOut, messageOut } from "../../wire/message.js";
+import { GroupedSource, MessageOut, messageOut } from "../../wire/message.js";
 import {
   Flag,
   HISTORY_QUERY,
@@ -34,6 +34,7 @@ export const AttemptOut = closed(
   {
     id: Text,
     msgId: Text,
+    source: GroupedSource,
     endpointId: Text,
     url: SecretUrl,
     ...STATUS_OUT,
@@ -63,6 +64,7 @@ function attemptOut(attempt: Attempt, { with_content = true, with_msg = false }:
   return pickFields(AttemptOut.properties, {
     ...attempt,
     msgId: attempt.message.id,
+    source: attempt.message.source,
     ...statusOut(attempt.succeeded ? "delivered" : "failed"),
     triggerType: attempt.trigger === "manual" ? 1 : 0,
     timestamp: attempt.startedAt,

@@ -9,6 +9,7 @@ import { expungingRoutes } from "./expunging.js";
 import { orderingRoutes } from "./ordering.js";
 import { patternRoutes } from "./patterns.js";
 import { pollerRoutes } from "./pollers.js";
+import { receivedMessageRoutes } from "./received-messages.js";
 import { recoveryRoutes } from "./recovery.js";
 import { seriesRoutes } from "./series.js";
 import { transformationRoutes } from "./transformations.js";
@@ -41,5 +42,18 @@ export function sourceOwnedRoutes(api: Api, hooks: Hookwright): void {
   const route: OwnedRoute = routesOn(api, hooks, { path: "/source/:owner_id", idPrefix: "ingest.", portal: "viewing" });
   ownedRoutes(route, false);
   patternRoutes(route);
+  receivedMessageRoutes(route);
   pollerRoutes(route, api);
+}
+
+/** No portal token opens a group's routes, because they show the messages of many tenants. */
+export function groupOwnedRoutes(api: Api, hooks: Hookwright): void {
+  const route: OwnedRoute = routesOn(api, hooks, {
+    path: "/group/:owner_id",
+    idPrefix: "ingest.group.",
+    portal: "none",
+  });
+  ownedRoutes(route);
+  patternRoutes(route);
+  receivedMessageRoutes(route);
 }

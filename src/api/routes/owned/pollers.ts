@@ -12,7 +12,7 @@ import { Text } from "../../wire/shapes.js";
 import { SourceMessageOut } from "../../wire/source.js";
 
 const { eventType, ...SAME_NAME } = PollOptions.properties;
-const { headers, query, provenance, resourceKey, version } = SourceMessageOut.properties;
+const { headers, query, provenance, account, resourceKey, version } = SourceMessageOut.properties;
 
 export const PolledMessageOut = closed(
   {
@@ -24,6 +24,7 @@ export const PolledMessageOut = closed(
     headers,
     query,
     provenance: nullable(provenance),
+    account,
     resourceKey,
     version,
   },
@@ -34,8 +35,8 @@ const PollOut = closed({ data: Type.Array(PolledMessageOut), iterator: Text, don
 const SPACE = 0x20;
 
 function polledOut(message: PolledMessage): Static<typeof PolledMessageOut> {
-  const { body, format, expired, headers, query, provenance, resourceKey, version } = message;
-  const out = { ...messageOut(message), expired, headers, query, provenance, resourceKey, version };
+  const { body, format, expired, headers, query, provenance, account, resourceKey, version } = message;
+  const out = { ...messageOut(message), expired, headers, query, provenance, account, resourceKey, version };
   // A reader cannot tell white space around a JSON payload from the reply's own, so it gets the exact bytes as well.
   const padded = format !== "raw" && body && Math.min(body[0] ?? 0, body.at(-1) ?? 0) <= SPACE;
   return padded ? { ...out, payloadBase64: body.toString("base64") } : out;

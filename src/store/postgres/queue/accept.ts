@@ -16,7 +16,7 @@ const NAMES = IN_RECORD.map(({ name }) => name).join(", ");
 export const ACCEPT_FUNCTION = `
 DROP TYPE IF EXISTS hookwright.incoming${V} CASCADE;
 CREATE TYPE hookwright.incoming${V} AS (
-  n integer, call integer, owner bigint, owner_version bigint, catalogue bigint, node bigint, outbox bigint,
+  n integer, call integer, owner bigint, owner_version bigint, group_version bigint, catalogue bigint, node bigint, outbox bigint,
   key text, fingerprint text, key_at bigint, dedupe_key text, body_start integer, body_length integer,
   waiting bigint[], leased bigint[], placed json,
   ${IN_RECORD.map(({ name, type }) => `${name} ${type}`).join(", ")}
@@ -42,12 +42,13 @@ BEGIN
   FROM hookwright.owners WHERE id = ANY (owner_keys);
 
   SELECT coalesce(array_agg(c.call), '{}'), coalesce(json_agg(c ORDER BY c.relayed DESC, c.n), '[]') INTO refused, refusals FROM (
-    SELECT r.n, r.call, r.dedupe_key, r.owner = ANY (passed) AS locked,
+    SELECT r.n, r.call, r.dedupe_key, r.owner = ANY (passed) OR coalesce(r.group_id = ANY (passed), false) AS locked,
       CASE WHEN r.key IS NOT NULL THEN (
         SELECT json_build_object('fingerprint', i.fingerprint, 'result', i.result) FROM hookwright.idempotency i
         WHERE i.key = r.key AND i.created_at > r.key_at - ${IDEMPOTENCY_MS}) END AS remembered,
       r.outbox IS NOT NULL AND r.owner <> ALL (passed) AND (SELECT x.id FROM hookwright.outbox x WHERE x.id = r.outbox FOR UPDATE SKIP LOCKED) IS NULL AS relayed,
-      versions[array_position(owners, r.owner)] IS DISTINCT FROM r.owner_version OR coalesce(r.catalogue <> stamp, false) AS stale,
+      versions[array_position(owners, r.owner)] IS DISTINCT FROM r.owner_version OR coalesce(r.catalogue <> stamp, false)
+        OR r.group_id IS NOT NULL AND versions[array_position(owners, r.group_id)] IS DISTINCT FROM r.group_version AS stale,
       CASE WHEN r.dedupe_key IS NOT NULL THEN (
         SELECT k.message_public_id FROM hookwright.event_keys k WHERE k.owner_id = r.owner AND k.event_id = r.dedupe_key) END AS holder
     FROM unnest(batch) r OFFSET 0
@@ -66,7 +67,8 @@ BEGIN
     UNION ALL SELECT message_key, unnest(leased), node, created_at FROM m
   ), placements AS MATERIALIZED (
     SELECT m.message_key, m.sequence, greatest(m.created_at, m.deliver_at) AS due_at, p.*
-    FROM m, json_to_recordset(m.placed) AS p("endpointKey" bigint, topic text, line text, rank float8, fed boolean) WHERE m.placed IS NOT NULL
+    FROM m, json_to_recordset(m.placed) AS p("endpointKey" bigint, topic text, line text, rank float8, fed boolean, tenant text, burst json)
+    WHERE m.placed IS NOT NULL
   ), messages AS (
     INSERT INTO hookwright.messages (id, owner_id, sequence, body, ${NAMES})
     SELECT message_key, owner, sequence, substring(bodies FROM body_start FOR body_length), ${NAMES} FROM m
@@ -80,8 +82,9 @@ BEGIN
   ), pending AS (
     INSERT INTO hookwright.pending (message_id, endpoint_id, run, due_at, node_id) SELECT message_key, endpoint, 0, due_at, node FROM routes
   ), placed AS (
-    INSERT INTO hookwright.pending (message_id, endpoint_id, run, due_at, topic, line_key, line_rank, in_order)
-    SELECT message_key, "endpointKey", 0, due_at, topic, line, coalesce(rank, sequence), (rank IS NULL)::integer FROM placements
+    INSERT INTO hookwright.pending (message_id, endpoint_id, run, due_at, topic, line_key, line_rank, in_order, tenant, burst, burst_ends_at)
+    SELECT message_key, "endpointKey", 0, due_at + coalesce((burst->>'waitMs')::bigint, 0), topic, line, coalesce(rank, sequence), (rank IS NULL)::integer,
+      tenant, burst->>'name', due_at + (burst->>'maxMs')::bigint FROM placements
   ), remembered AS (
     INSERT INTO hookwright.idempotency (key, fingerprint, created_at, result)
     SELECT key, fingerprint, key_at, json_agg(json_build_array(public_id, sequence, created_at) ORDER BY n)::text
@@ -118,11 +121,11 @@ type Stored = [call: number, key: number, sequence: number];
 
 /** Adds a record for each message, with its fields in the order of `hookwright.incoming`. */
 function addRows(rows: string[], blobs: Blobs, call: number, acceptance: Acceptance): void {
-  const { ownerKey, ownerVersion, catalogue, node, outboxKeys, idempotency } = acceptance;
+  const { ownerKey, ownerVersion, group, catalogue, node, outboxKeys, idempotency } = acceptance;
   for (const [index, { message, waiting, leased, placed }] of acceptance.messages.entries()) {
     // biome-ignore format: the lines match those of the type
     const fields: Field[] = [
-      rows.length, call, ownerKey, ownerVersion, catalogue, node, outboxKeys?.[index],
+      rows.length, call, ownerKey, ownerVersion, group?.version, catalogue, node, outboxKeys?.[index],
       idempotency?.key, idempotency?.fingerprint, idempotency?.now, message.dedupeKey, blobs.add(message.body), message.body.length,
       waiting.length > 0 ? array(waiting) : null, leased.length > 0 ? array(leased) : null, placed && JSON.stringify(placed),
     ];
@@ -159,7 +162,8 @@ export async function acceptAll(ask: Ask, acceptances: Acceptance[], passOver: b
     addRows(rows, blobs, call, acceptance);
     if (acceptance.entry) entries = { ...entries, [call]: toAuditRow(acceptance.entry) };
   }
-  const values = [array(acceptances.map(({ ownerKey }) => ownerKey)), array(rows), blobs.join(), passOver];
+  const ownerKeys = acceptances.flatMap(({ ownerKey, group }) => (group ? [ownerKey, group.key] : ownerKey));
+  const values = [array([...new Set(ownerKeys)]), array(rows), blobs.join(), passOver];
   const [refusals, stored] = await ask<[Refusal[], Stored[]]>(`SELECT hookwright.accept${V}($1, $2, $3, $4, $5)`, [
     ...values,
     entries ? JSON.stringify(entries) : null,

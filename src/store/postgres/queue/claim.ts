@@ -1,3 +1,4 @@
+import { countedUntil } from "../../../domain/attempts/handler-throttle.js";
 import { BURST_MS } from "../../../domain/attempts/throttle.js";
 import {
   type EndpointFlags,
@@ -26,8 +27,8 @@ import { WAITING } from "./take.js";
 
 // Decides how many runs each want of a claim gets. It first ends the runs that will never be sent: all those of a disabled
 // or deleted endpoint, those that probing has held back for too long, and those that have been due for the whole retention.
-// It then works out what `maxInFlight` and the two throttles allow, has take.ts lease that many, and charges the throttles.
-// SQLite's claim.ts and overdue.ts have the same rules.
+// It then works out what `maxInFlight` and the throttles allow, has take.ts lease that many, which tenants.ts shares out, and
+// charges the throttles. SQLite's claim.ts and overdue.ts have the same rules.
 
 // This avoids min(), which reads every row when the planner believes that there are few.
 const FIRST_DUE = `(SELECT due_at FROM ${WAITING} = w.key ORDER BY due_at LIMIT 1)`;
@@ -60,22 +61,27 @@ RETURNS json ${BY_INDEX} AS $$
 DECLARE
   wanted bigint[] := ARRAY(SELECT key FROM json_to_recordset(wants) AS x(key bigint));
   probed bigint[] := ARRAY(SELECT key FROM json_to_recordset(wants) AS x(key bigint, held_back_before bigint) WHERE held_back_before IS NOT NULL);
+  throttled bigint[] := ARRAY(SELECT key FROM json_to_recordset(wants) AS x(key bigint, start_limit integer, per_tenant integer)
+    WHERE coalesce(start_limit, per_tenant) IS NOT NULL);
   endings_left integer := ${MAX_ENDINGS_PER_CLAIM};
   grants json[] := '{}';
   locked bigint[]; passed_owners bigint[]; passed bigint[];
   w hookwright.want${V}; e hookwright.endpoints; o hookwright.owners;
   first_due bigint; since bigint; overdue_by bigint; ended integer; room integer; most integer;
   limited boolean; too_large boolean; runs json[]; is_paused smallint; stored_handlers text;
+  t hookwright.taker${V}; round record; has_tenants boolean; after_tenant text; next_at bigint; starts_left integer; handler_free_at bigint;
 BEGIN
   ${ENTER};
   -- A node that was given up for dead gets nothing until it has joined again.
   SELECT handlers INTO stored_handlers FROM hookwright.nodes WHERE id = the_node;
   IF NOT FOUND THEN RETURN '[]'; END IF;
   IF stored_handlers <> handling THEN UPDATE hookwright.nodes SET handlers = handling WHERE id = the_node; END IF;
-  -- An owner or an endpoint is locked only for a shared limit, a probe or a line. Other claims keep apart by skipping locked runs.
+  -- An owner or an endpoint is locked only for a shared limit, a probe, a line, tenants or a paused source.
+  -- Other claims keep apart by skipping locked runs.
   passed_owners := hookwright.lock_owners${V}(ARRAY(SELECT id FROM hookwright.owners x WHERE id = ANY (ARRAY(SELECT owner_id FROM hookwright.endpoints WHERE id = ANY (wanted)))
     AND (throttle_rate IS NOT NULL OR id = ANY (ARRAY(SELECT owner_id FROM hookwright.endpoints WHERE id = ANY (probed))))), pass_over);
-  locked := ARRAY(SELECT id FROM hookwright.endpoints x WHERE id = ANY (wanted) AND (coalesce(throttle_rate, max_in_flight) IS NOT NULL OR id = ANY (probed)
+  locked := ARRAY(SELECT id FROM hookwright.endpoints x WHERE id = ANY (wanted) AND (coalesce(throttle_rate, max_in_flight) IS NOT NULL OR id = ANY (probed || throttled)
+    OR owner_kind = 'src' AND (hookwright.tenant_after${V}(x.id, '') IS NOT NULL OR (SELECT paused FROM hookwright.owners WHERE id = x.owner_id) = 1)
     OR (SELECT line_key FROM hookwright.pending WHERE endpoint_id = x.id AND line_key IS NOT NULL ORDER BY line_key LIMIT 1) IS NOT NULL));
   passed := hookwright.lock_endpoints${V}(locked, pass_over);
 
@@ -83,8 +89,10 @@ BEGIN
     SELECT * INTO e FROM hookwright.endpoints WHERE id = w.key;
     IF NOT FOUND THEN grants := grants || 'null'::json; CONTINUE; END IF;
     SELECT * INTO o FROM hookwright.owners WHERE id = e.owner_id;
-    limited := e.guarantee = 'at-most-once' OR coalesce(e.max_in_flight, e.throttle_rate, o.throttle_rate) IS NOT NULL;
+    limited := e.guarantee = 'at-most-once' OR coalesce(e.max_in_flight, e.throttle_rate, o.throttle_rate, w.start_limit) IS NOT NULL;
     runs := '{}'; too_large := false; room := NULL; overdue_by := now_ms - retention_ms;
+    after_tenant := w.after_tenant; next_at := 0; starts_left := NULL;
+    has_tenants := e.owner_kind = 'src' AND w.key = ANY (locked) AND hookwright.tenant_after${V}(w.key, '') IS NOT NULL;
     -- A claim can only expire the runs of a pulled endpoint, or of a handled one when it names no handler.
     is_paused := greatest(e.paused, (e.kind = '${KIND_OF_MODE.pulled}' OR e.kind = '${KIND_OF_MODE.handled}' AND w.pattern IS NULL)::integer);
 
@@ -120,19 +128,29 @@ BEGIN
         EXIT WHEN ended = 0;
       END LOOP;
 
-      -- A handler's want from an older revision gets nothing, since the patterns that it came with may have changed.
+      -- A want from an older revision gets nothing if it came with patterns or tenants' limits, which may have changed.
       IF e.disabled_reason IS NULL AND is_paused = 0 AND first_due > overdue_by AND first_due <= now_ms
-        AND (w.pattern IS NULL OR w.revision = e.revision)
+        AND (w.pattern IS NULL AND NOT has_tenants OR w.revision = e.revision)
       THEN
         IF e.max_in_flight IS NOT NULL THEN
           -- Runs of a node that is gone do not count, since they only wait to be reclaimed.
           SELECT e.max_in_flight - count(*) INTO room FROM hookwright.pending
           WHERE node_id > 0 AND node_id = ANY (ARRAY(SELECT id FROM hookwright.nodes)) AND endpoint_id = w.key;
         END IF;
-        most := greatest(0, least(CASE WHEN limited THEN w.start ELSE w.start + w.prefetch END, room,
+        IF NOT w.limits_tenants THEN starts_left := (hookwright.starts_left${V}(w, '', now_ms)).count; END IF;
+        most := greatest(0, least(CASE WHEN limited THEN w.start ELSE w.start + w.prefetch END, room, starts_left,
           hookwright.allowance${V}(e.throttle_rate, e.throttle_free_at, now_ms), hookwright.allowance${V}(o.throttle_rate, o.throttle_free_at, now_ms)));
-        SELECT * INTO bytes_left, endings_left, runs, too_large
-        FROM hookwright.take${V}(w, most, w.key = ANY (locked), the_node, retention_ms, now_ms, bytes_left, endings_left);
+        t := (the_node, retention_ms, now_ms, w.key = ANY (locked), CASE e.owner_kind WHEN 'src' THEN e.owner_id END,
+          greatest(0, bytes_left - w.max_bytes), bytes_left, endings_left, runs, NULL);
+        -- A probe is one run, and is chosen for what it tells of the endpoint.
+        IF most > 0 AND w.held_back_before IS NULL AND (has_tenants OR w.per_tenant IS NOT NULL OR w.limits_tenants) THEN
+          round := hookwright.go_round${V}(w, most, t);
+          t := round.t; after_tenant := round.after_tenant; next_at := round.next_at;
+        ELSE
+          t := hookwright.take${V}(w, NULL, most, t);
+        END IF;
+        bytes_left := t.bytes_left; endings_left := t.endings_left; runs := t.runs; too_large := coalesce(t.stopped = 'too_large', false);
+        IF NOT w.limits_tenants THEN PERFORM hookwright.add_starts${V}(w, '', cardinality(runs), now_ms); END IF;
         IF e.throttle_rate IS NOT NULL AND cardinality(runs) > 0 THEN
           UPDATE hookwright.endpoints SET throttle_free_at = hookwright.spend${V}(throttle_rate, throttle_free_at, now_ms, cardinality(runs))
           WHERE id = e.id RETURNING throttle_free_at INTO e.throttle_free_at;
@@ -144,10 +162,15 @@ BEGIN
       END IF;
     END IF;
 
+    handler_free_at := 0;
+    IF NOT w.limits_tenants THEN
+      SELECT CASE WHEN s.count <= 0 THEN s.free_at ELSE 0 END INTO handler_free_at FROM hookwright.starts_left${V}(w, '', now_ms) s;
+    END IF;
     grants := grants || json_build_object(
+      'afterTenant', after_tenant, 'tenantsAt', next_at, 'handlerFreeAt', handler_free_at,
       'endpoint', CASE WHEN e.revision <> w.revision THEN to_json(e) END, 'runs', runs, 'limited', limited,
       'paused', is_paused, 'closed', (e.deleted_at IS NOT NULL OR e.disabled_reason IS NOT NULL)::integer,
-      'firstDueAt', CASE WHEN w.pattern IS NULL THEN ${FIRST_DUE} ELSE (SELECT min(t.first_due) FROM hookwright.topics${V}(w) t) END,
+      'firstDueAt', CASE WHEN w.pattern IS NULL THEN ${FIRST_DUE} ELSE (SELECT min(x.first_due) FROM hookwright.topics${V}(w, NULL) x) END,
       'full', coalesce(room <= 0, false), 'tooLarge', too_large,
       'throttle', CASE WHEN e.throttle_rate IS NOT NULL THEN json_build_object('perSecond', e.throttle_rate, 'freeAt', e.throttle_free_at) END,
       'ownerThrottle', CASE WHEN o.throttle_rate IS NOT NULL THEN json_build_object('perSecond', o.throttle_rate, 'freeAt', o.throttle_free_at) END);
@@ -172,9 +195,13 @@ interface Granted extends EndpointFlags, Obstacles {
     dueAt: number,
     inLine: boolean,
     freshness: LeasedRun["freshness"],
+    needsOwner: boolean,
   ][];
   limited: boolean;
   firstDueAt: number | null;
+  afterTenant: string;
+  /** The runs that are still due cannot start before this time. */
+  tenantsAt: number;
 }
 
 const SELECT_MESSAGES = `SELECT id, ${CONTENT_COLUMNS} FROM hookwright.messages WHERE id = ANY ($1::bigint[]) AND body IS NOT NULL`;
@@ -183,7 +210,7 @@ const SELECT_WITH_OWNERS = `SELECT id, ${CONTENT_COLUMNS}, (
     WHERE o.id = m.owner_id AND o.deleted_at IS NULL) AS owner
   FROM hookwright.messages m WHERE id = ANY ($1::bigint[]) AND body IS NOT NULL`;
 
-/** `owner` is read only if a handler has been granted a run, and is null if the owner has been deleted. */
+/** `owner` is read only if a run needs it, and is null if the owner has been deleted. */
 type MessageRow = ContentRow & { id: number; owner?: RunOwner | null };
 type Contents = Map<number, { message: LeasedRun["message"]; owner: RunOwner | undefined }>;
 
@@ -191,10 +218,10 @@ const GIVE_UP_EXPUNGED = `SELECT hookwright.give_up${V}(message_id, endpoint_id,
   WHERE message_id = $1 AND endpoint_id = $2 AND run = $3 AND node_id = $4
     AND EXISTS (SELECT FROM hookwright.endpoints WHERE id = $2 FOR NO KEY UPDATE)`;
 
-function toGrant(claim: Claim, { endpointKey, handler }: Want, granted: Granted | null, messages: Contents): Grant {
+function toGrant(claim: Claim, { endpointKey }: Want, granted: Granted | null, messages: Contents): Grant {
   const { node, now, retentionMs } = claim;
   if (!granted) return emptyGrant(endpointKey);
-  const { firstDueAt, limited, ownerThrottle } = granted;
+  const { firstDueAt, tenantsAt, afterTenant, limited, ownerThrottle } = granted;
   return {
     endpointKey,
     endpoint: granted.endpoint && toEndpoint(granted.endpoint),
@@ -212,6 +239,7 @@ function toGrant(claim: Claim, { endpointKey, handler }: Want, granted: Granted 
         dueAt,
         inLine,
         freshness,
+        needsOwner,
       ]) => {
         const { message, owner } = messages.get(messageKey) ?? {};
         const history = { claims, retriesMade, interruptions, crashes, delays, delayedSince };
@@ -228,16 +256,17 @@ function toGrant(claim: Claim, { endpointKey, handler }: Want, granted: Granted 
                 inLine,
                 freshness,
                 message,
-                ...(handler && owner && { owner }),
+                ...(needsOwner && owner && { owner }),
               },
             ]
           : [];
       },
     ),
     limited,
-    nextAt: firstDueAt === null ? null : nextActionAt(granted, firstDueAt, retentionMs),
+    nextAt: firstDueAt === null ? null : nextActionAt(granted, Math.max(firstDueAt, tenantsAt), retentionMs),
     notBefore: notBeforeOf(granted, now),
     ownerThrottle,
+    afterTenant,
   };
 }
 
@@ -252,7 +281,16 @@ export async function claim(ask: Ask, query: Query, request: Claim, passOver: bo
     max_delivery_bytes: want.maxDeliveryBytes,
     newest_first: want.newestFirst,
     held_back_before: want.heldBackBefore,
-    ...want.handler,
+    pattern: want.handler?.pattern,
+    patterns: want.handler?.patterns,
+    after_tenant: want.afterTenant,
+    per_tenant: want.perTenant,
+    debounces: want.debounces,
+    ...(want.handler?.throttle && {
+      start_limit: want.handler.throttle.limit,
+      limits_tenants: want.handler.throttle.perTenant,
+      counted_until: countedUntil(want.handler.throttle, request.now),
+    }),
   }));
   const values = [
     request.node,
@@ -268,8 +306,9 @@ export async function claim(ask: Ask, query: Query, request: Claim, passOver: bo
 
   // Bodies are read after the commit, because a node that froze while it read a large answer would keep the claim's locks.
   const keys = granted.flatMap((each) => each?.runs.map(([key]) => key) ?? []);
-  const handled = request.wants.some(({ handler }, index) => handler && granted[index]?.runs.length);
-  const rows = keys.length === 0 ? [] : await query<MessageRow>(handled ? SELECT_WITH_OWNERS : SELECT_MESSAGES, [keys]);
+  const withOwners = granted.some((each) => each?.runs.some((run) => run.at(-1)));
+  const rows =
+    keys.length === 0 ? [] : await query<MessageRow>(withOwners ? SELECT_WITH_OWNERS : SELECT_MESSAGES, [keys]);
   const messages: Contents = new Map();
   for (const row of rows) if (row.owner !== null) messages.set(row.id, { message: toContent(row), owner: row.owner });
   // A message may have been expunged, or its owner deleted, since the commit.

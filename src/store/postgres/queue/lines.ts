@@ -1,4 +1,5 @@
 import { MIN_PARKED_MS } from "../../../domain/attempts/waiting.js";
+import { RESOURCE_NAME } from "../../queue.js";
 import { V } from "../versioning.js";
 
 // Decides which run of a line goes next, and parks and wakes the others. SQLite's lines.ts explains the rules, and each
@@ -6,6 +7,7 @@ import { V } from "../versioning.js";
 // behind one that another transaction is just ending.
 
 const MEMBERS = "hookwright.pending WHERE endpoint_id = the_endpoint AND line_key = the_line";
+const MESSAGE_AT_ENDPOINT = "hookwright.messages m, hookwright.endpoints e";
 const UNPARK = "UPDATE hookwright.pending SET due_at = parked_since, parked_since = NULL";
 
 export const LINE_FUNCTIONS = `
@@ -64,7 +66,8 @@ RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
   DELETE FROM hookwright.blocks WHERE message_id = the_message AND endpoint_id = the_endpoint;
   INSERT INTO hookwright.resources AS r (endpoint_id, line_key, version, sequence, handled_at)
-  SELECT the_endpoint, order_key, version, sequence, now_ms FROM hookwright.messages WHERE id = the_message AND order_key IS NOT NULL AND version IS NOT NULL
+  SELECT e.id, ${RESOURCE_NAME}, m.version, m.sequence, now_ms FROM ${MESSAGE_AT_ENDPOINT}
+  WHERE m.id = the_message AND e.id = the_endpoint AND m.order_key IS NOT NULL AND m.version IS NOT NULL
   ON CONFLICT (endpoint_id, line_key) DO UPDATE SET version = greatest(r.version, excluded.version), handled_at = excluded.handled_at,
     sequence = CASE WHEN excluded.version > r.version THEN excluded.sequence
       WHEN excluded.version < r.version OR excluded.sequence = r.sequence THEN r.sequence END;
@@ -74,8 +77,11 @@ END $$;
 CREATE OR REPLACE FUNCTION hookwright.freshness${V}(the_endpoint bigint, the_message bigint) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
   RETURN (SELECT CASE WHEN m.version < r.version THEN 'stale' WHEN m.version = r.version AND m.sequence IS DISTINCT FROM r.sequence THEN 'tied' END
-    FROM hookwright.messages m, LATERAL (
-      SELECT * FROM hookwright.resources WHERE endpoint_id = the_endpoint AND line_key = m.order_key COLLATE "C" OFFSET 0) r
-    WHERE m.id = the_message);
+    FROM ${MESSAGE_AT_ENDPOINT}, LATERAL (
+      SELECT * FROM hookwright.resources WHERE endpoint_id = the_endpoint AND line_key = (${RESOURCE_NAME}) COLLATE "C"
+      -- Format 1 stored a resource's version without its account.
+      UNION ALL SELECT * FROM hookwright.resources WHERE endpoint_id = the_endpoint AND line_key = m.order_key COLLATE "C" AND m.account IS NOT NULL
+      LIMIT 1) r
+    WHERE m.id = the_message AND e.id = the_endpoint);
 END $$;
 `;

@@ -2,42 +2,61 @@ import { APART_AFTER_CRASHES, SUSPECT_WAIT_MS } from "../../../domain/attempts/s
 import { PROBE_CANDIDATES } from "../../../domain/attempts/waiting.js";
 import { V } from "../versioning.js";
 
-// Goes through an endpoint's due runs and leases them. On the way it passes over three kinds. It parks a run that is not
-// first in its line, or expires it if it has waited for the whole retention. It puts off a run that may be what crashes
-// processes, if the node holds another such. It cancels a run whose payload has been erased. SQLite's take.ts and
-// waiting.ts have the same rules.
+// Goes through an endpoint's due runs and leases them. SQLite's take.ts and waiting.ts have the same rules, and say which
+// runs are passed over on the way.
 
 /** The runs that no node holds. A query completes it with a comparison, such as `= the_endpoint`. */
 export const WAITING = "hookwright.pending WHERE node_id IS NULL AND endpoint_id";
 
+/** The condition that runs of this type are for the want `w`. A want that has no handler takes every type. */
+export const takes = (topic: string): string =>
+  `(w.pattern IS NULL OR hookwright.best_pattern${V}(w.patterns, ${topic}) = w.pattern)`;
+
+// A topic or a tenant is given as a range and is sorted by, because with an equality the planner may use a wider index.
+const dueInTopics = (tenant: string, order: string): string => `
+  SELECT p.* FROM (SELECT name FROM hookwright.topics${V}(w, the_tenant) WHERE first_due <= now_ms ORDER BY first_due, name COLLATE "C" LIMIT most) t, LATERAL (
+    SELECT * FROM ${WAITING} = w.key ${tenant} AND topic >= t.name AND topic <= t.name
+    ORDER BY ${order} topic, due_at, message_id LIMIT most FOR UPDATE SKIP LOCKED
+  ) p WHERE p.due_at <= now_ms ORDER BY coalesce(p.parked_since, p.due_at), p.message_id LIMIT most`;
+const OF_TENANT = "AND tenant >= the_tenant AND tenant <= the_tenant";
+
 export const TAKE_FUNCTIONS = `
-DROP TYPE IF EXISTS hookwright.want${V} CASCADE;
+DROP TYPE IF EXISTS hookwright.want${V}, hookwright.taker${V} CASCADE;
 CREATE TYPE hookwright.want${V} AS (
   key bigint, revision bigint, start integer, prefetch integer, max_bytes bigint, max_delivery_bytes bigint,
-  newest_first boolean, held_back_before bigint, pattern text, patterns text[]
+  newest_first boolean, held_back_before bigint, pattern text, patterns text[], after_tenant text, per_tenant integer, debounces boolean,
+  start_limit integer, limits_tenants boolean, counted_until bigint
+);
+-- What one want has taken so far, with what it needs to take more. The source is null unless the endpoint's messages have one.
+CREATE TYPE hookwright.taker${V} AS (
+  node bigint, retention_ms bigint, now_ms bigint, locked boolean, source bigint, stop_at_bytes bigint,
+  bytes_left bigint, endings_left integer, runs json[], stopped text
 );
 
--- Gives the waiting types that a want's handler takes. It costs one seek for each type, however much waits for other handlers.
-CREATE OR REPLACE FUNCTION hookwright.topics${V}(w hookwright.want${V}) RETURNS TABLE (name text, first_due bigint)
+-- Gives the waiting types that a want takes, of one tenant or of all. It costs one seek for each type, however much waits for other handlers.
+CREATE OR REPLACE FUNCTION hookwright.topics${V}(w hookwright.want${V}, the_tenant text) RETURNS TABLE (name text, first_due bigint)
 LANGUAGE plpgsql SET enable_sort = off AS $$
 BEGIN
   name := '';
   LOOP
-    SELECT topic, due_at INTO name, first_due FROM ${WAITING} = w.key AND topic > name ORDER BY topic, due_at LIMIT 1;
+    IF the_tenant <> '' THEN
+      SELECT topic, due_at INTO name, first_due FROM ${WAITING} = w.key ${OF_TENANT} AND topic > name ORDER BY tenant, topic, due_at LIMIT 1;
+    ELSE
+      SELECT topic, due_at INTO name, first_due FROM ${WAITING} = w.key AND topic > name ORDER BY topic, due_at LIMIT 1;
+    END IF;
     EXIT WHEN NOT FOUND;
-    IF hookwright.best_pattern${V}(w.patterns, name) = w.pattern THEN RETURN NEXT; END IF;
+    IF ${takes("name")} THEN RETURN NEXT; END IF;
   END LOOP;
 END $$;
 
--- Locks and gives the due runs that a want considers next: a handler's oldest, recent ones for a probe, or else the oldest.
-CREATE OR REPLACE FUNCTION hookwright.candidates${V}(w hookwright.want${V}, most integer, now_ms bigint) RETURNS SETOF hookwright.pending LANGUAGE plpgsql AS $$
+-- Locks and gives the due runs that a want considers next: a tenant's or a handler's oldest, recent ones for a probe, or else the oldest.
+CREATE OR REPLACE FUNCTION hookwright.candidates${V}(w hookwright.want${V}, the_tenant text, most integer, now_ms bigint)
+RETURNS SETOF hookwright.pending LANGUAGE plpgsql AS $$
 BEGIN
-  IF w.pattern IS NOT NULL THEN
-    -- The topic is given as a range and is sorted by, because with an equality the planner may use the index of all waiting runs.
-    RETURN QUERY SELECT p.* FROM (SELECT name FROM hookwright.topics${V}(w) WHERE first_due <= now_ms ORDER BY first_due, name COLLATE "C" LIMIT most) t, LATERAL (
-      SELECT * FROM ${WAITING} = w.key AND topic >= t.name AND topic <= t.name
-      ORDER BY topic, due_at, message_id LIMIT most FOR UPDATE SKIP LOCKED
-    ) p WHERE p.due_at <= now_ms ORDER BY coalesce(p.parked_since, p.due_at), p.message_id LIMIT most;
+  IF the_tenant <> '' THEN
+    RETURN QUERY ${dueInTopics(OF_TENANT, "tenant,")};
+  ELSIF w.pattern IS NOT NULL THEN
+    RETURN QUERY ${dueInTopics("", "")};
   ELSIF w.newest_first THEN
     RETURN QUERY SELECT * FROM (
       SELECT * FROM ${WAITING} = w.key AND due_at <= now_ms ORDER BY due_at DESC, message_id DESC LIMIT ${PROBE_CANDIDATES} FOR UPDATE SKIP LOCKED
@@ -47,53 +66,69 @@ BEGIN
   END IF;
 END $$;
 
--- Leases at most this many runs. It stops at a run in a line unless the endpoint is locked, which happens when the
--- endpoint's first such run was stored after the claim took its locks.
-CREATE OR REPLACE FUNCTION hookwright.take${V}(w hookwright.want${V}, most integer, locked boolean, the_node bigint, retention_ms bigint, now_ms bigint,
-  INOUT bytes_left bigint, INOUT endings_left integer, OUT runs json[], OUT too_large boolean) LANGUAGE plpgsql AS $$
+-- Leases at most this many more runs: those of one tenant, those that have none if the name is empty, or any if it is null.
+-- It stops at a run that needs the endpoint's lock, if the endpoint's first such run was stored after the claim took its locks.
+CREATE OR REPLACE FUNCTION hookwright.take${V}(w hookwright.want${V}, the_tenant text, count integer, INOUT t hookwright.taker${V}) LANGUAGE plpgsql AS $$
 DECLARE
-  r hookwright.pending; size bigint; due bigint;
-  stop_at bigint := greatest(0, bytes_left - w.max_bytes);
+  r hookwright.pending; size bigint; due bigint; moved integer; why text;
+  source bigint; source_read bigint; is_paused boolean := false; is_deleted boolean := false;
+  most integer := cardinality(t.runs) + count;
   passed_some boolean := true;
 BEGIN
-  runs := '{}'; too_large := false;
   -- A run that is passed over is no longer due, so reading the candidates again brings new ones.
-  WHILE passed_some AND cardinality(runs) < most LOOP
+  WHILE passed_some AND cardinality(t.runs) < most LOOP
     passed_some := false;
-    FOR r IN SELECT * FROM hookwright.candidates${V}(w, most - cardinality(runs), now_ms) LOOP
-      IF bytes_left <= stop_at OR (r.line_key IS NOT NULL AND NOT locked) THEN RETURN; END IF;
+    FOR r IN SELECT * FROM hookwright.candidates${V}(w, the_tenant, most - cardinality(t.runs), t.now_ms) LOOP
+      CONTINUE WHEN the_tenant = '' AND r.tenant IS NOT NULL;
+      source := coalesce(split_part(r.tenant, ' ', 1)::bigint, t.source);
+      IF source IS DISTINCT FROM source_read THEN
+        SELECT id, paused = 1, deleted_at IS NOT NULL INTO source_read, is_paused, is_deleted FROM hookwright.owners WHERE id = source;
+      END IF;
+      IF t.bytes_left <= t.stop_at_bytes OR NOT t.locked AND (r.line_key IS NOT NULL OR r.tenant IS NOT NULL OR is_paused) THEN
+        t.stopped := 'budget'; RETURN;
+      END IF;
       due := coalesce(r.parked_since, r.due_at);
-      IF r.line_key IS NOT NULL AND NOT hookwright.is_next${V}(r, w.patterns, now_ms) THEN
-        IF endings_left = 0 THEN RETURN; END IF;
-        endings_left := endings_left - 1;
-        IF due <= now_ms - retention_ms THEN PERFORM hookwright.give_up${V}(r.message_id, w.key, r.run, 'expired', now_ms);
-        ELSE PERFORM hookwright.park${V}(r, retention_ms, now_ms);
+      why := NULL;
+      IF is_deleted THEN
+        why := 'expunged';
+      ELSIF is_paused OR r.line_key IS NOT NULL AND NOT hookwright.is_next${V}(r, w.patterns, t.now_ms) THEN
+        why := CASE WHEN due <= t.now_ms - t.retention_ms THEN 'expired' ELSE 'parked' END;
+      ELSE
+        IF r.burst IS NOT NULL AND w.debounces THEN
+          IF t.endings_left = 0 THEN t.stopped := 'budget'; RETURN; END IF;
+          moved := hookwright.merge_burst${V}(r, t.now_ms);
+          t.endings_left := greatest(0, t.endings_left - moved);
+          passed_some := passed_some OR moved > 0;
+          -- Merging may have ended some of the other candidates.
+          EXIT WHEN moved > 1;
+          CONTINUE WHEN moved = 1;
+        END IF;
+        IF r.crashes >= ${APART_AFTER_CRASHES} THEN
+          -- This puts the run off only if the node already holds another that has been through several crashes.
+          UPDATE hookwright.pending SET due_at = t.now_ms + floor((1 + random()) * ${SUSPECT_WAIT_MS})::bigint, parked_since = NULL
+          WHERE message_id = r.message_id AND endpoint_id = w.key AND run = r.run
+            AND EXISTS (SELECT FROM hookwright.pending WHERE node_id > 0 AND node_id = t.node AND crashes >= ${APART_AFTER_CRASHES});
+          IF FOUND THEN passed_some := true; CONTINUE; END IF;
+        END IF;
+        SELECT length(body) + coalesce(octet_length(extra), 0) INTO size FROM hookwright.messages WHERE id = r.message_id;
+        IF FOUND AND size IS NULL THEN why := 'expunged'; END IF;
+      END IF;
+      IF why IS NOT NULL THEN
+        IF t.endings_left = 0 THEN t.stopped := 'budget'; RETURN; END IF;
+        t.endings_left := t.endings_left - 1;
+        IF why = 'parked' THEN PERFORM hookwright.park${V}(r, t.retention_ms, t.now_ms);
+        ELSE PERFORM hookwright.give_up${V}(r.message_id, w.key, r.run, why, t.now_ms);
         END IF;
         passed_some := true;
         CONTINUE;
       END IF;
-      IF r.crashes >= ${APART_AFTER_CRASHES} THEN
-        -- This puts the run off only if the node already holds another that has been through several crashes.
-        UPDATE hookwright.pending SET due_at = now_ms + floor((1 + random()) * ${SUSPECT_WAIT_MS})::bigint, parked_since = NULL
-        WHERE message_id = r.message_id AND endpoint_id = w.key AND run = r.run
-          AND EXISTS (SELECT FROM hookwright.pending WHERE node_id > 0 AND node_id = the_node AND crashes >= ${APART_AFTER_CRASHES});
-        IF FOUND THEN passed_some := true; CONTINUE; END IF;
-      END IF;
-      SELECT length(body) + coalesce(octet_length(extra), 0) INTO size FROM hookwright.messages WHERE id = r.message_id;
-      IF FOUND AND size IS NULL THEN
-        IF endings_left = 0 THEN RETURN; END IF;
-        endings_left := endings_left - 1;
-        PERFORM hookwright.give_up${V}(r.message_id, w.key, r.run, 'expunged', now_ms);
-        passed_some := true;
-        CONTINUE;
-      END IF;
-      too_large := coalesce(size > w.max_delivery_bytes, false);
-      IF too_large THEN RETURN; END IF;
-      UPDATE hookwright.pending SET node_id = the_node, claims = claims + 1, due_at = due, parked_since = NULL
+      IF size > w.max_delivery_bytes THEN t.stopped := 'too_large'; RETURN; END IF;
+      UPDATE hookwright.pending SET node_id = t.node, claims = claims + 1, due_at = due, parked_since = NULL, burst = NULL
       WHERE message_id = r.message_id AND endpoint_id = w.key AND run = r.run;
-      runs := runs || json_build_array(r.message_id, r.run, r.claims + 1, r.retries, r.interruptions, r.crashes, r.delays, r.delayed_since,
-        r.run > 0 AND r.task_id IS NULL, due, r.line_key IS NOT NULL, CASE WHEN r.line_key IS NOT NULL THEN hookwright.freshness${V}(w.key, r.message_id) END);
-      bytes_left := bytes_left - coalesce(size, 0);
+      t.runs := t.runs || json_build_array(r.message_id, r.run, r.claims + 1, r.retries, r.interruptions, r.crashes, r.delays, r.delayed_since,
+        r.run > 0 AND r.task_id IS NULL, due, r.line_key IS NOT NULL, CASE WHEN r.line_key IS NOT NULL THEN hookwright.freshness${V}(w.key, r.message_id) END,
+        w.pattern IS NOT NULL OR r.tenant IS NOT NULL);
+      t.bytes_left := t.bytes_left - coalesce(size, 0);
     END LOOP;
   END LOOP;
 END $$;

@@ -6,9 +6,9 @@ import { lookup } from "../operation.js";
 import type { Db, Row } from "../tables.js";
 import { storedHashes } from "./tokens.js";
 
-/** The application or the source that a request names, by its id or uid. */
+/** The application, the source or the group that a request names, by its id or uid. */
 export interface NamedOwner {
-  kind: "app" | "src";
+  kind: "app" | "src" | "grp";
   ref: string;
 }
 

@@ -1,6 +1,8 @@
-import type { OwnerRecord } from "../../../domain/records.js";
+import { type SqlBool, sql } from "kysely";
+import type { MessageRecord, OwnerRecord } from "../../../domain/records.js";
 import type { Incident } from "../../../domain/reporting/alerts.js";
 import type { NoticeKind } from "../../../domain/reporting/operational-events.js";
+import { SOURCE, toSource } from "../history/messages.js";
 import { FAILED_ATTEMPT } from "../indexes.js";
 import { lookup, scan, write } from "../operation.js";
 import type { Db } from "../tables.js";
@@ -17,7 +19,7 @@ export interface Notice {
   owner: Pick<OwnerRecord, "key" | "kind" | "id" | "uid"> | null;
   endpoint: { key: number; id: string; uid: string | null; failingSince: number | null } | null;
   /** `echo` means that the message is itself an operational event, which one of our sources has received. */
-  message: { id: string; eventId: string | null; echo: boolean } | null;
+  message: { id: string; eventId: string | null; echo: boolean; source: MessageRecord["source"] } | null;
   attempt: { id: string; statusCode: number; startedAt: number } | null;
 }
 
@@ -82,7 +84,11 @@ export const notices = {
       )
       // SQLite may give a deleted message's key to a later one.
       .leftJoin("messages", (join) =>
-        join.onRef("messages.id", "=", "notices.message_id").onRef("messages.owner_id", "=", "owners.id"),
+        join
+          .onRef("messages.id", "=", "notices.message_id")
+          .on(
+            sql<SqlBool>`${sql.ref("owners.id")} in (${sql.ref("messages.owner_id")} + 0, ${sql.ref("messages.group_id")} + 0)`,
+          ),
       )
       .leftJoin("attempts", (join) =>
         join
@@ -94,7 +100,7 @@ export const notices = {
       .select(["owners.uid as ownerUid", "endpoints.id as endpointKey", "endpoints.public_id as endpointId"])
       .select(["endpoints.uid as endpointUid", "endpoints.failing_since", "messages.public_id as messageId"])
       .select(["messages.event_id", MARKED_HEADERS.as("marked"), "attempts.public_id as attemptId"])
-      .select(["attempts.status_code", "attempts.started_at"])
+      .select(["attempts.status_code", "attempts.started_at", SOURCE.as("source")])
       .orderBy("notices.id")
       .limit(limit)
       .execute();
@@ -115,7 +121,9 @@ export const notices = {
           endpointKey && endpointId
             ? { key: endpointKey, id: endpointId, uid: row.endpointUid, failingSince: row.failing_since }
             : null,
-        message: messageId ? { id: messageId, eventId: row.event_id, echo: echoes[index] === true } : null,
+        message: messageId
+          ? { id: messageId, eventId: row.event_id, echo: echoes[index] === true, source: toSource(row.source) }
+          : null,
         attempt: attemptId
           ? { id: attemptId, statusCode: row.status_code ?? 0, startedAt: row.started_at ?? at }
           : null,

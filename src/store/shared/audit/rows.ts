@@ -14,7 +14,7 @@ export const actorHash = (id: string): string => hash("sha256", id, "base64url")
 const asText = (text: string | null): string | null => text && storable(text, MAX_ACTOR_LENGTH);
 
 export function toAuditRow({ id, at, actor, action, target, changes, address }: AuditRecord): Row<"audit"> {
-  const ownerId = target.app ?? target.source ?? null;
+  const ownerId = target.app ?? target.source ?? target.group ?? null;
   return {
     public_id: id,
     created_at: at,

@@ -16,7 +16,7 @@ import { feedOf, headOf, placeOf, reachFrom, shownIn } from "./feed-places.js";
 
 export interface FeedEntry {
   place: Place;
-  message: Omit<MessageRecord, "state">;
+  message: Omit<MessageRecord, "state" | "source">;
 }
 
 /** This is enough to tell whether a reader has anything new to see. */

@@ -2,12 +2,13 @@ import { type SqlBool, sql } from "kysely";
 import type { AuditRecord } from "../../../domain/audit.js";
 import { notFound } from "../../../domain/errors.js";
 import { mapPage, type PageRequest, pageOf } from "../../../domain/paging.js";
-import type { MessageRecord } from "../../../domain/records.js";
+import type { MessageRecord, OwnerKeys } from "../../../domain/records.js";
 import type { NewAttempt } from "../../queue.js";
 import { writeEntry } from "../audit/writing.js";
 import { FAILED_ATTEMPT } from "../indexes.js";
 import { paged } from "../keyset.js";
 import { indexedScan, withEffects, write } from "../operation.js";
+import { messagesOf } from "../owners/source-groups.js";
 import { labelled, type MessageFilter, toMessage, WITHOUT_PAYLOAD } from "./messages.js";
 import { EVERYTHING, endedAt, idsWithin, pageRangeOf } from "./page-ranges.js";
 
@@ -22,6 +23,8 @@ export interface AttemptFilter extends MessageFilter {
   id?: string | undefined;
   messageKey?: number | undefined;
   endpointKey?: number | undefined;
+  /** Keeps only this owner's messages, since a group's endpoint has those of many sources. */
+  owner?: OwnerKeys | undefined;
   succeeded?: boolean | undefined;
   /** The class is 0 for no answer, or 100 to 500. */
   statusCodeClass?: number | undefined;
@@ -52,6 +55,7 @@ export const attempts = withEffects(["erases"], {
       .where(pageRange.where)
       .where(failed)
       .where(labelled(filter));
+    if (filter.owner) query = query.where(messagesOf(filter.owner, false));
     if (id !== undefined) query = query.where("attempts.public_id", "=", id);
     if (messageKey !== undefined) query = query.where("attempts.message_id", "=", messageKey);
     if (endpointKey !== undefined) {

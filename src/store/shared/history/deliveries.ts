@@ -1,10 +1,11 @@
-import { type AliasableExpression, expressionBuilder, type SelectQueryBuilder } from "kysely";
+import { type AliasableExpression, expressionBuilder, type SelectQueryBuilder, sql } from "kysely";
 import type { EndReason } from "../../../domain/attempts/retrying.js";
 import type { Page, PageRequest } from "../../../domain/paging.js";
-import type { EndpointKeys, EndpointRecord, MessageRecord } from "../../../domain/records.js";
+import type { EndpointRecord, MessageRecord, OwnerKeys } from "../../../domain/records.js";
 import { paged, readPage } from "../keyset.js";
 import { indexedScan, scan } from "../operation.js";
 import { toEndpoint } from "../owners/endpoints.js";
+import { messagesOf } from "../owners/source-groups.js";
 import type { Db, Tables } from "../tables.js";
 import {
   labelled,
@@ -26,6 +27,7 @@ export interface DeliveryState {
   status: DeliveryStatus;
   reason: EndReason | null;
   nextAttemptAt: number | null;
+  supersededBy: string | null;
 }
 
 const eb = expressionBuilder<Tables, "deliveries">();
@@ -51,11 +53,13 @@ const status: AliasableExpression<DeliveryStatus> = eb
 export const STATE_COLUMNS = [
   status.as("status"),
   "deliveries.reason",
+  // The column keeps its value through a replay, so that cancelling the replay restores it.
+  sql<string | null>`case ${sql.ref("deliveries.reason")} when 'superseded' then superseded_by end`.as("supersededBy"),
   runs.select((run) => run.fn.min(run.fn.coalesce("parked_since", "due_at")).as("due_at")).as("nextAttemptAt"),
 ] as const;
 
-function toState({ status, reason, nextAttemptAt }: DeliveryState): DeliveryState {
-  return { status, reason, nextAttemptAt };
+function toState({ status, reason, nextAttemptAt, supersededBy }: DeliveryState): DeliveryState {
+  return { status, reason, nextAttemptAt, supersededBy };
 }
 
 /**
@@ -70,20 +74,22 @@ function sentTo(db: Db, endpointKey: number): SelectQueryBuilder<Tables, "messag
     .where("deliveries.endpoint_id", "=", endpointKey);
 }
 
+/** Names the deliveries to an endpoint of one owner's messages. That owner may be one source of the endpoint's group. */
+export type DeliveryScope = { owner: OwnerKeys; endpointKey: number };
+
 export type DeliveryFilter = MessageFilter & { status?: DeliveryStatus | undefined };
 
 export const deliveries = {
   byEndpoint: indexedScan(
     async (
       db,
-      endpoint: EndpointKeys,
+      scope: DeliveryScope,
       filter: DeliveryFilter,
       page: PageRequest,
       withContent: boolean,
     ): Promise<Page<MessageRecord & DeliveryState>> => {
-      const scope = { ownerKey: endpoint.ownerKey, endpointKey: endpoint.key };
       const pageRange = await ownedRange(db, scope, filter, filter.status, page);
-      let query = sentTo(db, endpoint.key)
+      let query = sentTo(db, scope.endpointKey)
         .where(pageRange.where)
         .select(WITHOUT_PAYLOAD)
         .select(STATE_COLUMNS)
@@ -105,10 +111,10 @@ export const deliveries = {
     return readPage(query, "public_id", page, (row) => ({ ...toEndpoint(row), ...toState(row) }));
   }),
 
-  count: scan(async (db, endpoint: EndpointKeys, range: TimeRange): Promise<Record<DeliveryStatus, number>> => {
+  count: scan(async (db, scope: DeliveryScope, range: TimeRange): Promise<Record<DeliveryStatus, number>> => {
     const { low, high } = idsWithin("msg", range);
-    const sent = sentTo(db, endpoint.key)
-      .where("messages.owner_id", "=", endpoint.ownerKey)
+    const sent = sentTo(db, scope.endpointKey)
+      .where(messagesOf(scope.owner))
       .where("messages.public_id", ">=", low)
       .where("messages.public_id", "<", high);
     const rows = await db

@@ -3,12 +3,13 @@ import { notFound } from "../../../domain/errors.js";
 import { isId } from "../../../domain/ids.js";
 import { type Page, type PageRequest, pageOf } from "../../../domain/paging.js";
 import { MIB } from "../../../domain/quantities.js";
-import type { MessageRecord, MessageState } from "../../../domain/records.js";
+import type { MessageRecord, MessageState, OwnerKeys } from "../../../domain/records.js";
 import { CONTENT_BYTES, NO_PAYLOAD, PAYLOAD_NAMES, toStoredMessage } from "../content.js";
 import { paged } from "../keyset.js";
 import { hasLabel } from "../labels.js";
 import { type ColumnWith, columnsWith } from "../message-columns.js";
 import { indexedScan, lookup, scan } from "../operation.js";
+import { messagesOf } from "../owners/source-groups.js";
 import type { Db, Row, Tables } from "../tables.js";
 import { endedAt, fewInState, idsWithin, type PageRange, pageRangeOf } from "./page-ranges.js";
 
@@ -31,10 +32,22 @@ const ROUTED = expressionBuilder<Tables, "messages">()
   .selectFrom("deliveries")
   .whereRef("deliveries.message_id", "=", "messages.id")
   .select(
-    sql`case min(case ${sql.ref("deliveries.status")} when 'pending' then 0 when 'failed' then 1 when 'delivered' then 2 end)
-      when 0 then 'pending' when 1 then 'failed' when 2 then 'delivered' else 'unhandled' end`.as("state"),
+    sql`case min(case ${sql.ref("deliveries.status")} when 'pending' then 0 when 'failed' then 1 when 'delivered' then 2
+        else case ${sql.ref("deliveries.reason")} when 'superseded' then 3 end end)
+      when 0 then 'pending' when 1 then 'failed' when 2 then 'delivered' when 3 then 'superseded' else 'unhandled' end`.as(
+      "state",
+    ),
   );
 const STATE = sql<MessageState>`case when ${sql.ref("messages.invalid")} is null then ${ROUTED} else 'invalid' end`;
+
+/** A source's id has no space in it, so one column can hold that and its uid. */
+export const SOURCE = sql<string | null>`case when ${sql.ref("messages.group_id")} is not null then (
+  select public_id || ' ' || coalesce(uid, '') from ${sql.table("owners")} where id = ${sql.ref("messages.owner_id")}) end`;
+
+export function toSource(column: string | null): MessageRecord["source"] {
+  const [id, uid] = column?.split(" ") ?? [];
+  return id ? { id, uid: uid || null } : null;
+}
 
 /** Selects all of a message but its payload, of which it gives the size. */
 export const WITHOUT_PAYLOAD = [
@@ -42,17 +55,24 @@ export const WITHOUT_PAYLOAD = [
   "messages.sequence",
   ...columnsWith("metadata", "envelope").map((name) => `messages.${name}` as const),
   STATE.as("state"),
+  SOURCE.as("source"),
   CONTENT_BYTES.as("size"),
 ] as const;
 
 type MessageRow = Omit<Row<"messages">, "owner_id" | ColumnWith<"payload">> & {
   size: number | null;
   state: MessageState;
+  source: string | null;
 };
 
 /** The message has its payload only if the row has been through `withPayloads`. */
 export function toMessage(row: MessageRow): MessageRecord {
-  return { ...toStoredMessage({ ...NO_PAYLOAD, ...row }), state: row.state, expired: row.size === null };
+  return {
+    ...toStoredMessage({ ...NO_PAYLOAD, ...row }),
+    source: toSource(row.source),
+    state: row.state,
+    expired: row.size === null,
+  };
 }
 
 /** Gives the conditions of a filter, except for its range of time. */
@@ -97,13 +117,13 @@ export async function messagePage<R extends MessageRow, T extends MessageRecord>
  */
 export async function ownedRange(
   db: Db,
-  scope: { ownerKey: number; endpointKey?: number },
+  scope: { owner: OwnerKeys; endpointKey?: number },
   range: TimeRange,
   state: string | undefined,
   page: PageRequest,
 ): Promise<PageRange> {
   const few = await fewInState(db, state, scope);
-  const owned = few ?? sql<SqlBool>`${sql.ref("messages.owner_id")} = ${scope.ownerKey}`;
+  const owned = few ? sql<SqlBool>`${few} and ${messagesOf(scope.owner, false)}` : messagesOf(scope.owner);
   const walk = await pageRangeOf(
     db.selectFrom("messages").where(owned),
     "messages.public_id",
@@ -134,19 +154,19 @@ export const messages = {
       (await holderOf(db, ownerKey, dedupeKey).executeTakeFirst())?.message_public_id ?? null,
   ),
 
-  /** Finds a message by its id or `eventId`. Rejects with `not_found`. */
-  get: scan(async (db, ownerKey: number, ref: string, withContent: boolean): Promise<MessageRecord> => {
-    const owned = db.selectFrom("messages").select(WITHOUT_PAYLOAD).where("owner_id", "=", ownerKey);
+  /** Finds a message by its id or `eventId`, or in a group by its id alone. Rejects with `not_found`. */
+  get: scan(async (db, owner: OwnerKeys, ref: string, withContent: boolean): Promise<MessageRecord> => {
+    const owned = db.selectFrom("messages").select(WITHOUT_PAYLOAD).where(messagesOf(owner));
     const named = (id: string | Expression<string>): Promise<MessageRow | undefined> =>
       owned.where("public_id", "=", id).executeTakeFirst();
     // A provider's event id may look like one of our message ids.
-    const row = (isId("msg", ref) && (await named(ref))) || (await named(holderOf(db, ownerKey, ref).$asScalar()));
+    const row = (isId("msg", ref) && (await named(ref))) || (await named(holderOf(db, owner.key, ref).$asScalar()));
     if (!row) throw notFound("message", ref);
     return toMessage((withContent && (await withPayloads(db, [row]))[0]) || row);
   }),
 
-  list: indexedScan(async (db, ownerKey: number, filter: MessageFilter, page: PageRequest, withContent: boolean) => {
-    const pageRange = await ownedRange(db, { ownerKey }, filter, filter.state, page);
+  list: indexedScan(async (db, owner: OwnerKeys, filter: MessageFilter, page: PageRequest, withContent: boolean) => {
+    const pageRange = await ownedRange(db, { owner }, filter, filter.state, page);
     const query = db.selectFrom("messages").select(WITHOUT_PAYLOAD).where(pageRange.where).where(labelled(filter));
     const rows = await paged(query, "public_id", { ...page, from: null }).execute();
     return endedAt(await messagePage(db, rows, page, withContent, toMessage), pageRange, page);

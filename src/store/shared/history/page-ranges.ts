@@ -1,7 +1,9 @@
 import { type Expression, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import { firstIdAt, type IdPrefix, timeOfId } from "../../../domain/ids.js";
 import { type Page, type PageRequest, scanOrder } from "../../../domain/paging.js";
+import type { OwnerKeys } from "../../../domain/records.js";
 import { edgeAfter, FAILED_DELIVERY, INVALID, numbers, WAITING } from "../indexes.js";
+import { messagesOf, recipientsOf } from "../owners/source-groups.js";
 import type { Db, Tables } from "../tables.js";
 
 // A filtered list looks at a bounded range of history for each page, so that it never reads a million rows.
@@ -77,12 +79,12 @@ export async function fewOf(keys: { execute(): Promise<{ id: number }[]> }): Pro
 export async function fewInState(
   db: Db,
   state: string | undefined,
-  { ownerKey, endpointKey }: { ownerKey?: number; endpointKey?: number },
+  { owner, endpointKey }: { owner?: OwnerKeys; endpointKey?: number },
 ): Promise<Expression<SqlBool> | undefined> {
-  const owned = ownerKey === undefined ? EVERYTHING : sql<SqlBool>`owner_id = ${ownerKey}`;
-  const endpoints =
-    endpointKey === undefined ? db.selectFrom("endpoints").select("id").where(owned) : numbers([endpointKey]);
-  const theirs = ownerKey === undefined ? EVERYTHING : sql<SqlBool>`endpoint_id in ${endpoints}`;
+  // Only a message's own owner leads the index of invalid ones.
+  const owned = owner ? messagesOf(owner, owner.kind !== "grp") : EVERYTHING;
+  const endpoints = endpointKey === undefined ? owner && recipientsOf(db, owner) : numbers([endpointKey]);
+  const theirs = endpoints ? sql<SqlBool>`endpoint_id in ${endpoints}` : EVERYTHING;
   const limit = MAX_FEW + 1;
   if (state === "invalid")
     return fewOf(db.selectFrom("messages").select("id").where(INVALID).where(owned).limit(limit));

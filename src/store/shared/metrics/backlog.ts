@@ -1,5 +1,5 @@
 import { type SelectQueryBuilder, type SqlBool, sql } from "kysely";
-import type { OwnerKind } from "../../../domain/records.js";
+import type { TrafficKind } from "../../../domain/records.js";
 import { findMissing } from "../handlers/missing.js";
 import { amongOwners, CURRENT_KEY, countUpTo, numbers, skipScan, WAITING } from "../indexes.js";
 import { indexedScan, scan } from "../operation.js";
@@ -21,11 +21,11 @@ export interface BacklogRecord {
   oldestDueAt: Partial<Record<Standing, number>>;
 }
 
-export type Backlogs = Record<OwnerKind, BacklogRecord>;
+export type Backlogs = Record<TrafficKind, BacklogRecord>;
 
 export interface Gauges {
   backlogs: Backlogs;
-  kinds: Record<OwnerKind, { retrying: number; failing: number; disabled: number }>;
+  kinds: Record<TrafficKind, { retrying: number; failing: number; disabled: number }>;
   /** The oldest message that still has a delivery to make was accepted at this time. */
   oldestPendingAt: number | null;
   outbox: { waiting: number; refused: number };
@@ -36,7 +36,7 @@ export interface Gauges {
 
 interface Lane {
   key: number;
-  kind: OwnerKind;
+  kind: TrafficKind;
   standing: Standing;
   firstDueAt: number;
 }
@@ -44,9 +44,10 @@ interface Lane {
 const STANDING = sql<string>`owner_kind || ' ' || case when kind = 'poller' then 'poller' when paused = 1 then 'paused'
   when failing_since is not null then 'failing'
   when coalesce(throttle_rate, (select throttle_rate from ${sql.table("owners")} where id = owner_id)) is not null then 'throttled'
+  when exists (select 1 from ${sql.table("starts")} where endpoint_id = ${sql.ref("endpoints.id")}) then 'throttled'
   else 'ready' end`;
 
-async function byKind<Value>(read: (kind: OwnerKind) => Promise<Value>): Promise<Record<OwnerKind, Value>> {
+async function byKind<Value>(read: (kind: TrafficKind) => Promise<Value>): Promise<Record<TrafficKind, Value>> {
   return { app: await read("app"), src: await read("src"), ops: await read("ops") };
 }
 
@@ -61,7 +62,7 @@ async function lanes(db: Db, ownerKeys?: number[]): Promise<Lane[]> {
   const index = { table: "pending", column: "endpoint_id", where: WAITING, ownerKeys } as const;
   const rows = await skipScan<{ about: string | null; firstDueAt: number }>(db, index, facts, MAX_ENDPOINTS + 1);
   return rows.map(({ key, about, firstDueAt }) => {
-    const [kind, standing] = (about ?? "").split(" ") as [OwnerKind, Standing];
+    const [kind, standing] = (about ?? "").split(" ") as [TrafficKind, Standing];
     return { key, kind, standing, firstDueAt };
   });
 }

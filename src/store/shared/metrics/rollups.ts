@@ -1,7 +1,7 @@
 import { type RawBuilder, type SqlBool, sql } from "kysely";
 import type { EndReason } from "../../../domain/attempts/retrying.js";
 import { MINUTE } from "../../../domain/quantities.js";
-import type { OwnerKind } from "../../../domain/records.js";
+import { type TrafficKind, trafficOf } from "../../../domain/records.js";
 import {
   addCounts,
   type Cell,
@@ -21,14 +21,14 @@ import type { Db } from "../tables.js";
 const MAX_FAILURES = 2000;
 
 /** The rows for all owners of a kind have the owner 0, and one of these numbers in place of an endpoint. */
-const KIND_KEYS: Record<OwnerKind, number> = { app: 1, src: 2, ops: 3 };
+const KIND_KEYS: Record<TrafficKind, number> = { app: 1, src: 2, ops: 3 };
 
 /** A series sums the counts of these owners. The owner 0 stands for all of the kind. */
 export type SeriesSubject = Omit<Subject, "ownerKey"> & { ownerKeys: number[] };
 
 export interface Added {
   /** These deliveries have failed for good since the last call. */
-  failures: { kind: OwnerKind; reason: EndReason; count: number }[];
+  failures: { kind: TrafficKind; reason: EndReason; count: number }[];
   /** This is true if more failures are left to count. */
   more: boolean;
 }
@@ -62,7 +62,8 @@ function spread(cells: Cell[], live: Set<number>): string[] {
     // A message that goes to three endpoints was accepted once, so an endpoint's count of accepted messages is not
     // passed up.
     const from = endpointKey === 0 ? 0 : DUPLICATES;
-    addTo(0, KIND_KEYS[kind], from);
+    // What a group has accepted has been counted for its sources already.
+    if (kind !== "grp") addTo(0, KIND_KEYS[kind], from);
     if (!live.has(ownerKey)) continue;
     addTo(ownerKey, 0, from);
     if (endpointKey !== 0) addTo(ownerKey, endpointKey, 0);
@@ -131,7 +132,7 @@ export const rollups = {
       .where("step", "=", stepMs)
       .where("at", "in", numbers(times))
       .where("owner_id", "in", numbers(ownerKeys))
-      .where("endpoint_id", "=", ownerKeys[0] === 0 ? KIND_KEYS[kind] : endpointKey)
+      .where("endpoint_id", "=", ownerKeys[0] === 0 ? KIND_KEYS[trafficOf(kind)] : endpointKey)
       .groupBy("at")
       .execute();
     const byTime = new Map(rows.map((row) => [row.at, row as Record<string, number>]));

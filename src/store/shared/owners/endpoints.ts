@@ -12,6 +12,7 @@ import type {
   EndpointSettings,
   OwnerRecord,
 } from "../../../domain/records.js";
+import { type OwnerKeys, trafficOf } from "../../../domain/records.js";
 import { requireKey } from "../access/key-check.js";
 import { noteEndpoint } from "../alerts/noting.js";
 import { writeEntry } from "../audit/writing.js";
@@ -25,6 +26,7 @@ import type { Db, Row, Tables } from "../tables.js";
 import { startTask } from "../tasks/tasks.js";
 import { erasedEndpoint, touchOwner } from "./owners.js";
 import { noteRouting } from "./routing-history.js";
+import { recipientsOf } from "./source-groups.js";
 
 const MAX_ENDPOINTS_PER_OWNER = 10_000;
 
@@ -117,6 +119,13 @@ export const endpoints = withEffects(["wakesNodes"], {
     return toEndpoint(row);
   }),
 
+  /** Finds, by its id, an endpoint that may have had the owner's messages. */
+  findRecipient: lookup(async (db, owner: OwnerKeys, id: string): Promise<EndpointRecord | undefined> => {
+    const all = recipientsOf(db, owner).clearSelect().selectAll().where("deleted_at", "is", null);
+    const row = await all.where("public_id", "=", id).executeTakeFirst();
+    return row && toEndpoint(row);
+  }),
+
   list: lookup((db, ownerKey: number, page: PageRequest, kind?: EndpointKind): Promise<Page<EndpointRecord>> => {
     const all = ownedBy(db, ownerKey).selectAll();
     return readPage(kind ? all.where("kind", "=", kind) : all, "public_id", page, toEndpoint);
@@ -143,7 +152,7 @@ export const endpoints = withEffects(["wakesNodes"], {
         ...toColumns(fields, now, seen),
         public_id: id,
         owner_id: ownerKey,
-        owner_kind: owner.kind,
+        owner_kind: trafficOf(owner.kind),
         created_at: now,
       })
       .returningAll()

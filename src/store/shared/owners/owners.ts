@@ -14,12 +14,13 @@ import { erasing, lookup, scan, withEffects, write } from "../operation.js";
 import { deleteRowsOf } from "../outbox/outbox-copies.js";
 import type { Db, Row } from "../tables.js";
 import { noteDeleted } from "./deleted-sources.js";
+import { holdGroup, requireEmpty, wakeRunsOf } from "./source-groups.js";
 
 /** Most owners have fewer audit entries than this, so deleting one leaves none of them for the pruner to erase. */
 const ENTRIES_ERASED_AT_ONCE = 500;
 
 export type OwnerFields = Pick<OwnerRecord, "uid" | "name" | "metadata" | "throttleRate"> &
-  Partial<Pick<OwnerRecord, "settings" | "sealed" | "reconciles">>;
+  Partial<Pick<OwnerRecord, "settings" | "sealed" | "reconciles" | "group" | "paused">>;
 
 export interface OwnerFilter {
   kind: OwnerKind;
@@ -28,6 +29,7 @@ export interface OwnerFilter {
   withoutOnlyDisabledEndpoints?: boolean;
   withoutOnlyUrlsUnder?: string | undefined;
   reconciling?: boolean;
+  group?: string | undefined;
   /** This matches part of the id, the uid or the name, ignoring case. */
   containing?: string | undefined;
 }
@@ -44,6 +46,8 @@ function toOwner(row: Row<"owners">): OwnerRecord {
     settings: row.settings,
     sealed: row.sealed,
     reconciles: row.reconciles === 1,
+    group: row.group_uid,
+    paused: row.paused === 1,
     version: row.version,
     createdAt: row.created_at,
     updatedAt: row.updated_at,
@@ -82,6 +86,8 @@ function toColumns(fields: OwnerFields) {
     settings: fields.settings ?? "",
     sealed: fields.sealed ?? "",
     reconciles: fields.reconciles ? 1 : 0,
+    group_uid: fields.group ?? null,
+    paused: fields.paused ? 1 : 0,
   } satisfies Partial<Row<"owners">>;
 }
 
@@ -95,12 +101,14 @@ async function replace(trx: Db, owner: OwnerRecord, changes: Partial<OwnerFields
   const fields = { ...owner, ...changes };
   if (fields.uid !== null && fields.uid !== owner.uid && (await findOwner(trx, owner.kind, fields.uid)))
     throw uidTaken(owner.kind, fields.uid);
+  if (fields.group && fields.group !== owner.group) await holdGroup(trx, fields.group);
   const row = await trx
     .updateTable("owners")
     .set((eb) => ({ ...toColumns(fields), updated_at: now, version: eb("version", "+", 1) }))
     .where("id", "=", owner.key)
     .returningAll()
     .executeTakeFirstOrThrow();
+  if (owner.paused && !fields.paused) await wakeRunsOf(trx, owner.key);
   return toOwner(row);
 }
 
@@ -118,7 +126,7 @@ export async function touchOwner(trx: Db, ownerKey: number): Promise<void> {
     .where("id", "=", ownerKey)
     .where("deleted_at", "is", null)
     .executeTakeFirstOrThrow();
-  if (!numUpdatedRows) throw new HookwrightError("not_found", "The application or source has been deleted.");
+  if (!numUpdatedRows) throw new HookwrightError("not_found", "The application, source or group has been deleted.");
 }
 
 /** Gives the columns that turn an endpoint into a marker for its history, with no uid and no secrets. */
@@ -167,6 +175,7 @@ function listOwners(db: Db, filter: OwnerFilter, page: PageRequest): Promise<Pag
       return eb.and([
         ...(filter.keys ? [eb("owners.id", "in", numbers(filter.keys))] : []),
         ...(filter.reconciling ? [sql<SqlBool>`reconciles = 1`] : []),
+        ...(filter.group ? [eb("group_uid", "=", filter.group)] : []),
         ...(filter.containing ? [contains(filter.containing)] : []),
         ...(withEndpoints ? [eb.exists(endpoints)] : []),
         ...(withoutOnlyDisabledEndpoints ? [noneOr(endpoints.where("disabled_reason", "is", null))] : []),
@@ -192,6 +201,7 @@ export const owners = withEffects(["wakesNodes"], {
       if (ifExists === "conflict") throw uidTaken(kind, fields.uid);
       return { owner: existing, created: false };
     }
+    if (fields.group) await holdGroup(trx, fields.group);
     const row = await trx
       .insertInto("owners")
       .values({ ...toColumns(fields), kind, public_id: id, created_at: now, updated_at: now })
@@ -220,15 +230,25 @@ export const owners = withEffects(["wakesNodes"], {
 
   /** Hides the owner and forgets its secrets at once. The pruner removes the rest. Resolves to its key. */
   remove: erasing(
-    write(async (trx, kind: "app" | "src", ref: string, now: number, by: Attribution): Promise<number> => {
+    write(async (trx, kind: Exclude<OwnerKind, "ops">, ref: string, now: number, by: Attribution): Promise<number> => {
       const { key, id, uid } = await getOwner(trx, kind, ref, true);
+      if (kind === "grp") await requireEmpty(trx, { key, uid });
       await touchOwner(trx, key);
       // Its outbox rows go now, while its uid is known and before another application can take that uid.
       if (kind === "app") await deleteRowsOf(trx, { id, uid });
-      else await noteDeleted(trx, { key, id, uid }, now);
+      if (kind === "src") await noteDeleted(trx, { key, id, uid }, now);
       await trx
         .updateTable("owners")
-        .set({ uid: null, name: "", metadata: "{}", settings: "", sealed: "", reconciles: 0, deleted_at: now })
+        .set({
+          uid: null,
+          name: "",
+          metadata: "{}",
+          settings: "",
+          sealed: "",
+          reconciles: 0,
+          group_uid: null,
+          deleted_at: now,
+        })
         .where("id", "=", key)
         .execute();
       await trx
@@ -241,7 +261,7 @@ export const owners = withEffects(["wakesNodes"], {
       await trx.deleteFrom("idempotency").where("owner_id", "=", key).execute();
       await trx.deleteFrom("portal_tokens").where("owner_id", "=", key).execute();
       await eraseEntries(trx, id, ENTRIES_ERASED_AT_ONCE);
-      const action = kind === "app" ? "application.delete" : "source.delete";
+      const action = ({ app: "application.delete", src: "source.delete", grp: "group.delete" } as const)[kind];
       await writeEntry(trx, { ...by, action, target: ownerTarget({ kind, id, name: "" }), changes: {} });
       return key;
     }),

@@ -1,6 +1,7 @@
 import type { EndpointRecord, EndpointSettings } from "../../../domain/records.js";
 import { afterChange, type RoutingHistory, startHistory } from "../../../domain/routing/routing-history.js";
 import type { Db, Row } from "../tables.js";
+import { lastPosition } from "./source-groups.js";
 
 export const historyIn = ({ routing_history }: Pick<Row<"endpoints">, "routing_history">): RoutingHistory =>
   routing_history === null ? startHistory(0) : (JSON.parse(routing_history) as RoutingHistory);
@@ -10,8 +11,7 @@ export const historyIn = ({ routing_history }: Pick<Row<"endpoints">, "routing_h
  * owner's sequence is exact.
  */
 export async function noteRouting(trx: Db, row: Row<"endpoints">, before: EndpointRecord | null): Promise<void> {
-  const owner = trx.selectFrom("owners").select("sequence").where("id", "=", row.owner_id);
-  const { sequence } = await owner.executeTakeFirstOrThrow();
+  const sequence = await lastPosition(trx, row.owner_id);
   const settings = JSON.parse(row.settings) as EndpointSettings;
   const after = { settings, disabledReason: row.disabled_reason, updatedAt: row.updated_at };
   const history = before

@@ -1,8 +1,10 @@
 import { type Expression, type SqlBool, sql } from "kysely";
+import { tenantsOf } from "../../../domain/attempts/tenants.js";
 import { eraseEntries } from "../audit/writing.js";
 import { unlockedRuns } from "../indexes.js";
 import { eraseRollups } from "../metrics/rollups.js";
 import type { Operation } from "../operation.js";
+import { recipientsOf } from "../owners/source-groups.js";
 import type { Db } from "../tables.js";
 import { erasePayloads, lockMessages, withinBytes } from "./erasing.js";
 
@@ -62,7 +64,7 @@ export async function pruneDeletedOwner(trx: Db, cursor: number, batchSize: numb
   // Adding 0 keeps the planner on the index of the few owners that are deleted.
   const deleted = trx
     .selectFrom("owners")
-    .select(["id", "public_id"])
+    .select(["id", "public_id", "kind"])
     .where("deleted_at", ">=", 0)
     .where(sql`id + 0`, ">", cursor);
   const owner = await deleted.orderBy(sql`id + 0`).limit(1).executeTakeFirst();
@@ -75,6 +77,14 @@ export async function pruneDeletedOwner(trx: Db, cursor: number, batchSize: numb
   if (await eraseEntries(trx, owner.public_id, batchSize)) return cursor;
   const messages = await some("messages");
   if (messages.length > 0) return (await deleteWithRuns(trx, messages)) ? cursor : owner.id;
+  // A group's endpoints stay for as long as a message that went to them does, since that is still its source's.
+  const routed = trx.selectFrom("messages").select("id").where("group_id", "=", owner.id).limit(1);
+  if (owner.kind === "grp" && (await routed.executeTakeFirst())) return owner.id;
+  if (owner.kind === "src") {
+    const { low, high } = tenantsOf(owner.id);
+    const theirs = sql<SqlBool>`endpoint_id in ${recipientsOf(trx, { kind: "src", key: owner.id })} and line_key >= ${low} and line_key < ${high}`;
+    if ((await deleteResources(trx, theirs, batchSize)) > 0) return cursor;
+  }
   const itsEndpoints = trx.selectFrom("endpoints").select("id").where("owner_id", "=", owner.id);
   if ((await deleteResources(trx, sql`endpoint_id in ${itsEndpoints}`, batchSize)) > 0) return cursor;
   if (await eraseRollups(trx, owner.id, batchSize)) return cursor;
@@ -89,7 +99,7 @@ export async function pruneDeletedOwner(trx: Db, cursor: number, batchSize: numb
   // The owner's tasks are stopped first, so that none adds to its list while that is being deleted.
   const tasks = await trx
     .updateTable("tasks")
-    .set({ status: "failed", error: "The application or source was deleted." })
+    .set({ status: "failed", error: "The application, source or group was deleted." })
     .where("owner_id", "=", owner.id)
     .where("status", "=", "running")
     .executeTakeFirstOrThrow();

@@ -7,6 +7,7 @@ import { idempotentWrite } from "../idempotency.js";
 import { numbers } from "../indexes.js";
 import { lookup, withEffects, write } from "../operation.js";
 import { deleteRefused, deleteRowsOf } from "../outbox/outbox-copies.js";
+import { messagesOf } from "../owners/source-groups.js";
 import type { Db, Tables } from "../tables.js";
 import { type Choose, HAS_PAYLOAD, nextItems, pass, scanBatch, stepTask } from "../tasks/task-steps.js";
 import { requireRoom, startTask, type TaskRecord } from "../tasks/tasks.js";
@@ -35,18 +36,18 @@ function unswept(db: Db): SelectQueryBuilder<Tables, "messages", { id: number }>
 }
 
 /** Finds each message by id or event id. Ids win, since a provider's event id may look like one of ours. */
-async function keysOf(trx: Db, ownerKey: number, refs: string[]): Promise<(number | undefined)[]> {
+async function keysOf(trx: Db, owner: Owner, refs: string[]): Promise<(number | undefined)[]> {
   const held = await trx
     .selectFrom("event_keys")
     .select(["event_id", "message_public_id"])
-    .where("owner_id", "=", ownerKey)
+    .where("owner_id", "=", owner.key)
     .where("event_id", "in", refs)
     .execute();
   const ids = new Map(held.map((row) => [row.event_id, row.message_public_id]));
   const rows = await trx
     .selectFrom("messages")
     .select(["id", "public_id"])
-    .where("owner_id", "=", ownerKey)
+    .where(messagesOf(owner))
     .where("public_id", "in", [...refs, ...ids.values()])
     .execute();
   const keys = new Map(rows.map((row) => [row.public_id, row.id]));
@@ -103,7 +104,7 @@ export const erasure = withEffects(["wakesNodes", "erases"], {
    * Expunges messages. Each of `refs` is an id or an `eventId`, and `found` says for each whether it named anything.
    */
   expunge: idempotentWrite(async (trx, { owner, refs, now, by }: Expunging) => {
-    const keys = await keysOf(trx, owner.key, refs);
+    const keys = await keysOf(trx, owner, refs);
     const stored = [...new Set(keys.filter((key) => key !== undefined))];
     const ids = await withContents(trx, stored);
     const touched = await expungeMessages(trx, stored, now);

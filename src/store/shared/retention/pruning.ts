@@ -1,3 +1,4 @@
+import type { Expression } from "kysely";
 import { type DeleteResult, expressionBuilder, type SqlBool, sql } from "kysely";
 import { DEDUPLICATION_MS } from "../../../domain/attempts/waiting.js";
 import { firstIdAt } from "../../../domain/ids.js";
@@ -12,6 +13,15 @@ const task = expressionBuilder<Tables, "tasks">();
 const hasItems = task.exists(
   task.selectFrom("task_items").select("sequence").whereRef("task_id", "=", "tasks.public_id"),
 );
+
+const oldestMessage = (column: "owner_id" | "group_id"): Expression<number | null> =>
+  expressionBuilder<Tables, "endpoints">()
+    .selectFrom("messages")
+    .select("messages.created_at")
+    .whereRef(`messages.${column}`, "=", "endpoints.owner_id")
+    .orderBy("messages.public_id")
+    .limit(1)
+    .$asScalar();
 
 /** Runs a deletion that is limited to `batchSize` rows. The job goes on for as long as its batches are full. */
 async function deleteBatch(
@@ -97,6 +107,16 @@ export const pruning = withEffects(["erases"], {
     return next.owner_id;
   }),
 
+  // A claim removes the old starts of the handler and tenant that it serves. These are of those that have gone quiet.
+  starts: write(async (trx, { now, batchSize }: PruneStep) => {
+    const old = trx
+      .selectFrom("starts")
+      .select(["endpoint_id", "pattern", "tenant", "expires_at"])
+      .where("expires_at", "<=", now);
+    const some = sql<SqlBool>`(endpoint_id, pattern, tenant, expires_at) in ${old.limit(batchSize).forUpdate().skipLocked()}`;
+    return deleteBatch(trx.deleteFrom("starts").where(some), batchSize);
+  }),
+
   rollups: write(async (trx, { now, batchSize }: PruneStep) => ((await pruneRollups(trx, now, batchSize)) ? 0 : null)),
 
   deletedOwners: write((trx, { batchSize, cursor }: PruneStep) => pruneDeletedOwner(trx, cursor, batchSize)),
@@ -112,15 +132,7 @@ export const pruning = withEffects(["erases"], {
           // A message that was made just after the deletion began may still have been routed to it.
           row("deleted_at", "+", HOUR),
           "<",
-          row.fn.coalesce(
-            row
-              .selectFrom("messages")
-              .select("messages.created_at")
-              .whereRef("messages.owner_id", "=", "endpoints.owner_id")
-              .orderBy("messages.public_id")
-              .limit(1),
-            row.val(Number.MAX_SAFE_INTEGER),
-          ),
+          row.fn.coalesce(oldestMessage("owner_id"), oldestMessage("group_id"), row.val(Number.MAX_SAFE_INTEGER)),
         ),
       )
       .limit(batchSize);

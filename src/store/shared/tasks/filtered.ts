@@ -8,13 +8,14 @@ import type { Db } from "../tables.js";
 const MAX_STEP_BYTES = 8 * MIB;
 
 /**
- * Gives the messages that the endpoint's filter admits, as far as the sequence `upTo`, which is finite if there was too
+ * Gives the messages that the endpoint's filter admits, as far as the position `upTo`, which is finite if there was too
  * much to read at once. Bodies are loaded only if the endpoint has a filter.
  */
 export async function admittedByFilter<Some extends { id: number }>(
   trx: Db,
   { settings }: EndpointRecord,
   messages: Some[],
+  position: "id" | "sequence",
 ): Promise<{ admitted: Some[]; upTo: number }> {
   if (!settings.filter || messages.length === 0) return { admitted: messages, upTo: Infinity };
   const stored = trx
@@ -26,19 +27,19 @@ export async function admittedByFilter<Some extends { id: number }>(
     )
     .where("body", "is not", null);
   const sizes = await stored
-    .select(["sequence", CONTENT_BYTES.as("size")])
-    .orderBy("sequence")
+    .select([`${position} as position`, CONTENT_BYTES.as("size")])
+    .orderBy(position)
     .execute();
   let bytes = 0;
   const last = sizes.find((row) => {
     bytes += row.size ?? 0;
     return bytes >= MAX_STEP_BYTES;
   });
-  const rows = await (last ? stored.where("sequence", "<=", last.sequence) : stored)
+  const rows = await (last ? stored.where(position, "<=", last.position) : stored)
     .select(["id", ...CONTENT_NAMES])
     .execute();
   const keys = new Set(
     rows.filter((row) => filterAdmits(settings, new Candidate(toContent(row as ContentRow)))).map(({ id }) => id),
   );
-  return { admitted: messages.filter(({ id }) => keys.has(id)), upTo: last?.sequence ?? Infinity };
+  return { admitted: messages.filter(({ id }) => keys.has(id)), upTo: last?.position ?? Infinity };
 }

@@ -12,13 +12,14 @@ import { idempotently, idempotentWrite } from "../idempotency.js";
 import { splitLabels } from "../labels.js";
 import { withEffects, write } from "../operation.js";
 import { toEndpoint } from "../owners/endpoints.js";
+import { positionIn } from "../owners/source-groups.js";
 import type { Db, Row, Tables } from "../tables.js";
 import { admittedByFilter } from "./filtered.js";
 import { roomFor } from "./pacing.js";
 import { enqueue, makeAllDue, makeDue } from "./requeueing.js";
 import { cancelTask, markOf, takeBack } from "./taking-back.js";
 import { type Choose, HAS_PAYLOAD, nextItems, pass, scanBatch, stepTask } from "./task-steps.js";
-import { type NewTask, type ReplayFilter, requireRoom, startTask, type TaskRecord } from "./tasks.js";
+import { type NewTask, type ReplayFilter, requireRoom, scopeOf, startTask, type TaskRecord } from "./tasks.js";
 
 /** Reads and locks the endpoint, so that two replays do not queue the same delivery. */
 async function enabledEndpoint(trx: Db, key: number): Promise<EndpointRecord | undefined> {
@@ -94,7 +95,7 @@ async function advance(trx: Db, task: Row<"tasks">, now: number): Promise<void> 
   const wanted = await items.among(choose);
   const { admitted: chosen, upTo } =
     task.type === "endpoint.replay"
-      ? await admittedByFilter(trx, endpoint, wanted)
+      ? await admittedByFilter(trx, endpoint, wanted, positionIn(scopeOf(task)))
       : { admitted: wanted, upTo: Infinity };
 
   // A delivery that has a run never gets a second from a task.

@@ -1,7 +1,8 @@
 import { type Expression, expressionBuilder, type SqlBool, sql } from "kysely";
 import { noteTask } from "../alerts/noting.js";
+import { messagesOf, positionIn } from "../owners/source-groups.js";
 import type { Db, Row, Tables } from "../tables.js";
-import { type TaskRecord, toTask } from "./tasks.js";
+import { scopeOf, type TaskRecord, toTask } from "./tasks.js";
 
 // A task first scans its range and lists the messages that it chooses, and then works through that list. Only ids have
 // an index to scan by, and they are not in the order of the commits, which is the order that a line must keep. Each
@@ -18,6 +19,10 @@ export type Choose<Chosen> = (which: Expression<SqlBool>) => Promise<Chosen[]>;
 type Item = Omit<Row<"task_items">, "task_id">;
 
 const eb = expressionBuilder<Tables, "messages">();
+
+/** Keeps the messages that were stored before the task began. Adding 0 keeps the planner off the range of all keys. */
+const storedBefore = (task: Row<"tasks">): Expression<SqlBool> =>
+  eb(sql`${sql.ref(`messages.${positionIn(scopeOf(task))}`)} + 0`, "<=", task.last_sequence);
 
 export function lockTask(trx: Db, id: string): Promise<Row<"tasks"> | undefined> {
   return trx.selectFrom("tasks").selectAll().where("public_id", "=", id).forNoKeyUpdate().executeTakeFirst();
@@ -55,7 +60,8 @@ export async function scanBatch(
   choose: Choose<{ id: number; sequence: number; keyed?: boolean }>,
 ): Promise<boolean> {
   if (!task.scanning) return true;
-  const rest = eb.and([eb("messages.owner_id", "=", task.owner_id), eb("messages.public_id", ">", task.after_id)]);
+  const [scope, position] = [scopeOf(task), positionIn(scopeOf(task))];
+  const rest = eb.and([messagesOf(scope), eb("messages.public_id", ">", task.after_id)]);
   const batch = await trx
     .selectFrom("messages")
     .select("public_id")
@@ -65,10 +71,8 @@ export async function scanBatch(
     .limit(SCAN_BATCH)
     .execute();
   task.after_id = batch.at(-1)?.public_id ?? task.after_id;
-  const chosen = await choose(
-    eb.and([rest, eb("messages.public_id", "<=", task.after_id), eb("messages.sequence", "<=", task.last_sequence)]),
-  );
-  const items = chosen.map(({ id, sequence }) => ({ task_id: task.public_id, sequence, message_id: id }));
+  const chosen = await choose(eb.and([rest, eb("messages.public_id", "<=", task.after_id), storedBefore(task)]));
+  const items = chosen.map((row) => ({ task_id: task.public_id, sequence: row[position], message_id: row.id }));
   if (items.length > 0) await trx.insertInto("task_items").values(items).execute();
   if (chosen.some(({ keyed }) => keyed)) task.keyed = 1;
   task.scanned += batch.length;
@@ -91,12 +95,8 @@ export async function nextItems(
     .limit(limit)
     .execute();
   const keys = rows.map((row) => row.message_id);
-  // SQLite may have given a pruned message's key to a newer one. Adding 0 keeps the planner off the owner's index.
-  const which = eb.and([
-    eb("messages.id", "in", keys),
-    eb(sql`${sql.ref("messages.owner_id")} + 0`, "=", task.owner_id),
-    eb("messages.sequence", "<=", task.last_sequence),
-  ]);
+  // SQLite may have given a pruned message's key to a newer one.
+  const which = eb.and([eb("messages.id", "in", keys), messagesOf(scopeOf(task), false), storedBefore(task)]);
   return { rows, among: async (choose) => (rows.length === 0 ? [] : choose(which)) };
 }
 

@@ -1,9 +1,11 @@
 import { HookwrightError, notFound } from "../../../domain/errors.js";
 import { firstIdAt } from "../../../domain/ids.js";
 import type { Page, PageRequest } from "../../../domain/paging.js";
+import type { OwnerKeys, OwnerKind } from "../../../domain/records.js";
 import { numbers } from "../indexes.js";
 import { readPage } from "../keyset.js";
 import { lookup } from "../operation.js";
+import { lastPosition } from "../owners/source-groups.js";
 import type { Db, Row } from "../tables.js";
 import { roomFor } from "./pacing.js";
 
@@ -62,6 +64,16 @@ export interface ReplayFilter {
   statuses?: string[] | undefined;
   /** The delivery's latest attempt must be in this class: 0 for no answer, or 100 to 500. */
   statusCodeClass?: number | undefined;
+  /** A group's task takes only this source's messages. */
+  sourceKey?: number | undefined;
+}
+
+/** Says whose messages a task goes through. */
+export function scopeOf({ filter, owner_id, owner_public_id }: Row<"tasks">): OwnerKeys {
+  const { sourceKey } = JSON.parse(filter) as ReplayFilter;
+  return sourceKey
+    ? { kind: "src", key: sourceKey }
+    : { kind: owner_public_id.slice(0, 3) as OwnerKind, key: owner_id };
 }
 
 /**
@@ -88,9 +100,9 @@ export async function requireRoom(trx: Db, { endpoint: { ownerKey, key } }: NewT
 
 export async function startTask(trx: Db, task: NewTask): Promise<TaskRecord> {
   const { id, type, endpoint, filter = {}, since, until, now } = task;
-  const owners = trx.selectFrom("owners").select(["public_id", "sequence"]).where("deleted_at", "is", null);
+  const owners = trx.selectFrom("owners").select("public_id").where("deleted_at", "is", null);
   const owner = await owners.where("id", "=", endpoint.ownerKey).executeTakeFirst();
-  if (!owner) throw new HookwrightError("not_found", "The application or source has been deleted.");
+  if (!owner) throw new HookwrightError("not_found", "The application, source or group has been deleted.");
   const row: Row<"tasks"> = {
     public_id: id,
     type,
@@ -103,7 +115,7 @@ export async function startTask(trx: Db, task: NewTask): Promise<TaskRecord> {
     after_id: firstIdAt("msg", since),
     before_id: firstIdAt("msg", until),
     after_sequence: 0,
-    last_sequence: owner.sequence,
+    last_sequence: await lastPosition(trx, filter.sourceKey ?? endpoint.ownerKey),
     scanning: 1,
     keyed: 0,
     cancelled: 0,

@@ -1,6 +1,6 @@
 import { LONGEST_LEASE_MS, type Migration, STILL_DELIVERING } from "../../formats.js";
 
-// No table is rewritten and only the outbox is read, so the time taken does not depend on how many messages are stored.
+// No table is rewritten. The messages are read once, for the index of groups, which starts empty.
 const sql = `
   -- Release 0.1.0 names no format when it joins. So this fails while one of its nodes lives, and none can join later.
   DELETE FROM hookwright_nodes WHERE expires_at - unixepoch() * 1000 NOT BETWEEN 1000 AND ${LONGEST_LEASE_MS};
@@ -19,6 +19,33 @@ const sql = `
   -- How often the run's handler has thrown RetryAfter, and when it first did.
   ALTER TABLE hookwright_pending ADD COLUMN delays INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE hookwright_pending ADD COLUMN delayed_since INTEGER;
+
+  -- A source names its group by the uid, which never changes. A message keeps the group that it was routed to.
+  ALTER TABLE hookwright_owners ADD COLUMN group_uid TEXT;
+  ALTER TABLE hookwright_owners ADD COLUMN paused INTEGER NOT NULL DEFAULT 0;
+  CREATE INDEX hookwright_owners_by_group ON hookwright_owners (group_uid, public_id) WHERE group_uid IS NOT NULL;
+  ALTER TABLE hookwright_messages ADD COLUMN account TEXT;
+  ALTER TABLE hookwright_messages ADD COLUMN group_id INTEGER;
+  CREATE INDEX hookwright_messages_by_group ON hookwright_messages (group_id, public_id) WHERE group_id IS NOT NULL;
+
+  -- A run leaves its burst when it is leased. The burst ends at its first run's burst_ends_at, at the latest.
+  ALTER TABLE hookwright_pending ADD COLUMN tenant TEXT;
+  ALTER TABLE hookwright_pending ADD COLUMN burst TEXT;
+  ALTER TABLE hookwright_pending ADD COLUMN burst_ends_at INTEGER;
+  CREATE INDEX hookwright_pending_by_tenant ON hookwright_pending (endpoint_id, tenant, topic, due_at, message_id) WHERE node_id IS NULL AND tenant IS NOT NULL;
+  CREATE INDEX hookwright_pending_in_burst ON hookwright_pending (endpoint_id, burst, message_id) WHERE burst IS NOT NULL;
+  -- The public id of the message that ran in the place of this one.
+  ALTER TABLE hookwright_deliveries ADD COLUMN superseded_by TEXT;
+
+  -- The runs that a throttled handler has started lately. The tenant is empty if the throttle is for the whole handler.
+  CREATE TABLE hookwright_starts (
+    endpoint_id INTEGER NOT NULL,
+    pattern TEXT NOT NULL,
+    tenant TEXT NOT NULL,
+    expires_at INTEGER NOT NULL,
+    runs INTEGER NOT NULL,
+    PRIMARY KEY (endpoint_id, pattern, tenant, expires_at)
+  ) STRICT, WITHOUT ROWID;
 
   -- A set of handlers that some process has had lately. called_at is null unless that process works through runDue.
   CREATE TABLE hookwright_handler_hosts (

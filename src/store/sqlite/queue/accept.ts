@@ -64,8 +64,8 @@ export function acceptOn(db: Database): (acceptance: RowAcceptance) => AcceptRes
     "INSERT INTO hookwright_pending (message_id, endpoint_id, run, due_at, node_id) VALUES (?, ?, 0, ?, ?)",
   );
   const insertPlaced = db.prepare(`
-    INSERT INTO hookwright_pending (message_id, endpoint_id, run, due_at, topic, line_key, line_rank, in_order)
-    VALUES (?, ?, 0, ?, ?, ?, ?, ?)`);
+    INSERT INTO hookwright_pending (message_id, endpoint_id, run, due_at, topic, line_key, line_rank, in_order, tenant, burst, burst_ends_at)
+    VALUES (?, ?, 0, ?, ?, ?, ?, ?, ?, ?, ?)`);
   const insertFed = db.prepare(`
     INSERT INTO hookwright_deliveries (message_id, endpoint_id, status, feed_sequence, feed_repeat) VALUES (?, ?, 'pending', ?, 0)`);
   const selectCatalogue = db.prepare<[], string>("SELECT value FROM hookwright_meta WHERE name = 'catalogue'").pluck();
@@ -85,22 +85,25 @@ export function acceptOn(db: Database): (acceptance: RowAcceptance) => AcceptRes
     };
     for (const endpointKey of waiting) route(endpointKey, null);
     for (const endpointKey of leased) route(endpointKey, node);
-    for (const { endpointKey, topic, line, rank, fed } of placed ?? []) {
+    for (const { endpointKey, topic, line, rank, fed, tenant, burst } of placed ?? []) {
       if (fed) insertFed.run(key, endpointKey, sequence);
       else insertDelivery.run(key, endpointKey);
-      insertPlaced.run(key, endpointKey, dueAt, topic, line, rank ?? sequence, rank === null ? 1 : 0);
+      const [at, inOrder] = [dueAt + (burst?.waitMs ?? 0), rank === null ? 1 : 0];
+      const [name, endsAt] = burst ? [burst.name, dueAt + burst.maxMs] : [null, null];
+      insertPlaced.run(key, endpointKey, at, topic, line, rank ?? sequence, inOrder, tenant, name, endsAt);
     }
     return key;
   }
 
   // Every refusal comes before the first write, so this needs no savepoint.
   return (acceptance) => {
-    const { ownerKey, ownerVersion, catalogue, idempotency, outboxKeys, messages } = acceptance;
+    const { ownerKey, ownerVersion, group, catalogue, idempotency, outboxKeys, messages } = acceptance;
     const earlier = idempotency && selectRemembered.get(idempotency.key, idempotency.now - IDEMPOTENCY_MS);
     if (earlier) return { kind: "repeated", receipts: storedResult<Receipt[]>(idempotency, earlier) };
     if (outboxKeys?.some((key) => !selectOutboxRow.get(key))) return { kind: "relayed" };
     const sequence = selectSequence.get(ownerKey, ownerVersion);
     if (sequence === undefined) return { kind: "stale" };
+    if (group && selectSequence.get(group.key, group.version) === undefined) return { kind: "stale" };
     if (catalogue !== null && catalogue !== Number(selectCatalogue.get() ?? 0)) return { kind: "stale" };
     for (const { dedupeKey } of messages) {
       const holder = dedupeKey !== null && selectEventKey.get(ownerKey, dedupeKey);

@@ -1,8 +1,10 @@
 import type { Database } from "better-sqlite3";
 import { MIN_PARKED_MS } from "../../../domain/attempts/waiting.js";
-import type { MessageContent } from "../../../domain/records.js";
+import type { EndpointKeys, MessageContent } from "../../../domain/records.js";
+import { resourceName } from "../../../domain/routing/placement.js";
 import { bestPattern } from "../../../domain/routing/routing.js";
 import type { Claim, LeasedRun, RunKey, Want } from "../../queue.js";
+import { RESOURCE_NAME } from "../../queue.js";
 import { RUN_KEY, THE_RUN } from "./runs.js";
 import type { Waiting } from "./waiting.js";
 
@@ -48,7 +50,8 @@ export function linesOn(db: Database) {
   // `sequence` names the message that brought the newest version. It is null once two messages have had that version.
   const upsertNewest = db.prepare(`
     INSERT INTO hookwright_resources AS r (endpoint_id, line_key, version, sequence, handled_at)
-    SELECT ?, order_key, version, sequence, ? FROM hookwright_messages WHERE id = ? AND order_key IS NOT NULL AND version IS NOT NULL
+    SELECT e.id, ${RESOURCE_NAME}, m.version, m.sequence, ? FROM hookwright_messages m, hookwright_endpoints e
+    WHERE m.id = ? AND e.id = ? AND m.order_key IS NOT NULL AND m.version IS NOT NULL
     ON CONFLICT DO UPDATE SET version = max(r.version, excluded.version), handled_at = excluded.handled_at,
       sequence = CASE WHEN excluded.version > r.version THEN excluded.sequence
         WHEN excluded.version < r.version OR excluded.sequence = r.sequence THEN r.sequence END`);
@@ -92,14 +95,18 @@ export function linesOn(db: Database) {
     /** Lifts any block that an earlier failure of the delivery left, and remembers its resource's version. */
     noteDelivered({ messageKey, endpointKey }: RunKey, now: number): void {
       deleteBlock.run(messageKey, endpointKey);
-      upsertNewest.run(endpointKey, now, messageKey);
+      upsertNewest.run(now, messageKey, endpointKey);
     },
 
     /** Compares the message with the newest version of its resource that the endpoint has handled. */
-    freshness(endpointKey: number, { inbound, orderKey, sequence }: MessageContent): LeasedRun["freshness"] {
-      const version = inbound?.version ?? null;
-      const newest = version !== null && orderKey !== null && selectNewest.get(endpointKey, orderKey);
-      if (version === null || !newest || version > newest.version) return null;
+    freshness({ key, ownerKey }: EndpointKeys, sourceKey: number, message: MessageContent): LeasedRun["freshness"] {
+      const { inbound, orderKey, sequence } = message;
+      const { version = null, account = null } = inbound ?? {};
+      if (version === null || orderKey === null) return null;
+      const name = resourceName(ownerKey, sourceKey, account, orderKey);
+      // Format 1 stored a resource's version without its account.
+      const newest = selectNewest.get(key, name) ?? (account === null ? undefined : selectNewest.get(key, orderKey));
+      if (!newest || version > newest.version) return null;
       return version < newest.version ? "stale" : sequence === newest.sequence ? null : "tied";
     },
   };

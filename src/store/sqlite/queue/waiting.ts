@@ -6,7 +6,7 @@ import type { RunKey, Want } from "../../queue.js";
 import { RUN_KEY } from "./runs.js";
 
 // Reads the runs that no node holds, in the order in which a claim considers them: the oldest first, a recent one for a
-// probe, or only the types that one handler takes. Each query names its index, so that its cost does not depend on the
+// probe, or only the types that one handler takes, of one tenant or of all. Each query names its index, so that its cost does not depend on the
 // backlog. A limit is written `? + 0`, which keeps SQLite from planning the statement again whenever it is bound.
 
 /** The kind and the `EndpointFlags` of the endpoint `e`. */
@@ -15,6 +15,8 @@ export const WAITING = "hookwright_pending INDEXED BY hookwright_pending_waiting
 
 const BY_TOPIC =
   "hookwright_pending INDEXED BY hookwright_pending_by_topic WHERE node_id IS NULL AND topic IS NOT NULL";
+const BY_TENANT =
+  "hookwright_pending INDEXED BY hookwright_pending_by_tenant WHERE node_id IS NULL AND tenant IS NOT NULL";
 
 export interface Waiting extends RunKey, Delays {
   retriesMade: number;
@@ -27,10 +29,19 @@ export interface Waiting extends RunKey, Delays {
   line: string | null;
   rank: number;
   inOrder: number;
+  tenant: string | null;
+  burst: string | null;
 }
 
 const COLUMNS = `${RUN_KEY}, retries AS retriesMade, interruptions, crashes, claims, run > 0 AND task_id IS NULL AS resend,
-  delays, delayed_since AS delayedSince, coalesce(parked_since, due_at) AS dueAt, line_key AS line, line_rank AS rank, in_order AS inOrder`;
+  delays, delayed_since AS delayedSince, coalesce(parked_since, due_at) AS dueAt, line_key AS line, line_rank AS rank, in_order AS inOrder,
+  tenant, burst`;
+
+type Topic = { topic: string; dueAt: number };
+
+/** Says whether runs of this type are the handler's. A want that has no handler takes every type. */
+export const takes = (handler: Want["handler"], topic: string): boolean =>
+  !handler || bestPattern(handler.patterns, topic) === handler.pattern;
 
 export function waitingOn(db: Database) {
   const due = `SELECT ${COLUMNS} FROM ${WAITING} AND endpoint_id = ? AND due_at <= ?`;
@@ -39,18 +50,28 @@ export function waitingOn(db: Database) {
   const newest = db.prepare<[number, number, number], Waiting>(`
     SELECT * FROM (${due} ORDER BY due_at DESC, message_id DESC LIMIT ${PROBE_CANDIDATES})
     ORDER BY retriesMade, dueAt DESC, messageKey DESC LIMIT ? + 0`);
-  const nextTopic = db.prepare<[number, string], { topic: string; dueAt: number }>(
-    `SELECT topic, due_at AS dueAt FROM ${BY_TOPIC} AND endpoint_id = ? AND topic > ? ORDER BY topic, due_at LIMIT 1`,
-  );
-  const dueInTopic = db.prepare<[number, string, number, number], Waiting>(
-    `SELECT ${COLUMNS} FROM ${BY_TOPIC} AND endpoint_id = ? AND topic = ? AND due_at <= ? ORDER BY due_at LIMIT ? + 0`,
-  );
+  const nextTenant = db
+    .prepare<[number, string], string>(
+      `SELECT tenant FROM ${BY_TENANT} AND endpoint_id = ? AND tenant > ? ORDER BY tenant LIMIT 1`,
+    )
+    .pluck();
+  const byTopic = (rows: string) => ({
+    next: db.prepare<unknown[], Topic>(
+      `SELECT topic, due_at AS dueAt FROM ${rows} AND topic > ? ORDER BY topic, due_at LIMIT 1`,
+    ),
+    due: db.prepare<unknown[], Waiting>(
+      `SELECT ${COLUMNS} FROM ${rows} AND topic = ? AND due_at <= ? ORDER BY due_at LIMIT ? + 0`,
+    ),
+  });
+  const ofEndpoint = byTopic(`${BY_TOPIC} AND endpoint_id = ?`);
+  const ofTenant = byTopic(`${BY_TENANT} AND endpoint_id = ? AND tenant = ?`);
 
-  /** Gives the handler's waiting types, earliest first. It costs one seek for each type, however much waits for other handlers. */
-  function topicsOf(endpointKey: number, handler: NonNullable<Want["handler"]>): { topic: string; dueAt: number }[] {
+  /** Gives the want's waiting types, earliest first. It costs one seek for each type, however much waits for other handlers. */
+  function topicsOf({ endpointKey, handler }: Want, tenant?: string): Topic[] {
+    const [{ next }, keys] = tenant ? [ofTenant, [endpointKey, tenant]] : [ofEndpoint, [endpointKey]];
     const topics = [];
-    for (let next = nextTopic.get(endpointKey, ""); next; next = nextTopic.get(endpointKey, next.topic)) {
-      if (bestPattern(handler.patterns, next.topic) === handler.pattern) topics.push(next);
+    for (let each = next.get(...keys, ""); each; each = next.get(...keys, each.topic)) {
+      if (takes(handler, each.topic)) topics.push(each);
     }
     return topics.sort((a, b) => a.dueAt - b.dueAt);
   }
@@ -62,18 +83,24 @@ export function waitingOn(db: Database) {
     /** Gives the time at which the first of all the endpoint's runs is due. */
     firstDueOfAll: (endpointKey: number): number | null => firstAt.get(endpointKey) ?? null,
 
-    /** Gives the due runs that the want considers next. */
-    candidates({ endpointKey, handler, newestFirst }: Want, now: number, limit: number): Waiting[] {
-      if (!handler) return (newestFirst ? newest : oldest).all(endpointKey, now, limit);
-      return topicsOf(endpointKey, handler)
+    /** Gives the due runs that the want considers next, of one tenant or of all. */
+    candidates(want: Want, now: number, limit: number, tenant?: string): Waiting[] {
+      const { endpointKey, handler, newestFirst } = want;
+      if (!handler && !tenant) return (newestFirst ? newest : oldest).all(endpointKey, now, limit);
+      const [{ due }, keys] = tenant ? [ofTenant, [endpointKey, tenant]] : [ofEndpoint, [endpointKey]];
+      return topicsOf(want, tenant)
+        .filter(({ dueAt }) => dueAt <= now)
         .slice(0, limit)
-        .flatMap(({ topic }) => dueInTopic.all(endpointKey, topic, now, limit))
+        .flatMap(({ topic }) => due.all(...keys, topic, now, limit))
         .sort((a, b) => a.dueAt - b.dueAt || a.messageKey - b.messageKey)
         .slice(0, limit);
     },
 
+    /** Gives the first tenant after this one that has a waiting run, due or not. */
+    tenantAfter: (endpointKey: number, tenant: string): string | undefined => nextTenant.get(endpointKey, tenant),
+
     /** Gives the time at which the first run that the want may take is due. */
-    firstDueAt: ({ endpointKey, handler }: Want): number | null =>
-      (handler ? topicsOf(endpointKey, handler)[0]?.dueAt : firstAt.get(endpointKey)) ?? null,
+    firstDueAt: (want: Want): number | null =>
+      (want.handler ? topicsOf(want)[0]?.dueAt : firstAt.get(want.endpointKey)) ?? null,
   };
 }

@@ -1,4 +1,4 @@
-import type { Placement } from "../../../domain/routing/routing.js";
+import type { Placement } from "../../../domain/routing/placement.js";
 import type { Acceptance } from "../../accepting.js";
 import type { NewAttempt, NextState, Outcome } from "../../queue.js";
 import { MESSAGE_COLUMNS } from "../../shared/message-columns.js";
@@ -15,16 +15,17 @@ type Next = <T>() => T;
 
 function packAcceptance(
   out: unknown[],
-  { ownerKey, ownerVersion, catalogue, node, outboxKeys, idempotency, entry, messages }: Acceptance,
+  { ownerKey, ownerVersion, group, catalogue, node, outboxKeys, idempotency, entry, messages }: Acceptance,
 ): void {
   out.push(ACCEPT, ownerKey, ownerVersion, node, catalogue, outboxKeys, idempotency?.key ?? null);
   if (idempotency) out.push(idempotency.fingerprint, idempotency.now);
-  out.push(entry, messages.length);
+  out.push(group, entry, messages.length);
   for (const { message, waiting, leased, placed } of messages) {
     for (const column of MESSAGE_COLUMNS) out.push(column.of(message));
     out.push(message.dedupeKey, waiting.length, ...waiting, leased.length, ...leased, placed?.length ?? 0);
     if (placed)
-      for (const { endpointKey, topic, line, rank, fed } of placed) out.push(endpointKey, topic, line, rank, fed);
+      for (const { endpointKey, topic, line, rank, fed, tenant, burst } of placed)
+        out.push(endpointKey, topic, line, rank, fed, tenant, burst);
   }
 }
 
@@ -42,6 +43,8 @@ const unpackPlacement = (next: Next): Placement => ({
   line: next(),
   rank: next(),
   fed: next(),
+  tenant: next(),
+  burst: next(),
 });
 
 function unpackMessage(next: Next): RoutedRow {
@@ -65,6 +68,7 @@ function unpackAcceptance(next: Next): RowAcceptance {
     node,
     outboxKeys,
     idempotency,
+    group: next(),
     entry: next(),
     messages: list(next, unpackMessage),
   };
