@@ -3,6 +3,7 @@ import { type AttemptError, succeeded } from "../domain/attempts/attempt.js";
 import { entryFor, ownedBy } from "../domain/audit.js";
 import { initialValues } from "../domain/audit-changes.js";
 import { ifFound, notFound } from "../domain/errors.js";
+import { isId } from "../domain/ids.js";
 import { mapPage, type Page, pageRequest } from "../domain/paging.js";
 import { closed, Name } from "../domain/schemas.js";
 import { checker, checkRef } from "../domain/validation.js";
@@ -117,8 +118,8 @@ export function createAttempts(context: Context): Attempts {
 
   return {
     async listByEndpoint(owner, endpoint, options = {}) {
-      const { key: endpointKey, owner: keys } = await findRecipient(context, owner, endpoint);
-      return list(owner, { endpointKey, owner: keys }, checkByEndpoint(options));
+      const { key: endpointKey, ownerId, owner: keys } = await findRecipient(context, owner, endpoint);
+      return list(owner, { endpointKey, owner: isId("grp", ownerId) ? keys : undefined }, checkByEndpoint(options));
     },
 
     async listByMessage(owner, message, options = {}) {

@@ -13,16 +13,18 @@ beforeAll(async () => {
   const { hooks } = server;
   const { app, poller, publish } = await addPoller(hooks);
   await hooks.eventTypes.create({ name: "a", versions: [{ version: "2026-01", schema: {} }] } as never);
-  const source = await addSource(hooks, "standard");
+  const source = await addSource(hooks, "standard", { group: "all" });
   const feed = await hooks.sources.endpoints.create(source.id, { kind: "poller" });
+  const shares = await hooks.groups.endpoints.create("all", { url: "http://127.0.0.1:1", paused: true });
   await source.send();
   const shared = { event_type_name: "a", version: "2026-01", consumer_id: "c" };
   const of = (owner: string, id: string, message: string) => ({
     ...shared,
-    ...{ app_id: owner, source_id: owner, endpoint_id: id, poller_id: id, msg_id: message },
+    ...{ app_id: owner, source_id: owner, group_id: owner, endpoint_id: id, poller_id: id, msg_id: message },
   });
   owners.api = of(app, poller.id, await publish());
   owners.ingest = of(source.id, feed.id, (await source.messages())[0].id);
+  owners.group = of("all", shares.id, owners.ingest.msg_id);
 });
 
 test("no iterator makes any list fail", async () => {
@@ -33,10 +35,10 @@ test("no iterator makes any list fail", async () => {
       !/operational-webhook.*\{/.test(path) &&
       paths[path].get?.parameters?.some(({ name }: { name: string }) => name === "iterator"),
   );
-  let prefixes = ["app_", "src_", "ep_", "msg_", "atmpt_", "qtask_", "tok_", "rej_", "rec_", "k", ""];
+  let prefixes = ["app_", "src_", "grp_", "ep_", "msg_", "atmpt_", "qtask_", "tok_", "rej_", "rec_", "k", ""];
   const numbers = ["999999999999999", "-999999999999999.999999999999999", "--999999999999999", "9".repeat(30), "0.1"];
   for (const path of lists) {
-    const values = owners[path.split("/")[1]];
+    const values = owners[path.includes("/group") ? "group" : path.split("/")[1]];
     const url = path.replace(/^.*?\/v1/, "").replace(/\{(\w+)\}/g, (_, name) => values[name] ?? "none");
     const statusFor = async (iterator: string) =>
       (await server.call("GET", `${url}?${new URLSearchParams({ iterator })}`)).status;

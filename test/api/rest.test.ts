@@ -1,6 +1,6 @@
 import { Validator } from "@seriousme/openapi-schema-validator";
 import { Compile } from "typebox/schema";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { MIB } from "../../src/domain/quantities.js";
 import type { Hookwright } from "../../src/index.js";
 import { sql } from "../support/database.js";
@@ -32,6 +32,18 @@ async function setUp(api = server) {
   await api.call("POST", "/app", { uid: "acme", name: "Acme" });
   await api.call("POST", "/app/acme/endpoint", { uid: "main", url: receiver.url });
   return { ...api, receiver };
+}
+
+/** Adds a group that has the same uids as the application, with one forwarded event. */
+async function withGroup(hooks: Hookwright, url: string) {
+  const source = await addSource(hooks, "stripe", { group: "acme" });
+  for (const each of [{ uid: "main", url }, ...waiting(url)]) await hooks.groups.endpoints.create("acme", each);
+  await source.send();
+  const attempts = async () => (await hooks.groups.attempts.listByEndpoint("acme", "main")).data;
+  await expect.poll(attempts).toHaveLength(1);
+  const [{ id, message }] = await attempts();
+  onTestFinished(() => hooks.sources.delete(source.id).then(() => hooks.groups.delete("acme")));
+  return { group_id: "acme", msg_id: message.id, attempt_id: id };
 }
 
 /** Adds a source that has the same uids as the application, with one forwarded event and one rejection. */
@@ -111,6 +123,8 @@ test("every POST has its effect once for an Idempotency-Key, and answers each re
   const message = { eventType: "a", payload: {} };
   const { id } = (await call("POST", "/app/acme/msg", message)).json;
   const event = await withSource(hooks, receiver.url);
+  const grouped = await withGroup(hooks, (await startReceiver()).url);
+  await call("PUT", "/group/spare");
   const notice = await withOperations(hooks);
   const since = { since: "2020-01-01T00:00:00Z" };
   const spec = { webhooks: { a: { post: {} } } };
@@ -142,6 +156,7 @@ test("every POST has its effect once for an Idempotency-Key, and answers each re
   const posts: Posts = {
     ...owned("/app/acme", id, "/app/spare"),
     ...named("ingest.", owned("/source/acme", event.msg_id, "/source/spare")),
+    ...named("ingest.group.", owned("/group/acme", grouped.msg_id, "/group/spare")),
     ...named("operationalWebhook.", owned("/operational-webhook", notice.msg_id, "/operational-webhook")),
     "application.create": ["/app", { name: "B", uid: "b" }, 201],
     "eventType.create": ["/event-type", { name: "v", versions: VERSIONS }, 201],
@@ -232,6 +247,7 @@ test.runIf(ON_SQLITE)("every route but health and the egress addresses needs a t
 test("what every GET answers is what the OpenAPI document says", async () => {
   const { call, hooks, receiver } = await setUp();
   const ofSource = await withSource(hooks, receiver.url);
+  const ofGroup = await withGroup(hooks, receiver.url);
   const ofOperator = await withOperations(hooks);
   await call("POST", "/event-type", { name: "a", schemas: { 1: {} }, versions: VERSIONS });
   await hooks.endpoints.create("acme", { uid: "feed", kind: "poller" });
@@ -258,6 +274,7 @@ test("what every GET answers is what the OpenAPI document says", async () => {
     const known = {
       ...values,
       ...(template.startsWith("/ingest") && ofSource),
+      ...(template.includes("/group") && ofGroup),
       ...(template.includes("/operational-webhook") && ofOperator),
     };
     const { status, json } = await call(

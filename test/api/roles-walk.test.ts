@@ -4,7 +4,7 @@ import { sql } from "../support/database.js";
 import { serverWithRoutes } from "../support/http.js";
 import { openInstance } from "../support/instance.js";
 import { startReceiver } from "../support/receiver.js";
-import { FOR_APPS, ROLES, scopesFor } from "../support/rules.js";
+import { FOR_APPS, ROLES, scopesFor, sharedName } from "../support/rules.js";
 
 // CONTENT is in every payload, response, provider's header and error text. SECRET is in every secret. FOREIGN is in all
 // that belongs to a source, to the operator or to the application "rival".
@@ -37,7 +37,7 @@ async function furnish() {
     const scripted = await owned.endpoints.create(owner, { url: receiver.url, eventTypes, description: name });
     const transformation = { code: script(receiver.url), variables: { region: SECRET }, enabled: true };
     await owned.endpoints.patchTransformation(owner, scripted.id, transformation);
-    const poller = owner === "ops_main" ? undefined : await owned.endpoints.create(owner, { kind: "poller" });
+    const poller = /^(ops|grp)_/.test(owner) ? undefined : await owned.endpoints.create(owner, { kind: "poller" });
     await send();
     const attemptOf = async ({ id }: any) => (await owned.attempts.listByEndpoint(owner, id)).data[0];
     await expect.poll(async () => (await attemptOf(endpoint)) && (await attemptOf(scripted))).toBeTruthy();
@@ -60,6 +60,7 @@ async function furnish() {
   await hooks.eventTypes.create({ name: "invoice.paid", versions });
   const source = await hooks.sources.create({
     name: FOREIGN,
+    group: FOREIGN,
     type: "generic-webhook",
     schema: { properties: { text: { type: "string" } }, additionalProperties: { type: "string" } },
   });
@@ -94,6 +95,11 @@ async function furnish() {
       await receive({ [CONTENT]: 1 });
     }),
   ]);
+  const group = await furnishOwner(hooks.groups, (await hooks.groups.get(FOREIGN)).id, FOREIGN, () =>
+    receive({ text: CONTENT, hook: source.ingestUrl }),
+  );
+  // A source's history has the attempts of its group's endpoints too.
+  const viaSource = group.map((refs) => ({ ...refs, owner: source.id }));
   const ops = await furnishOwner(hooks.operations.owned, "ops_main", FOREIGN, () =>
     hooks.endpoints.create("rival", { uid: FOREIGN, kind: "poller" }),
   );
@@ -105,11 +111,11 @@ async function furnish() {
     row_id: (await hooks.outbox.listRefused()).data[0].id,
     token_id: (await hooks.tokens.create({ name: FOREIGN })).id,
   };
-  return { hooks, app, rival, src, ops, shared, url, ingestToken: source.ingestToken };
+  return { hooks, app, rival, src: [...src, ...viaSource], group, ops, shared, url, ingestToken: source.ingestToken };
 }
 
 test("every operation needs its scopes, and shows no content, secret or application that the token may not see", async () => {
-  const { hooks, app, rival, src, ops, shared, url, ingestToken } = await furnish();
+  const { hooks, app, rival, src, group, ops, shared, url, ingestToken } = await furnish();
   const { api } = await serverWithRoutes(hooks);
   const document = (await api.inject("/api/v1/openapi.json")).json();
   const routes = Object.entries<any>(document.paths)
@@ -139,11 +145,11 @@ test("every operation needs its scopes, and shows no content, secret or applicat
     const more = { "endpoint.create": { kind: "poller" }, "endpoint.upsert": { url }, "message.create": event };
     const payload = schema && {
       ...Object.fromEntries(required.map((name: string) => [name, values[name] ?? "x"])),
-      ...more[route.operationId.replace(/^(ingest|operationalWebhook)\./, "") as "endpoint.create"],
+      ...more[sharedName(route.operationId) as "endpoint.create"],
     };
     const path = route.path.replace(
       /\{(\w+)\}/g,
-      (_: string, name: string) => refs[/^(app|source)_id$/.test(name) ? "owner" : name] ?? "x",
+      (_: string, name: string) => refs[/^(app|source|group)_id$/.test(name) ? "owner" : name] ?? "x",
     );
     const withMessage = route.parameters?.some(({ name }: any) => name === "with_msg") ? "?with_msg=true" : "";
     return { method: route.method, url: path + withMessage, payload };
@@ -163,7 +169,10 @@ test("every operation needs its scopes, and shows no content, secret or applicat
 
   const faults: string[] = [];
   const shownToAdmin = { [CONTENT]: new Set<string>(), [SECRET]: new Set<string>() };
-  const foreign = [FOREIGN, ...[...rival, ...src, ...ops].flatMap((refs) => Object.values(refs).filter(Boolean))];
+  const foreign = [
+    FOREIGN,
+    ...[...rival, ...src, ...group, ...ops].flatMap((refs) => Object.values(refs).filter(Boolean)),
+  ];
 
   async function visit(holder: (typeof holders)[0], route: any, refs: Record<string, string>) {
     const { operationId, path } = route;
@@ -211,7 +220,13 @@ test("every operation needs its scopes, and shows no content, secret or applicat
           ? 2
           : 1;
   for (const route of routes.sort((a, b) => stageOf(a) - stageOf(b))) {
-    const owners = route.path.startsWith("/ingest") ? src : route.path.includes("/operational-") ? ops : app;
+    const owners = route.path.includes("/group")
+      ? group
+      : route.path.startsWith("/ingest")
+        ? src
+        : route.path.includes("/operational-")
+          ? ops
+          : app;
     const choices = /\{(endpoint|attempt)_id\}/.test(route.path) && stageOf(route) === 0 ? owners : [owners[0]];
     for (const holder of [...holders].reverse()) {
       if (holder.apps && owners === app) await visit(holder, route, rival[0]);
@@ -233,6 +248,8 @@ test("every operation needs its scopes, and shows no content, secret or applicat
     expect.arrayContaining([
       ...ofBoth,
       ...ofBoth.map((id) => `ingest.${id}`),
+      "ingest.group.message.list",
+      "ingest.group.messageAttempt.get",
       "overview.get",
       "outbox.listRefused",
       "ingest.reconciliation.list",
@@ -248,6 +265,10 @@ test("every operation needs its scopes, and shows no content, secret or applicat
     "messageAttempt.get",
   ];
   expect([...shownToAdmin[SECRET]]).toEqual(
-    expect.arrayContaining([...secretive, ...secretive.map((id) => `ingest.${id}`), "overview.get"]),
+    expect.arrayContaining([
+      ...secretive,
+      ...secretive.flatMap((id) => [`ingest.${id}`, `ingest.group.${id}`]),
+      "overview.get",
+    ]),
   );
 }, 120_000);

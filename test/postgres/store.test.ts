@@ -60,6 +60,50 @@ test.each(["no statistics", "statistics that say it is nearly empty"])(
   },
 );
 
+test.each(["no statistics", "statistics that say it is nearly empty", "statistics of a deep backlog"])(
+  "going round tenants and merging bursts reads about as much of a queue of 100,000 as of 1,000, by plans made with %s",
+  async (statistics) => {
+    const { database, join } = await withStore();
+    await sql(database, "ALTER TABLE hookwright.pending SET (autovacuum_enabled = false)");
+    await sql(database, "UPDATE hookwright.endpoints SET owner_kind = 'src', kind = 'handler'");
+    if (statistics !== "no statistics") await sql(database, "VACUUM ANALYZE");
+    const [node, connection] = [await join(), await begin(database)];
+    const limits = { per_tenant: 100, debounces: true, start_limit: 1000, limits_tenants: true, counted_until: T0 + 1 };
+    const want = {
+      key: 1,
+      revision: 1,
+      start: 6,
+      prefetch: 0,
+      max_bytes: 1e9,
+      pattern: "b",
+      patterns: ["a", "b"],
+      after_tenant: "",
+      ...limits,
+    };
+    async function pagesRead() {
+      const work = `SELECT hookwright.claim_v2(${node}, ${T0}, 1000, 1000, 1000000, '${JSON.stringify([want])}')`;
+      const [{ Plan }] = (await connection.query(`EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${work}`)).rows[0][
+        "QUERY PLAN"
+      ];
+      return Plan["Shared Hit Blocks"] + Plan["Shared Read Blocks"];
+    }
+    const usual = async () => Math.min(await pagesRead(), await pagesRead(), await pagesRead(), await pagesRead());
+    const fill = (first: number, last: number, tenant: string, topic: string, dueAt: number) =>
+      connection.query(`INSERT INTO hookwright.pending (message_id, endpoint_id, run, due_at, tenant, topic, burst, burst_ends_at)
+        SELECT n, 1, 0, ${dueAt}, ${tenant}, '${topic}', n / 2, ${T0} FROM generate_series(${first}, ${last}) n`);
+    await fill(200_000, 200_999, "'1 ' || n / 2 % 3", "b", T0);
+    const few = await usual();
+    await fill(2, 50_001, "'1 0'", "b", T0 - 1);
+    await fill(50_002, 100_001, "'1 1'", "a", T0 - 2);
+    if (statistics.includes("deep")) await connection.query("ANALYZE hookwright.pending");
+    expect(await usual()).toBeLessThan(2 * few);
+    const { rows } = await connection.query(
+      "SELECT count(*)::integer FROM hookwright.pending WHERE node_id > 0 GROUP BY tenant",
+    );
+    expect(rows).toEqual(Array(3).fill({ count: 16 }));
+  },
+);
+
 test("settling finds its own lease directly, by statistics taken when a backlog had none", async () => {
   const { database, join } = await withStore();
   const [node, connection] = [await join(), await begin(database)];

@@ -14,7 +14,7 @@ export const TOKEN = "a-token-for-tests-only";
 export function caller(url: string, token = TOKEN) {
   return async (method: string, path: string, body?: unknown, headers: Record<string, string> = {}) => {
     const asIs = typeof body === "string" || body instanceof Uint8Array;
-    const response = await fetch(`${url}${path.startsWith("/source") ? "/ingest" : ""}/api/v1${path}`, {
+    const response = await fetch(`${url}${/^\/(source|group)/.test(path) ? "/ingest" : ""}/api/v1${path}`, {
       method,
       body: asIs ? body : JSON.stringify(body),
       headers: {

@@ -9,10 +9,10 @@ export const ROLES: Record<string, string[]> = {
   metrics: ["metrics"],
 };
 
-/** The operations that each scope opens. An id also stands for the source's and the operator's operation of that name. */
+/** The operations that each scope opens. An id also stands for the source's, the group's and the operator's operation of that name. */
 const OPERATIONS: Record<string, string> = {
   anyone: "authentication.whoami authentication.login authentication.logout",
-  read: `application.list application.get source.list source.get rejection.list reconciliation.list
+  read: `application.list application.get source.list source.get group.list group.get rejection.list reconciliation.list
     endpoint.list endpoint.get endpoint.getHeaders endpoint.getTransformation endpoint.getStats endpoint.getSeries
     endpoint.listBlocked destination.list destination.get message.list message.get messageAttempt.get
     messageAttempt.listByEndpoint messageAttempt.listByMsg messageAttempt.listAttemptedMessages
@@ -21,7 +21,7 @@ const OPERATIONS: Record<string, string> = {
     eventType.listVersions eventType.listEndpoints`,
   payloads: "poller.poll poller.consumerPoll poller.consumerSeek endpoint.tryTransformation",
   secrets: "endpoint.getSecret endpoint.rotateSecret source.rotateToken",
-  write: `application.create application.upsert application.patch source.create source.upsert source.patch
+  write: `application.create application.upsert application.patch source.create source.upsert source.patch group.upsert group.delete
     endpoint.create endpoint.upsert endpoint.patch endpoint.delete endpoint.setHeaders endpoint.patchHeaders
     endpoint.retirePattern endpoint.patchTransformation destination.create destination.upsert destination.patch destination.delete
     eventType.create eventType.upsert eventType.patch eventType.delete eventType.retireVersion eventType.importOpenapi`,
@@ -42,9 +42,12 @@ export const FOR_APPS =
   overview.listMessages backgroundTask.list backgroundTask.get backgroundTask.cancel eventType.list eventType.get
   eventType.listVersions eventType.listEndpoints token.list token.create token.revoke audit.list`.split(/\s+/);
 
+export const sharedName = (operationId: string) =>
+  operationId.replace(/^(ingest(\.group(?=\.\w+\.))?|operationalWebhook)\./, "");
+
 /** Gives the scopes that an operation needs, or undefined if it has no rule. */
 export function scopesFor(operationId: string): string[] | undefined {
-  const name = operationId.replace(/^(ingest|operationalWebhook)\./, "");
+  const name = sharedName(operationId);
   const scope = Object.keys(OPERATIONS).find((each) => OPERATIONS[each].split(/\s+/).includes(name));
   if (scope === undefined || scope === "anyone") return scope === undefined ? undefined : [];
   if (!operationId.startsWith("operationalWebhook.")) return [scope];

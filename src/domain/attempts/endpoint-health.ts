@@ -4,8 +4,8 @@ import { causeOf, type SendResult } from "./attempt.js";
 export interface Health {
   /** How many requests may be in flight, unless the endpoint sets `maxInFlight`. */
   cap: number;
-  /** Different messages that have failed since the last success. */
-  failedMessages: readonly number[];
+  /** The different messages, or tenants, that have failed since the last success. */
+  failedMessages: readonly (number | string)[];
   /** Probes that have failed since probing began. */
   failedProbes: number;
   /** Whether the latest attempt succeeded. */
@@ -18,7 +18,8 @@ const MAX_CAP = 64;
 // load, so the cap still grows that far.
 export const MAX_CAP_WHILE_SLOW = 8;
 
-// Failures are counted by message, so that one bad message holds back no others, however often it is retried.
+// Failures are counted by message, so that one bad message holds back no others, however often it is retried. Where an
+// endpoint has tenants they are counted by tenant, for the same reason.
 const FAILURES_BEFORE_PROBING = 5;
 const FIRST_PROBE_GAP_MS = 100;
 const MAX_PROBE_GAP_MS = 5000;
@@ -38,7 +39,14 @@ export function probeGapMs(health: Health, scheduleMs: readonly number[]): numbe
 export function observe(
   health: Health,
   result: Pick<SendResult, "outcome" | "cause">,
-  context: { messageKey: number; durationMs: number; timeoutMs: number; capWasReached: boolean; wasProbe: boolean },
+  context: {
+    messageKey: number;
+    tenant?: string | undefined;
+    durationMs: number;
+    timeoutMs: number;
+    capWasReached: boolean;
+    wasProbe: boolean;
+  },
 ): Health {
   if (result.outcome === "delivered") {
     // The cap grows only while it is reached. A cap that was never tested would otherwise allow a burst later.
@@ -49,11 +57,11 @@ export function observe(
   }
   const cause = causeOf(result);
   if (cause === "message") return { ...health, failedMessages: [], failedProbes: 0 };
-  const repeated = health.failedMessages.includes(context.messageKey);
+  const failed = context.tenant ?? context.messageKey;
+  const repeated = health.failedMessages.includes(failed);
   return {
     cap: cause === "overload" && !repeated ? Math.ceil(health.cap / 2) : health.cap,
-    failedMessages:
-      repeated || isProbing(health) ? health.failedMessages : [...health.failedMessages, context.messageKey],
+    failedMessages: repeated || isProbing(health) ? health.failedMessages : [...health.failedMessages, failed],
     failedProbes: health.failedProbes + (context.wasProbe ? 1 : 0),
     proven: false,
   };

@@ -1,3 +1,4 @@
+import { isId } from "../ids.js";
 import { MINUTE } from "../quantities.js";
 import type { OwnerRecord } from "../records.js";
 import type { Alert, AlertType, OfApp, OfGroup, OfSource } from "./operational-events.js";
@@ -32,9 +33,9 @@ export interface Gathered {
   truncated: boolean;
 }
 
-export function ownerFields({ kind, id, uid }: Pick<OwnerRecord, "kind" | "id" | "uid">): OfApp | OfSource | OfGroup {
-  if (kind === "grp") return { groupId: id, groupUid: uid };
-  return kind === "src" ? { sourceId: id, sourceUid: uid } : { appId: id, appUid: uid };
+export function ownerFields({ id, uid }: Pick<OwnerRecord, "id" | "uid">): OfApp | OfSource | OfGroup {
+  if (isId("grp", id)) return { groupId: id, groupUid: uid };
+  return isId("src", id) ? { sourceId: id, sourceUid: uid } : { appId: id, appUid: uid };
 }
 
 export function gatherIncidents(before: Gathered | null, incidents: readonly Incident[]): Gathered {

@@ -120,6 +120,7 @@ export class Lane implements Holder {
     const capWasReached = this.held >= this.cap || this.claiming || this.nextAt <= now;
     this.health = observe(this.health, result, {
       messageKey: run.messageKey,
+      tenant: run.owner && `${run.owner.id} ${run.message.inbound?.account}`,
       durationMs,
       timeoutMs: this.timeoutMs,
       capWasReached,

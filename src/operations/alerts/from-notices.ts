@@ -33,7 +33,7 @@ function attemptEvent(
   if (!message || !attempt) return null;
   const lastAttempt = { id: attempt.id, responseStatusCode: attempt.statusCode, timestamp: iso(attempt.startedAt) };
   // The event is about one message, so it names that message's source even at a group's endpoint.
-  const from = owner.kind === "grp" && message.source ? { kind: "src" as const, ...message.source } : owner;
+  const from = message.source ?? owner;
   return {
     type: `${owner.kind === "app" ? "" : "ingest."}message.attempt.${name}`,
     data: { ...ownerFields(from), endpointId, msgId: message.id, msgEventId: message.eventId, lastAttempt },

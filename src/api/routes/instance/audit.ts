@@ -27,6 +27,7 @@ export const AuditEntryOut = closed(
       name: NullableText,
       app: OptionalText,
       source: OptionalText,
+      group: OptionalText,
       endpoint: OptionalText,
     }),
     changes: Type.Record(Text, Change),

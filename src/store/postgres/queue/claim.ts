@@ -142,8 +142,7 @@ BEGIN
           hookwright.allowance${V}(e.throttle_rate, e.throttle_free_at, now_ms), hookwright.allowance${V}(o.throttle_rate, o.throttle_free_at, now_ms)));
         t := (the_node, retention_ms, now_ms, w.key = ANY (locked), CASE e.owner_kind WHEN 'src' THEN e.owner_id END,
           greatest(0, bytes_left - w.max_bytes), bytes_left, endings_left, runs, NULL);
-        -- A probe is one run, and is chosen for what it tells of the endpoint.
-        IF most > 0 AND w.held_back_before IS NULL AND (has_tenants OR w.per_tenant IS NOT NULL OR w.limits_tenants) THEN
+        IF most > 0 AND (has_tenants OR w.per_tenant IS NOT NULL OR w.limits_tenants) THEN
           round := hookwright.go_round${V}(w, most, t);
           t := round.t; after_tenant := round.after_tenant; next_at := round.next_at;
         ELSE

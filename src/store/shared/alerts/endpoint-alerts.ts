@@ -46,7 +46,7 @@ async function mark(trx: Db, type: HealthAlert, times: Map<number, number>): Pro
   const { serial } = await lockAlert(trx, type);
   const found = await trx
     .selectFrom("endpoints")
-    .select(["id", "public_id", "uid", "owner_id", "owner_kind", "failing_since"])
+    .select(["id", "public_id", "uid", "owner_id", "failing_since"])
     .select(({ selectFrom }) => {
       const owner = selectFrom("owners").whereRef("owners.id", "=", "endpoints.owner_id");
       return [owner.select("owners.public_id").as("ownerId"), owner.select("owners.uid").as("ownerUid")];
@@ -70,7 +70,7 @@ async function mark(trx: Db, type: HealthAlert, times: Map<number, number>): Pro
       ownerKey: row.owner_id,
       subject: row.public_id,
       fields: {
-        ...ownerFields({ kind: row.owner_kind, id: row.ownerId ?? "", uid: row.ownerUid }),
+        ...ownerFields({ id: row.ownerId ?? "", uid: row.ownerUid }),
         endpointId: row.public_id,
         endpointUid: row.uid,
         ...(row.failing_since !== null && { failingSince: new Date(row.failing_since).toISOString() }),

@@ -10,7 +10,7 @@ import { paged } from "../keyset.js";
 import { indexedScan, withEffects, write } from "../operation.js";
 import { messagesOf } from "../owners/source-groups.js";
 import { labelled, type MessageFilter, toMessage, WITHOUT_PAYLOAD } from "./messages.js";
-import { EVERYTHING, endedAt, idsWithin, pageRangeOf } from "./page-ranges.js";
+import { EVERYTHING, endedAt, fewOf, idsWithin, MAX_FEW, pageRangeOf } from "./page-ranges.js";
 
 export interface AttemptRecord extends NewAttempt {
   endpointId: string;
@@ -23,7 +23,7 @@ export interface AttemptFilter extends MessageFilter {
   id?: string | undefined;
   messageKey?: number | undefined;
   endpointKey?: number | undefined;
-  /** Keeps only this owner's messages, since a group's endpoint has those of many sources. */
+  /** Keeps only one source's messages at a group's endpoint, or a group's less those of deleted sources. */
   owner?: OwnerKeys | undefined;
   succeeded?: boolean | undefined;
   /** The class is 0 for no answer, or 100 to 500. */
@@ -33,13 +33,17 @@ export interface AttemptFilter extends MessageFilter {
 export const attempts = withEffects(["erases"], {
   /** The filter must name a message or an endpoint. */
   list: indexedScan(async (db, filter: AttemptFilter, page: PageRequest, withContent: boolean) => {
-    const { id, messageKey, endpointKey, succeeded, statusCodeClass } = filter;
+    const { id, owner, messageKey, endpointKey, succeeded, statusCodeClass } = filter;
     const failed = succeeded === false || (statusCodeClass ?? 200) !== 200 ? FAILED_ATTEMPT : EVERYTHING;
     const walked = db
       .selectFrom("attempts")
       .where("endpoint_id", "=", endpointKey ?? 0)
       .where(failed);
-    const endEarly = page.endEarly && messageKey === undefined;
+    // A quiet source's attempts are found through its messages, where a walk would pass those of its whole group.
+    const theirs = owner?.kind === "src" && db.selectFrom("messages").select("id").where(messagesOf(owner));
+    const few = theirs && (await fewOf(theirs.limit(MAX_FEW + 1)));
+    const byMessage = messageKey !== undefined || !!few;
+    const endEarly = page.endEarly && !byMessage;
     const pageRange = await pageRangeOf(walked, "attempts.public_id", idsWithin("atmpt", filter), {
       ...page,
       endEarly,
@@ -55,14 +59,14 @@ export const attempts = withEffects(["erases"], {
       .where(pageRange.where)
       .where(failed)
       .where(labelled(filter));
-    if (filter.owner) query = query.where(messagesOf(filter.owner, false));
+    if (owner) query = query.where(few || messagesOf(owner, false));
     if (id !== undefined) query = query.where("attempts.public_id", "=", id);
     if (messageKey !== undefined) query = query.where("attempts.message_id", "=", messageKey);
     if (endpointKey !== undefined) {
       // With both a message and an endpoint, the message's few attempts are the ones to walk. Adding 0 keeps the
       // planner off the endpoint's index.
       const column = sql.ref("attempts.endpoint_id");
-      query = query.where(messageKey === undefined ? column : sql`${column} + 0`, "=", endpointKey);
+      query = query.where(byMessage ? sql`${column} + 0` : column, "=", endpointKey);
     }
     if (succeeded) query = query.where(sql`status_code / 100`, "=", 2);
     if (statusCodeClass !== undefined) query = query.where(sql`status_code / 100`, "=", statusCodeClass / 100);

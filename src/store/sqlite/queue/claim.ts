@@ -91,9 +91,7 @@ export function claimOn(db: Database): (claim: Claim) => Grant[] {
         starts?.left(NO_TENANT).count ?? Infinity,
       );
       const taker = takerFor(claim, want, limits, budget);
-      // A probe is one run, and is chosen for what it tells of the endpoint.
-      if (count > 0 && want.heldBackBefore === null && (hasTenants || boundsTenants(want)))
-        round = goRound(want, count, now, taker);
+      if (count > 0 && (hasTenants || boundsTenants(want))) round = goRound(want, count, now, taker);
       else taker.take(count);
       [grant.runs, tooLarge] = [taker.runs, taker.stopped === "too_large"];
       starts?.add(NO_TENANT, grant.runs.length);
