@@ -3,7 +3,7 @@ export const SCOPE_MEANINGS = {
   read: "Configuration, history and charts, without payloads, responses, providers' headers, error texts or secrets",
   payloads: "Those contents, and whatever reveals them, such as polling and trying a script",
   secrets: "Reading and replacing secrets, ingest URLs, logins, header values and transformations",
-  write: "Changing applications, endpoints, sources and event types",
+  write: "Changing applications, endpoints, sources, groups and event types",
   publish: "Publishing",
   replay: "Resending, replaying, cancelling and skipping deliveries, and sending test events",
   erase: "Deleting applications and sources, and expunging",

@@ -1,3 +1,5 @@
+import { type } from "arktype";
+import * as v from "valibot";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { sharedInstance } from "../support/shared.js";
@@ -20,6 +22,20 @@ test("an asynchronous schema's output reaches the handler, and a breach fails th
   expect((await shared.hooks.sources.attempts.listByMessage(source, "bad")).data).toMatchObject([
     { error: { code: "permanent_error", message: expect.stringContaining("data.object.id: is no invoice") } },
   ]);
+});
+
+test.each([
+  ["Valibot", v.object({ data: v.object({ object: v.object({ id: v.string() }) }) })],
+  ["ArkType", type({ data: { object: { id: "string" } } })],
+])("a schema of %s lets a good event through, and names the field of a bad one", async (_, schema) => {
+  const { source, send, reaches, subscribed } = await sharedSource();
+  shared.hooks.handle(source, "*", () => {}, { schema });
+  await subscribed("*");
+  await send("good", "invoice.paid", "in_1");
+  await send("bad");
+  await Promise.all([reaches("good", "delivered"), reaches("bad", "failed")]);
+  const [{ error }] = (await shared.hooks.sources.attempts.listByMessage(source, "bad")).data;
+  expect(error).toMatchObject({ code: "permanent_error", message: expect.stringContaining("data.object.id: ") });
 });
 
 test("a schema that throws is retried, and a path may be made of objects", async () => {

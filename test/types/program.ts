@@ -1,4 +1,6 @@
 // This program is never run. `types.test.ts` compiles it, to check that the real libraries' types fit ours.
+
+import { type } from "arktype";
 import type Database from "better-sqlite3";
 import type { NodePgDatabase } from "drizzle-orm/node-postgres";
 import type { PostgresJsDatabase } from "drizzle-orm/postgres-js";
@@ -10,6 +12,7 @@ import type { Kysely } from "kysely";
 import type pg from "pg";
 import type { Sql } from "postgres";
 import type Stripe from "stripe";
+import * as v from "valibot";
 import { z } from "zod";
 
 declare const [pool, client, sqlite]: [pg.Pool, pg.Client, Database.Database];
@@ -71,6 +74,19 @@ shared.handle("a.*", ({ payload }) => is<number>()(payload.n));
 const schema = z.object({ total: z.string().transform(Number) });
 hooks.handle("shop", "orders/*", ({ payload }) => is<{ total: number }>()(payload), { schema, timeout: "5s" });
 stripe.handle("invoice.paid", ({ payload }) => is<{ total: number }>()(payload), { schema });
+const total = v.pipe(v.string(), v.transform(Number));
+hooks.handle({ group: "shops" }, "*", ({ payload }) => is<{ total: number }>()(payload), {
+  schema: v.object({ total }),
+  perSource: 2,
+});
+hooks.handle({ group: "shops" }, "*", ({ payload }) => is<{ total: number }>()(payload), {
+  schema: type({ total: "string.numeric.parse" }),
+});
+hooks
+  .from<Stripe.Event>({ group: "accounts" })
+  .handle("invoice.paid", ({ payload }) => is<Stripe.InvoicePaidEvent>()(payload), { debounce: { wait: "5s" } });
+// @ts-expect-error: operational events have no tenants
+hooks.operations.handle("alert.*", () => {}, { perSource: 2 });
 // @ts-expect-error: the schema gives another type
 hooks.handle<{ total: string }>("shop", "*", () => {}, { schema });
 // @ts-expect-error: a JSON Schema is no Standard Schema
