@@ -13,12 +13,13 @@ import { primary } from "./parts/other/primary.js";
 import { retention } from "./parts/other/retention.js";
 import { backlog } from "./parts/scale/backlog.js";
 import { endpoints, stored } from "./parts/scale/crowded.js";
+import { group } from "./parts/scale/group.js";
 import { growth } from "./parts/scale/growth.js";
 import { idle } from "./parts/scale/idle.js";
 import { isolation } from "./parts/scale/isolation.js";
 
 const COMPARED = { throughput, batch, sequential, latency, "fan-out": fanOut, https, large, slow };
-const SCALE = { isolation, stored, endpoints, backlog, idle, growth };
+const SCALE = { isolation, stored, endpoints, backlog, idle, group, growth };
 const USUAL = { ...COMPARED, ...SCALE, ingest, outbox, primary };
 // The added parts run only when they are named, since each takes minutes.
 const PARTS = { ...USUAL, retention, dashboard };

@@ -22,8 +22,8 @@ const usage = (parts, groups) => `Usage: npm run bench -- [options]
   --rounds 3        how often each measure is taken
   --long-rounds 1   the same, for isolation, backlog and growth
   --events 50000    the events of the usual workload. Other workloads take a fixed share of that
-  --scale 1         multiplies stored messages, backlogs, numbers of endpoints and the large payload
-  --seconds n       how long to watch: latency (5), isolation (20), idle (30), primary (60), retention (180)
+  --scale 1         multiplies stored messages, backlogs, numbers of endpoints and sources, and the large payload
+  --seconds n       how long to watch: latency (5), isolation (20), idle and group (30), primary (60), retention (180)
   --exec-argv=flag  for the process that runs Hookwright, such as --exec-argv=--cpu-prof. May be repeated`;
 
 function parse(parts, groups) {

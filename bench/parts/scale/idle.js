@@ -15,8 +15,8 @@ import { expectCount } from "../../harness/workload.js";
 // this long.
 const START_UP_MS = 25_000;
 
-const share = (value) => `${(100 * value).toFixed(2)}%`;
-const wholeMs = (value) => `${whole(value)} ms`;
+export const share = (value) => `${(100 * value).toFixed(2)}%`;
+export const wholeMs = (value) => `${whole(value)} ms`;
 
 /**
  * The server is ready once it has answered a request for an application, which needs both its token and its database.
@@ -39,7 +39,7 @@ async function withReadyServer(run, database, token, use) {
 }
 
 /** Measures the share of a core that each process takes. */
-async function watch(pids, seconds) {
+export async function watch(pids, seconds) {
   await sleep(START_UP_MS, null, { signal: interruption });
   const before = pids.map(cpuSeconds);
   await sleep(seconds * 1000, null, { signal: interruption });
