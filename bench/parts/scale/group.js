@@ -1,4 +1,5 @@
 // This part sets a platform's many shops, whose sources share a group's handler, against one source with its own.
+import { setTimeout as sleep } from "node:timers/promises";
 import { skip } from "../../harness/contenders.js";
 import { inFreshProcess } from "../../harness/fresh.js";
 import { inRounds } from "../../harness/rounds.js";
@@ -9,6 +10,8 @@ import { addShops, CONCURRENCY, withWorker } from "../../measures/shops.js";
 import { share, watch, wholeMs } from "./idle.js";
 
 const SOURCES = 20_000;
+/** Writing the charts of so many sources is put off for up to a minute. That is the traffic's cost, and not idling. */
+const CHARTS_WRITTEN_MS = 60_000;
 const SHOPS = new URL("../../measures/shops.js", import.meta.url);
 
 function onNewDatabase(run, store, module, name, workload) {
@@ -23,6 +26,7 @@ export function idleWorker(input) {
   const { database, workload } = input;
   return withWorker(input, async ({ pass, measured }) => {
     await pass(measured, measured.length);
+    await sleep(CHARTS_WRITTEN_MS);
     return watch(database.pid ? [process.pid, database.pid] : [process.pid], workload.seconds);
   });
 }
