@@ -59,7 +59,7 @@ export async function runCampaign({ storeName, options, logFile, atEnd }) {
   chooseFaults(run);
   run.client = createClient(run);
   run.receiver = await startReceiver(run);
-  run.ingestPath = await withLibrary(run, (hooks) => createTopology(hooks, run.receiver.url));
+  run.ingestPaths = await withLibrary(run, (hooks) => createTopology(hooks, run.receiver.url));
   await run.store.createHostTables();
   run.nodes = await startNodes(run);
   if (!(await until(() => run.nodes.every(({ url }) => url), 60_000)))

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { AT_MOST_ONCE, ENDPOINTS, HANDLERS, resourcesOf, SOURCE } from "./topology.js";
+import { AT_MOST_ONCE, DEBOUNCED, resourcesOf, TARGETS } from "./topology.js";
 import { until } from "./waiting.js";
 
 /**
@@ -9,8 +9,6 @@ import { until } from "./waiting.js";
 const STUCK_AFTER_MS = 40_000;
 export const DRAIN_WITHIN_MS = 180_000;
 
-const TARGETS = [...ENDPOINTS, { owner: SOURCE, uid: HANDLERS }];
-
 async function outboxRows(hooks) {
   const gauges = [...(await hooks.metrics()).matchAll(/^\w*outbox_rows\{.*\} (\d+)$/gm)];
   if (gauges.length === 0) throw new Error("The metrics do not count the outbox's rows.");
@@ -19,10 +17,23 @@ async function outboxRows(hooks) {
 
 /** A soak prunes its failures, but the charts remember them. */
 async function* givenUp(hooks) {
-  for (const { owner, uid } of TARGETS.filter((target) => target.uid !== AT_MOST_ONCE)) {
+  for (const { owner, uid, target } of TARGETS.filter(({ uid }) => uid !== AT_MOST_ONCE)) {
     const { gaveUp } = (await resourcesOf(hooks, owner).series.getByEndpoint(owner, uid)).totals;
-    if (gaveUp > 0) yield `${uid} gave up ${gaveUp}; on a machine too busy for the --rate, waits outlast the retention`;
+    if (gaveUp > 0)
+      yield `${target} gave up ${gaveUp}; on a machine too busy for the --rate, waits outlast the retention`;
   }
+}
+
+/** Lists the deliveries that a debounced target records as superseded. */
+async function supersededAt(hooks, { owner, uid }) {
+  const found = [];
+  for (let page = { done: false }; !page.done; ) {
+    const options = { status: "cancelled", withContent: false, limit: 250, iterator: page.iterator };
+    page = await resourcesOf(hooks, owner).deliveries.listByEndpoint(owner, uid, options);
+    for (const { reason, message, supersededBy } of page.data)
+      if (reason === "superseded") found.push({ event: message.eventId, by: supersededBy });
+  }
+  return found;
 }
 
 /** Waits, through the public API, until no work is left or none has moved for too long, and notes how things stand. */
@@ -30,11 +41,11 @@ export async function awaitDrained({ ledger, nodes, client, receiver }, hooks) {
   const deadline = performance.now() + DRAIN_WITHIN_MS;
   let [last, movedAt, rows] = ["", 0, 0];
   while (performance.now() < deadline) {
-    for (const { owner, uid } of TARGETS)
-      ledger.states[uid] = await resourcesOf(hooks, owner).deliveries.stats(owner, uid);
+    for (const { owner, uid, target } of TARGETS)
+      ledger.states[target] = await resourcesOf(hooks, owner).deliveries.stats(owner, uid);
     rows = await outboxRows(hooks);
     const open = Object.entries(ledger.states).map(
-      ([uid, { pending, sending, failed }]) => pending + sending + (uid === AT_MOST_ONCE ? 0 : failed),
+      ([target, { pending, sending, failed }]) => pending + sending + (target === AT_MOST_ONCE ? 0 : failed),
     );
     const now = String([rows, ...open]);
     // The counts must be zero twice running, since they are not read at one moment, and a handler makes more work.
@@ -43,6 +54,7 @@ export async function awaitDrained({ ledger, nodes, client, receiver }, hooks) {
     if (performance.now() - movedAt > STUCK_AFTER_MS) break;
     await sleep(1000);
   }
+  for (const each of DEBOUNCED) ledger.superseded[each.target] = await supersededAt(hooks, each);
   if (rows > 0) ledger.leftovers.push(`${rows} rows are still in the outbox`);
   if (!ledger.statesAreComplete) for await (const text of givenUp(hooks)) ledger.leftovers.push(text);
 

@@ -8,15 +8,26 @@ export function createLedger() {
     /**
      * The events by id, each written before it is sent: `{ route, digest, targets, key, outcome, messageIds,
      * inTransaction }`. The outcome is `unknown`, `acknowledged`, or `withdrawn` if the event was rolled back or never
-     * sent in full. The events of a key are in the order in which they were sent.
+     * sent in full. The events of a key are in the order in which they were sent. A shop's event also has its
+     * `source`, `account`, `resource` and `version`, and the time `sentAt`.
      */
     events: {},
-    /** Requests at the receiver, in the order of its answers: `{ target, event, messageId, digest, signed, success }`. */
+    /**
+     * Requests at the receiver, in the order of its answers: `{ target, event, messageId, digest, signed, success,
+     * source, account, at }`.
+     */
     arrivals: [],
     /** The ids that the hosts' own transactions wrote beside a publish. */
     committed: [],
-    /** What handlers' transactions wrote, in order: `{ event, digest, resource, version, stale }`. */
+    /**
+     * What handlers' transactions wrote, in order: `{ target, event, messageId, digest, source, customer, account,
+     * resource, version, stale }`.
+     */
     handled: [],
+    /** Every start of a debounced handler, whether or not it went on to commit: `{ target, event, at }`. */
+    starts: [],
+    /** By debounced target, what Hookwright records as superseded: `{ event, by }`, where `by` is a message id. */
+    superseded: {},
     /** Hookwright's own counts at the end, by target: `{ pending, sending, delivered, failed, cancelled }`. */
     states: {},
     /** Whether those counts are of the whole run, which they are not once messages have been pruned. */
@@ -31,6 +42,8 @@ export function createLedger() {
     faults: {},
     /** By route, the fewest acknowledged events that make the run count. */
     least: {},
+    /** The sources that must each have an event acknowledged for the run to count. */
+    shops: [],
     /** A soak's measurements, by name: `{ unit, values }`. */
     samples: {},
   };

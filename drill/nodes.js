@@ -64,6 +64,8 @@ class Node extends EventEmitter {
     createInterface(child.stdout).on("line", (line) => {
       if (!child.sent) this.url ??= /^URL: +(\S+)/.exec(line)?.[1];
       child.wasReady ||= !!this.url;
+      const [, target, event] = /^Started: (\S+) (\S+)$/.exec(line) ?? [];
+      if (event) ledger.starts.push({ target, event, at: performance.now() });
     });
     createInterface(child.stderr).on("line", (line) => {
       output = `${output}${line}\n`.slice(-KEPT_OUTPUT);

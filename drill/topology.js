@@ -1,14 +1,19 @@
-// This file says who sends what to whom. A target is an endpoint, named by its uid.
+// This file says who sends what to whom. A target is an endpoint, named by its uid unless it has a `target`.
 
 export const TOKEN = "drill-token";
 export const ENCRYPTION_KEY = Buffer.alloc(32, "drill").toString("base64");
 export const SIGNING_KEY = Buffer.alloc(24, "signing");
-export const PROVIDER_SECRET = "whsec_drill";
 export const SOURCE = "provider";
 export const APPS = ["a", "b"];
 export const HANDLERS = "handlers";
 export const AT_MOST_ONCE = "a-once";
 export const ORDERED_FORWARDER = "forward-ordered";
+
+export const GROUP = "shops";
+/** The drill adds this source to the group while the faults go on. */
+export const LATE_SHOP = "shop-late";
+export const SHOPS = ["shop-0", "shop-1", "shop-2", LATE_SHOP];
+const DEBOUNCE = { wait: "300ms", max: "1s" };
 
 /** The retry schedule has so many steps that no delivery runs out of them by bad luck. */
 export const SETTINGS = {
@@ -26,12 +31,39 @@ export const ENDPOINTS = [
   { owner: "a", uid: AT_MOST_ONCE, guarantee: "at-most-once", eventTypes: ["plain"] },
   { owner: SOURCE, uid: "forward" },
   { owner: SOURCE, uid: ORDERED_FORWARDER, ordered: true, eventTypes: ["entry.ordered"] },
+  { owner: GROUP, uid: "shops-forward" },
+  { owner: GROUP, uid: "shops-forward-debounced", debounce: DEBOUNCE },
 ];
 
+/** Every host has these handlers. Each is a subscriber of its own, so each is owed all of its owner's events. */
+export const SUBSCRIBERS = [
+  { owner: SOURCE, uid: HANDLERS, target: HANDLERS },
+  { owner: GROUP, uid: HANDLERS, target: "shops-handler", perSource: 4 },
+  { owner: GROUP, uid: `${HANDLERS}.audit`, target: "shops-named", name: "audit" },
+  { owner: GROUP, uid: `${HANDLERS}.latest`, target: "shops-debounced", name: "latest", debounce: DEBOUNCE },
+];
+
+export const TARGETS = [...ENDPOINTS.map((endpoint) => ({ ...endpoint, target: endpoint.uid })), ...SUBSCRIBERS];
+export const DEBOUNCED = TARGETS.filter(({ debounce }) => debounce);
+
 export function targetsOf(owner, type) {
-  const endpoints = ENDPOINTS.filter((each) => each.owner === owner && (each.eventTypes?.includes(type) ?? true));
-  return [...endpoints.map(({ uid }) => uid), ...(owner === SOURCE ? [HANDLERS] : [])];
+  const targets = TARGETS.filter((each) => each.owner === owner && (each.eventTypes?.includes(type) ?? true));
+  return targets.map(({ target }) => target);
 }
+
+export const secretOf = (source) => `whsec_${source}`;
+export const customerOf = (shop) => `customer-of-${shop}`;
+
+export const shopSource = (uid) => ({
+  uid,
+  type: "stripe",
+  group: GROUP,
+  metadata: { customer: customerOf(uid) },
+  config: { secret: secretOf(uid) },
+});
+
+/** A server goes by the path of the ingest URL, and a host picks the shop's source by the query. */
+export const shopPath = ({ uid, ingestUrl }) => `${new URL(ingestUrl).pathname}?shop=${uid}`;
 
 /** Makes the event that a handler publishes in the transaction that completes its own. */
 export function echoOf(event) {
@@ -39,14 +71,17 @@ export function echoOf(event) {
   return { id, app: "b", type: "echo", body: `{"drill":"${id}"}` };
 }
 
-export const resourcesOf = (hooks, owner) => (owner === SOURCE ? hooks.sources : hooks);
+export const resourcesOf = (hooks, owner) => ({ [SOURCE]: hooks.sources, [GROUP]: hooks.groups })[owner] ?? hooks;
 
-/** Creates the applications, the source and their endpoints, and resolves to the path of the source's ingest URL. */
+/** Creates the applications, the sources and their endpoints, and resolves to each source's ingest path by its uid. */
 export async function createTopology(hooks, receiverUrl) {
   for (const uid of APPS) await hooks.apps.create({ uid, name: uid });
-  const source = await hooks.sources.create({ uid: SOURCE, type: "stripe", config: { secret: PROVIDER_SECRET } });
+  const source = await hooks.sources.create({ uid: SOURCE, type: "stripe", config: { secret: secretOf(SOURCE) } });
+  const ingestPaths = { [SOURCE]: new URL(source.ingestUrl).pathname };
+  for (const uid of SHOPS.filter((shop) => shop !== LATE_SHOP))
+    ingestPaths[uid] = shopPath(await hooks.sources.create(shopSource(uid)));
   const secret = `whsec_${SIGNING_KEY.toString("base64")}`;
   for (const { owner, ...fields } of ENDPOINTS)
     await resourcesOf(hooks, owner).endpoints.create(owner, { ...fields, secret, url: `${receiverUrl}/${fields.uid}` });
-  return new URL(source.ingestUrl).pathname;
+  return ingestPaths;
 }

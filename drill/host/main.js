@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { buildAt } from "../build.js";
 import { digestOf } from "../ledger.js";
 import { createRandom } from "../random.js";
-import { ENCRYPTION_KEY, echoOf, SETTINGS, SOURCE } from "../topology.js";
+import { ENCRYPTION_KEY, echoOf, GROUP, SETTINGS, SOURCE, SUBSCRIBERS } from "../topology.js";
 
 const HANDLER_TIMEOUT_MS = 1500;
 
@@ -23,25 +23,41 @@ const publication = ({ id, app, type, body, key }) => ({
   event: { type, payload: rawJson(body), ...(key && { orderingKey: key }) },
 });
 
-hooks.handle(
-  SOURCE,
-  "entry.*",
-  async (event) => {
-    const roll = random.between(1, 200);
-    if (roll <= 4) throw new Error("before the transaction");
-    // Now and then a run ignores its signal, and reaches its transaction after its retry has begun. The others wait so
-    // that a freeze can hit them.
-    await sleep(roll === 5 ? 7 * HANDLER_TIMEOUT_MS + 300 : random.between(0, roll <= 40 ? 800 : 20));
-    await hostTables.transact({
-      publish: publication(echoOf(event.id)),
-      handle: { event, row: [event.id, digestOf(event.body), event.resourceKey, event.version, Number(event.stale)] },
-      holdMs: random.between(0, 20),
-      rollBack: roll > 194,
-    });
-    if (roll > 190 && roll <= 194) throw new Error("after the commit");
-  },
-  { concurrency: 20, timeout: `${HANDLER_TIMEOUT_MS}ms` },
-);
+const rowOf = (target, event) => ({
+  target,
+  event: event.id,
+  messageId: event.messageId,
+  digest: digestOf(event.body),
+  source: event.source.uid,
+  customer: event.source.metadata.customer,
+  account: event.account,
+  resource: event.resourceKey,
+  version: event.version,
+  stale: Number(event.stale),
+});
+
+async function handle({ owner, target, debounce }, event) {
+  // The drill reads this line, so it learns of runs that commit nothing too.
+  if (debounce) console.log(`Started: ${target} ${event.id}`);
+  const roll = random.between(1, 200);
+  if (roll <= 4) throw new Error("before the transaction");
+  // Now and then a run ignores its signal, and reaches its transaction after its retry has begun. The others wait so
+  // that a freeze can hit them.
+  await sleep(roll === 5 ? 7 * HANDLER_TIMEOUT_MS + 300 : random.between(0, roll <= 40 ? 800 : 20));
+  await hostTables.transact({
+    publish: owner === SOURCE && publication(echoOf(event.id)),
+    handle: { event, row: rowOf(target, event) },
+    holdMs: random.between(0, 20),
+    rollBack: roll > 194,
+  });
+  if (roll > 190 && roll <= 194) throw new Error("after the commit");
+}
+
+for (const subscriber of SUBSCRIBERS) {
+  const { owner, name, perSource, debounce } = subscriber;
+  const options = { name, perSource, debounce, concurrency: 20, timeout: `${HANDLER_TIMEOUT_MS}ms` };
+  hooks.handle(owner === GROUP ? { group: GROUP } : owner, "entry.*", (event) => handle(subscriber, event), options);
+}
 
 const ROUTES = {
   "/library": (given) => hooks.publish(given.app, publication(given).event, { idempotencyKey: given.id }),
@@ -61,9 +77,10 @@ function statusOf(error) {
 }
 
 const receiver = hooks.receiver(SOURCE);
+const shopsReceiver = hooks.receiver(({ url }) => new URL(url).searchParams.get("shop"));
 const server = createServer({ requestTimeout: 120_000 }, async (request, response) => {
   const route = ROUTES[request.url];
-  if (!route) return receiver.node(request, response);
+  if (!route) return (request.url.includes("?shop=") ? shopsReceiver : receiver).node(request, response);
   const given = request.method === "POST" ? await json(request).catch(() => undefined) : {};
   if (!given) return response.destroy();
   try {

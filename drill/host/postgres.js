@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { insertHandled } from "../stores/host-tables.js";
 
 const ignore = () => {};
 
@@ -13,20 +14,20 @@ export function openHostTables(build, database, hooks) {
       try {
         // The drill's server does not wait for the disk unless it is told to.
         await tx.query("BEGIN; SET LOCAL synchronous_commit = on");
-        await tx.query("INSERT INTO drill_published (event) VALUES ($1)", [publish.id]);
-        const { id } = await hooks.publish(publish.app, publish.event, { tx });
+        const done = {};
+        if (publish) {
+          await tx.query("INSERT INTO drill_published (event) VALUES ($1)", [publish.id]);
+          done.id = (await hooks.publish(publish.app, publish.event, { tx })).id;
+        }
         if (handle) {
-          await tx.query(
-            "INSERT INTO drill_handled (event, digest, resource, version, stale) VALUES ($1, $2, $3, $4, $5)",
-            handle.row,
-          );
+          await tx.query(...insertHandled(handle.row, (n) => `$${n}`));
           await handle.event.complete({ tx });
         }
         // The wait makes outbox rows commit out of order, and lets faults find transactions open.
         await sleep(holdMs);
         await tx.query(rollBack ? "ROLLBACK" : "COMMIT");
         tx.release();
-        return { id };
+        return done;
       } catch (error) {
         tx.release(true);
         throw error;

@@ -1,3 +1,5 @@
+import { insertHandled } from "../stores/host-tables.js";
+
 const ROLL_BACK = Symbol("roll back");
 
 /** Opens the host's own tables, which are in Hookwright's file. */
@@ -6,12 +8,13 @@ export function openHostTables(build, database, hooks) {
   const db = new (build.require("better-sqlite3"))(database, { timeout: 500 });
 
   const write = db.transaction(({ publish, handle, rollBack }, done) => {
-    db.prepare("INSERT INTO drill_published (event) VALUES (?)").run(publish.id);
-    done.id = hooks.publishSync(publish.app, publish.event, { tx: db }).id;
+    if (publish) {
+      db.prepare("INSERT INTO drill_published (event) VALUES (?)").run(publish.id);
+      done.id = hooks.publishSync(publish.app, publish.event, { tx: db }).id;
+    }
     if (handle) {
-      db.prepare("INSERT INTO drill_handled (event, digest, resource, version, stale) VALUES (?, ?, ?, ?, ?)").run(
-        handle.row,
-      );
+      const [text, values] = insertHandled(handle.row, () => "?");
+      db.prepare(text).run(values);
       handle.event.completeSync({ tx: db });
     }
     if (rollBack) throw ROLL_BACK;

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { noteFault } from "../ledger.js";
+import { LATE_SHOP, SHOPS, shopPath } from "../topology.js";
 import { STALL_LIMIT_MS } from "./client.js";
-import { createEvents } from "./events.js";
-import { CLIENTS, ROUTES } from "./routes.js";
+import { createEvents, sourceOf } from "./events.js";
+import { addShopCall, CLIENTS, ROUTES } from "./routes.js";
 
 export const CLIENT_FAULTS = ["client-slow", "client-hang-up", "client-stall", "client-repeat"];
 
@@ -17,12 +18,34 @@ const GIVE_UP_AFTER_MS = 30_000;
 
 /** Starts clients that each send one request after another, in bursts, and repeat it until it is acknowledged. */
 export function startLoad(run) {
-  const { ledger, nodes, client, options, ingestPath } = run;
+  const { ledger, nodes, client, options, ingestPaths } = run;
   const kinds = CLIENT_FAULTS.filter((kind) => ledger.faults[kind]);
   const stalled = new Set();
   let giveUpAt = Infinity;
 
+  /** Adds a source to the group a third of the way through, by a call that the faults can hit like any other. */
+  async function addLateShop() {
+    const random = run.random.fork("late shop");
+    await sleep((1000 * options.seconds) / 3);
+    while (giveUpAt === Infinity) {
+      const reply = await client.send(
+        random.pick(nodes.filter(({ kind }) => kind === "server")),
+        addShopCall(LATE_SHOP),
+      );
+      if (reply?.status < 300) ingestPaths[LATE_SHOP] = shopPath(JSON.parse(reply.text));
+      else if (reply && reply.status !== 503) ledger.surprises.push({ event: LATE_SHOP, ...reply });
+      if (reply && reply.status !== 503) return;
+      await sleep(200);
+    }
+  }
+  const lateShopAdded = addLateShop();
+  ledger.shops = SHOPS;
+
   async function runClient(name, index) {
+    if (sourceOf(name, index) === LATE_SHOP) {
+      await lateShopAdded;
+      if (!ingestPaths[LATE_SHOP]) return;
+    }
     const route = ROUTES[name];
     const random = run.random.fork(name, index);
     // The balancer has its own random stream, since how often it draws depends on how many tries a request takes.
@@ -39,7 +62,7 @@ export function startLoad(run) {
     /** Resolves to whether the request got a final answer. */
     async function sendOnce(events, how) {
       const node = pickNode();
-      const reply = node && (await client.send(node, route.call(events, ingestPath), how));
+      const reply = node && (await client.send(node, route.call(events, ingestPaths), how));
       if (!reply || reply.status === 503) return false;
       if (reply.status >= 300) return !!ledger.surprises.push({ event: events[0].id, ...reply });
       const messageIds = route.idsIn(JSON.parse(reply.text));
@@ -62,7 +85,7 @@ export function startLoad(run) {
       const node = pickNode();
       if (!node || (fault === "client-stall" && stalled.size >= MAX_STALLED)) return;
       const events = nextEvents("withdrawn");
-      const { socket, reply } = await client.sendPart(node, route.call(events, ingestPath), balancer.pick([0.5, 1]));
+      const { socket, reply } = await client.sendPart(node, route.call(events, ingestPaths), balancer.pick([0.5, 1]));
       noteFault(ledger, fault, !!socket);
       reply.then((answer) => answer?.status < 300 && ledger.surprises.push({ event: events[0].id, ...answer }));
       if (!socket || socket.destroyed) return;

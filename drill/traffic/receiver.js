@@ -74,6 +74,9 @@ export async function startReceiver({ ledger, random: parent, atEnd }) {
       digest: digestOf(body),
       signed: isSigned(headers, body),
       success: socket.writable && (!fault || SUCCEEDING.includes(fault)),
+      source: headers["hookwright-source-uid"],
+      account: headers["hookwright-account"] ?? null,
+      at: performance.now(),
     });
     if (!fault) return response.end();
     noteFault(ledger, fault, socket.writable);

@@ -1,5 +1,5 @@
 import { createHmac } from "node:crypto";
-import { PROVIDER_SECRET, TOKEN } from "../topology.js";
+import { SHOPS, secretOf, shopSource, TOKEN } from "../topology.js";
 
 const restMessage = ({ type, body, key }) =>
   `{"eventType":"${type}",${key ? `"orderingKey":"${key}",` : ""}"payload":${body}}`;
@@ -8,6 +8,19 @@ const restCall = ([{ app, id }], suffix, body) => ({
   path: `/api/v1/app/${app}/msg${suffix}?with_content=false`,
   headers: { authorization: `Bearer ${TOKEN}`, "idempotency-key": id },
   body,
+});
+
+/** The request is signed afresh for each try, as Stripe does. */
+function webhookCall([{ source, body }], ingestPaths) {
+  const time = Math.floor(Date.now() / 1000);
+  const signature = createHmac("sha256", secretOf(source)).update(`${time}.${body}`).digest("hex");
+  return { path: ingestPaths[source], headers: { "stripe-signature": `t=${time},v1=${signature}` }, body };
+}
+
+export const addShopCall = (uid) => ({
+  path: "/ingest/api/v1/source",
+  headers: { authorization: `Bearer ${TOKEN}`, "idempotency-key": uid },
+  body: JSON.stringify({ ...shopSource(uid), name: uid }),
 });
 
 /**
@@ -41,17 +54,8 @@ export const ROUTES = {
     call: ([event]) => ({ path: "/outbox", body: JSON.stringify(event) }),
     idsIn: ({ id }) => [id],
   },
-  ingest: {
-    takers: ["server", "host"],
-    clients: 10,
-    /** The request is signed afresh for each try, as Stripe does. */
-    call([{ body }], ingestPath) {
-      const time = Math.floor(Date.now() / 1000);
-      const signature = createHmac("sha256", PROVIDER_SECRET).update(`${time}.${body}`).digest("hex");
-      return { path: ingestPath, headers: { "stripe-signature": `t=${time},v1=${signature}` }, body };
-    },
-    idsIn: () => [],
-  },
+  ingest: { takers: ["server", "host"], clients: 10, call: webhookCall, idsIn: () => [] },
+  group: { takers: ["server", "host"], clients: 2 * SHOPS.length, call: webhookCall, idsIn: () => [] },
 };
 
 export const CLIENTS = Object.values(ROUTES).reduce((sum, { clients }) => sum + clients, 0);

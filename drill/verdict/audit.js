@@ -1,4 +1,5 @@
-import { AT_MOST_ONCE, HANDLERS, ORDERED_FORWARDER } from "../topology.js";
+import { AT_MOST_ONCE, customerOf, ORDERED_FORWARDER } from "../topology.js";
+import { debouncing, excuses } from "./debouncing.js";
 import { levelOf } from "./levelling.js";
 
 function grouped(items, keyOf) {
@@ -11,13 +12,19 @@ function grouped(items, keyOf) {
   return groups;
 }
 
-function* eachEvent({ events, arrivals, handled, committed }) {
-  const commits = handled.map((row) => ({ ...row, target: HANDLERS, signed: true, success: true }));
+/** A forwarded request has no metadata, so only a handler's commit names a customer. */
+const isOwnSource = (event, { source, account, customer = customerOf(source) }) =>
+  source === event.source && account === event.account && customer === customerOf(event.source);
+
+function* eachEvent(ledger) {
+  const { events, arrivals, handled, committed } = ledger;
+  const isExcused = excuses(ledger);
+  const commits = handled.map((row) => ({ ...row, isCommit: true, signed: true, success: true }));
   const sightings = grouped([...arrivals, ...commits], ({ event }) => event);
   const inHostTables = new Set(committed);
   for (const id of sightings.keys()) if (!Object.hasOwn(events, id)) yield ["phantom", `${id} was never sent`];
 
-  for (const [id, { outcome, inTransaction, targets, digest, messageIds }] of Object.entries(events)) {
+  for (const [id, { outcome, inTransaction, targets, digest, messageIds, source }] of Object.entries(events)) {
     const seen = sightings.get(id) ?? [];
     const at = (target) => seen.filter((each) => each.target === target);
     if (outcome === "withdrawn" || (inTransaction && outcome === "unknown" && !inHostTables.has(id))) {
@@ -28,16 +35,24 @@ function* eachEvent({ events, arrivals, handled, committed }) {
     // An event that was never acknowledged need not exist. If it does, it is owed to all its endpoints.
     if (outcome === "acknowledged" || inHostTables.has(id) || seen.length > 0) {
       for (const target of targets.filter((each) => each !== AT_MOST_ONCE))
-        if (!at(target).some(({ success }) => success)) yield ["lost", `${id} never reached ${target}`];
+        if (!at(target).some(({ success }) => success) && !isExcused(id, target))
+          yield ["lost", `${id} never reached ${target}`];
     }
     for (const { target, ...sighting } of seen) {
       if (!targets.includes(target)) yield ["phantom", `${id} reached ${target}, which does not subscribe to it`];
       if (sighting.digest !== digest) yield ["altered", `${id} reached ${target} with other bytes`];
       if (!sighting.signed) yield ["altered", `${id} reached ${target} with a wrong signature`];
+      if (source && !isOwnSource(events[id], sighting)) {
+        const told = [sighting.source, sighting.account, sighting.customer].filter(Boolean).join(", ");
+        yield ["wrong source", `${id} of ${source} reached ${target} as ${told}`];
+      }
     }
     const ids = new Set([...messageIds, ...seen.flatMap(({ messageId }) => messageId ?? [])]);
     if (ids.size > 1) yield ["stored twice", `${id} became ${[...ids].join(" and ")}`];
-    if (at(HANDLERS).length > 1) yield ["handled twice", `${id} has ${at(HANDLERS).length} commits`];
+    for (const target of targets) {
+      const count = at(target).filter(({ isCommit }) => isCommit).length;
+      if (count > 1) yield ["handled twice", `${id} has ${count} commits of ${target}`];
+    }
     if (at(AT_MOST_ONCE).length > 1) yield ["sent twice", `${id} reached an at-most-once endpoint again`];
   }
 }
@@ -56,19 +71,23 @@ function* order({ events, arrivals, handled }) {
         yield ["out of order", `${firsts[n]} reached ${line[0].target} after ${firsts[n - 1]}`];
     }
   }
-  for (const rows of grouped(handled, ({ resource }) => resource).values()) {
+  const lineOf = ({ target, event, resource }) =>
+    `${target} ${events[event]?.source} ${events[event]?.account} ${resource}`;
+  for (const rows of grouped(handled, lineOf).values()) {
     let newest = -Infinity;
-    for (const { event, version, stale } of rows) {
+    for (const { target, event, version, stale } of rows) {
       if (!!stale !== version < newest)
-        yield ["out of order", `${event} was wrongly marked ${stale ? "stale" : "fresh"}`];
+        yield ["out of order", `${event} was wrongly marked ${stale ? "stale" : "fresh"} at ${target}`];
       newest = Math.max(newest, version);
     }
   }
 }
 
-function* ending({ states, statesAreComplete, arrivals, handled, leftovers }) {
-  const successes = grouped(arrivals, ({ target, success }) => success && target).set(HANDLERS, handled);
+function* ending({ states, statesAreComplete, arrivals, handled, superseded, leftovers }) {
+  const successes = grouped([...arrivals.filter(({ success }) => success), ...handled], ({ target }) => target);
   for (const [target, { delivered, ...others }] of Object.entries(states)) {
+    // A soak prunes between the count and the list, so the two cannot be compared there.
+    if (superseded[target]) others.cancelled = statesAreComplete ? others.cancelled - superseded[target].length : 0;
     for (const [status, count] of Object.entries(others)) {
       if (count > 0 && !(target === AT_MOST_ONCE && status === "failed"))
         yield ["stuck", `${target} ended with ${count} ${status}`];
@@ -96,7 +115,7 @@ function* conduct({ surprises, exits, samples }) {
 }
 
 /** A run in which little happened proves nothing. */
-function* coverage({ faults, events, least }) {
+function* coverage({ faults, events, least, shops }) {
   for (const [kind, { skipped, effective, wanted = 1 }] of Object.entries(faults))
     if (!skipped && effective < wanted) yield ["too gentle", `${kind} took effect ${effective} times, not ${wanted}`];
   const acknowledged = grouped(Object.values(events), ({ route, outcome }) => outcome === "acknowledged" && route);
@@ -104,13 +123,15 @@ function* coverage({ faults, events, least }) {
     const count = acknowledged.get(route)?.length ?? 0;
     if (count < fewest) yield ["too gentle", `${route} had ${count} events acknowledged, and needs ${fewest}`];
   }
+  const heardFrom = grouped(Object.values(events), ({ source, outcome }) => outcome === "acknowledged" && source);
+  for (const shop of shops) if (!heardFrom.has(shop)) yield ["too gentle", `${shop} had no event acknowledged`];
 }
 
 export const hasSeenEnough = (ledger) => coverage(ledger).next().done;
 
 /** Lists every broken promise that the ledger shows, as `{ rule, detail }`. */
 export function audit(ledger) {
-  return [eachEvent, order, ending, conduct, coverage]
+  return [eachEvent, debouncing, order, ending, conduct, coverage]
     .flatMap((check) => [...check(ledger)])
     .map(([rule, detail]) => ({ rule, detail }));
 }

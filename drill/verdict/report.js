@@ -6,7 +6,7 @@ const EXAMPLES = 5;
 const whole = (count) => count.toLocaleString("en");
 const row = (name, value) => `  ${name.padEnd(30)}${value}`;
 
-function trafficRows({ events, arrivals, handled, exits, least }) {
+function trafficRows({ events, arrivals, handled, superseded, exits, least }) {
   const count = (test) => whole(Object.values(events).filter(test).length);
   const successes = arrivals.filter(({ success }) => success);
   const firsts = new Set(successes.map(({ target, event }) => `${target} ${event}`)).size;
@@ -22,6 +22,7 @@ function trafficRows({ events, arrivals, handled, exits, least }) {
     row("requests at the receiver", whole(arrivals.length)),
     row("first successes, and repeats", `${whole(firsts)}, ${whole(successes.length - firsts)}`),
     row("handlers' commits", whole(handled.length)),
+    row("superseded", whole(Object.values(superseded).flat().length)),
     row("starts refused in an outage", exits.filter(refusedToStart).length),
   ];
 }

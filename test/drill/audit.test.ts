@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { createLedger } from "../../drill/ledger.js";
+import { customerOf } from "../../drill/topology.js";
 import { audit } from "../../drill/verdict/audit.js";
 
 const event = (fields = {}) => ({
@@ -20,6 +21,7 @@ const arrival = (event: string, fields = {}) => ({
   ...fields,
 });
 const commit = (event: string, version: number, stale: number) => ({
+  target: "handlers",
   event,
   digest: "d",
   resource: "r",
@@ -78,6 +80,105 @@ test.each<[string, string, (ledger: any) => unknown]>([
   ["too gentle", "too little traffic", ({ least }) => least.rest++],
 ])("%s: %s", (rule, _, spoil) => {
   const ledger = sound();
+  spoil(ledger);
+  expect(audit(ledger).map((finding) => finding.rule)).toEqual([rule]);
+});
+
+const shopEvent = (source: string, version: number, fields = {}) =>
+  event({
+    route: "group",
+    targets: ["plain", "named", "latest"],
+    source,
+    account: null,
+    resource: "r",
+    version,
+    sentAt: 1,
+    ...fields,
+  });
+
+/** `old` gave way to `new` at the debounced target. The other two have the same resource, in other tenants. */
+function soundGroup(): any {
+  const events: Record<string, any> = {
+    old: shopEvent("a", 4),
+    new: shopEvent("a", 5),
+    ofAccount: shopEvent("a", 6, { account: "acct" }),
+    ofShop: shopEvent("b", 4),
+  };
+  const handled = Object.entries(events).flatMap(([id, { targets, source, account, version }]) =>
+    targets
+      .filter((target: string) => id !== "old" || target !== "latest")
+      .map((target: string) => ({
+        ...commit(id, version, 0),
+        target,
+        messageId: `msg_${id}`,
+        source,
+        account,
+        customer: customerOf(source),
+      })),
+  );
+  return {
+    ...createLedger(),
+    events,
+    handled,
+    starts: [{ target: "latest", event: "new", at: 2 }],
+    superseded: { latest: [{ event: "old", by: "msg_new" }] },
+    states: { latest: { delivered: 3, cancelled: 1 } },
+    shops: ["a", "b"],
+  };
+}
+
+function afterSoak(ledger: any) {
+  return Object.assign(ledger, { statesAreComplete: false, superseded: { latest: [] } });
+}
+
+test("a group's ledger passes when an event has given way to a newer one, even once a soak has pruned the record", () => {
+  expect(audit(soundGroup())).toEqual([]);
+  expect(audit(afterSoak(soundGroup()))).toEqual([]);
+});
+
+test.each<[string, string, (ledger: any) => unknown]>([
+  ["lost", "an event that the named handler missed", ({ handled }) => handled.splice(1, 1)],
+  [
+    "lost",
+    "one that was skipped with no record",
+    ({ events }) => (events.more = shopEvent("a", 3, { targets: ["latest"] })),
+  ],
+  [
+    "lost",
+    "one that nothing as new stood in for, in a soak",
+    (ledger) => (afterSoak(ledger).events.more = shopEvent("a", 6, { targets: ["latest"] })),
+  ],
+  ["handled twice", "a second commit of the named handler", ({ handled }) => handled.splice(1, 0, handled[1])],
+  ["wrong source", "another shop", ({ handled }) => (handled[0].source = "b")],
+  ["wrong source", "another shop's metadata", ({ handled }) => (handled[0].customer = customerOf("b"))],
+  ["wrong source", "another account", ({ handled }) => (handled[0].account = "acct")],
+  ["wrongly superseded", "by another shop's event", ({ superseded }) => (superseded.latest[0].by = "msg_ofShop")],
+  ["wrongly superseded", "by another account's", ({ superseded }) => (superseded.latest[0].by = "msg_ofAccount")],
+  ["wrongly superseded", "by another resource's", ({ events }) => (events.old.resource = "other")],
+  ["wrongly superseded", "by an older version", ({ events }) => (events.old.version = 6)],
+  ["wrongly superseded", "by one that never completed", ({ superseded }) => (superseded.latest[0].by = "msg_old")],
+  ["wrongly superseded", "by a run that had already begun", ({ events }) => (events.old.sentAt = 3)],
+  [
+    "superseded and run",
+    "a start with no commit",
+    ({ starts }) => starts.push({ target: "latest", event: "old", at: 2 }),
+  ],
+  [
+    "superseded and run",
+    "a request that failed",
+    ({ arrivals }) => arrivals.push(arrival("old", { target: "latest", success: false, source: "a", account: null })),
+  ],
+  [
+    "phantom",
+    "a superseded event that nobody sent",
+    ({ superseded, states }) => (states.latest.cancelled = superseded.latest.push({ event: "strange", by: "msg_new" })),
+  ],
+  ["out of order", "stale because of another shop's version", ({ handled }) => (handled.at(-1).stale = 1)],
+  ["stuck", "a cancellation for another reason", ({ states }) => states.latest.cancelled++],
+  ["too gentle", "a shop that was never heard from", ({ shops }) => shops.push("late")],
+  ["too gentle", "a debounced target that merged nothing", ({ superseded }) => (superseded.other = [])],
+])("in a group, %s: %s", (rule, _, spoil) => {
+  const ledger = soundGroup();
   spoil(ledger);
   expect(audit(ledger).map((finding) => finding.rule)).toEqual([rule]);
 });
