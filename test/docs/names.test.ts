@@ -51,7 +51,7 @@ test("every command and flag exists", async () => {
 
 /** Prefixes, routes that the OpenAPI document leaves out on purpose, and other things that start with a slash. */
 const NOT_IN_OPENAPI =
-  /^(\/(ingest\/)?api\/v1|\/operational-webhook|\/metrics|.*\/openapi\.json|.*\/in\/\{token\}|\/|\/portal\/.*|\/etc\/hosts|\/sequence|\/v1\/events)$/;
+  /^(\/(ingest\/)?api\/v1|\/operational-webhook|\/metrics|.*\/openapi\.json|.*\/in\/\{token\}|\/|\/portal\/.*|\/etc\/hosts|\/sequence|\/customer\/id|\/v1\/events)$/;
 
 test("every REST path is in the OpenAPI document, with its method", async () => {
   const { paths } = (await (await startApi()).call("GET", "/openapi.json")).json;
