@@ -28,6 +28,8 @@ const MARKS: Record<string, Need> = {
 const CONTROLS: Record<string, Need[]> = {
   "New application": ["write", "all"],
   "New source": ["write", "all"],
+  "New group": ["write", "all"],
+  "Delete group": ["write", "all"],
   "New event type": ["write", "all"],
   "Import OpenAPI": ["write", "all"],
   "Add a version": ["write", "all"],
@@ -36,6 +38,7 @@ const CONTROLS: Record<string, Need[]> = {
   "Add endpoint": ["write"],
   Edit: ["write"],
   Pause: ["write"],
+  Resume: ["write"],
   Disable: ["write"],
   Delete: ["write"],
   "Save changes": ["write"],
@@ -94,7 +97,14 @@ describe.runIf(HAS.chromium)("the pages, for each role", () => {
       data: { card: "MARKED_PAYLOAD" },
       orderingKey: "cus_1",
     });
-    const source = await hooks.sources.create({ name: "Forms", type: "generic-webhook" });
+    const source = await hooks.sources.create({ name: "Forms", type: "generic-webhook", group: "sites" });
+    const group = await hooks.groups.get("sites");
+    const behind = await startReceiver(receiver.answer, undefined, atEnd);
+    const forwarder = await hooks.groups.endpoints.create("sites", {
+      url: `${behind.url}/hook?key=MARKED_QUERY`,
+      retrySchedule: [],
+      headers: { "x-team": "MARKED_HEADER" },
+    });
     await fetch(source.ingestUrl!, {
       method: "POST",
       body: "MARKED_PAYLOAD",
@@ -109,10 +119,11 @@ describe.runIf(HAS.chromium)("the pages, for each role", () => {
     await fetch(orphaned.ingestUrl!, { method: "POST", body: "{}" });
     await receiver.received(1);
     await hooks.drain(10_000);
+    await hooks.sources.update(source.id, { paused: true });
     site.clock.jump(60_000);
     const kinds = async () => (await hooks.overview.get()).attention.map(({ kind }) => kind);
     await vi.waitFor(async () => expect(await kinds()).toContain("handler_missing"), 30_000);
-    return { receiver, url, app, endpoint, message, source, received: received! };
+    return { receiver, url, app, endpoint, message, source, group, forwarder, received: received! };
   });
 
   let owned: Record<string, Need[]>;
@@ -126,7 +137,7 @@ describe.runIf(HAS.chromium)("the pages, for each role", () => {
       ...under(endpoint, ["", "/attempts", "/secret", "/transformation"], "read"),
       ...under("", ["/endpoints/new", `${endpoint}/edit`], "read", "write"),
     };
-    const app = `/apps/${made.app.id}`;
+    const [app, group] = [`/apps/${made.app.id}`, `/groups/${made.group.id}`];
     pages = {
       ...under(
         "",
@@ -134,13 +145,22 @@ describe.runIf(HAS.chromium)("the pages, for each role", () => {
         "read",
       ),
       ...Object.fromEntries(Object.entries(owned).map(([path, needs]) => [app + path, needs])),
-      ...under("", ["/outbox", "/sources"], "read", "all"),
+      ...under("", ["/outbox", "/sources", "/groups"], "read", "all"),
       ...under(
         source,
-        ["/setup", "/settings", "/rejections", "/reconciliation", `/messages/${made.received.id}`],
+        ["/endpoints", "/setup", "/settings", "/rejections", "/reconciliation", `/messages/${made.received.id}`],
         "read",
         "all",
       ),
+      ...under(
+        group,
+        ["/endpoints", "/messages", `/messages/${made.received.id}`, "/sources", "/settings"],
+        "read",
+        "all",
+      ),
+      ...under(`${group}/endpoints/${made.forwarder.id}`, ["", "/attempts"], "read", "all"),
+      [`${group}/endpoints/${made.forwarder.id}/edit`]: ["read", "write", "all"],
+      [`${group}/history`]: ["read", "audit", "all"],
       "/sources/new": ["read", "write", "all"],
       ...under("", ["/audit", `${app}/history`], "audit"),
       "/tokens": ["admin"],

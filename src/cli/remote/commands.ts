@@ -12,6 +12,9 @@ function ofOwner(command: Command): Command {
     .option("--source <source>", "a source's id or uid");
 }
 
+export const groupOption = (): Option =>
+  new Option("--group <group>", "a group's id or uid").conflicts(["app", "source"]);
+
 function remote(command: Command): Command {
   const help = "the server, or HOOKWRIGHT_URL (default: http://127.0.0.1:8071)";
   return addFlags(command.option("--url <url>", help), []);
@@ -22,6 +25,7 @@ export function remoteCommands(program: Command, define: Define): void {
   define(
     remote(
       ofOwner(program.command("status"))
+        .addOption(groupOption())
         .description("show health, backlog and what needs attention, or what happened to one event")
         .argument("[message]", "a message id, or an event id"),
     ),
@@ -86,6 +90,7 @@ export function remoteCommands(program: Command, define: Define): void {
   define(
     remote(
       ofOwner(program.command("replay"))
+        .addOption(groupOption())
         .description("send one message again, or an endpoint's messages of a period")
         .argument("[message]", "a message id, or an event id")
         .option("--endpoint <endpoint>", "its id or uid (default, for one message: each where it has failed)")
@@ -103,11 +108,12 @@ export function remoteCommands(program: Command, define: Define): void {
         .option("--no-wait", "do not wait for the result"),
     ),
     {
-      notes: `${TOKEN_NOTE}\nIt exits with 2 if the new attempt or the task fails.`,
+      notes: `With --source, the endpoint may be one of its group's, which then gets only that source's messages.\n${TOKEN_NOTE}\nIt exits with 2 if the new attempt or the task fails.`,
       examples: [
         "replay msg_0VfLsvs60000pUi3nWLljBs1t9j",
         "replay --app acme --endpoint production --since 6h",
         "replay --source stripe --endpoint handlers --since 2026-01-31T09:00Z --which missing",
+        "replay --group shops --endpoint handlers --since 6h",
       ],
     },
     async () => (await import("./replay.js")).replay,

@@ -2,10 +2,13 @@ import { settingError } from "../../settings.js";
 import { type Server, unlessRefused } from "./server.js";
 
 const MAX_MATCHES = 10;
+/** In a group, an event id is looked for among this many messages that have it, over all owners. */
+const MAX_CANDIDATES = 100;
 
 export interface OwnerFlags {
   app?: string;
   source?: string;
+  group?: string;
 }
 
 /** An application, a source or a group. `id` is whatever the API or the user called it, and so may be a uid. */
@@ -22,6 +25,8 @@ export interface FoundMessage {
   timestamp: string;
   state: string;
   invalidReason?: string | null;
+  account?: string | null;
+  /** The application or the source. A group's message belongs to its source. */
   owner: Owner;
 }
 
@@ -31,14 +36,15 @@ export function segment(ref: string): string {
   return encodeURIComponent(ref);
 }
 
-export function namedOwner({ app, source }: OwnerFlags): Owner | undefined {
+export function namedOwner({ app, source, group }: OwnerFlags): Owner | undefined {
   if (app !== undefined) return { kind: "app", id: app };
+  if (group !== undefined) return { kind: "group", id: group };
   return source === undefined ? undefined : { kind: "source", id: source };
 }
 
-export function requiredOwner(flags: OwnerFlags): Owner {
+export function requiredOwner(flags: OwnerFlags, [first, ...others]: string[] = ["--app", "--source"]): Owner {
   const owner = namedOwner(flags);
-  if (!owner) throw settingError("--app", "is required, or else --source");
+  if (!owner) throw settingError(first as string, `is required, or else ${others.join(" or ")}`);
   return owner;
 }
 
@@ -52,14 +58,29 @@ export const labelOf = ({ kind, id, uid }: Owner): string => `${kind === "app" ?
 
 export const flagOf = ({ kind, id, uid }: Owner): string => `--${kind} ${uid ?? id}`;
 
+async function messageOf(server: Server, owner: Owner, ref: string): Promise<FoundMessage[]> {
+  type Read = FoundMessage & { source?: Omit<Owner, "kind"> };
+  const reading = server.get<Read>(`${pathOf(owner)}/msg/${segment(ref)}`, { with_content: false });
+  const message = await unlessRefused("not_found", reading);
+  if (!message) return [];
+  const source = owner.kind === "group" && message.source;
+  return [{ ...message, owner: source ? { ...source, kind: "source" } : owner }];
+}
+
 /** Finds messages by message id or event id. There may be several, since owners can share an event id. */
 export async function findMessages(server: Server, ref: string, flags: OwnerFlags): Promise<FoundMessage[]> {
   const owner = namedOwner(flags);
-  const path = segment(ref);
-  if (!owner) return (await server.list<FoundMessage>("/api/v1/msg", MAX_MATCHES, { q: ref })).items;
+  // The check comes first, so that a bad id is refused with or without an owner.
+  segment(ref);
+  const search = async (most: number): Promise<FoundMessage[]> =>
+    (await server.list<FoundMessage>("/api/v1/msg", most, { q: ref })).items;
+  if (!owner) return search(MAX_MATCHES);
   // The owner is read first, so that a misspelt owner does not look like a missing message.
   await server.get(pathOf(owner));
-  const reading = server.get<FoundMessage>(`${pathOf(owner)}/msg/${path}`, { with_content: false });
-  const message = await unlessRefused("not_found", reading);
-  return message ? [{ ...message, owner }] : [];
+  const found = await messageOf(server, owner, ref);
+  if (found.length > 0 || owner.kind !== "group") return found;
+  // A group knows its messages only by their own ids.
+  for (const { id } of await search(MAX_CANDIDATES))
+    if (found.length < MAX_MATCHES) found.push(...(await messageOf(server, owner, id)));
+  return found;
 }

@@ -7,17 +7,20 @@ import type { CommandInput } from "../command.js";
 import { parseFlag, parseList, parseOptional, parseTime } from "../parsers.js";
 import { progressBar } from "../progress.js";
 import { CommandError, EXIT, type Exit, some } from "../terminal.js";
-import { type Attempt, attemptLine, attemptsOf, deliveriesOf, type Endpoint, nameOf } from "./message-history.js";
+import { type Attempt, attemptLine, attemptsOf, deliveriesOf, nameOf } from "./message-history.js";
 import {
   endpointPathOf,
   type FoundMessage,
   findMessages,
   flagOf,
+  labelOf,
+  namedOwner,
   type Owner,
   type OwnerFlags,
   pathOf,
   requiredOwner,
 } from "./owner.js";
+import { type Endpoint, findRecipient, sourceFacts } from "./recipients.js";
 import { Refusal, Server, type Wire } from "./server.js";
 
 const MAX_ATTEMPT_WAIT_MS = MINUTE;
@@ -52,11 +55,22 @@ async function enableIfAsked(
   endpoint: Endpoint,
 ): Promise<void> {
   if (!endpoint.disabled) return;
-  const body = JSON.stringify({ disabled: false });
-  if (flags.enable) await server.call("PATCH", endpointPathOf(owner, endpoint.id), { body });
-  terminal.note(
-    `The endpoint ${nameOf(endpoint)} ${flags.enable ? "is enabled again." : "is disabled. Add --enable to enable it."}`,
-  );
+  let news = "is disabled. Add --enable to enable it.";
+  if (flags.enable) {
+    const found = await findRecipient(server, owner, endpoint.id);
+    await server.call("PATCH", endpointPathOf(found.owner, endpoint.id), { body: JSON.stringify({ disabled: false }) });
+    news = `is enabled again${found.owner.kind === "group" ? `, for all of the ${labelOf(found.owner)}` : ""}.`;
+  }
+  terminal.note(`The endpoint ${nameOf(endpoint)} ${news}`);
+}
+
+/** Gives the endpoint that the flags name or, if they name none, each where the message has failed for good. */
+async function endpointsFor(server: Server, message: FoundMessage, flags: ReplayFlags): Promise<Endpoint[]> {
+  const { items } = await deliveriesOf(server, message);
+  if (flags.endpoint === undefined) return items.filter(({ statusText }) => statusText === "fail");
+  // An id may be that of an endpoint in a group which the source has left.
+  const routed = items.find(({ id }) => id === flags.endpoint);
+  return [routed ?? (await findRecipient(server, namedOwner(flags) ?? message.owner, flags.endpoint)).endpoint];
 }
 
 async function theMessage(server: Server, ref: string, flags: OwnerFlags): Promise<FoundMessage> {
@@ -74,10 +88,7 @@ async function replayOne(call: CommandInput<ReplayFlags>, ref: string): Promise<
   const server = new Server(call);
   const message = await theMessage(server, ref, flags);
   const base = pathOf(message.owner);
-  const endpoints =
-    flags.endpoint === undefined
-      ? (await deliveriesOf(server, message)).items.filter(({ statusText }) => statusText === "fail")
-      : [await server.get<Endpoint>(endpointPathOf(message.owner, flags.endpoint))];
+  const endpoints = await endpointsFor(server, message, flags);
   if (endpoints.length === 0)
     throw settingError("--endpoint", `is required, since no delivery of ${message.id} has failed for good`);
 
@@ -95,10 +106,12 @@ async function replayOne(call: CommandInput<ReplayFlags>, ref: string): Promise<
 
   const isAwaited = ({ endpoint, refusal, attempt }: Resend): boolean =>
     flags.wait && !refusal && !attempt && endpoint.kind !== "poller";
+  const { paused } = await sourceFacts(server, message.owner);
+  if (paused) terminal.note(`The ${labelOf(message.owner)} is paused, so the message waits until it is resumed.`);
   const deadline = performance.now() + MAX_ATTEMPT_WAIT_MS;
   for (
     let round = 0;
-    resends.some((each) => isAwaited(each) && !each.endpoint.paused) && performance.now() < deadline;
+    !paused && resends.some((each) => isAwaited(each) && !each.endpoint.paused) && performance.now() < deadline;
     round++
   ) {
     await pause(round);
@@ -126,7 +139,7 @@ async function replayPeriod(call: CommandInput<ReplayFlags>): Promise<Exit> {
   const { endpoint, since, until, events, which = "failed" } = flags;
   if (since === undefined) throw settingError("--since", "is required, unless a message is named");
   if (endpoint === undefined) throw settingError("--endpoint", "is required, unless a message is named");
-  const owner = requiredOwner(flags);
+  const owner = requiredOwner(flags, ["--app", "--source", "--group"]);
   const path = endpointPathOf(owner, endpoint);
   const choice = {
     since: parseFlag("--since", () => parseTime(since)),
@@ -134,7 +147,10 @@ async function replayPeriod(call: CommandInput<ReplayFlags>): Promise<Exit> {
     eventTypes: parseOptional("--events", events, parseList),
   };
   const server = new Server(call);
-  await enableIfAsked(call, server, owner, await server.get<Endpoint>(path));
+  const recipient = await findRecipient(server, owner, endpoint);
+  await enableIfAsked(call, server, owner, recipient.endpoint);
+  const whose =
+    recipient.owner === owner ? "" : ` of the ${labelOf(recipient.owner)}, from the ${labelOf(owner)} alone`;
   let task = await server.post<Task>(`${path}/${ROUTES[which]}`, choice);
   if (flags.wait) terminal.note(`Started ${task.id}. It carries on if you stop this command.`);
   const progress = progressBar(terminal, "messages");
@@ -147,7 +163,7 @@ async function replayPeriod(call: CommandInput<ReplayFlags>): Promise<Exit> {
   const queued = some(messagesSent, "delivery", "deliveries");
   const endings = {
     running: `Started ${task.id}.`,
-    finished: messagesSent > 0 ? `Queued ${queued} for ${endpoint}.` : "Nothing in that period matches.",
+    finished: messagesSent > 0 ? `Queued ${queued} for ${endpoint}${whose}.` : "Nothing in that period matches.",
     failed: `The task ${cancelled ? "was cancelled" : "failed"}, with ${queued} queued. ${error ?? ""}`,
   };
   await terminal.result(task, [endings[task.status]]);

@@ -1,12 +1,12 @@
 import type { CommandInput } from "../command.js";
 import { EXIT, type Exit, some } from "../terminal.js";
-import { endpointPathOf } from "./owner.js";
+import { endpointPathOf, type OwnerFlags, requiredOwner } from "./owner.js";
 import { Server } from "./server.js";
 
-export async function retire(call: CommandInput<{ source: string; endpoint: string }>): Promise<Exit> {
+export async function retire(call: CommandInput<OwnerFlags & { endpoint: string }>): Promise<Exit> {
   const { terminal, flags } = call;
   const [pattern = ""] = call.args;
-  const path = `${endpointPathOf({ kind: "source", id: flags.source }, flags.endpoint)}/pattern`;
+  const path = `${endpointPathOf(requiredOwner(flags, ["--source", "--group"]), flags.endpoint)}/pattern`;
   const { json } = await new Server(call).callOnce<{ unhandled: number }>("DELETE", path, { query: { pattern } });
   await terminal.result({ pattern, ...json }, [
     `Retired ${pattern}. Its waiting events go to the next pattern that matches them.`,

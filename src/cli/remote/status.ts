@@ -2,8 +2,9 @@ import type { Overview as LibraryOverview } from "../../index.js";
 import { settingError } from "../../settings.js";
 import type { CommandInput } from "../command.js";
 import { EXIT, type Exit, excerpt, some } from "../terminal.js";
-import { ago, type Endpoint, historyLines, nameOf, readHistory } from "./message-history.js";
+import { ago, historyLines, isHandled, nameOf, readHistory } from "./message-history.js";
 import { endpointPathOf, findMessages, flagOf, labelOf, namedOwner, type OwnerFlags } from "./owner.js";
+import type { Endpoint } from "./recipients.js";
 import { Refusal, Server, type Wire } from "./server.js";
 
 type Overview = Wire<LibraryOverview>;
@@ -83,8 +84,9 @@ export async function status(call: CommandInput<OwnerFlags>): Promise<Exit> {
   if (ref === undefined) return serverStatus(server, call);
 
   const messages = await Promise.all((await findMessages(server, ref, flags)).map((each) => readHistory(server, each)));
-  const none = `No message has the id or event id ${JSON.stringify(ref)}. It never came, was refused, or is past the retention. An invalid event is found only by its message id.`;
+  const within = owner?.kind === "group" ? ` in the ${labelOf(owner)}` : "";
+  const none = `No message${within} has the id or event id ${JSON.stringify(ref)}. It never came, was refused, or is past the retention. An invalid event is found only by its message id.`;
   const lines = messages.flatMap((history) => ["", ...historyLines(history)]).slice(1);
   await terminal.result({ messages }, messages.length > 0 ? lines : [none]);
-  return messages.length > 0 && messages.every(({ state }) => state === "delivered") ? EXIT.ok : EXIT.no;
+  return messages.length > 0 && messages.every(isHandled) ? EXIT.ok : EXIT.no;
 }

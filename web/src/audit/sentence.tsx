@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
 import { Link } from "react-router";
 import { useApi } from "../api/queries";
-import type { Named, Page } from "../api/types";
+import type { Page } from "../api/types";
 import { endpointApi, endpointLink } from "../endpoints/endpoint";
 import { messageApi, messageLink } from "../messages/message";
-import { OPERATIONS_VIEW, type OwnerView, ownerView } from "../session/owner-view";
+import { type Listed, OPERATIONS_VIEW, type OwnerView, ownerName, ownerView, receives } from "../session/owner-view";
 import { useMay } from "../session/permissions";
 import { useSession } from "../session/session";
 import { nounOf, PHRASES } from "./actions";
@@ -50,19 +50,20 @@ function Existing(props: { to: string; probe: string; byId?: boolean; allowed: b
   return isSuccess ? <Link to={props.to}>{name}</Link> : <strong>{name}</strong>;
 }
 
-function ownerOf({ app, source }: Target, within: Within): OwnerView {
-  const id = app ?? source;
-  return within.view ?? (id ? ownerView({ kind: app ? "app" : "source", id, name: id }) : OPERATIONS_VIEW);
+function ownerOf({ app, source, group }: Target, within: Within): OwnerView {
+  const id = app ?? source ?? group;
+  const kind = app ? "app" : source ? "source" : "group";
+  return within.view ?? (id ? ownerView({ kind, id }) : OPERATIONS_VIEW);
 }
 
 function OwnerName({ view, name }: { view: OwnerView; name: string | null }) {
   const may = useMay();
-  const app = useApi<Named>(view.kind === "app" && may("read") ? view.api : null);
-  // The log itself has the name of a source, and of an application that the user cannot read.
-  const query = { [view.kind]: view.id, action: view.kind === "app" ? "application.*" : "source.*", limit: 1 };
+  const owner = useApi<Listed>(view.kind !== "source" && may("read") ? view.api : null);
+  // The log itself has the name of a source, and of another owner that the user cannot read.
+  const query = { [view.kind]: view.id, action: `${view.kind === "app" ? "application" : view.kind}.*`, limit: 1 };
   const asksLog = name === null && (view.kind === "source" || !may("read"));
   const logged = useApi<Page<Entry>>(asksLog ? AUDIT : null, { query }).data?.data[0]?.target.name;
-  const label = name ?? app.data?.name ?? logged ?? view.id;
+  const label = name ?? (owner.data && ownerName(owner.data)) ?? logged ?? view.id;
   if (view.kind === "source")
     return (
       <Existing to={view.link} probe={`${view.api}/rejection`} allowed={may("readSources")}>
@@ -70,16 +71,16 @@ function OwnerName({ view, name }: { view: OwnerView; name: string | null }) {
       </Existing>
     );
   const shown = <bdi>{label}</bdi>;
-  return app.isSuccess ? <Link to={view.link}>{shown}</Link> : <strong>{shown}</strong>;
+  return owner.isSuccess ? <Link to={view.link}>{shown}</Link> : <strong>{shown}</strong>;
 }
 
 function TargetName({ target, within }: { target: Target; within: Within }) {
   const may = useMay();
   const { kind, id, name, endpoint } = target;
   const view = ownerOf(target, within);
-  const allowed = may("readOwned", view) && (view.kind !== "source" || view.portal || may("readSources"));
+  const allowed = may("readOwned", view) && (!receives(view) || view.portal || may("readSources"));
   const label = name ?? id;
-  if (kind === "application" || kind === "source")
+  if (kind === "application" || kind === "source" || kind === "group")
     return within.view ? (
       `this ${kind}`
     ) : (
@@ -167,7 +168,7 @@ function TargetName({ target, within }: { target: Target; within: Within }) {
       {!within.view && view.kind !== "operations" && (
         <>
           {" "}
-          of {view.kind === "source" && "the source "}
+          of {receives(view) && `the ${view.kind} `}
           <OwnerName view={view} name={null} />
         </>
       )}

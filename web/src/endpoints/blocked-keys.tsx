@@ -37,7 +37,11 @@ export function BlockedKeys({ endpoint }: { endpoint: Endpoint }) {
         rowKey={({ msgId }) => msgId}
         to={({ msgId }) => messageLink(view, msgId)}
         columns={[
-          { header: "Key", cell: ({ orderingKey }) => orderingKey ?? "The whole endpoint" },
+          {
+            header: "Key",
+            cell: ({ orderingKey }) =>
+              orderingKey ?? (view.kind === "group" ? "All of one source" : "The whole endpoint"),
+          },
           { header: "Why", cell: ({ reason }) => (reason ? (REASONS[reason] ?? reason) : "It is being resent.") },
           { header: "Waiting", narrow: true, align: "right", cell: ({ waiting }) => formatCount(waiting) },
           { header: "Blocked", narrow: true, cell: ({ since }) => <Time at={since} /> },

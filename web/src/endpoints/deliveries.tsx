@@ -5,6 +5,7 @@ import { ResendButton } from "../messages/delivery-actions";
 import { TimeFilter, TypeFilter, useHistoryQuery } from "../messages/filters";
 import { useHistoryPages } from "../messages/history-pages";
 import { type Attempt, type Delivery, type Message, messageLink } from "../messages/message";
+import { sourceColumn } from "../messages/message-source";
 import { DeliveryBadge } from "../messages/verdict";
 import { Hidden } from "../session/allowed";
 import { useOwnerView } from "../session/owner-view";
@@ -70,6 +71,7 @@ export function EndpointMessages({ endpoint }: { endpoint: Endpoint }) {
               </>
             ),
           },
+          sourceColumn(view),
           { header: "Status", narrow: true, cell: (delivery) => <DeliveryBadge delivery={delivery} /> },
           { header: "Created", narrow: true, align: "right", cell: ({ timestamp }) => <Time at={timestamp} /> },
           status === "failed" &&
@@ -121,6 +123,7 @@ export function EndpointAttempts() {
         to={(attempt) => `${messageLink(view, attempt.msgId)}?attempt=${attempt.id}`}
         columns={[
           { header: "Event", cell: ({ msg }) => <span className="clamp">{msg.eventType}</span> },
+          sourceColumn(view),
           { header: "Result", narrow: true, cell: (attempt) => <AttemptBadge attempt={attempt} /> },
           may("seePayloads") && {
             header: "Response",

@@ -69,6 +69,7 @@ export function FilterFields({ endpoint }: Of) {
 }
 
 export function PaceFields({ endpoint }: Of) {
+  const ofGroup = useOwnerView().kind === "group";
   return (
     <>
       <div className="columns">
@@ -93,7 +94,7 @@ export function PaceFields({ endpoint }: Of) {
           "ordered",
           "One at a time, which is slower. Messages with an ordering key always keep order.",
         )}
-        label="Deliver every message in order"
+        label={ofGroup ? "Deliver each source's messages in order" : "Deliver every message in order"}
         defaultChecked={endpoint?.ordered}
       />
       <SelectField
@@ -104,6 +105,48 @@ export function PaceFields({ endpoint }: Of) {
         <option value="block">Hold the later ones until it is resent or skipped</option>
         <option value="continue">Carry on with the next</option>
       </SelectField>
+    </>
+  );
+}
+
+export function TenantFields({ endpoint }: Of) {
+  return (
+    <>
+      <TextField
+        name="perSource"
+        label="Requests at once for one tenant"
+        inputMode="numeric"
+        placeholder="No limit"
+        defaultValue={endpoint?.perSource ?? ""}
+        hint="From 1 to 256. A tenant is a source, or one account of a source."
+      />
+      <p className="muted small-text">
+        Debouncing sends only the newest of a burst of one resource's events. The others end as superseded.
+      </p>
+      <div className="columns">
+        <TextField
+          name="debounce.wait"
+          label="Debounce wait"
+          placeholder="Off"
+          defaultValue={endpoint?.debounce?.wait}
+          hint="The quiet that ends a burst, such as 5s."
+        />
+        <TextField
+          name="debounce.max"
+          label="Longest wait"
+          placeholder="Ten waits"
+          defaultValue={endpoint?.debounce?.max}
+          hint="From a burst's first event."
+        />
+        <TextField
+          name="debounce.key"
+          label="Debounce key"
+          mono
+          placeholder="The resource"
+          defaultValue={endpoint?.debounce?.key}
+          hint="A JSON Pointer, such as /customer/id."
+        />
+      </div>
     </>
   );
 }

@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { useNavigate, useParams } from "react-router";
 import { change, useApi } from "../api/queries";
-import { useOwnerView } from "../session/owner-view";
+import { receives, useOwnerView } from "../session/owner-view";
 import { useRefusal } from "../session/permissions";
 import { LinkButton, Segmented } from "../ui/button";
 import { Form, More, Submit, TextField } from "../ui/form";
@@ -18,7 +18,15 @@ import {
   isMasked,
   nameOf,
 } from "./endpoint";
-import { FilterFields, lockable, PaceFields, RetryFields, SigningFields, VersionField } from "./endpoint-fields";
+import {
+  FilterFields,
+  lockable,
+  PaceFields,
+  RetryFields,
+  SigningFields,
+  TenantFields,
+  VersionField,
+} from "./endpoint-fields";
 import { changesOf, headerChangesOf } from "./endpoint-values";
 import { kindOf, OFFERED_KINDS } from "./kinds";
 import { PairsField, pairsOf } from "./pairs-field";
@@ -58,7 +66,7 @@ function EndpointForm(props: { endpoint?: Endpoint; headers?: Headers }) {
   return (
     <Form className="stack endpoint-form" onSubmit={save}>
       <Card>
-        {!endpoint && view.kind !== "operations" && (
+        {!endpoint && (view.kind === "app" || view.kind === "source") && (
           <div className="stack tight start">
             <Segmented label="Kind" value={kind} options={OFFERED_KINDS} onChange={setKind} />
             {pulled && (
@@ -95,6 +103,11 @@ function EndpointForm(props: { endpoint?: Endpoint; headers?: Headers }) {
             <More title="Limits and ordering">
               <PaceFields endpoint={endpoint} />
             </More>
+            {receives(view) && !handled && (
+              <More title="Tenants and bursts" open={!!(endpoint?.perSource || endpoint?.debounce)}>
+                <TenantFields endpoint={endpoint} />
+              </More>
+            )}
             <More title="Retries">
               <RetryFields endpoint={endpoint} />
             </More>

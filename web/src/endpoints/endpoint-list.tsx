@@ -9,7 +9,7 @@ import { LinkButton } from "../ui/button";
 import { formatCount, formatPercent } from "../ui/format";
 import { Card } from "../ui/page";
 import { Empty } from "../ui/states";
-import { PagedTable } from "../ui/table";
+import { type Column, PagedTable } from "../ui/table";
 import { type Endpoint, endpointApi, endpointLink, healthOf, nameOf } from "./endpoint";
 import { kindOf } from "./kinds";
 
@@ -19,6 +19,7 @@ const TEACHING = {
   app: "An endpoint is a URL that gets a signed request for each event it subscribes to. Failed requests are retried.",
   source:
     "Add an endpoint to forward this source's events to a URL, signed and with retries, or to fetch them by polling.",
+  group: "Add an endpoint to forward the events of all this group's sources to one URL, signed and with retries.",
   operations: "Add an endpoint to be told when deliveries fail, an endpoint is disabled or a key is blocked.",
 };
 
@@ -47,8 +48,22 @@ function LastDay({ endpoint }: { endpoint: Endpoint }) {
   );
 }
 
-/** The content of an owner's Endpoints tab. */
-export function EndpointList() {
+export const ENDPOINT_COLUMNS = {
+  name: {
+    header: "Endpoint",
+    cell: (endpoint) => (
+      <>
+        <span className="clamp">{nameOf(endpoint)}</span>
+        {!kindOf(endpoint.kind).handled && <span className="subline clamp">{endpoint.description}</span>}
+      </>
+    ),
+  },
+  types: { header: "Listens to", cell: ({ eventTypes }) => <TypeList types={eventTypes} most={2} /> },
+  status: { header: "Status", narrow: true, cell: (endpoint) => <StatusBadge status={healthOf(endpoint)} /> },
+} satisfies Record<string, Column<Endpoint>>;
+
+/** The content of an owner's Endpoints tab. `inGroup` says that the owner is a source that also has its group's. */
+export function EndpointList({ inGroup }: { inGroup?: boolean | undefined }) {
   const may = useMay();
   const view = useOwnerView();
   const paged = usePaged<Endpoint>(`${view.api}/endpoint`, { everyMs: REFRESH_MS });
@@ -59,28 +74,20 @@ export function EndpointList() {
   );
   const some = paged.result.data?.data.length !== 0;
   return (
-    <Card flush title={some && "Where events go"} actions={some && add}>
+    <Card flush title={some && (inGroup ? "Its own endpoints" : "Where events go")} actions={some && add}>
       <PagedTable
         label="Endpoints"
         paged={paged}
         rowKey={({ id }) => id}
         to={({ id }) => endpointLink(view, id)}
         columns={[
-          {
-            header: "Endpoint",
-            cell: (endpoint) => (
-              <>
-                <span className="clamp">{nameOf(endpoint)}</span>
-                {!kindOf(endpoint.kind).handled && <span className="subline clamp">{endpoint.description}</span>}
-              </>
-            ),
-          },
-          { header: "Listens to", cell: ({ eventTypes }) => <TypeList types={eventTypes} most={2} /> },
+          ENDPOINT_COLUMNS.name,
+          ENDPOINT_COLUMNS.types,
           { header: "Failed, 24 h", narrow: true, align: "right", cell: (row) => <LastDay endpoint={row} /> },
-          { header: "Status", narrow: true, cell: (endpoint) => <StatusBadge status={healthOf(endpoint)} /> },
+          ENDPOINT_COLUMNS.status,
         ]}
         empty={
-          <Empty icon={Webhook} title="No endpoints yet" action={add}>
+          <Empty icon={Webhook} title={inGroup ? "No endpoints of its own" : "No endpoints yet"} action={add}>
             {TEACHING[view.kind]}
           </Empty>
         }

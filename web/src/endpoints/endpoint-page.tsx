@@ -60,7 +60,9 @@ function Header({ endpoint }: { endpoint: Endpoint }) {
         crumbs={endpointCrumbs(view)}
         badges={<StatusBadge status={healthOf(endpoint)} />}
         description={
-          kindOf(kind).handled ? "The functions that your code has registered for this source." : endpoint.description
+          kindOf(kind).handled
+            ? `The functions that your code has registered for this ${view.kind}.`
+            : endpoint.description
         }
         actions={
           <>

@@ -1,3 +1,4 @@
+import { invalid } from "../api/client";
 import { RawJson, stringify } from "../api/json";
 import { jsonOf, listOf, numberOf, textOf } from "../ui/form-values";
 import { type Endpoint, type Headers, isLocked } from "./endpoint";
@@ -10,14 +11,23 @@ type Values = Record<string, unknown>;
 const each = (names: string[], read: typeof textOf | typeof numberOf | typeof listOf | typeof jsonOf) =>
   Object.fromEntries(names.map((name) => [name, (data: FormData) => read(data, name)]));
 
+/** Emptying the wait turns debouncing off. Where it was not on, the other two fields alone are a mistake. */
+function debounceOf(data: FormData, endpoint?: Endpoint): Endpoint["debounce"] {
+  const [wait, max, key] = ["wait", "max", "key"].map((name) => textOf(data, `debounce.${name}`));
+  if (wait) return { wait, ...(max && { max }), ...(key && { key }) };
+  if ((max || key) && !endpoint?.debounce) throw invalid("debounce.wait", "is needed to debounce");
+  return null;
+}
+
 const READERS: Record<string, (data: FormData, endpoint?: Endpoint) => unknown> = {
   ...each(["url", "uid", "secret", "apiVersion", "signatureScheme"], textOf),
   ...each(["onOrderFailure", "requestTimeout", "guarantee", "clientErrors"], textOf),
-  ...each(["throttleRate", "maxInFlight"], numberOf),
+  ...each(["throttleRate", "maxInFlight", "perSource"], numberOf),
   ...each(["filter", "customScheme"], jsonOf),
   ...each(["channels"], listOf),
   description: (data) => textOf(data, "description") ?? "",
   eventTypes: typesOf,
+  debounce: debounceOf,
   ordered: (data) => data.has("ordered"),
   metadata: (data, endpoint) => pairsOf(data, "metadata", endpoint?.metadata),
   retrySchedule: (data) => (/^none$/i.test(textOf(data, "retrySchedule") ?? "") ? [] : listOf(data, "retrySchedule")),
@@ -44,7 +54,8 @@ export function changesOf(data: FormData, kind: Endpoint["kind"], endpoint?: End
   const changes: Values = {};
   for (const [name, read] of Object.entries(READERS)) {
     const absent = (name === "ordered" && kindOf(kind).pulled) || (name === "eventTypes" && kindOf(kind).handled);
-    if (absent || isLocked(endpoint, name) || !(data.has(name) || SILENT.includes(name))) continue;
+    const offered = data.has(name === "debounce" ? "debounce.wait" : name) || SILENT.includes(name);
+    if (absent || isLocked(endpoint, name) || !offered) continue;
     const value = read(data, endpoint);
     const comparable = name === "customScheme" && value instanceof RawJson ? JSON.parse(value.text) : value;
     if (stringify(comparable) !== stringify(before[name] ?? null)) changes[name] = value;

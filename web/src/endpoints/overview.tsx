@@ -20,7 +20,10 @@ import { kindOf } from "./kinds";
 
 function Details({ endpoint }: { endpoint: Endpoint }) {
   const { id, uid, kind, apiVersion, channels, filter, throttleRate, maxInFlight, retrySchedule } = endpoint;
-  const path = `${endpointApi(useOwnerView(), id)}/headers`;
+  const { perSource, debounce } = endpoint;
+  const view = useOwnerView();
+  const path = `${endpointApi(view, id)}/headers`;
+  const ordered = view.kind === "group" ? "Each source's messages" : "Every message";
   const { headers = {}, sensitive = [] } = useApi<Headers>(kindOf(kind).http ? path : null).data ?? {};
   const headerNames = [...Object.keys(headers), ...sensitive];
   const metadata = Object.entries(endpoint.metadata).map(([name, value]) => `${name}: ${value}`);
@@ -36,11 +39,14 @@ function Details({ endpoint }: { endpoint: Endpoint }) {
           !!apiVersion && ["API version", apiVersion],
           kindOf(kind).http && ["Signature", SCHEMES[endpoint.signatureScheme] ?? endpoint.signatureScheme],
           headerNames.length > 0 && ["Headers", <TypeList key="headers" types={headerNames} />],
-          !kindOf(kind).pulled && ["Order", endpoint.ordered ? "Every message" : "By ordering key"],
+          !kindOf(kind).pulled && ["Order", endpoint.ordered ? ordered : "By ordering key"],
           !kindOf(kind).pulled && ["Retries", retries === "" ? "None" : (retries ?? "Default schedule")],
           !!endpoint.requestTimeout && ["Timeout", endpoint.requestTimeout],
           throttleRate !== null && ["Rate limit", `${throttleRate} a second`],
           maxInFlight !== null && ["At once", maxInFlight],
+          !!perSource && ["For one tenant", `${perSource} at once`],
+          !!debounce && ["Debounce", `${debounce.wait}, and ${debounce.max} at most`],
+          !!debounce?.key && ["Debounce key", <code key="debounce">{debounce.key}</code>],
           metadata.length > 0 && ["Metadata", <TypeList key="metadata" types={metadata} />],
           ["Created", <Time key="created" at={endpoint.createdAt} exact />],
         ]}

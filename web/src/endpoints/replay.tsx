@@ -21,10 +21,12 @@ const MODES = [
 
 interface Props {
   endpoint: Endpoint;
+  /** Says whose messages are sent, where the page does not make that plain. */
+  scope?: string;
   onStart(taskId: string): void;
 }
 
-function Replay({ endpoint, onStart, onClose }: Props & { onClose(): void }) {
+function Replay({ endpoint, scope, onStart, onClose }: Props & { onClose(): void }) {
   const view = useOwnerView();
   const [mode, setMode] = useState<(typeof MODES)[number][0]>("recover");
 
@@ -43,6 +45,7 @@ function Replay({ endpoint, onStart, onClose }: Props & { onClose(): void }) {
 
   return (
     <FormDialog title="Replay messages" submit="Start replay" onSubmit={start} onClose={onClose}>
+      {scope && <Notice>{scope}</Notice>}
       <fieldset className="choices" aria-label="What to send">
         {MODES.map(([value, label, hint]) => (
           <label key={value}>
@@ -90,9 +93,9 @@ function Replay({ endpoint, onStart, onClose }: Props & { onClose(): void }) {
   );
 }
 
-export function ReplayButton(props: Props) {
+export function ReplayButton({ small, ...props }: Props & { small?: boolean }) {
   return (
-    <DialogButton icon={History} dialog={(close) => <Replay {...props} onClose={close} />}>
+    <DialogButton small={small} icon={History} dialog={(close) => <Replay {...props} onClose={close} />}>
       Replay
     </DialogButton>
   );

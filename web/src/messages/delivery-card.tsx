@@ -7,9 +7,10 @@ import type { BlockedKey } from "../endpoints/blocked-keys";
 import { type Endpoint, endpointApi, endpointLink, isMasked, nameOf } from "../endpoints/endpoint";
 import { kindOf } from "../endpoints/kinds";
 import { Hidden } from "../session/allowed";
-import { useOwnerView } from "../session/owner-view";
+import { type OwnerView, useOwnerView } from "../session/owner-view";
 import { useMay } from "../session/permissions";
 import { useParam } from "../ui/address";
+import { Badge } from "../ui/badge";
 import { Breakable } from "../ui/breakable";
 import { Dialog, DialogButton } from "../ui/dialog";
 import { plural } from "../ui/format";
@@ -22,6 +23,7 @@ import { Timeline } from "./attempts";
 import { curlCommand } from "./curl";
 import { CancelButton, ResendButton, SkipButton } from "./delivery-actions";
 import { type Attempt, type Body, type Delivery, messageLink, type StoredMessage, shownBody } from "./message";
+import type { Recipients } from "./recipients";
 import { DeliveryBadge, isOpen, verdictOf } from "./verdict";
 
 function Curl({ message, body, url, onClose }: { message: StoredMessage; body: Body; url: string; onClose(): void }) {
@@ -38,27 +40,34 @@ function Curl({ message, body, url, onClose }: { message: StoredMessage; body: B
   );
 }
 
-/** Finds the ordering key that this message blocks, or waits behind. */
-function useBlock(delivery: Delivery & Endpoint, { orderingKey, resourceKey }: StoredMessage): BlockedKey | undefined {
+/** Finds the ordering key that this message blocks, or waits behind. `owner` is the endpoint's. */
+function useBlock(
+  owner: OwnerView | null,
+  delivery: Delivery & Endpoint,
+  message: StoredMessage,
+): BlockedKey | undefined {
+  const { id, orderingKey, resourceKey } = message;
   const key = delivery.ordered ? null : (orderingKey ?? resourceKey ?? undefined);
   const concerned =
     key !== undefined && !kindOf(delivery.kind).pulled && (isOpen(delivery) || delivery.statusText === "fail");
-  const path = `${endpointApi(useOwnerView(), delivery.id)}/blocked`;
+  const path = owner && `${endpointApi(owner, delivery.id)}/blocked`;
   const blocked = useApi<Page<BlockedKey>>(concerned ? path : null, { query: { limit: 250 }, everyMs: 15_000 });
-  return blocked.data?.data.find((block) => block.orderingKey === key);
+  // Two sources of a group may have the same key, and the list does not say whose each is.
+  return blocked.data?.data.find((block) => (owner?.kind === "group" ? block.msgId === id : block.orderingKey === key));
 }
 
 export function DeliveryCard(props: {
   delivery: Delivery & Endpoint;
   message: StoredMessage;
+  recipients: Recipients;
   /** A resend of what was delivered changes no status, so only the attempts show it. */
   watching: boolean;
   onSent(): void;
 }) {
-  const { delivery, message, watching, onSent } = props;
+  const { delivery, message, recipients, watching, onSent } = props;
   const view = useOwnerView();
   const [linked] = useParam("attempt", "");
-  const { id, kind, statusText, nextAttempt, disabled } = delivery;
+  const { id, kind, statusText, nextAttempt, disabled, supersededBy } = delivery;
   const of = { messageId: message.id, endpointId: id };
   const attempts = usePaged<Attempt>(`${view.api}/attempt/msg/${message.id}`, {
     query: { endpoint_id: id, with_content: false },
@@ -69,20 +78,22 @@ export function DeliveryCard(props: {
   useEffect(() => void refetch({ cancelRefetch: false }), [statusText, nextAttempt, refetch]);
   useNow();
 
-  const block = useBlock(delivery, message);
+  const owner = recipients.ownerOf(id);
+  const name = <Breakable text={nameOf(delivery)} />;
+  const block = useBlock(owner, delivery, message);
   const blocks = block?.msgId === message.id;
   const body = shownBody(message);
   const acts = useMay()("replay");
-  const verdict = block && !blocks && isOpen(delivery) ? null : verdictOf(delivery, message.orderingKey);
+  const verdict =
+    block && !blocks && isOpen(delivery) ? null : verdictOf(delivery, message.orderingKey, recipients.paused);
   return (
     <Card
       flush
       title={
         <span className="delivery-title">
           <DeliveryBadge delivery={delivery} />
-          <Link to={endpointLink(view, id)}>
-            <Breakable text={nameOf(delivery)} />
-          </Link>
+          {owner ? <Link to={endpointLink(owner, id)}>{name}</Link> : <span>{name}</span>}
+          {owner?.kind === "group" && <Badge>Group {owner.name}</Badge>}
         </span>
       }
       actions={
@@ -107,6 +118,12 @@ export function DeliveryCard(props: {
       {verdict && (
         <p className="verdict">
           {verdict}
+          {supersededBy && (
+            <>
+              {" "}
+              <Link to={messageLink(view, supersededBy)}>See the message that ran.</Link>
+            </>
+          )}
           {disabled && statusText === "fail" && " The endpoint is disabled, and must be enabled before a resend."}
         </p>
       )}

@@ -2,7 +2,7 @@ import { Mails, SearchX } from "lucide-react";
 import { useSearchParams } from "react-router";
 import { ApiError } from "../api/client";
 import { useApi } from "../api/queries";
-import { type OwnerView, ownerView, useOwnerView } from "../session/owner-view";
+import { type OwnerView, ownerView, receives, useOwnerView } from "../session/owner-view";
 import { useMay } from "../session/permissions";
 import { useParam } from "../ui/address";
 import { StatusBadge } from "../ui/badge";
@@ -16,11 +16,13 @@ import { Time } from "../ui/time";
 import { TimeFilter, TypeFilter, useHistoryQuery } from "./filters";
 import { useHistoryPages } from "./history-pages";
 import { type Message, messageApi, messageLink } from "./message";
+import { sourceColumn } from "./message-source";
 
 const LIVE_MS = 2000;
 const FILTERS = ["q", "state", "type", "after", "before"];
 const SENT = ["delivered", "failed", "pending", "unhandled"];
-const STATES = { app: SENT, source: [...SENT, "invalid"], operations: [] as string[] };
+const RECEIVED = [...SENT, "superseded", "invalid"];
+const STATES = { app: SENT, source: RECEIVED, group: RECEIVED, operations: [] as string[] };
 const DIRECTIONS = [
   ["out", "Sent"],
   ["in", "Received"],
@@ -29,6 +31,7 @@ const DIRECTIONS = [
 const TEACHING = {
   app: "Each event that is published appears here, with its payload and every attempt to deliver it.",
   source: "Each event that a provider sends to a source's URL appears here, with its exact bytes.",
+  group: "Each event that a source receives while it is in this group appears here.",
   operations: "Alerts appear here once an operational endpoint subscribes to them.",
 };
 
@@ -53,9 +56,10 @@ function Rows({ rows, kind, view }: Whose & { rows: Message[] }) {
           header: kind === "app" ? "Application" : "Source",
           cell: ({ owner }) => <span className="clamp">{owner?.name}</span>,
         },
+        sourceColumn(view),
         { header: "Id", cell: ({ id, eventId }) => <code className="muted clamp">{eventId ?? id}</code> },
         {
-          header: kind === "source" ? "Received" : "Created",
+          header: receives({ kind }) ? "Received" : "Created",
           narrow: true,
           align: "right",
           cell: ({ timestamp }) => <Time at={timestamp} exact />,
@@ -71,11 +75,18 @@ const NO_SUCH_ID = (
   </Empty>
 );
 
+const NOT_IN_GROUP = (
+  <Empty icon={SearchX} title="No message in this group has this id">
+    Give a whole message id. To find an event by its provider's id, use the search at the top of the page.
+  </Empty>
+);
+
 function Found({ view, id }: { view: OwnerView; id: string }) {
   // In a path, dots alone would name another route.
   const askable = !/^\.\.?$/.test(id) && id.length <= 256;
   const result = useApi<Message>(askable ? messageApi(view, id) : null, { query: { with_content: false } });
-  if (!askable || (result.error instanceof ApiError && result.error.status === 404)) return NO_SUCH_ID;
+  if (!askable || (result.error instanceof ApiError && result.error.status === 404))
+    return view.kind === "group" ? NOT_IN_GROUP : NO_SUCH_ID;
   return <Loaded result={result}>{(message) => <Rows rows={[message]} kind={view.kind} view={view} />}</Loaded>;
 }
 
@@ -137,7 +148,7 @@ function Messages({ kind, view }: Whose) {
   return (
     <Card flush>
       <div className="toolbar">
-        <SearchBox label="Message id or event id" value={q} onChange={setQ} />
+        <SearchBox label={kind === "group" ? "Message id" : "Message id or event id"} value={q} onChange={setQ} />
         {/* An id finds its message whatever the filters are. */}
         <fieldset className="filters" disabled={q !== ""}>
           <select
@@ -178,14 +189,14 @@ export function MessageList() {
 
 /** The operator's page of all owners' messages. */
 export function AllMessages() {
-  const receives = useMay()("readSources");
-  const [direction, setDirection] = useParam<"out" | "in">("direction", "out", receives ? ["out", "in"] : ["out"]);
+  const withSources = useMay()("readSources");
+  const [direction, setDirection] = useParam<"out" | "in">("direction", "out", withSources ? ["out", "in"] : ["out"]);
   return (
     <>
       <PageHeader
         title="Messages"
         actions={
-          receives && <Segmented label="Direction" value={direction} options={DIRECTIONS} onChange={setDirection} />
+          withSources && <Segmented label="Direction" value={direction} options={DIRECTIONS} onChange={setDirection} />
         }
       />
       <Messages key={direction} kind={direction === "out" ? "app" : "source"} />

@@ -6,7 +6,7 @@ import type { Page } from "../api/types";
 import type { Endpoint } from "../endpoints/endpoint";
 import { TypeList } from "../endpoints/endpoint-list";
 import { Hidden } from "../session/allowed";
-import { type OwnerView, useOwnerView } from "../session/owner-view";
+import { type OwnerView, OwnerViewContext, useOwnerView } from "../session/owner-view";
 import { useMay } from "../session/permissions";
 import { StatusBadge } from "../ui/badge";
 import { Button } from "../ui/button";
@@ -19,7 +19,9 @@ import { Viewer } from "../ui/viewer";
 import { HeaderList } from "./attempts";
 import { DeliveryCard } from "./delivery-card";
 import { type Body, type Delivery, type Message, messageApi, type StoredMessage, useStoredMessage } from "./message";
+import { SourceLink, sourceView } from "./message-source";
 import { PassedOver } from "./passed-over";
+import { useRecipients } from "./recipients";
 import { isOpen } from "./verdict";
 
 const WATCH_MS = 20_000;
@@ -78,7 +80,8 @@ function Payload({ message: { id, body, headers, provenance } }: { message: Stor
   );
 }
 
-function Details({ message }: { message: Message }) {
+function Details({ message, inGroup }: { message: Message; inGroup: boolean }) {
+  const { source, account } = message;
   const { eventId, orderingKey, resourceKey, apiVersion, channels, tags, provenance, occurredAt, deliverAt } = message;
   const key = orderingKey ?? resourceKey;
   return (
@@ -87,6 +90,8 @@ function Details({ message }: { message: Message }) {
         facts={[
           ["Message id", <Copyable key="id" text={message.id} label="Copy the message's id" />],
           !!eventId && ["Event id", <Copyable key="event" text={eventId} label="Copy the event's id" />],
+          inGroup && !!source && ["Source", <SourceLink key="source" source={source} />],
+          !!account && ["Account", <code key="account">{account}</code>],
           [provenance ? "Received" : "Created", <Time key="at" at={message.timestamp} exact />],
           !!occurredAt && ["Occurred", <Time key="occurred" at={occurredAt} exact />],
           !!deliverAt && ["Scheduled for", <Time key="due" at={deliverAt} exact />],
@@ -102,7 +107,9 @@ function Details({ message }: { message: Message }) {
   );
 }
 
-function Story({ message }: { message: StoredMessage }) {
+/** `under` is the owner that the address names. */
+function Story({ message, under }: { message: StoredMessage; under: OwnerView }) {
+  const recipients = useRecipients();
   const may = useMay();
   const view = useOwnerView();
   const path = messageApi(view, message.id);
@@ -143,7 +150,7 @@ function Story({ message }: { message: StoredMessage }) {
     <>
       <PageHeader
         title={message.eventType}
-        crumbs={crumbsOf(view)}
+        crumbs={crumbsOf(under)}
         badges={state && <StatusBadge status={state} />}
         actions={
           may("erase") &&
@@ -175,13 +182,13 @@ function Story({ message }: { message: StoredMessage }) {
                   </Card>
                 )}
                 {ranked.slice(0, all ? undefined : FIRST_CARDS).map((delivery) => (
-                  <DeliveryCard key={delivery.id} {...{ delivery, message, watching, onSent }} />
+                  <DeliveryCard key={delivery.id} {...{ delivery, message, recipients, watching, onSent }} />
                 ))}
                 {!all && rows.length > FIRST_CARDS && (
                   <Button onClick={() => setAll(true)}>Show {rows.length - FIRST_CARDS} more endpoints</Button>
                 )}
                 {done ? (
-                  <PassedOver message={message} routed={rows.map(({ id }) => id)} onSent={onSent} />
+                  <PassedOver {...{ message, recipients }} routed={rows.map(({ id }) => id)} onSent={onSent} />
                 ) : (
                   <Notice>Only the first {MAX_DELIVERIES} endpoints are shown.</Notice>
                 )}
@@ -190,7 +197,7 @@ function Story({ message }: { message: StoredMessage }) {
           </Loaded>
         </div>
         <div className="stack">
-          <Details message={message} />
+          <Details message={message} inGroup={under.kind === "group"} />
           <Payload message={message} />
         </div>
       </div>
@@ -200,12 +207,18 @@ function Story({ message }: { message: StoredMessage }) {
 
 export function MessagePage() {
   const result = useStoredMessage(useParams().messageId);
-  const crumbs = crumbsOf(useOwnerView());
+  const view = useOwnerView();
+  // A group's message is followed through its source, because it may also have gone to that source's own endpoints.
+  const ownerOf = ({ source }: Message): OwnerView => (view.kind === "group" && source ? sourceView(source) : view);
   return (
     <>
-      {result.error && !result.data && <PageHeader title="Message" crumbs={crumbs} />}
+      {result.error && !result.data && <PageHeader title="Message" crumbs={crumbsOf(view)} />}
       <Loaded result={result} rows={8}>
-        {(message) => <Story key={message.id} message={message} />}
+        {(message) => (
+          <OwnerViewContext key={message.id} value={ownerOf(message)}>
+            <Story message={message} under={view} />
+          </OwnerViewContext>
+        )}
       </Loaded>
     </>
   );

@@ -13,7 +13,10 @@ import { useMay } from "../session/permissions";
 export type Message = Omit<Reply<typeof MessageOut>, "payload"> &
   // These are optional because an operational event has no state, and only a source's message has the rest.
   Partial<
-    Pick<Reply<typeof SourceMessageOut>, "state" | "invalidReason" | "provenance" | "headers" | "resourceKey">
+    Pick<
+      Reply<typeof SourceMessageOut>,
+      "state" | "invalidReason" | "provenance" | "headers" | "resourceKey" | "account"
+    >
   > & {
     /** The owner is given only in the list over all owners. */
     owner?: Owner;

@@ -1,7 +1,6 @@
 import { useState } from "react";
 import { useApi } from "../api/queries";
-import type { Page } from "../api/types";
-import { type Endpoint, endpointLink, nameOf } from "../endpoints/endpoint";
+import { endpointLink, nameOf } from "../endpoints/endpoint";
 import { useOwnerView } from "../session/owner-view";
 import { useMay } from "../session/permissions";
 import { Breakable } from "../ui/breakable";
@@ -10,24 +9,30 @@ import { Card, Notice } from "../ui/page";
 import { Pager, Table } from "../ui/table";
 import { deliveryApi, ResendButton } from "./delivery-actions";
 import type { StoredMessage } from "./message";
+import { MAX_ENDPOINTS, type Recipients } from "./recipients";
 
 /** Only a few rows are shown at a time, because each costs a request. */
 const ROWS = 5;
-const MAX_ENDPOINTS = 250;
 
 function Why(of: { messageId: string; endpointId: string }) {
   const { data, error } = useApi<{ detail: string }>(`${deliveryApi(useOwnerView(), of)}/explain`);
   return data?.detail ?? <span className="muted">{error?.message ?? "…"}</span>;
 }
 
-/** Lists the owner's endpoints that have no delivery of the message, each with the reason. */
-export function PassedOver({ message, routed, onSent }: { message: StoredMessage; routed: string[]; onSent(): void }) {
+/** Lists the endpoints that have no delivery of the message, each with the reason. */
+export function PassedOver(props: {
+  message: StoredMessage;
+  recipients: Recipients;
+  routed: string[];
+  onSent(): void;
+}) {
+  const { message, recipients, routed, onSent } = props;
   const view = useOwnerView();
   const may = useMay();
   const [wanted, setWanted] = useState(1);
-  const { data, error } = useApi<Page<Endpoint>>(`${view.api}/endpoint`, { query: { limit: MAX_ENDPOINTS } });
-  if (!data && error) return <Notice tone="warn">The other endpoints could not be loaded. {error.message}</Notice>;
-  const others = data?.data.filter(({ id }) => !routed.includes(id)) ?? [];
+  const { endpoints, more, error, ownerOf } = recipients;
+  if (error) return <Notice tone="warn">The other endpoints could not be loaded. {error.message}</Notice>;
+  const others = endpoints.filter(({ id }) => !routed.includes(id));
   if (others.length === 0) return null;
   const pages = Math.ceil(others.length / ROWS);
   const number = Math.min(wanted, pages);
@@ -35,13 +40,13 @@ export function PassedOver({ message, routed, onSent }: { message: StoredMessage
     <Card
       flush
       title={`Not sent to ${plural(others.length, "endpoint")}`}
-      description={!data?.done && `Of the newest ${MAX_ENDPOINTS}.`}
+      description={more && `Of the newest ${MAX_ENDPOINTS}.`}
     >
       <Table
         label="Endpoints that were not sent it"
         rows={others.slice((number - 1) * ROWS, number * ROWS)}
         rowKey={({ id }) => id}
-        to={({ id }) => endpointLink(view, id)}
+        to={({ id }) => endpointLink(ownerOf(id) ?? view, id)}
         columns={[
           { header: "Endpoint", cell: (endpoint) => <Breakable text={nameOf(endpoint)} /> },
           { header: "Why", cell: ({ id }) => <Why messageId={message.id} endpointId={id} /> },

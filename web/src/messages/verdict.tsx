@@ -29,17 +29,18 @@ export const REASONS: Record<string, string> = {
 
 export const isOpen = ({ statusText }: Delivery): boolean => statusText === "pending" || statusText === "sending";
 
-export function DeliveryBadge({ delivery: { statusText, nextAttempt } }: { delivery: Delivery }) {
+export function DeliveryBadge({ delivery: { statusText, nextAttempt, reason } }: { delivery: Delivery }) {
   const waits = statusText === "sending" && !!nextAttempt && Date.parse(nextAttempt) > Date.now();
-  return <StatusBadge status={waits ? "retrying" : statusText} />;
+  return <StatusBadge status={waits ? "retrying" : reason === "superseded" ? reason : statusText} />;
 }
 
 /** Says in a sentence what became of a delivery, or what it waits for. A success needs no sentence. */
-export function verdictOf(delivery: Delivery & Endpoint, orderingKey: string | null): ReactNode {
+export function verdictOf(delivery: Delivery & Endpoint, orderingKey: string | null, sourcePaused: boolean): ReactNode {
   const { statusText, reason, nextAttempt, kind } = delivery;
   if (statusText === "success") return kindOf(kind).pulled ? "A consumer fetched and acknowledged it." : null;
   if (!isOpen(delivery)) return REASONS[reason ?? ""] ?? reason;
-  if (delivery.paused) return "It waits, because the endpoint is paused.";
+  if (delivery.paused) return `It waits, because the endpoint ${sourcePaused ? "and its source are" : "is"} paused.`;
+  if (sourcePaused && !kindOf(kind).pulled) return "It waits, because its source is paused.";
   if (nextAttempt && Date.parse(nextAttempt) > Date.now())
     return (
       <>

@@ -1,32 +1,34 @@
 import { SearchX } from "lucide-react";
 import type { ReactNode } from "react";
+import type { Query } from "../api/client";
 import { usePaged } from "../api/queries";
 import type { Owner } from "../api/types";
-import { ownerView } from "../session/owner-view";
+import { type Listed, ownerName, ownerView } from "../session/owner-view";
 import { useParam } from "../ui/address";
 import { Card } from "../ui/page";
 import { SearchBox } from "../ui/search-box";
 import { Empty } from "../ui/states";
 import { type Column, PagedTable } from "../ui/table";
 import { Time } from "../ui/time";
-import type { OwnerRecord } from "./owner";
 
-/** Lists applications or sources, with a search box. */
-export function OwnerTable<Row extends OwnerRecord>(props: {
+/** Lists applications, sources or groups, with a search box. */
+export function OwnerTable<Row extends Listed & { createdAt: string }>(props: {
   kind: Owner["kind"];
   label: string;
   path: string;
-  columns: Column<Row>[];
+  query?: Query;
+  columns: (Column<Row> | false)[];
   empty: ReactNode;
 }) {
   const [q, setQ] = useParam<string>("q", "");
-  const paged = usePaged<Row>(props.path, { query: { q } });
+  const paged = usePaged<Row>(props.path, { query: { ...props.query, q } });
+  const named = props.kind !== "group";
   const none = !q && paged.number === 1 && !paged.result.isPlaceholderData && paged.result.data?.data.length === 0;
   return (
     <Card flush>
       {!none && (
         <div className="toolbar">
-          <SearchBox label="Search by name, uid or id" value={q} onChange={setQ} />
+          <SearchBox label={named ? "Search by name, uid or id" : "Search by uid or id"} value={q} onChange={setQ} />
         </div>
       )}
       <PagedTable
@@ -36,8 +38,11 @@ export function OwnerTable<Row extends OwnerRecord>(props: {
         to={(owner) => ownerView({ ...owner, kind: props.kind }).link}
         empty={none ? props.empty : <Empty icon={SearchX} title="Nothing matches" />}
         columns={[
-          { header: "Name", cell: ({ name }) => name },
-          { header: "Uid or id", cell: ({ uid, id }) => <code className="muted">{uid ?? id}</code> },
+          { header: named ? "Name" : "Uid", cell: ownerName },
+          {
+            header: named ? "Uid or id" : "Id",
+            cell: ({ uid, id }) => <code className="muted">{(named && uid) || id}</code>,
+          },
           ...props.columns,
           { header: "Created", narrow: true, align: "right", cell: ({ createdAt }) => <Time at={createdAt} /> },
         ]}

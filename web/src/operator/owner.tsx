@@ -4,8 +4,15 @@ import { Navigate, Outlet, useLocation, useNavigate, useParams } from "react-rou
 import { change, useApi } from "../api/queries";
 import type { Owner, Wire } from "../api/types";
 import { EndpointList } from "../endpoints";
-import { OPERATIONS_VIEW, OwnerViewContext, ownerView, useOwnerView } from "../session/owner-view";
-import { useMay } from "../session/permissions";
+import {
+  type Listed,
+  OPERATIONS_VIEW,
+  OwnerViewContext,
+  ownerView,
+  receives,
+  useOwnerView,
+} from "../session/owner-view";
+import { type Permission, useMay } from "../session/permissions";
 import { Activity } from "../ui/activity";
 import { Copyable } from "../ui/copy";
 import { ConfirmButton } from "../ui/dialog";
@@ -15,16 +22,16 @@ import { toast } from "../ui/toast";
 
 export type OwnerRecord = Wire<Application>;
 
-const Current = createContext<OwnerRecord | null>(null);
+const Current = createContext<Listed | null>(null);
 
-/** Gives the application or the source that the address names. */
-export const useOwner = <Kind extends OwnerRecord = OwnerRecord>(): Kind => use(Current) as Kind;
+/** Gives the application, the source or the group that the address names. */
+export const useOwner = <Kind extends Listed = OwnerRecord>(): Kind => use(Current) as Kind;
 
 /** Loads the owner that the address names. A uid in the address is replaced by the id, which an edit cannot change. */
 export function OwnerPages({ kind }: { kind: Owner["kind"] }) {
   const { ownerId = "" } = useParams();
   const { pathname, search } = useLocation();
-  const result = useApi<OwnerRecord>(ownerView({ kind, id: ownerId, name: "" }).api, { raw: ["schema"] });
+  const result = useApi<Listed>(ownerView({ kind, id: ownerId }).api, { raw: ["schema"] });
   return (
     <Loaded result={result}>
       {(owner) => {
@@ -61,20 +68,21 @@ export function OwnerIds() {
   );
 }
 
-export function EndpointsWithActivity() {
-  const { api, kind } = useOwnerView();
+export function EndpointsWithActivity({ inGroup }: { inGroup?: boolean }) {
+  const view = useOwnerView();
   return (
     <>
-      <EndpointList />
-      <Activity path={`${api}/series`} of={kind === "source" ? "in" : "out"} />
+      <EndpointList inGroup={inGroup} />
+      <Activity path={`${view.api}/series`} of={receives(view) ? "in" : "out"} />
     </>
   );
 }
 
-export function DeleteOwner({ noun, consequence }: { noun: string; consequence: string }) {
+export function DeleteOwner(props: { noun: string; consequence: string; needs?: Permission }) {
+  const { noun, consequence, needs = "erase" } = props;
   const { api, name, crumbs } = useOwnerView();
   const navigate = useNavigate();
-  if (!useMay()("erase")) return null;
+  if (!useMay()(needs)) return null;
   const onConfirm = async (): Promise<void> => {
     await change("DELETE", api, undefined, { refresh: false });
     navigate(crumbs[0]?.to ?? "/");

@@ -9,6 +9,8 @@ import { AppList } from "./apps/app-list";
 import { AppSettings, AppTabs } from "./apps/app-page";
 import { EventTypeList } from "./event-types/event-type-list";
 import { EventTypePage } from "./event-types/event-type-page";
+import { GroupList } from "./groups/group-list";
+import { GroupSettings, GroupSources, GroupTabs } from "./groups/group-page";
 import { AccessPage } from "./identity";
 import { AuditPage } from "./instance/audit";
 import { BrandingPage } from "./instance/branding";
@@ -22,6 +24,7 @@ import { EndpointsWithActivity, OperationsPages, OwnerPages } from "./owner";
 import { useSections } from "./sections";
 import { Shell } from "./shell";
 import { NewSource } from "./sources/new-source";
+import { SourceEndpoints } from "./sources/source-endpoints";
 import { SourceList } from "./sources/source-list";
 import { Reconciliation, Rejections } from "./sources/source-logs";
 import { SourceSettings, SourceTabs } from "./sources/source-page";
@@ -29,16 +32,12 @@ import { SourceSetup } from "./sources/source-setup";
 
 const TO_ENDPOINTS = { index: true, element: <Navigate to="endpoints" replace /> };
 const MESSAGES = { path: "messages", element: <MessageList /> };
-const OWNER_TABS = [
-  TO_ENDPOINTS,
-  { path: "endpoints", element: <EndpointsWithActivity /> },
-  MESSAGES,
-  { path: "history", element: <ChangeHistory /> },
-];
+const ENDPOINTS = { path: "endpoints", element: <EndpointsWithActivity /> };
+const OWNER_TABS = [TO_ENDPOINTS, MESSAGES, { path: "history", element: <ChangeHistory /> }];
 const OWNED_PAGES = [...endpointPages, ...messagePages];
 
 const APPLICATION: RouteObject[] = [
-  { element: <AppTabs />, children: [...OWNER_TABS, { path: "settings", element: <AppSettings /> }] },
+  { element: <AppTabs />, children: [...OWNER_TABS, ENDPOINTS, { path: "settings", element: <AppSettings /> }] },
   ...OWNED_PAGES,
 ];
 
@@ -47,10 +46,24 @@ const SOURCE: RouteObject[] = [
     element: <SourceTabs />,
     children: [
       ...OWNER_TABS,
+      { path: "endpoints", element: <SourceEndpoints /> },
       { path: "rejections", element: <Rejections /> },
       { path: "reconciliation", element: <Reconciliation /> },
       { path: "setup", element: <SourceSetup /> },
       { path: "settings", element: <SourceSettings /> },
+    ],
+  },
+  ...OWNED_PAGES,
+];
+
+const GROUP: RouteObject[] = [
+  {
+    element: <GroupTabs />,
+    children: [
+      ...OWNER_TABS,
+      ENDPOINTS,
+      { path: "sources", element: <GroupSources /> },
+      { path: "settings", element: <GroupSettings /> },
     ],
   },
   ...OWNED_PAGES,
@@ -90,6 +103,8 @@ export const ROUTES: RouteObject[] = [
         { path: "sources", element: <SourceList /> },
         needing("addOwner", [{ path: "sources/new", element: <NewSource /> }]),
         { path: "sources/:ownerId", element: <OwnerPages kind="source" />, children: SOURCE },
+        { path: "groups", element: <GroupList /> },
+        { path: "groups/:ownerId", element: <OwnerPages kind="group" />, children: GROUP },
       ]),
       needing("readOutbox", [{ path: "outbox", element: <OutboxPage /> }]),
       needing("readAudit", [{ path: "audit", element: <AuditPage /> }]),

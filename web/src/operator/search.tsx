@@ -4,12 +4,13 @@ import { Link, useNavigate } from "react-router";
 import { useApi } from "../api/queries";
 import type { Named, Owner, Page } from "../api/types";
 import type { Message } from "../messages/message";
-import { ownerView } from "../session/owner-view";
+import { type Listed, ownerName, ownerView } from "../session/owner-view";
 import { useMay } from "../session/permissions";
 import { Badge } from "../ui/badge";
 import { Dialog } from "../ui/dialog";
 import { Notice } from "../ui/page";
 import { SearchBox } from "../ui/search-box";
+import { GROUPS } from "./groups/group";
 
 type Found = Pick<Message, "id" | "eventType"> & { owner: Owner };
 
@@ -19,12 +20,13 @@ function useHits(q: string) {
   const apps = useApi<Page<Named>>(q ? "/api/v1/app" : null, read);
   const withSources = useMay()("readSources");
   const sources = useApi<Page<Named>>(q && withSources ? "/ingest/api/v1/source" : null, read);
-  const owners = (kind: Owner["kind"], label: string, page?: Page<Named>) =>
+  const groups = useApi<Page<Listed>>(q && withSources ? GROUPS : null, read);
+  const owners = (kind: Owner["kind"], label: string, page?: Page<Listed>) =>
     (page?.data ?? []).map((owner) => ({
       to: ownerView({ ...owner, kind }).link,
       label,
-      title: owner.name,
-      detail: owner.uid ?? owner.id,
+      title: ownerName(owner),
+      detail: (kind !== "group" && owner.uid) || owner.id,
     }));
   const messages = (found.data?.data ?? []).map(({ id, eventType, owner }) => ({
     to: `${ownerView(owner).link}/messages/${id}`,
@@ -32,9 +34,14 @@ function useHits(q: string) {
     title: eventType,
     detail: owner.name,
   }));
-  const all = [found, apps, ...(withSources ? [sources] : [])];
+  const all = [found, apps, ...(withSources ? [sources, groups] : [])];
   return {
-    hits: [...messages, ...owners("app", "Application", apps.data), ...owners("source", "Source", sources.data)],
+    hits: [
+      ...messages,
+      ...owners("app", "Application", apps.data),
+      ...owners("source", "Source", sources.data),
+      ...owners("group", "Group", groups.data),
+    ],
     settled: q !== "" && all.every(({ isPending }) => !isPending),
     error: all.find(({ error }) => error)?.error,
   };
@@ -47,7 +54,7 @@ function SearchDialog({ onClose }: { onClose(): void }) {
   const { hits, settled, error } = useHits(q);
   const navigate = useNavigate();
   const label = useMay()("readSources")
-    ? "Message id, event id, application or source"
+    ? "Message id, event id, application, source or group"
     : "Message id, event id or application";
   const target = settled && entered === q ? hits[0]?.to : undefined;
   useEffect(() => {

@@ -5,6 +5,7 @@ import {
   ChartLine,
   Inbox,
   KeyRound,
+  Layers,
   ListChecks,
   type LucideIcon,
   Mails,
@@ -36,7 +37,13 @@ const SECTIONS: Section[] = [
       { to: "/outbox", label: "Outbox", Icon: Inbox, needs: "readOutbox" },
     ],
   },
-  { heading: "Receiving", links: [{ to: "/sources", label: "Sources", Icon: ArrowDownToLine, needs: "readSources" }] },
+  {
+    heading: "Receiving",
+    links: [
+      { to: "/sources", label: "Sources", Icon: ArrowDownToLine, needs: "readSources" },
+      { to: "/groups", label: "Groups", Icon: Layers, needs: "readSources" },
+    ],
+  },
   {
     heading: "Instance",
     links: [

@@ -43,8 +43,14 @@ export const OPERATIONS_VIEW: OwnerView = {
   crumbs: [{ label: "Operational webhooks", to: "/operational" }],
 };
 
+/** An owner as the API gives it. A group has no name, and goes by its uid. */
+export type Listed = Pick<Owner, "id"> & Partial<Pick<Owner, "name" | "uid">>;
+
+export const ownerName = ({ id, name, uid }: Listed): string => name ?? uid ?? id;
+
 /** Makes the view in which the operator sees an application, a source or a group. */
-export function ownerView({ kind, id, name }: Pick<Owner, "kind" | "id" | "name">): OwnerView {
+export function ownerView(owner: Listed & Pick<Owner, "kind">): OwnerView {
+  const [{ kind, id }, name] = [owner, ownerName(owner)];
   const base = KINDS[kind];
   const link = `${base.link}/${encodeURIComponent(id)}`;
   const crumbs = [
@@ -53,6 +59,12 @@ export function ownerView({ kind, id, name }: Pick<Owner, "kind" | "id" | "name"
   ];
   return { kind, id, name, portal: false, api: `${base.api}/${encodeURIComponent(id)}`, link, crumbs };
 }
+
+/** Makes the view of the group that a source names. Its uid stands for its id, in the API and in the address. */
+export const groupView = (uid: string): OwnerView => ownerView({ kind: "group", id: uid });
+
+/** Says whether the owner's messages are what providers have sent. */
+export const receives = ({ kind }: Pick<OwnerView, "kind">): boolean => kind === "source" || kind === "group";
 
 /** Makes the view of a portal token, or gives null for any other token. */
 export function portalView({ app, source }: Whoami): OwnerView | null {

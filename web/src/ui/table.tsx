@@ -16,7 +16,7 @@ export interface Column<Row> {
 
 interface TableProps<Row> {
   label: string;
-  columns: (Column<Row> | false)[];
+  columns: (Column<NoInfer<Row>> | false)[];
   rowKey(row: Row): string;
   /** Gives a row's link. The first cell becomes that link, and a click anywhere on the row follows it. */
   to?(row: Row): string;

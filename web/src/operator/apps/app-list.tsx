@@ -46,7 +46,7 @@ export function AppList() {
         description="One for each customer that you send webhooks to."
         actions={<NewAppButton />}
       />
-      <OwnerTable
+      <OwnerTable<OwnerRecord>
         kind="app"
         label="Applications"
         path="/api/v1/app"

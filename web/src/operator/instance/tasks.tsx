@@ -1,9 +1,9 @@
 import { ListChecks } from "lucide-react";
 import { Link } from "react-router";
 import { change, useApi, usePaged } from "../../api/queries";
-import type { Named, Task } from "../../api/types";
+import type { Owner, Task } from "../../api/types";
 import { Allowed, Hidden } from "../../session/allowed";
-import { OPERATIONS_VIEW, ownerView } from "../../session/owner-view";
+import { type Listed, OPERATIONS_VIEW, ownerName, ownerView } from "../../session/owner-view";
 import { useMay } from "../../session/permissions";
 import { useParam } from "../../ui/address";
 import { StatusBadge } from "../../ui/badge";
@@ -25,6 +25,8 @@ const NAMES: Record<string, string> = {
   "application.purge_content": "Erase payloads",
 };
 
+const OWNER_KINDS: Record<string, Owner["kind"]> = { app_: "app", src_: "source", grp_: "group" };
+
 function Subject({
   task: {
     data: { ownerId: id, endpointId },
@@ -32,12 +34,14 @@ function Subject({
 }: {
   task: Task;
 }) {
-  const kind = id.startsWith("app_") ? "app" : id.startsWith("src_") ? "source" : null;
+  const kind = OWNER_KINDS[id.slice(0, 4)] ?? null;
   const view = kind ? ownerView({ kind, id, name: id }) : OPERATIONS_VIEW;
-  const owner = useApi<Named>(kind && view.api);
+  const owner = useApi<Listed>(kind && view.api);
   if (!useMay()("readOwned", view)) return view.name;
   return (
-    <Link to={endpointId ? `${view.link}/endpoints/${endpointId}` : view.link}>{owner.data?.name ?? view.name}</Link>
+    <Link to={endpointId ? `${view.link}/endpoints/${endpointId}` : view.link}>
+      {owner.data ? ownerName(owner.data) : view.name}
+    </Link>
   );
 }
 

@@ -20,7 +20,7 @@ function Entry({ item, items }: { item: Item; items: Item[] }) {
         <div>
           {to ? <Link to={to}>{title}</Link> : <strong>{title}</strong>}
           <span className="muted">
-            {item.owner && ` · ${item.owner.name}`}
+            {item.owner && ` · ${item.owner.kind === "group" ? "Group " : ""}${item.owner.name}`}
             {item.endpoint && (
               <>
                 {" "}

@@ -131,7 +131,9 @@ export function describe(
     case "key_blocked":
       return {
         ...look(
-          item.orderingKey ? `Key ${item.orderingKey} is blocked` : "Ordered endpoint is blocked",
+          item.orderingKey
+            ? `Key ${item.orderingKey} is blocked`
+            : `Ordered endpoint is blocked${view.kind === "group" ? " for one source" : ""}`,
           `${link}/messages/${msgId}`,
           "See why",
         ),

@@ -6,6 +6,7 @@ import { LinkButton } from "../../ui/button";
 import { Form, Submit } from "../../ui/form";
 import { Card, Notice, PageHeader } from "../../ui/page";
 import { SearchBox } from "../../ui/search-box";
+import { GroupField } from "../groups/group-field";
 import { NameFields } from "../owner-fields";
 import { PROVIDER_GROUPS, providerOf, SOURCE_TYPES } from "./providers";
 import { AWAITING_SECRET, SOURCES, type Source, sourceBody } from "./source";
@@ -82,6 +83,7 @@ export function NewSource() {
       <Card>
         <Form key={type} onSubmit={create}>
           <NameFields name={provider.name} uid={type} />
+          <GroupField />
           {type === "custom" && <CustomFields />}
           <SecretFields type={type} mayWait={may("editSourceSecrets")} />
           <AdvancedFields />

@@ -1,6 +1,9 @@
 import { ArrowDownToLine, Plus } from "lucide-react";
+import type { ReactNode } from "react";
+import { Link } from "react-router";
+import { groupView } from "../../session/owner-view";
 import { useMay } from "../../session/permissions";
-import { Badge } from "../../ui/badge";
+import { Badge, StatusBadge } from "../../ui/badge";
 import { LinkButton } from "../../ui/button";
 import { PageHeader } from "../../ui/page";
 import { Empty } from "../../ui/states";
@@ -13,6 +16,7 @@ export function SourceBadges({ source }: { source: Source }) {
     <>
       <Badge tone={source.scheme === "generic-webhook" ? "warn" : "neutral"}>{providerOf(source.scheme).name}</Badge>
       {awaitsSecret(source) && <Badge tone="warn">Needs its secret</Badge>}
+      {source.paused && <StatusBadge status="paused" />}
     </>
   );
 }
@@ -26,6 +30,38 @@ export function NewSourceButton() {
   );
 }
 
+/** Lists all the sources, or those of one group. */
+export function SourceTable({ group, empty }: { group?: string; empty: ReactNode }) {
+  return (
+    <OwnerTable<Source>
+      kind="source"
+      label="Sources"
+      path={SOURCES}
+      query={{ group }}
+      columns={[
+        {
+          header: "Provider",
+          cell: (source) => (
+            <div className="row">
+              <SourceBadges source={source} />
+            </div>
+          ),
+        },
+        !group && {
+          header: "Group",
+          cell: (source) =>
+            source.group ? (
+              <Link to={groupView(source.group).link}>{source.group}</Link>
+            ) : (
+              <span className="muted">–</span>
+            ),
+        },
+      ]}
+      empty={empty}
+    />
+  );
+}
+
 export function SourceList() {
   return (
     <>
@@ -34,20 +70,7 @@ export function SourceList() {
         description="One for each provider that sends webhooks to you."
         actions={<NewSourceButton />}
       />
-      <OwnerTable<Source>
-        kind="source"
-        label="Sources"
-        path={SOURCES}
-        columns={[
-          {
-            header: "Provider",
-            cell: (source) => (
-              <div className="row">
-                <SourceBadges source={source} />
-              </div>
-            ),
-          },
-        ]}
+      <SourceTable
         empty={
           <Empty icon={ArrowDownToLine} title="No sources yet">
             A source gives you a URL for Stripe, GitHub or any other sender. Each request is verified and stored before

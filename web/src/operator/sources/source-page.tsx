@@ -1,3 +1,4 @@
+import { Pause, Play } from "lucide-react";
 import { useState } from "react";
 import { Outlet, useMatch } from "react-router";
 import { change } from "../../api/queries";
@@ -6,7 +7,7 @@ import { isMasked } from "../../endpoints/endpoint";
 import { Allowed, Hidden } from "../../session/allowed";
 import { useOwnerView } from "../../session/owner-view";
 import { useMay, useRefusal } from "../../session/permissions";
-import { LinkButton } from "../../ui/button";
+import { Button, LinkButton } from "../../ui/button";
 import { CopyButton } from "../../ui/copy";
 import { ConfirmButton, DialogButton, FormDialog } from "../../ui/dialog";
 import { Form, SelectField, Submit, TextArea } from "../../ui/form";
@@ -14,6 +15,7 @@ import { textOf } from "../../ui/form-values";
 import { Card, Notice, PageHeader, Tabs } from "../../ui/page";
 import { toast } from "../../ui/toast";
 import { Viewer } from "../../ui/viewer";
+import { GroupField } from "../groups/group-field";
 import { DeleteOwner, OwnerIds, useOwner } from "../owner";
 import { NameFields, OwnerFacts } from "../owner-fields";
 import { ExpireLinks, PortalButton } from "../portal-link";
@@ -23,6 +25,19 @@ import { AdvancedFields, CustomFields, SecretFields, secretsOf } from "./source-
 import { SourceBadges } from "./source-list";
 
 const TABS = ["Endpoints", "Messages", "Rejections", "Reconciliation", "Setup", "Settings"];
+
+function PauseButton({ source: { paused } }: { source: Source }) {
+  const { api } = useOwnerView();
+  const toggle = async (): Promise<void> => {
+    await change("PATCH", api, { paused: !paused });
+    toast(paused ? "Resumed." : "Paused. Its events wait until you resume.");
+  };
+  return (
+    <Button icon={paused ? Play : Pause} onClick={toggle}>
+      {paused ? "Resume" : "Pause"}
+    </Button>
+  );
+}
 
 export function SourceTabs() {
   const { crumbs, link } = useOwnerView();
@@ -40,6 +55,7 @@ export function SourceTabs() {
         actions={
           <>
             {source.ingestUrl && <CopyButton text={source.publicUrl ?? source.ingestUrl}>Copy the URL</CopyButton>}
+            {may("editOwner") && <PauseButton source={source} />}
             <PortalButton />
           </>
         }
@@ -57,6 +73,12 @@ export function SourceTabs() {
           }
         >
           Every request is rejected until this source has its secret.
+        </Notice>
+      )}
+      {source.paused && (
+        <Notice>
+          <strong>This source is paused.</strong> It still receives. Its events wait for every handler and forwarder
+          {source.group && ", its group's too,"} until it is resumed.
         </Notice>
       )}
       <Outlet />
@@ -103,6 +125,7 @@ function SettingsForm() {
   return (
     <Form onSubmit={save}>
       <NameFields owner={source} uid={type} />
+      <GroupField initial={source.group} />
       <SelectField
         name="type"
         label="Provider"
@@ -145,6 +168,7 @@ function SettingsFacts({ source }: { source: Source }) {
         owner={{ ...source, metadata: withoutMark(source.metadata) }}
         more={[
           ["Provider", providerOf(scheme).name],
+          ["Group", source.group],
           ["Allowed addresses", allowedIps?.join(", ") ?? "Any"],
           ["Time window", toleranceSeconds ? `${toleranceSeconds} seconds` : "The provider's"],
           !!publicUrl && ["Public URL", publicUrl],

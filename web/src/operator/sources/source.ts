@@ -43,6 +43,7 @@ export function sourceBody(type: string, data: FormData) {
     ...ownerBody(data),
     ...Object.fromEntries(Object.keys(POINTERS).map((name) => [name, textOf(data, name)])),
     type,
+    group: textOf(data, "group"),
     customScheme: type === "custom" && !descriptor ? Object.fromEntries(custom) : null,
     descriptor,
     allowedIps: listOf(data, "allowedIps"),
