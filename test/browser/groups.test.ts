@@ -180,6 +180,25 @@ describe.runIf(HAS.chromium)("a group's pages", () => {
     await page.waitForURL(`**/groups/${group.id}/endpoints/${endpoint.id}`);
   });
 
+  test("an ordered endpoint names each blocked source, and a message waits behind its own source's failure", async () => {
+    const { receiver, one, two, group, endpoint } = await platform("ordered", 500, { ordered: true });
+    const [theirs, mine] = [await one.order(), await two.order()];
+    await one.reaches(theirs, "failed");
+    await two.reaches(mine, "failed");
+    const behind = await two.order();
+    receiver.answer = () => 204;
+    const { page, follow, press, finish } = await open(`/sources/${two.id}/messages/${behind}`);
+    await follow("an earlier message");
+    await page.waitForURL(`**/messages/${mine}`);
+    await page.goto(`${site.url}/groups/${group.id}/endpoints/${endpoint.id}#token=${TOKEN}`);
+    await page.getByRole("link", { name: "All of ordered-1" }).waitFor();
+    await follow("All of ordered-2");
+    await page.getByRole("heading", { name: "orders/paid" }).waitFor();
+    await press("Skip");
+    await finish("Skip message");
+    await two.reaches(behind, "delivered");
+  });
+
   test("a source's portal shows a delivery to its group's endpoint, and nothing leads to the group", async () => {
     const { one, receiver, endpoint } = await platform("d", 503);
     const id = await one.order();

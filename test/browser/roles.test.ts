@@ -158,7 +158,12 @@ describe.runIf(HAS.chromium)("the pages, for each role", () => {
         "read",
         "all",
       ),
-      ...under(`${group}/endpoints/${made.forwarder.id}`, ["", "/attempts"], "read", "all"),
+      ...under(
+        `${group}/endpoints/${made.forwarder.id}`,
+        ["", "/attempts", "/secret", "/transformation"],
+        "read",
+        "all",
+      ),
       [`${group}/endpoints/${made.forwarder.id}/edit`]: ["read", "write", "all"],
       [`${group}/history`]: ["read", "audit", "all"],
       "/sources/new": ["read", "write", "all"],

@@ -3,7 +3,7 @@ import { useEffect } from "react";
 import { Link } from "react-router";
 import { useApi, usePaged } from "../api/queries";
 import type { Page } from "../api/types";
-import type { BlockedKey } from "../endpoints/blocked-keys";
+import { type BlockedKey, useBlockedSources } from "../endpoints/blocked-keys";
 import { type Endpoint, endpointApi, endpointLink, isMasked, nameOf } from "../endpoints/endpoint";
 import { kindOf } from "../endpoints/kinds";
 import { Hidden } from "../session/allowed";
@@ -46,14 +46,16 @@ function useBlock(
   delivery: Delivery & Endpoint,
   message: StoredMessage,
 ): BlockedKey | undefined {
-  const { id, orderingKey, resourceKey } = message;
+  const { id, source, orderingKey, resourceKey } = message;
   const key = delivery.ordered ? null : (orderingKey ?? resourceKey ?? undefined);
   const concerned =
     key !== undefined && !kindOf(delivery.kind).pulled && (isOpen(delivery) || delivery.statusText === "fail");
   const path = owner && `${endpointApi(owner, delivery.id)}/blocked`;
   const blocked = useApi<Page<BlockedKey>>(concerned ? path : null, { query: { limit: 250 }, everyMs: 15_000 });
-  // Two sources of a group may have the same key, and the list does not say whose each is.
-  return blocked.data?.data.find((block) => (owner?.kind === "group" ? block.msgId === id : block.orderingKey === key));
+  const blocks = blocked.data?.data.filter((block) => block.orderingKey === key);
+  const sources = useBlockedSources(owner, blocks);
+  if (owner?.kind !== "group") return blocks?.[0];
+  return blocks?.find(({ msgId }) => msgId === id || (source && sources.get(msgId)?.id === source.id));
 }
 
 export function DeliveryCard(props: {

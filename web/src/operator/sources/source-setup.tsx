@@ -1,6 +1,7 @@
 import { Link } from "react-router";
 import { change, useApi } from "../../api/queries";
 import type { Page } from "../../api/types";
+import { useRecipients } from "../../messages/recipients";
 import { Hidden } from "../../session/allowed";
 import { useOwnerView } from "../../session/owner-view";
 import { useMay } from "../../session/permissions";
@@ -38,7 +39,7 @@ export function SourceSetup() {
     query: { limit: 1, with_content: false },
   }).data?.data[0];
   const rejection = useApi<Page<Rejection>>(`${api}/rejection`, NEWEST).data?.data[0];
-  const forwards = !!useApi<Page<unknown>>(`${api}/endpoint`, { query: NEWEST.query }).data?.data.length;
+  const forwards = useRecipients().endpoints.length > 0;
 
   const saveSecret = async (data: FormData): Promise<void> => {
     await change("PATCH", api, { config: secretsOf(data), metadata: withoutMark(source.metadata) });
