@@ -1,11 +1,10 @@
 import { useQuery } from "@tanstack/react-query";
-import type { AuditEntry } from "hookwright";
 import type { AuditEntryOut } from "../../../dist/api/routes/instance/audit";
 import { call, type Query, withQuery } from "../api/client";
 import { type Paged, useTrail } from "../api/queries";
 import type { Page, Reply } from "../api/types";
 
-export type Entry = Reply<typeof AuditEntryOut> & Pick<AuditEntry, "target">;
+export type Entry = Reply<typeof AuditEntryOut>;
 
 export const AUDIT = "/api/v1/audit";
 const PAGE_SIZE = 25;
