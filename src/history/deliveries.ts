@@ -1,5 +1,6 @@
 import { type Static, Type } from "typebox";
 import type { EndReason } from "../domain/attempts/retrying.js";
+import { isId } from "../domain/ids.js";
 import { mapPage, type Page, pageRequest } from "../domain/paging.js";
 import { DAY } from "../domain/quantities.js";
 import { dateOf } from "../domain/records.js";
@@ -58,7 +59,8 @@ export interface Deliveries {
     options?: DeliveryListOptions,
   ): Promise<Page<Delivery & { message: Message }>>;
   /**
-   * Lists a message's deliveries, one for each endpoint that it was routed to.
+   * Lists a message's deliveries, one for each endpoint that it was routed to. `groupId` names the group, if the
+   * endpoint is a group's.
    *
    * @example
    * const { data } = await hooks.deliveries.listByMessage("acme", message.id);
@@ -68,7 +70,7 @@ export interface Deliveries {
     owner: string,
     message: string,
     options?: PageOptions,
-  ): Promise<Page<Delivery & { endpoint: Endpoint }>>;
+  ): Promise<Page<Delivery & { endpoint: Endpoint; groupId: string | null }>>;
   /**
    * Counts an endpoint's deliveries by status, for the messages from `since` to `until`. The default is the last 28
    * days. The call takes time in proportion to all of the owner's messages in that period.
@@ -107,7 +109,11 @@ export function createDeliveries(context: Context): Deliveries {
     async listByMessage(owner, ref, options = {}) {
       const page = pageRequest(checkPageOptions(options), "ascending", "ep");
       const found = await store.deliveries.byMessage((await findMessage(context, owner, ref)).key, page);
-      const shown = mapPage(found, (row) => ({ ...presentDelivery(row), endpoint: presentEndpoint(row, vault) }));
+      const shown = mapPage(found, (row) => ({
+        ...presentDelivery(row),
+        endpoint: presentEndpoint(row, vault),
+        groupId: isId("grp", row.ownerId) ? row.ownerId : null,
+      }));
       await noteUrlsOf(
         context,
         owner,

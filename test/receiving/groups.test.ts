@@ -89,7 +89,10 @@ test("history and replay cover the whole group, or one source of it", async () =
   broken = false;
   const task = await sources.deliveries.recover(uidOf("b"), "handlers", { since });
   expect(await runs()).toEqual(["b1"]);
-  expect((await hooks.tasks.list({ group })).data.map(({ id }) => id)).toContain(task.id);
+  expect((await hooks.tasks.list({ group })).data[0]).toMatchObject({
+    id: task.id,
+    sourceId: (await sources.get(uidOf("b"))).id,
+  });
   await groups.deliveries.recover(group, "handlers", { since });
   expect((await runs()).sort()).toEqual(["a1", "a2"]);
 });
@@ -219,6 +222,7 @@ test("over REST, a group's forwarder is told each event's source, and a source's
     uid: "sync",
     url: receiver.url,
     headers: { "x-team-key": "the-group's-own-secret" },
+    description: "For b, with its own-secret deal",
     perSource: 2,
   };
   expect((await call("POST", `/group/${group}/endpoint`, endpoint)).json).toMatchObject({
@@ -246,6 +250,7 @@ test("over REST, a group's forwarder is told each event's source, and a source's
     "endpoint/sync/msg",
     "attempt/endpoint/sync",
     "attempt/msg/mine",
+    "msg/mine/endpoint",
   ];
   for (const list of lists) {
     const { json, text } = await portal("GET", `/source/${a.id}/${list}`);

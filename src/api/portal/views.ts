@@ -20,10 +20,12 @@ export function shownApplication(application: object): object {
 }
 
 export function shownEndpoint(
-  { operatorLimits, ...endpoint }: Static<typeof EndpointOut>,
+  { operatorLimits, ...endpoint }: Static<typeof EndpointOut> & { groupId?: string | null },
   session: PortalSession,
 ): object {
-  return { ...endpoint, url: shownUrl(endpoint.url, session), locked: operatorLimits };
+  // What the operator has written on a group's endpoint may be about any of its tenants.
+  const hidden = endpoint.groupId && { description: "", metadata: {}, filter: null };
+  return { ...endpoint, ...hidden, url: shownUrl(endpoint.url, session), locked: operatorLimits };
 }
 
 export function shownHeaders(all: EndpointHeaders, { capabilities }: PortalSession): EndpointHeaders {

@@ -12,6 +12,7 @@ export const TaskOut = closed(
     status: Type.Enum(["running", "finished", "failed"]),
     data: closed({
       ownerId: Text,
+      sourceId: NullableText,
       endpointId: NullableText,
       scanned: Count,
       total: nullable(Count),

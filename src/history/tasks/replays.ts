@@ -109,18 +109,19 @@ export function createReplays(context: Context, taskLoop: Pick<Loop, "wake">): R
     const idempotency = idempotencyFor(options, `${type} ${kind} ${owner} ${ref}`, now, () => [
       JSON.stringify(checked),
     ]);
+    const source = endpoint.owner.key === endpoint.ownerKey ? undefined : await findOwner(context, owner);
     const filter = {
       eventTypes: checked.eventTypes ?? undefined,
       channel: checked.channel ?? undefined,
       tag: checked.tag ?? undefined,
       statuses: checked.status ? [checked.status] : REPLAYS[type].statuses?.slice(),
       statusCodeClass: checked.statusCodeClass ?? undefined,
-      sourceKey: endpoint.owner.key === endpoint.ownerKey ? undefined : endpoint.owner.key,
+      source: source && { key: source.key, id: source.id },
     };
     const id = newId("qtask", now);
     const asked = initialValues({
       task: id,
-      ...(filter.sourceKey && { source: (await findOwner(context, owner)).id }),
+      ...(source && { source: source.id }),
       ...checked,
       since: new Date(since),
       until: new Date(until),

@@ -20,6 +20,8 @@ export interface Task {
   cancelled: boolean;
   /** The id of the task's application, source or group. */
   ownerId: string;
+  /** The one source that a group's replay covers, or null if it covers them all. */
+  sourceId: string | null;
   /** The endpoint that a replay sends to. An erasure has none. */
   endpointId: string | null;
   /** How many messages of its range the task has looked at. */
@@ -68,7 +70,7 @@ export interface Tasks {
 }
 
 export function presentTask(record: TaskRecord): Task {
-  const { id, type, status, cancelled, ownerId, endpointId, scanned, total, passed, queued, error } = record;
+  const { id, type, status, cancelled, ownerId, sourceId, endpointId, scanned, total, passed, queued, error } = record;
   const purging = type === "application.purge_content";
   return {
     id,
@@ -76,6 +78,7 @@ export function presentTask(record: TaskRecord): Task {
     status,
     cancelled,
     ownerId,
+    sourceId,
     endpointId,
     scanned,
     total,

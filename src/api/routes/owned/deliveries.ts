@@ -8,7 +8,16 @@ import { shownEndpoint } from "../../portal/views.js";
 import type { OwnedRoute } from "../../route.js";
 import { EndpointOut, endpointOut } from "../../wire/endpoint.js";
 import { MessageOut, messageOut } from "../../wire/message.js";
-import { Count, Flag, HISTORY_QUERY, historyOptions, historyPageOut, mayEndEarly, pageOut } from "../../wire/shapes.js";
+import {
+  Count,
+  Flag,
+  HISTORY_QUERY,
+  historyOptions,
+  historyPageOut,
+  mayEndEarly,
+  NullableText,
+  pageOut,
+} from "../../wire/shapes.js";
 import { BY_NUMBER, DELIVERY_OUT, deliveryOut, StatusNumber } from "../../wire/status.js";
 import { TaskOut, taskOut } from "../../wire/task.js";
 
@@ -43,11 +52,12 @@ export function deliveryRoutes(route: OwnedRoute): void {
     access: "read",
     portal: { needs: "ViewBase", view: shownEndpoint },
     query: PageOptions,
-    response: { 200: pageOut(closed({ ...EndpointOut.properties, ...DELIVERY_OUT })) },
+    response: { 200: pageOut(closed({ ...EndpointOut.properties, ...DELIVERY_OUT, groupId: NullableText })) },
     handler: async ({ owned, params, query }) =>
       mapPage(await owned.deliveries.listByMessage(params.owner_id, params.msg_id, query), (each) => ({
         ...endpointOut(each.endpoint),
         ...deliveryOut(each),
+        groupId: each.groupId,
       })),
   });
 

@@ -101,15 +101,32 @@ export const deliveries = {
     },
   ),
 
-  byMessage: scan(async (db, messageKey: number, page: PageRequest): Promise<Page<EndpointRecord & DeliveryState>> => {
-    const query = db
-      .selectFrom("deliveries")
-      .innerJoin("endpoints", "endpoints.id", "deliveries.endpoint_id")
-      .selectAll("endpoints")
-      .select(STATE_COLUMNS)
-      .where("deliveries.message_id", "=", messageKey);
-    return readPage(query, "public_id", page, (row) => ({ ...toEndpoint(row), ...toState(row) }));
-  }),
+  byMessage: scan(
+    async (
+      db,
+      messageKey: number,
+      page: PageRequest,
+    ): Promise<Page<EndpointRecord & DeliveryState & { ownerId: string }>> => {
+      const query = db
+        .selectFrom("deliveries")
+        .innerJoin("endpoints", "endpoints.id", "deliveries.endpoint_id")
+        .selectAll("endpoints")
+        .select((row) =>
+          row
+            .selectFrom("owners")
+            .select("owners.public_id")
+            .whereRef("owners.id", "=", "endpoints.owner_id")
+            .as("ownerId"),
+        )
+        .select(STATE_COLUMNS)
+        .where("deliveries.message_id", "=", messageKey);
+      return readPage(query, "public_id", page, (row) => ({
+        ...toEndpoint(row),
+        ...toState(row),
+        ownerId: row.ownerId as string,
+      }));
+    },
+  ),
 
   count: scan(async (db, scope: DeliveryScope, range: TimeRange): Promise<Record<DeliveryStatus, number>> => {
     const { low, high } = idsWithin("msg", range);

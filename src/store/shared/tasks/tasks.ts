@@ -20,6 +20,7 @@ export interface TaskRecord {
   status: TaskStatus;
   ownerKey: number;
   ownerId: string;
+  sourceId: string | null;
   endpointKey: number | null;
   endpointId: string | null;
   cancelled: boolean;
@@ -42,6 +43,7 @@ export function toTask(row: Row<"tasks">): TaskRecord {
     status: row.status,
     ownerKey: row.owner_id,
     ownerId: row.owner_public_id,
+    sourceId: (JSON.parse(row.filter) as ReplayFilter).source?.id ?? null,
     endpointKey: row.endpoint_id,
     endpointId: row.endpoint_public_id,
     cancelled: row.cancelled === 1,
@@ -65,15 +67,13 @@ export interface ReplayFilter {
   /** The delivery's latest attempt must be in this class: 0 for no answer, or 100 to 500. */
   statusCodeClass?: number | undefined;
   /** A group's task takes only this source's messages. */
-  sourceKey?: number | undefined;
+  source?: { key: number; id: string } | undefined;
 }
 
 /** Says whose messages a task goes through. */
 export function scopeOf({ filter, owner_id, owner_public_id }: Row<"tasks">): OwnerKeys {
-  const { sourceKey } = JSON.parse(filter) as ReplayFilter;
-  return sourceKey
-    ? { kind: "src", key: sourceKey }
-    : { kind: owner_public_id.slice(0, 3) as OwnerKind, key: owner_id };
+  const { source } = JSON.parse(filter) as ReplayFilter;
+  return source ? { kind: "src", key: source.key } : { kind: owner_public_id.slice(0, 3) as OwnerKind, key: owner_id };
 }
 
 /**
@@ -115,7 +115,7 @@ export async function startTask(trx: Db, task: NewTask): Promise<TaskRecord> {
     after_id: firstIdAt("msg", since),
     before_id: firstIdAt("msg", until),
     after_sequence: 0,
-    last_sequence: await lastPosition(trx, filter.sourceKey ?? endpoint.ownerKey),
+    last_sequence: await lastPosition(trx, filter.source?.key ?? endpoint.ownerKey),
     scanning: 1,
     keyed: 0,
     cancelled: 0,

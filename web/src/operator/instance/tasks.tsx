@@ -29,17 +29,19 @@ const OWNER_KINDS: Record<string, Owner["kind"]> = { app_: "app", src_: "source"
 
 function Subject({
   task: {
-    data: { ownerId: id, endpointId },
+    data: { ownerId, sourceId, endpointId },
   },
 }: {
   task: Task;
 }) {
+  // A group's replay for one source is shown under that source, which has no page for the endpoint.
+  const id = sourceId ?? ownerId;
   const kind = OWNER_KINDS[id.slice(0, 4)] ?? null;
   const view = kind ? ownerView({ kind, id, name: id }) : OPERATIONS_VIEW;
   const owner = useApi<Listed>(kind && view.api);
   if (!useMay()("readOwned", view)) return view.name;
   return (
-    <Link to={endpointId ? `${view.link}/endpoints/${endpointId}` : view.link}>
+    <Link to={endpointId && !sourceId ? `${view.link}/endpoints/${endpointId}` : view.link}>
       {owner.data ? ownerName(owner.data) : view.name}
     </Link>
   );
