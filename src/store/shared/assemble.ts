@@ -1,4 +1,5 @@
 import { HookwrightError } from "../../domain/errors.js";
+import { singleFlight } from "../../runtime/single-flight.js";
 import { outdated } from "../formats.js";
 import type { QueueOperations, SharedOperations } from "../store.js";
 import * as groups from "./groups.js";
@@ -42,11 +43,11 @@ export function assemble(
   const store: Record<string, Record<string, Method>> = {};
   let checkAt = 0;
 
-  async function checkFormat(): Promise<void> {
+  const checkFormat = singleFlight(async (): Promise<void> => {
     const usable = await isUsable();
     checkAt = usable ? performance.now() + CHECK_FORMAT_EVERY_MS : 0;
     if (!usable) throw outdated();
-  }
+  });
 
   /** A statement that fails unexpectedly may have been broken by a newer format, which is then the error to report. */
   async function explain(error: unknown): Promise<never> {

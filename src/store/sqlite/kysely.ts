@@ -1,6 +1,11 @@
 import type { Database } from "better-sqlite3";
-import { Kysely, type SqliteDatabase, SqliteDialect, SqliteQueryCompiler, type TableNode } from "kysely";
+import { Kysely, SqliteDialect, SqliteQueryCompiler, type SqliteStatement, type TableNode } from "kysely";
+import { RecentMap } from "../../runtime/recent-map.js";
 import type { Db } from "../shared/tables.js";
+
+const MAX_STATEMENTS = 200;
+/** A longer query has a list of values in it, and is unlikely to come again. */
+const MAX_KEPT_LENGTH = 1000;
 
 /** Names a table with our prefix. An alias in place of a table's name would get one too, so queries use none. */
 class Compiler extends SqliteQueryCompiler {
@@ -19,5 +24,12 @@ class Dialect extends SqliteDialect {
 }
 
 export function kyselyOn(database: Database): Db {
-  return new Kysely({ dialect: new Dialect({ database: database as SqliteDatabase }) });
+  // Preparing a short query costs more than running it, and the first request to each source makes two.
+  const statements = new RecentMap<SqliteStatement>(MAX_STATEMENTS);
+  function prepare(text: string): SqliteStatement {
+    const statement = statements.get(text) ?? (database.prepare(text) as SqliteStatement);
+    if (text.length <= MAX_KEPT_LENGTH) statements.set(text, statement);
+    return statement;
+  }
+  return new Kysely({ dialect: new Dialect({ database: { prepare, close: () => database.close() } }) });
 }
