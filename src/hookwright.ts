@@ -95,7 +95,14 @@ export class Hookwright<Events = Record<string, unknown>> extends Calls<Events> 
     this.diagnostics = context.diagnostics;
     this.ingest = parts.receiving.ingest;
     this.bodies = parts.bodies;
-    this.importTarget = { ...context, principal: LIBRARY, policy: settings.policy, resolver };
+    this.importTarget = {
+      ...context,
+      principal: LIBRARY,
+      policy: settings.policy,
+      resolver,
+      kinds: settings.kinds,
+      network: parts.senders.customer.network,
+    };
     this.holders = parts.access.holders;
     this.trustProxy = settings.trustProxy;
   }

@@ -3,6 +3,13 @@ export type { Branding, BrandingInput } from "./access/branding.js";
 export type { Capability, PortalExpiry, PortalInput, PortalLink, PortalSession } from "./access/portal.js";
 export type { Session } from "./access/sign-in/sessions.js";
 export type { Token, TokenInput } from "./access/tokens.js";
+export {
+  type DestinationClient,
+  type DestinationKind,
+  type DestinationTools,
+  defineDestination,
+  type OutgoingMessage,
+} from "./destinations/destination-kind.js";
 export type { AttemptErrorCode } from "./domain/attempts/attempt.js";
 export { RetryAfter } from "./domain/attempts/retry-after.js";
 export type { EndReason } from "./domain/attempts/retrying.js";

@@ -1,5 +1,7 @@
 import { resolve } from "node:path";
 import { type AddressPolicy, type Network, parseNetwork } from "./destinations/address-guard.js";
+import type { DestinationKind } from "./destinations/destination-kind.js";
+import { checkCustomerKinds, type Kinds, kindsWith } from "./destinations/kinds.js";
 import type { Resolve } from "./destinations/resolver.js";
 import {
   CLIENT_ERRORS,
@@ -67,6 +69,10 @@ export interface Options {
   trustProxy?: readonly string[] | undefined;
   /** Providers of your own, from `defineProvider`. Give them to every process that receives or edits their sources. */
   providers?: readonly ProviderDescriptor[] | undefined;
+  /** Kinds of endpoint of your own, from `defineDestination`. Give them to every process that delivers or edits their endpoints. */
+  destinations?: readonly DestinationKind[] | undefined;
+  /** The kinds of endpoint that customers may add in the portal. */
+  customerKinds?: readonly string[] | undefined;
   /** Where to log. By default, warnings and errors go to standard error as JSON. */
   logger?: Logger | undefined;
   /** Replaces DNS. What it answers still passes the address guard. */
@@ -97,6 +103,8 @@ export const DEFAULTS = {
   publicUrl: undefined,
   trustProxy: [],
   providers: undefined,
+  destinations: undefined,
+  customerKinds: ["http", "poller"],
   logger: undefined,
   resolver: undefined,
   clock: undefined,
@@ -120,6 +128,8 @@ export interface Settings extends DeliveryDefaults {
   publicUrl: string | null;
   trustProxy: Network[];
   providers: OwnProviders;
+  kinds: Kinds;
+  customerKinds: string[];
   resolve: Resolve | undefined;
 }
 
@@ -190,6 +200,7 @@ export function parseSettings(options: Options): Settings {
   }
   const longDuration = (value: unknown): number => parseDuration(value as string, SECOND, 3660 * DAY);
 
+  const kinds = read("destinations", (value = []) => kindsWith(value as DestinationKind[]));
   return {
     location: options.pool === undefined ? read("database", parseDatabase) : read("pool", () => parsePool(options)),
     mayMigrate: read("migrate", (value) => oneOf([true, false], value)),
@@ -213,6 +224,8 @@ export function parseSettings(options: Options): Settings {
     publicUrl: read("publicUrl", (value) => (value === undefined ? null : parsePublicUrl(textOf(value)))),
     trustProxy: read("trustProxy", (value) => listOf(value).map(parseNetwork)),
     providers: read("providers", (value = []) => ownProviders(value as ProviderDescriptor[])),
+    kinds,
+    customerKinds: read("customerKinds", (value) => checkCustomerKinds(kinds, listOf(value))),
     resolve: options.resolver,
   };
 }

@@ -1,4 +1,5 @@
 import { type Access, createAccess } from "./access/access.js";
+import type { Destinations } from "./destinations/destinations.js";
 import { createDestinations } from "./destinations/destinations.js";
 import { HandlerRunner } from "./destinations/handler.js";
 import { createIds } from "./domain/ids.js";
@@ -38,6 +39,7 @@ export interface Parts {
   context: Context;
   engine: Engine;
   acceptor: Acceptor;
+  senders: Destinations["senders"];
   recorder: Recorder;
   worker: Worker;
   taskLoop: Pick<Loop, "wake">;
@@ -77,7 +79,7 @@ export function wire(
     },
   });
   const { trustedTime } = timekeeper;
-  const { senders, ...destinations } = createDestinations({ vault, clock, settings, resolve: resolver });
+  const { senders, ...destinations } = createDestinations({ vault, store, clock, settings, resolve: resolver });
   const engine = createEngine({
     ...basics,
     ...destinations,
@@ -108,14 +110,14 @@ export function wire(
   const taskLoop = createTaskRunner(context, log);
   const pruner = createPruner({ ...context, log, trustedTime, settings });
   const deps = { acceptor, contractCache, runner, taskLoop, pruner, log, settings };
-  const sending = createSending(context, deps);
+  const sending = createSending(context, { ...deps, senders });
   const receiving = createReceiving(
     { ...context, kind: "src" },
     { ...deps, bodies, sender: senders.operator, publicUrl: () => parts.publicUrl },
   );
   const { operationsFor, jobs } = createOperations(
     { ...context, kind: "ops" },
-    { ...deps, signatureScheme: settings.signatureScheme },
+    { ...deps, signatureScheme: settings.signatureScheme, kinds: settings.kinds, network: senders.operator.network },
   );
 
   const recorder = new Recorder(store, counters, diagnostics, log);
@@ -142,6 +144,7 @@ export function wire(
     context,
     engine,
     acceptor,
+    senders,
     recorder,
     worker,
     taskLoop,

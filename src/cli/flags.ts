@@ -33,6 +33,8 @@ const FLAGS = {
   },
   trustProxy: { value: "cidrs", help: "your own proxies, whose X-Forwarded-For is believed" },
   providers: { value: "module", help: "a JavaScript file whose default export is your own providers" },
+  destinations: { value: "module", help: "a JavaScript file whose default export is your own kinds of endpoint" },
+  customerKinds: { value: "kinds", help: "the kinds of endpoint that customers may add" },
   oidcIssuer: { value: "url", help: "the OpenID Connect provider through which people sign in" },
   oidcClientId: { value: "id", help: "this server's client id at that provider" },
   oidcRoles: { value: "name=role,...", help: "the role of each group, address or *@domain; others are refused" },
@@ -138,7 +140,7 @@ export class Given {
       return typeof FALLBACKS[name] === "boolean" ? (SWITCH_VALUES.get(text.toLowerCase()) ?? text) : text;
     };
     const names = [...ALL_FLAGS, ...SECRETS].filter(
-      (name) => name in DEFAULTS && name !== "providers" && this.text(name) !== undefined,
+      (name) => name in DEFAULTS && name !== "providers" && name !== "destinations" && this.text(name) !== undefined,
     );
     return Object.fromEntries(names.map((name) => [name, convert(name, this.text(name) as string)]));
   }

@@ -4,9 +4,11 @@ import type { EndpointRecord } from "../domain/records.js";
 import type { Vault } from "../domain/vault.js";
 import type { Destination } from "../engine/destination.js";
 import type { ShaperDeps } from "../scripts/shaping.js";
+import type { Store } from "../store/store.js";
 import { type AddressPolicy, OPERATOR_POLICY } from "./address-guard.js";
 import { createSender, type Sender } from "./http/sender.js";
 import type { Tools } from "./kind.js";
+import type { Kinds } from "./kinds.js";
 import { kindOf } from "./kinds.js";
 import type { Resolve } from "./resolver.js";
 
@@ -19,12 +21,15 @@ export interface Destinations extends Pick<ShaperDeps, "applyScript"> {
 
 interface DestinationsDeps extends Pick<Tools, "clock"> {
   vault: Vault;
+  store: Store;
   resolve: Resolve | undefined;
-  settings: Tools["settings"] & { policy: AddressPolicy; proxy: URL | null };
+  settings: Tools["settings"] & { policy: AddressPolicy; proxy: URL | null; kinds: Kinds };
 }
 
-export function createDestinations({ vault, clock, resolve, settings }: DestinationsDeps): Destinations {
-  const { proxy } = settings;
+export function createDestinations({ vault, store, clock, resolve, settings }: DestinationsDeps): Destinations {
+  const { proxy, kinds } = settings;
+  const idleClients = new Set<() => void>();
+  const ownerIdOf = ({ ownerKey }: EndpointRecord): Promise<string> => store.owners.idOf(ownerKey);
   const policies = { customer: settings.policy, operator: OPERATOR_POLICY };
   const senders = {
     customer: createSender({ policy: policies.customer, proxy, resolve }),
@@ -37,13 +42,20 @@ export function createDestinations({ vault, clock, resolve, settings }: Destinat
   return {
     senders,
     openDestination(endpoint) {
-      const { open, noun } = kindOf(endpoint);
-      if (!open) throw new HookwrightError("conflict", `This release of Hookwright cannot send to ${noun}.`);
+      const { open, noun } = kindOf(kinds, endpoint);
+      if (!open) throw new HookwrightError("conflict", `This process cannot send to ${noun}. Give that kind to it.`);
       const credentials = openCredentials(vault, endpoint);
-      const tools = { endpoint, credentials, sender: senders[sideOf(endpoint)], clock, settings };
-      return open(credentials.config ?? {}, tools);
+      return open({
+        endpoint,
+        credentials,
+        sender: senders[sideOf(endpoint)],
+        clock,
+        ownerIdOf,
+        idleClients,
+        settings,
+      });
     },
     applyScript: (script, payload, asked, endpoint) =>
-      kindOf(endpoint).applyScript?.(script, payload, asked, endpoint, policies[sideOf(endpoint)]) ?? payload,
+      kindOf(kinds, endpoint).applyScript?.(script, payload, asked, endpoint, policies[sideOf(endpoint)]) ?? payload,
   };
 }

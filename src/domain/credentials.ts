@@ -35,8 +35,8 @@ export const NO_CUSTOMER_PARTS: CustomerParts = {
 export interface Credentials extends StoredIn<"credentials"> {
   /** Replaced secrets that still sign, newest first. */
   previous: { secret: string; expiresAt: number }[];
-  /** The configuration of a kind that has one, with its secrets. */
-  config?: Record<string, unknown> | undefined;
+  /** The configuration of a kind that has one. */
+  config?: { shown: Record<string, unknown>; secrets: Record<string, unknown> } | undefined;
   /** The URL as it was given, if it holds a user name or password. */
   urlWithLogin: string | null;
   /** The script's code is encrypted too, since people write keys into it. */

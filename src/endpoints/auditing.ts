@@ -13,7 +13,6 @@ import { maskUrl } from "../domain/masking.js";
 import type { Context } from "../engine/context.js";
 import { isShownSecrets } from "../engine/secret-reads.js";
 import type { Draft } from "./draft.js";
-import { shownConfig } from "./kind-rules.js";
 import { operatorLimitsOf } from "./limiting.js";
 import { findOwner } from "./lookup.js";
 import { valuesOf } from "./values.js";
@@ -49,7 +48,7 @@ function snapshotOf({ fields, credentials }: Draft, now: number): Snapshot {
     url: secretUrl(urlWithLogin ?? fields.url),
     filter: values.filter && parseFilter(values.filter),
     secret: secret([credentials.secret, stillSigning]),
-    config: config && secret(config, shownConfig(fields.kind, config)),
+    config: config && secret(config, config.shown),
     disabledReason: fields.disabledReason,
     code: secret(transformation?.code),
     variables: secret(transformation?.variables ?? {}),

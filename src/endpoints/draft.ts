@@ -1,17 +1,19 @@
 import { type AddressPolicy, refuseUrl } from "../destinations/address-guard.js";
 import { isTransportHeader } from "../destinations/http/reserved-headers.js";
+import { kindOf } from "../destinations/kinds.js";
 import type { Credentials } from "../domain/credentials.js";
 import type { ServerLimits } from "../domain/endpoint-fields/field.js";
 import { FIELD_LIST, type FieldValues, mapFields } from "../domain/endpoint-fields/fields.js";
 import { HookwrightError, invalid } from "../domain/errors.js";
 import { hasScope, isCustomer, type Principal } from "../domain/principal.js";
-import { type EndpointKind, KIND_OF_MODE, modeOf, type OwnerKind } from "../domain/records.js";
+import { type EndpointKind, KIND_OF_MODE, modeOf } from "../domain/records.js";
 import { parsing } from "../domain/validation.js";
 import { type NamedScheme, schemeFor } from "../signatures/schemes/by-name.js";
 import { beforeMove, withAuthors } from "./authorship.js";
+import { checkMayCreate, configured, type KindRules } from "./configuring.js";
 import { checkHeaders } from "./headers.js";
 import type { EndpointChanges } from "./inputs.js";
-import { checkChangesSuit, handlersUid, requireUrl, revisedConfig } from "./kind-rules.js";
+import { checkChangesSuit, handlersUid, requireUrl } from "./kind-rules.js";
 import { clearedToOperators, withOperatorValues } from "./limiting.js";
 import { newPollerToken } from "./poller.js";
 import { chooseSecret, generateSecret, type Signing, suits } from "./secrets.js";
@@ -24,8 +26,7 @@ export interface Draft {
   credentials: Credentials;
 }
 
-export interface EndpointRules {
-  kind: OwnerKind;
+export interface EndpointRules extends KindRules {
   policy: AddressPolicy;
   signatureScheme: NamedScheme;
   /** What a customer is held to where the operator has set no limit. Without it, a customer can change nothing. */
@@ -108,7 +109,7 @@ function applied(
       ...storedIn("credentials", values),
       ...revisedSecrets(kind, credentials, changes.secret, values),
       urlWithLogin: (address ?? credentials)?.urlWithLogin ?? null,
-      config: revisedConfig(kind, credentials?.config, changes.config),
+      config: credentials?.config,
     },
   };
 }
@@ -137,10 +138,13 @@ export function revise(current: Draft | undefined, given: EndpointChanges, rules
     : unseen
       ? keepingMaskedUrl(by, unseen, given)
       : given;
-  checkChangesSuit(kind, rules.kind, changes);
+  if (!current) checkMayCreate(kind, rules, by);
+  checkChangesSuit(kind, kindOf(rules.kinds, { kind }).noun, rules.kind, changes);
   if (!current) requireUrl(kind, changes);
   const before = current && byCustomer ? beforeMove(current, changes.url) : current;
   const after = applied(kind, before, changes, rules);
+  const revised = configured(kind, current?.credentials.config, changes.config, rules, by);
+  if (revised) [after.credentials.config, after.fields.url] = [revised.config, revised.address];
   if (unseen) checkSecretsStay(by, unseen, after, changes);
   return {
     fields: withOperatorValues(current?.fields, after.fields, changes, limits),

@@ -9,7 +9,6 @@ import {
 } from "../domain/endpoint-fields/fields.js";
 import { type DisabledReason, dateOf, type EndpointRecord } from "../domain/records.js";
 import type { Vault } from "../domain/vault.js";
-import { shownConfig } from "./kind-rules.js";
 import { operatorLimitsOf } from "./limiting.js";
 import { valuesOf } from "./values.js";
 
@@ -19,6 +18,8 @@ export interface Endpoint extends ShownFields {
   kind: KindName;
   /** The configuration of a kind that has one, without its secrets. */
   config?: Record<string, unknown>;
+  /** The names of the secrets that its configuration has. */
+  configSecrets?: string[];
   disabledReason: DisabledReason | null;
   /** When its current run of failures began. */
   failingSince: Date | null;
@@ -37,10 +38,10 @@ export function presentEndpoint(record: EndpointRecord, vault: Vault): Endpoint 
   const { urlWithLogin, config } = record.sealed === "" ? {} : openCredentials(vault, record);
   return {
     id: record.id,
-    kind: record.kind as KindName,
+    kind: record.kind,
     ...mapFields<ShownFields>(SHOWN_FIELDS, (field, name) => shownValue(field, values[name])),
     url: urlWithLogin ?? record.url,
-    ...(config && { config: shownConfig(record.kind, config) }),
+    ...(config && { config: config.shown, configSecrets: Object.keys(config.secrets) }),
     disabledReason: record.disabledReason,
     failingSince: dateOf(record.failingSince),
     operatorLimits: operatorLimitsOf(record),

@@ -20,6 +20,7 @@ import { type Endpoint, presentEndpoint } from "./endpoint.js";
 import { createRetiring, type Retiring } from "./handlers/retiring.js";
 import { type EndpointHeaders, patchedHeaders, shownHeaders } from "./headers.js";
 import { type EndpointChanges, EndpointInput, HeaderChanges, HeadersInput, Kind, SecretRotation } from "./inputs.js";
+import { createKindCalls, type KindCalls } from "./kind-calls.js";
 import { checkDeletable, requireUrl } from "./kind-rules.js";
 import { checkCustomerMayDelete, MAX_CUSTOMER_ENDPOINTS } from "./limiting.js";
 import { type FoundEndpoint, findEndpoint, findOwner } from "./lookup.js";
@@ -44,7 +45,7 @@ const checkHeaderChanges = checker(HeaderChanges);
  * The calls on endpoints. `owner` is the id or uid of an application, a source or a group, and `endpoint` that of one of its
  * endpoints.
  */
-export interface Endpoints extends Transformations, Retiring {
+export interface Endpoints extends Transformations, Retiring, KindCalls {
   /**
    * Creates an endpoint, and gives it with its signing secret. A poller's secret is its `token`.
    *
@@ -120,7 +121,9 @@ export function createEndpoints(context: Context, rules: EndpointRules): Endpoin
       const before = { fields: endpoint, credentials: openCredentials(vault, endpoint) };
       const { fields, credentials } = change(before);
       const entry = changeEntry(context, endpoint, before, { fields, credentials }, action);
-      const freshStart = (["url", "paused", "disabledReason"] as const).some((name) => fields[name] !== endpoint[name]);
+      const freshStart =
+        (["url", "paused", "disabledReason"] as const).some((name) => fields[name] !== endpoint[name]) ||
+        credentials.config !== before.credentials.config;
       const sealed = sealCredentials(vault, endpoint.id, credentials);
       const saved = await store.endpoints.update({
         endpoint,
@@ -152,7 +155,8 @@ export function createEndpoints(context: Context, rules: EndpointRules): Endpoin
   }
 
   const endpoints: Endpoints = {
-    ...createTransformations(context, edit),
+    ...createTransformations(context, rules.kinds, edit),
+    ...createKindCalls(context, rules),
     ...createRetiring(context),
 
     async create(owner, input, options = {}) {

@@ -1,13 +1,14 @@
 import { type Static, type TOptional, type TUnsafe, Type } from "typebox";
-import { KINDS, type KindName } from "../destinations/kinds.js";
+import { KIND_NAME, type KindName } from "../destinations/kinds.js";
 import { FIELD_LIST, FIELDS, type FieldName, MAX_HEADERS, mapFields } from "../domain/endpoint-fields/fields.js";
-import { KIND_OF_MODE } from "../domain/records.js";
 import { closed, maybe, nullable, stringMap } from "../domain/schemas.js";
 import { defined } from "../domain/validation.js";
 
-/** The handlers' endpoint is built in, so nobody can ask for that kind. */
-export const Kind = Type.Unsafe<Exclude<KindName, typeof KIND_OF_MODE.handled>>({
-  enum: Object.keys(KINDS).filter((kind) => kind !== KIND_OF_MODE.handled),
+export const Kind = Type.Unsafe<KindName>({
+  type: "string",
+  pattern: KIND_NAME,
+  "x-expected": "must be a kind of endpoint, such as http",
+  description: "Such as http, poller or sqs. The route endpoint-kind lists them.",
 });
 
 export const Config = Type.Unsafe<Record<string, unknown>>({

@@ -1,11 +1,8 @@
-import { kindOf } from "../destinations/kinds.js";
 import type { Field } from "../domain/endpoint-fields/field.js";
 import { FIELD_LIST, FIELDS } from "../domain/endpoint-fields/fields.js";
 import { HookwrightError, invalid } from "../domain/errors.js";
 import { type EndpointKind, type EndpointRecord, modeOf, type OwnerKind, trafficOf } from "../domain/records.js";
 import { MATCHES_NO_TYPE, typesMatching } from "../domain/reporting/operational-events.js";
-import { closed } from "../domain/schemas.js";
-import { checker } from "../domain/validation.js";
 import type { EndpointChanges } from "./inputs.js";
 
 // What an endpoint's kind and its owner allow. A field that would have no effect is refused, and never ignored.
@@ -36,16 +33,14 @@ function checkHandlersEndpoint({ uid, disabled, eventTypes }: EndpointChanges): 
   if (eventTypes === null) throw invalid(["eventTypes"], "must be a list on the handlers' endpoint");
 }
 
-export function checkChangesSuit(kind: EndpointKind, owner: OwnerKind, changes: EndpointChanges): void {
+export function checkChangesSuit(kind: EndpointKind, noun: string, owner: OwnerKind, changes: EndpointChanges): void {
   if ((changes.kind ?? kind) !== kind)
     throw invalid(["kind"], `cannot change, and is ${kind}. Create another endpoint`);
   if (owner === "grp" && modeOf({ kind }) === "pulled")
     throw invalid(["kind"], "cannot be poller in a group. Create the poller on one of its sources");
   checkEventTypes(changes.eventTypes ?? [], owner);
   for (const [name, field] of FIELD_LIST) {
-    const refusal =
-      field.rules.refusedFor?.[trafficOf(owner)] ??
-      (!takes(kind, field) && `cannot be set on ${kindOf({ kind }).noun}`);
+    const refusal = field.rules.refusedFor?.[trafficOf(owner)] ?? (!takes(kind, field) && `cannot be set on ${noun}`);
     if (refusal && (changes[name] ?? null) !== null) throw invalid([name], refusal);
   }
   if (modeOf({ kind }) === "handled") checkHandlersEndpoint(changes);
@@ -66,28 +61,4 @@ export function checkDeletable(endpoint: EndpointRecord): void {
 /** Creating or replacing an endpoint needs a URL, if its kind has one. */
 export function requireUrl(kind: EndpointKind, { url }: EndpointChanges): void {
   if (url === undefined && takes(kind, FIELDS.url)) throw invalid(["url"], "is required", "missing");
-}
-
-type Config = Record<string, unknown>;
-
-/** The given properties replace the stored ones, and null removes one. So a secret that nobody can read need not be given again. */
-export function revisedConfig(
-  kind: EndpointKind,
-  current: Config | undefined,
-  given: Config | undefined,
-): Config | undefined {
-  const { config: schema, noun } = kindOf({ kind });
-  if (!schema && given) throw invalid(["config"], `cannot be set on ${noun}`);
-  if (!schema) return current;
-  const config = Object.fromEntries(Object.entries({ ...current, ...given }).filter(([, value]) => value !== null));
-  return checker(closed({ config: closed(schema.properties) }))({ config }).config;
-}
-
-/** Gives only the properties that the kind's schema has, and does not mark as secret. */
-export function shownConfig(kind: EndpointKind, config: Config): Config {
-  const properties = kindOf({ kind }).config?.properties ?? {};
-  // The mark is sought at any depth, so a property with a secret inside it is hidden whole.
-  const isShown = (name: string): boolean =>
-    Object.hasOwn(properties, name) && !JSON.stringify(properties[name]).includes('"writeOnly":true');
-  return Object.fromEntries(Object.entries(config).filter(([name]) => isShown(name)));
 }

@@ -1,4 +1,5 @@
 import { type Static, Type } from "typebox";
+import type { Kinds } from "../destinations/kinds.js";
 import { kindOf } from "../destinations/kinds.js";
 import { type AuditAction, endpointTarget } from "../domain/audit.js";
 import { type Credentials, customerVariables, openCredentials, type Transformation } from "../domain/credentials.js";
@@ -97,6 +98,7 @@ function withoutSecrets(script: Script, draft: TransformationDraft): Script {
 
 export function createTransformations(
   context: Context,
+  kinds: Kinds,
   edit: (owner: string, endpoint: string, action: AuditAction, change: (draft: Draft) => Draft) => Promise<unknown>,
 ): Transformations {
   const { principal, vault, clock, scripts, shaper } = context;
@@ -119,7 +121,7 @@ export function createTransformations(
 
   async function transformable(owner: string, ref: string): Promise<FoundEndpoint> {
     const endpoint = await findEndpoint(context, owner, ref);
-    if (kindOf(endpoint).applyScript) return endpoint;
+    if (kindOf(kinds, endpoint).applyScript) return endpoint;
     throw invalid([], `only an HTTP endpoint can have a transformation, and this is a ${endpoint.kind}`);
   }
 

@@ -25,8 +25,7 @@ export async function describeRequest(
   message: MessageRecord,
   startedAt: number,
 ): Promise<AttemptRequest | null> {
-  // Only an HTTP endpoint has a URL, and is sent requests.
-  if (endpoint.url === "") return null;
+  if (endpoint.kind !== "http") return null;
   const { signatureScheme, customScheme, transformed } = endpoint.settings;
   const { secret, headers: custom, urlWithLogin } = openCredentials(vault, endpoint);
   const scheme = schemeFor(signatureScheme, customScheme);

@@ -56,14 +56,20 @@ interface ReceivingDeps extends IngestDeps {
   sender: Sender;
   taskLoop: Pick<Loop, "wake">;
   pruner: Pick<Loop, "wake">;
-  settings: Pick<EndpointRules, "signatureScheme"> & IngestDeps["settings"] & { providers: OwnProviders };
+  settings: Pick<EndpointRules, "signatureScheme" | "kinds"> & IngestDeps["settings"] & { providers: OwnProviders };
 }
 
 type ReadLog<Row> = (ownerKey: number, page: PageRequest) => Promise<Page<Row>>;
 
 export function createReceiving(context: Context, deps: ReceivingDeps) {
   const { acceptor, runner, sender, taskLoop, log, publicUrl, settings } = deps;
-  const rules: EndpointRules = { kind: "src", policy: OPERATOR_POLICY, signatureScheme: settings.signatureScheme };
+  const rules: EndpointRules = {
+    kind: "src",
+    policy: OPERATOR_POLICY,
+    signatureScheme: settings.signatureScheme,
+    kinds: settings.kinds,
+    network: sender.network,
+  };
   const writer = new EventWriter(context, acceptor, settings.providers);
   const handlers = new Handlers({ ...context, principal: LIBRARY }, { runner, rules, log, taskLoop, eventOf });
   const reconciler = new Reconciler(context, { writer, sender, log });

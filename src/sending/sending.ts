@@ -1,3 +1,4 @@
+import type { Destinations } from "../destinations/destinations.js";
 import { MAX_CAP_WHILE_SLOW } from "../domain/attempts/endpoint-health.js";
 import type { ClientErrors } from "../domain/attempts/retrying.js";
 import type { Principal } from "../domain/principal.js";
@@ -39,7 +40,9 @@ export interface Sending {
 interface SendingDeps extends Pick<SendingContext, "acceptor" | "contractCache" | "log"> {
   taskLoop: Pick<Loop, "wake">;
   pruner: Pick<Loop, "wake">;
-  settings: Omit<EndpointRules, "kind"> & DeliveryDefaults & { maxPayloadBytes: number; clientErrors: ClientErrors };
+  senders: Destinations["senders"];
+  settings: Omit<EndpointRules, "kind" | "network"> &
+    DeliveryDefaults & { maxPayloadBytes: number; clientErrors: ClientErrors };
 }
 
 export function createSending(context: Context, deps: SendingDeps): Sending {
@@ -57,7 +60,7 @@ export function createSending(context: Context, deps: SendingDeps): Sending {
     requestTimeout: settings.requestTimeoutMs,
     clientErrors: settings.clientErrors,
   };
-  const rules: EndpointRules = { ...settings, kind: "app", customerLimits };
+  const rules: EndpointRules = { ...settings, kind: "app", customerLimits, network: deps.senders.customer.network };
 
   return {
     callsFor(principal) {

@@ -98,7 +98,8 @@ function withTaken(target: ImportTarget, current: Draft | undefined, taken: Fiel
   });
   const headers = patchedHeaders(current?.credentials.headers ?? {}, Object.fromEntries(headerChanges));
   const changes = { ...Object.fromEntries(plain), headers };
-  const rules = { kind: "app", policy: target.policy, ...AS_SVIX } as const;
+  const { policy, kinds, network } = target;
+  const rules = { kind: "app", policy, kinds, network, ...AS_SVIX } as const;
   if (!current) {
     // Svix withholds a private key, so the endpoint gets a new Ed25519 key, whose public half the customer can be
     // given.

@@ -1,4 +1,6 @@
 import type { AddressPolicy } from "../destinations/address-guard.js";
+import type { Kinds } from "../destinations/kinds.js";
+import type { Network } from "../destinations/network.js";
 import type { Resolve } from "../destinations/resolver.js";
 import { hasCode } from "../domain/errors.js";
 import type { Context } from "../engine/context.js";
@@ -11,6 +13,8 @@ const MAX_CONCURRENT_EDITS = 10;
 /** The instance that an import writes to. */
 export interface ImportTarget extends Pick<Context, "principal" | "newId" | "store" | "vault" | "clock" | "scripts"> {
   policy: AddressPolicy;
+  kinds: Kinds;
+  network: Network;
   resolver: Resolve | undefined;
 }
 

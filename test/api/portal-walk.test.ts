@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { defineDestination } from "../../src/index.js";
 import { drain } from "../../src/testing/index.js";
 import { isPostgres, sql } from "../support/database.js";
 import { serverWithRoutes } from "../support/http.js";
@@ -10,10 +11,18 @@ const [FOREIGN, PRIVATE] = ["foreign-marker", "private-marker"];
 const SINCE = new Date(0).toISOString();
 const SCRIPT = "function handler(webhook) { return webhook; }";
 
+const QUEUE = defineDestination({
+  kind: "queue",
+  title: "A queue",
+  guarded: true,
+  config: { type: "object", properties: { name: { type: "string" }, password: { type: "string", writeOnly: true } } },
+  open: () => ({ send: async () => {} }),
+});
+
 type Refs = Record<string, string>;
 
 async function furnish() {
-  const { hooks, database } = await openInstance({ publicUrl: "http://127.0.0.1" });
+  const { hooks, database } = await openInstance({ publicUrl: "http://127.0.0.1", destinations: [QUEUE] });
   const receiver = await startReceiver(({ path, response }) => void response.writeHead(500).end(path));
 
   async function furnishOwner(owned: any, owner: any, [plain, secret]: string[], send: () => Promise<unknown>) {
@@ -21,6 +30,7 @@ async function furnish() {
     const fields = { url, description: plain, headers: { "x-team": secret }, signatureScheme: "stripe", secret };
     const endpoint = await owned.endpoints.create(owner.id, { uid: `main-${owner.id.slice(-8)}`, ...fields });
     const poller = await owned.endpoints.create(owner.id, { uid: `feed-${owner.id.slice(-8)}`, kind: "poller" });
+    const queue = await owned.endpoints.create(owner.id, { kind: "queue", config: { name: plain, password: secret } });
     await owned.endpoints.patchTransformation(owner.id, endpoint.id, {
       code: `${SCRIPT} // ${secret}`,
       variables: { key: secret },
@@ -34,6 +44,7 @@ async function furnish() {
       owner: owner.id,
       endpoint_id: endpoint.id,
       poller_id: poller.id,
+      queue_id: queue.id,
       msg_id: message.id,
       attempt_id: attempt.id,
       task_id: task.id,
@@ -129,8 +140,9 @@ test("no route gives a portal's or a poller's token anything of another applicat
       eventType: refs.event_type_name,
       msgId: refs.msg_id,
       code: SCRIPT,
+      endpoint: refs.queue_id,
     };
-    const names = [...required, ...["url", "code"].filter((name) => name in properties)];
+    const names = [...required, ...["url", "code", "endpoint"].filter((name) => name in properties)];
     return schema && Object.fromEntries(names.map((name) => [name, values[name] ?? "x"]));
   }
 

@@ -141,6 +141,7 @@ test("every POST has its effect once for an Idempotency-Key, and answers each re
    */
   const owned = (at: string, msg: string, spare: string): Posts => ({
     "endpoint.create": [`${spare}/endpoint`, { uid: "b", url: receiver.url, paused: true }, 201],
+    "endpoint.testConnection": [`${spare}/endpoint-kind/test`, { endpoint: "b" }, 422],
     "endpoint.rotateSecret": [`${at}/endpoint/main/secret/rotate`, {}, 204],
     "endpoint.tryTransformation": [`${at}/endpoint/main/transformation/try`, { msgId: msg, code }, 200],
     "endpoint.recover": [`${at}/endpoint/main/recover`, since, 202],

@@ -1,45 +1,46 @@
-import { Type } from "typebox";
-import { expect, onTestFinished, test } from "vitest";
-import { defineKind } from "../../src/destinations/kind.js";
-import { KINDS } from "../../src/destinations/kinds.js";
+import { expect, test } from "vitest";
+import { defineDestination, PermanentError, RetryAfter } from "../../src/index.js";
+import { verify } from "../../src/signatures/index.js";
 import { sql, tablesHolding } from "../support/database.js";
-import { EVENT, withEndpoint } from "../support/instance.js";
+import { addEndpoint, EVENT, openInstance } from "../support/instance.js";
 
 const CONFIG = { queue: "orders", password: "hunter2-hunter2" };
 
-/** Turns the endpoint `main` into one of a kind that only this test has, whose `send` is given. */
-async function withKind(send: (outgoing: any, signal: AbortSignal) => any, endpoint = {}) {
+/** An instance whose endpoint `main` is of a kind that only this test has. `calls` lists each opening and closing. */
+async function withKind(send: (message: any, signal: AbortSignal) => any, endpoint = {}) {
   const calls: any[] = [];
-  const queue = defineKind({
-    noun: "a queue",
-    config: Type.Object({ queue: Type.String(), password: Type.String({ writeOnly: true }) }),
+  const queue = defineDestination({
+    kind: "queue",
+    title: "A queue",
+    config: {
+      type: "object",
+      properties: { queue: { type: "string" }, password: { type: "string", writeOnly: true } },
+      required: ["queue"],
+    },
+    describe: (config) => `queue:${config.queue}`,
     open(config) {
       calls.push(config);
-      return { send, close: async () => void calls.push("closed") };
+      return { send, close: () => calls.push("closed") };
     },
   });
-  Object.assign(KINDS, { queue });
-  onTestFinished(() => void Reflect.deleteProperty(KINDS, "queue"));
-  const context = await withEndpoint({ start: false, endpoint: { retrySchedule: ["5ms"], ...endpoint } });
-  await sql(context.database, "UPDATE hookwright.endpoints SET kind = 'queue', url = ''");
-  await context.hooks.endpoints.update("acme", "main", { config: CONFIG });
+  const instance = await openInstance({ destinations: [queue] });
+  const fields = { kind: "queue", config: CONFIG, retrySchedule: ["5ms"], ...endpoint };
+  const context = await addEndpoint(instance, {} as any, fields);
   await context.hooks.start();
   return { ...context, calls };
 }
 
-const delivered = { outcome: "delivered", log: {} };
-
-test("a destination is given its configuration and the exact bytes, and its result is logged", async () => {
-  const bodies: string[] = [];
-  const { publish, ended, attempts, calls, hooks } = await withKind(async ({ payload }) => {
-    bodies.push(String(payload.body));
-    return { outcome: "delivered", log: { url: "queue:orders", response: Buffer.from("id 7") } };
-  });
-  const id = await publish();
+test("a destination is given its configuration, the exact bytes and a signature, and the other side's id is logged", async () => {
+  const given: any[] = [];
+  const { publish, ended, attempts, calls, hooks } = await withKind(async (message) => `id ${given.push(message)}`);
+  const id = await publish({ orderingKey: "order-1" });
   expect(await ended(id)).toMatchObject({ status: "delivered" });
-  expect(await attempts(id)).toMatchObject([{ succeeded: true, url: "queue:orders", response: "id 7" }]);
-  await ended(await publish());
-  expect(bodies).toEqual(Array(2).fill(JSON.stringify(EVENT.payload)));
+  expect(await attempts(id)).toMatchObject([{ succeeded: true, url: "queue:orders", response: "id 1" }]);
+  const [{ body, headers }] = given;
+  expect(given[0]).toMatchObject({ id, type: EVENT.type, orderingKey: "order-1", deduplicationId: id });
+  expect(String(body)).toBe(JSON.stringify(EVENT.payload));
+  const secret = await hooks.endpoints.getSecret("acme", "main");
+  await expect(verify({ scheme: "standard", secret, body, headers })).resolves.toBeUndefined();
 
   await hooks.endpoints.update("acme", "main", { config: { queue: "refunds" } });
   await ended(await publish());
@@ -47,63 +48,80 @@ test("a destination is given its configuration and the exact bytes, and its resu
   expect(calls).toEqual([CONFIG, "closed", { ...CONFIG, queue: "refunds" }, "closed"]);
 });
 
-test("a configuration is checked, and its secrets are encrypted and never shown", async () => {
-  const { hooks, database } = await withKind(async () => delivered);
-  expect((await hooks.endpoints.get("acme", "main")).config).toEqual({ queue: "orders" });
+test("a retry keeps its deduplication id, and each replay gets one of its own", async () => {
+  const ids: string[] = [];
+  const { publish, ended, attempted, hooks } = await withKind(async ({ deduplicationId }) => {
+    if (ids.push(deduplicationId) === 1) throw new Error("not now");
+  });
+  const id = await publish();
+  await ended(id);
+  for (const count of [3, 4]) {
+    await hooks.deliveries.resend("acme", id, "main");
+    await attempted(id, count);
+  }
+  expect(ids.slice(0, 2)).toEqual([id, id]);
+  expect(new Set(ids).size).toBe(3);
+});
+
+test("a configuration is checked, and its secrets are encrypted and never shown, also in a client's error", async () => {
+  const { hooks, database, publish, attempted } = await withKind(() => {
+    throw new Error(`${CONFIG.password} is wrong`);
+  });
+  const [{ error }] = await attempted(await publish(), 1);
+  expect(error).toMatchObject({ code: "destination_error", message: expect.stringContaining("is wrong") });
+  expect(await hooks.endpoints.get("acme", "main")).toMatchObject({
+    config: { queue: "orders" },
+    configSecrets: ["password"],
+  });
   expect(await tablesHolding(database, CONFIG.password)).toEqual([]);
   const update = (changes: any) => hooks.endpoints.update("acme", "main", changes);
   await expect(update({ config: { queue: null } })).rejects.toThrow("config.queue: is required");
   await expect(update({ config: { qeue: "a" } })).rejects.toThrow("config.qeue: is not a known field");
-  await expect(update({ clientErrors: "fail" })).rejects.toThrow("clientErrors: cannot be set on a queue");
+  await expect(update({ clientErrors: "fail" })).rejects.toThrow("clientErrors: cannot be set on an endpoint of");
   const http = hooks.endpoints.create("acme", { url: "https://example.com", config: {} });
   await expect(http).rejects.toThrow("config: cannot be set on an HTTP endpoint");
 });
 
-test("each outcome ends a delivery in its own way, and a refused message is not held against the endpoint", async () => {
-  const { publish, ended, attempts, hooks } = await withKind(async ({ payload }) => ({
-    outcome: JSON.parse(payload.body),
-    log: { error: { code: "connection_failed", message: "No\0" } },
-  }));
-  async function fate(outcome: string) {
-    const id = await publish({ payload: outcome });
+test("a message that the target can never take fails at once, and is not held against the endpoint", async () => {
+  const { publish, ended, attempts, hooks } = await withKind(async ({ body }) => {
+    throw JSON.parse(body) === "large" ? new PermanentError("It is too large.") : new Error("No\0");
+  });
+  async function fate(payload: string) {
+    const id = await publish({ payload });
     const { reason } = await ended(id);
-    const { failingSince, disabledReason } = await hooks.endpoints.get("acme", "main");
-    return [reason, (await attempts(id)).length, failingSince !== null, disabledReason];
+    const { failingSince } = await hooks.endpoints.get("acme", "main");
+    return [reason, (await attempts(id)).length, failingSince !== null];
   }
-  expect(await fate("rejected")).toEqual(["rejected", 1, false, null]);
-  expect(await fate("retry")).toEqual(["exhausted", 2, true, null]);
-  expect(await fate("gone")).toEqual(["gone", 1, true, "gone"]);
+  expect(await fate("large")).toEqual(["rejected", 1, false]);
+  expect(await fate("other")).toEqual(["exhausted", 2, true]);
 });
 
-test("a send that throws, rejects or gives no result fails one attempt, and the retry delivers", async () => {
-  const faults = [
+test("whatever a send throws fails one attempt, and the retry delivers", async () => {
+  const steps = [
     () => {
       throw new Error("thrown");
     },
     () => Promise.reject("rejected"),
+    () => Promise.reject(new RetryAfter("5ms")),
     async () => undefined,
   ];
-  const send = async () => delivered;
-  const steps = [...faults, send];
-  const { publish, ended, attempts, logs } = await withKind(() => steps.shift()!(), {
-    retrySchedule: Array(3).fill("5ms"),
-  });
+  const { publish, ended, attempts } = await withKind(() => steps.shift()!(), { retrySchedule: Array(3).fill("5ms") });
   const id = await publish();
   expect(await ended(id)).toMatchObject({ status: "delivered" });
-  expect((await attempts(id)).map(({ error }) => error?.code)).toEqual(["internal", "internal", "internal", undefined]);
-  expect(logs.filter(({ message }) => message === "a message could not be sent")).toHaveLength(3);
+  expect((await attempts(id)).map(({ error }) => error?.code)).toEqual([
+    ...Array(3).fill("destination_error"),
+    undefined,
+  ]);
 });
 
-test("a send that hangs is aborted at its timeout and at shutdown, and can log nothing afterwards", async () => {
+test("a send that hangs is aborted at its timeout and at shutdown, and its client is replaced", async () => {
   const signals: AbortSignal[] = [];
-  const hang = (outgoing: any, signal: AbortSignal) => {
-    signal.addEventListener("abort", () => setImmediate(() => outgoing.repeat({})));
-    return new Promise(() => signals.push(signal));
-  };
-  const { publish, ended, attempts, hooks, database } = await withKind(hang, { requestTimeout: "20ms" });
+  const hang = (_message: any, signal: AbortSignal) => new Promise(() => signals.push(signal));
+  const { publish, ended, attempts, hooks, database, calls } = await withKind(hang, { requestTimeout: "200ms" });
   const id = await publish();
   await ended(id);
   expect((await attempts(id)).map(({ error }) => error?.code)).toEqual(["timeout", "timeout"]);
+  await expect.poll(() => calls).toEqual([CONFIG, "closed", CONFIG, "closed"]);
 
   await hooks.endpoints.update("acme", "main", { requestTimeout: "5m" });
   await publish();
@@ -113,9 +131,12 @@ test("a send that hangs is aborted at its timeout and at shutdown, and can log n
   expect(await sql(database, "SELECT node_id FROM hookwright.pending")).toEqual([{ node_id: null }]);
 });
 
-test("an endpoint of a kind that this release lacks is tried, and the log says why that fails", async () => {
-  const { publish, ended, logs } = await withKind(async () => delivered);
-  Reflect.deleteProperty(KINDS, "queue");
-  expect(await ended(await publish())).toMatchObject({ reason: "exhausted" });
-  expect(JSON.stringify(logs)).toContain("cannot send to an endpoint of the kind queue");
+test("a process that lacks an endpoint's kind shows it without its secrets, and the log says why it cannot send", async () => {
+  const first = await withKind(async () => {});
+  await first.hooks.close();
+  const { hooks, logs } = await openInstance({ database: first.database });
+  await hooks.start();
+  expect((await hooks.endpoints.get("acme", "main")).config).toEqual({ queue: "orders" });
+  await hooks.publish("acme", EVENT);
+  await expect.poll(() => JSON.stringify(logs)).toContain("cannot send to an endpoint of the kind queue");
 });

@@ -14,7 +14,8 @@ const OPERATIONS: Record<string, string> = {
   anyone: "authentication.whoami authentication.login authentication.logout",
   read: `application.list application.get source.list source.get group.list group.get rejection.list reconciliation.list
     endpoint.list endpoint.get endpoint.getHeaders endpoint.getTransformation endpoint.getStats endpoint.getSeries
-    endpoint.listBlocked destination.list destination.get message.list message.get messageAttempt.get
+    endpoint.listBlocked endpoint.listKinds endpoint.getOauth endpoint.getOauthConfig endpoint.getMtls endpoint.getMtlsConfig
+    destination.list destination.get message.list message.get messageAttempt.get
     messageAttempt.listByEndpoint messageAttempt.listByMsg messageAttempt.listAttemptedMessages
     messageAttempt.listAttemptedDestinations messageAttempt.explain series.get overview.get overview.getSeries
     overview.listMessages backgroundTask.list backgroundTask.get outbox.listRefused eventType.list eventType.get
@@ -23,6 +24,7 @@ const OPERATIONS: Record<string, string> = {
   secrets: "endpoint.getSecret endpoint.rotateSecret source.rotateToken",
   write: `application.create application.upsert application.patch source.create source.upsert source.patch group.upsert group.delete
     endpoint.create endpoint.upsert endpoint.patch endpoint.delete endpoint.setHeaders endpoint.patchHeaders
+    endpoint.testConnection endpoint.setOauth endpoint.deleteOauth endpoint.setMtls endpoint.deleteMtls
     endpoint.retirePattern endpoint.patchTransformation destination.create destination.upsert destination.patch destination.delete
     eventType.create eventType.upsert eventType.patch eventType.delete eventType.retireVersion eventType.importOpenapi`,
   publish: "message.create message.createBatch message.precheck",

@@ -37,6 +37,7 @@ export const EndpointOut = closed(
     url: SecretUrl,
     kind: Text,
     config: Type.Optional(Config),
+    configSecrets: Type.Optional(Type.Array(Text, { description: "The names of the secrets that its config has." })),
     token: Type.Optional(PollerToken),
     filterTypes: NullableTexts,
     disabledReason: nullable(Type.Enum(["manual", "gone", "failing"])),

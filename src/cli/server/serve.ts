@@ -12,8 +12,8 @@ import { MAY_COLLECT } from "../../runtime/sweeper.js";
 import { oneOf, settingError } from "../../settings.js";
 import type { CommandInput } from "../command.js";
 import { locate, shown } from "../database.js";
+import { importDestinations, importProviders } from "../own-modules.js";
 import { parseHeaderWord, parsePort } from "../parsers.js";
-import { importProviders } from "../providers-module.js";
 import { ensureToken } from "./first-token.js";
 import { certifiedHost, followRenewals, trackSockets } from "./https.js";
 import { readSignInSettings } from "./sign-in-settings.js";
@@ -77,7 +77,7 @@ export async function serve({ given, terminal, flags }: CommandInput<{ database?
     !/^(127\.[\d.]+|::1|localhost)$/.test(host) || !!(given.text("publicUrl") ?? given.text("trustProxy"));
   const adminToken = given.optional("adminToken", (text) => parseToken(text, exposed));
   const signIn = readSignInSettings(given);
-  const providers = await importProviders(given);
+  const [providers, destinations] = [await importProviders(given), await importDestinations(given)];
   const tlsFiles = tlsFilesOf(given);
   const pair = tlsFiles && (await readTlsPair(tlsFiles));
   const tls = pair && { ...pair, host: certifiedHost(pair.leaf, host) };
@@ -96,7 +96,9 @@ export async function serve({ given, terminal, flags }: CommandInput<{ database?
 
   const stop = terminal.host.trapStop();
   const stopped = once(stop, "abort");
-  const hooks = await Hookwright.open({ ...given.options(), providers, logger: log }).catch(given.rethrow);
+  const hooks = await Hookwright.open({ ...given.options(), providers, destinations, logger: log }).catch(
+    given.rethrow,
+  );
   let api: Api | undefined;
   let closeConnections = (): void => api?.server.closeAllConnections();
   try {

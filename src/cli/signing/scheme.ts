@@ -6,8 +6,8 @@ import { customProvider, PROVIDERS, SOURCE_TYPES, type Typed } from "../../recei
 import { oneOf, settingError } from "../../settings.js";
 import type { Provider } from "../../signatures/provider.js";
 import type { CommandInput } from "../command.js";
+import { importProviders } from "../own-modules.js";
 import { parseFlag, parseOptional } from "../parsers.js";
-import { importProviders } from "../providers-module.js";
 
 export interface SchemeFlags {
   scheme?: string;

@@ -2,7 +2,7 @@ import type { SendResult } from "../../domain/attempts/attempt.js";
 import { addTraceHeaders } from "../../domain/trace.js";
 import type { Destination, Outgoing } from "../../engine/destination.js";
 import type { Keys } from "../../signatures/scheme.js";
-import { defineKind, type Tools } from "../kind.js";
+import type { EndpointKind, Tools } from "../kind.js";
 import { addForwardedHeaders } from "./forwarding.js";
 import { applyScript } from "./scripted-request.js";
 import { judgeResponse } from "./statuses.js";
@@ -15,7 +15,7 @@ const STALE_WINDOW_MS = 1000;
 /** After this long the endpoint may well have seen the request, so the log shows it even though it is repeated. */
 const LOG_STALE_AFTER_MS = 150;
 
-function open(_: unknown, { endpoint, credentials, sender, clock, settings }: Tools): Destination {
+function open({ endpoint, credentials, sender, clock, settings }: Tools): Destination {
   const configured = openTarget(endpoint, credentials);
   const repeatable = endpoint.guarantee === "at-least-once";
   const policy = endpoint.ownerKind === "app" ? (endpoint.settings.clientErrors ?? settings.clientErrors) : "always";
@@ -59,4 +59,4 @@ function open(_: unknown, { endpoint, credentials, sender, clock, settings }: To
 }
 
 /** It has no `config`, because Svix's API has its URL and headers among the endpoint's own fields. */
-export const http = defineKind({ noun: "an HTTP endpoint", open, applyScript });
+export const http: EndpointKind = { title: "HTTP", noun: "an HTTP endpoint", open, applyScript };

@@ -14,6 +14,16 @@ const TLS_CODE = /^ERR_(TLS|SSL|OSSL)_|CERT|^UNABLE_TO_|^EPROTO$|^INVALID_(CA|PU
 const RESET_CODES = new Set(["ECONNRESET", "EPIPE", "UND_ERR_SOCKET"]);
 const NOT_HTTP_CODES = new Set(["UND_ERR_HEADERS_OVERFLOW", "UND_ERR_RES_CONTENT_LENGTH_MISMATCH"]);
 
+/** Says whether `explain` knows the error: one of the guard's, of a socket's, or of TLS. */
+export function isNetworkError(error: Error): boolean {
+  const { code, syscall } = error as NodeJS.ErrnoException;
+  if (error instanceof SendFailure || syscall !== undefined) return true;
+  return (
+    typeof code === "string" &&
+    (TLS_CODE.test(code) || RESET_CODES.has(code) || /^(UND_ERR_|ECONN|ETIMEDOUT$)/.test(code))
+  );
+}
+
 /** Describes a network error in plain words, because customers read the attempt log. */
 export function explain(error: Error): AttemptError {
   if (error instanceof SendFailure) return { code: error.kind, message: error.message };

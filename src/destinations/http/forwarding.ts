@@ -14,7 +14,7 @@ interface Forwarded extends Partial<Pick<LeasedRun, "freshness">> {
 }
 
 /** A provider's ids may hold any text, and a header may not. */
-const encoded = (text: string): string => text.replace(/[^!-~]|%/gu, encodeURIComponent);
+export const encoded = (text: string): string => text.replace(/[^!-~]|%/gu, encodeURIComponent);
 
 /** Adds the provider's headers that clash with none of ours, and what Hookwright knows about the event. */
 export function addForwardedHeaders(

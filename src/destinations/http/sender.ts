@@ -2,6 +2,7 @@ import { Agent, fetch } from "undici";
 import { SHUTDOWN } from "../../domain/attempts/attempt.js";
 import type { Interruptible } from "../../engine/destination.js";
 import type { AddressPolicy } from "../address-guard.js";
+import { createNetwork, type Network } from "../network.js";
 import { createResolver, type Resolve } from "../resolver.js";
 import { Connections } from "./connections.js";
 import { createDial } from "./connector.js";
@@ -13,8 +14,10 @@ export interface Sender extends Interruptible {
   /** Makes any other request through the guard, such as one to a provider's API. It follows no redirect. */
   fetch(
     url: string,
-    init: { method?: string; headers?: Record<string, string>; body?: string; signal: AbortSignal },
+    init: { method?: string; headers?: Record<string, string>; body?: string | Uint8Array; signal: AbortSignal },
   ): Promise<Response>;
+  /** The same policy, for whatever is not one of our own requests. */
+  network: Network;
 }
 
 export function createSender(options: {
@@ -24,12 +27,14 @@ export function createSender(options: {
 }): Sender {
   const { policy, proxy } = options;
   const resolver = createResolver({ searchDomains: policy.allowNetwork.length > 0 });
-  const dial = createDial({ policy, proxy, resolve: options.resolve ?? resolver.resolve });
+  const connector = { policy, proxy, resolve: options.resolve ?? resolver.resolve };
+  const dial = createDial(connector);
   const connections = new Connections(dial);
   let dispatcher: Agent | undefined;
   let closed = false;
 
-  return {
+  const sender: Sender = {
+    network: createNetwork(connector, (url, init) => sender.fetch(url, init)),
     send: (request) =>
       new Promise((resolve) => {
         if (closed)
@@ -60,4 +65,5 @@ export function createSender(options: {
       resolver.close();
     },
   };
+  return sender;
 }

@@ -13,6 +13,8 @@ export type AttemptErrorCode =
   | "blocked_address"
   | "proxy"
   | "invalid_response"
+  | "destination_error"
+  | "oauth_error"
   | "script_error"
   | "handler_error"
   | "permanent_error"

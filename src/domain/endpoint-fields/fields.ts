@@ -47,7 +47,7 @@ const total = (steps: readonly number[]): number => steps.reduce((sum, step) => 
  * customer's limits are all made from this list. Rules between fields are in endpoints/draft.ts.
  */
 export const FIELDS = {
-  /** Where requests are sent. It is empty for other kinds of endpoint. */
+  /** Where requests are sent. For a kind that has a `config`, it names the target, and cannot be set. */
   url: field({ schema: text(8192, 1), default: "", storedIn: "column", kinds: ["http"], customer: "free" }),
   /** Your own id for it, which every call takes in place of its `id`. */
   uid: field({ schema: uid("ep"), default: null, storedIn: "column", customer: "free", resetByPut: true }),

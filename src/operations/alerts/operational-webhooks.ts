@@ -77,7 +77,7 @@ export interface Operations {
   readonly owned: OwnedResources;
 }
 
-interface OperationsDeps extends Pick<EndpointRules, "signatureScheme"> {
+interface OperationsDeps extends Pick<EndpointRules, "signatureScheme" | "kinds" | "network"> {
   acceptor: Acceptor;
   runner: HandlerRunner;
   taskLoop: Pick<Loop, "wake">;
@@ -106,8 +106,8 @@ export function createOperations(
   context: Context,
   deps: OperationsDeps,
 ): { operationsFor(principal: Principal): Operations; jobs: BackgroundJob[] } {
-  const { acceptor, runner, taskLoop, log, signatureScheme } = deps;
-  const rules: EndpointRules = { kind: "ops", policy: OPERATOR_POLICY, signatureScheme };
+  const { acceptor, runner, taskLoop, log, signatureScheme, kinds, network } = deps;
+  const rules: EndpointRules = { kind: "ops", policy: OPERATOR_POLICY, signatureScheme, kinds, network };
   const handlers = new Handlers({ ...context, principal: LIBRARY }, { runner, rules, log, taskLoop, eventOf });
   return {
     jobs: [handlers, createAnnouncer(context, acceptor, log)],

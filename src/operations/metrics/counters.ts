@@ -32,6 +32,8 @@ const ERROR_OUTCOMES: Record<AttemptErrorCode, string> = {
   invalid_response: "connection_error",
   timeout: "timeout",
   blocked_address: "blocked_address",
+  destination_error: "destination_error",
+  oauth_error: "oauth_error",
   script_error: "script_error",
   handler_error: "handler_error",
   permanent_error: "handler_error",

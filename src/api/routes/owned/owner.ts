@@ -4,6 +4,7 @@ import { type OwnedRoute, routesOn } from "../../route.js";
 import { attemptRoutes } from "./attempts.js";
 import { deliveryRoutes } from "./deliveries.js";
 import { endpointCredentialRoutes } from "./endpoint-credentials.js";
+import { endpointKindRoutes } from "./endpoint-kinds.js";
 import { endpointRoutes } from "./endpoints.js";
 import { expungingRoutes } from "./expunging.js";
 import { orderingRoutes } from "./ordering.js";
@@ -16,6 +17,7 @@ import { transformationRoutes } from "./transformations.js";
 
 const SHARED = [
   endpointCredentialRoutes,
+  endpointKindRoutes,
   deliveryRoutes,
   orderingRoutes,
   attemptRoutes,

@@ -189,6 +189,12 @@ export const owners = withEffects(["wakesNodes"], {
   /** Finds an owner by its id or uid. Rejects with `not_found`. */
   get: lookup((db, kind: OwnerKind, ref: string): Promise<OwnerRecord> => getOwner(db, kind, ref)),
 
+  idOf: lookup(async (db, key: number): Promise<string> => {
+    const row = await db.selectFrom("owners").select("public_id").where("id", "=", key).executeTakeFirst();
+    if (!row) throw new HookwrightError("not_found", "The application, source or group has been deleted.");
+    return row.public_id;
+  }),
+
   list: lookup(listOwners),
 
   /** Does what `list` does, for a filter that may have to read every owner. */

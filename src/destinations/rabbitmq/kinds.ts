@@ -1,0 +1,3 @@
+import type { DestinationKind } from "../destination-kind.js";
+
+export const RABBITMQ_KINDS: DestinationKind[] = [];

@@ -1,0 +1,69 @@
+import { isDeepStrictEqual } from "node:util";
+import { type Config, checking, revisedConfig, type StoredConfig, wholeConfig } from "../destinations/config.js";
+import { creatable, type Kinds, kindOf } from "../destinations/kinds.js";
+import type { Network } from "../destinations/network.js";
+import { HookwrightError, invalid } from "../domain/errors.js";
+import { isCustomer, type Principal, requireScopes } from "../domain/principal.js";
+import type { OwnerKind } from "../domain/records.js";
+
+// Who may choose an endpoint's kind, and change its `config`.
+
+export interface KindRules {
+  kind: OwnerKind;
+  kinds: Kinds;
+  /** The kinds that a customer may add. Only an application's rules have any. */
+  customerKinds?: readonly string[];
+  network: Network;
+}
+
+export const offeredKinds = ({ kinds, customerKinds = [] }: KindRules, by: Principal): string[] =>
+  creatable(kinds).filter((name) => !isCustomer(by) || customerKinds.includes(name));
+
+export function checkMayCreate(kind: string, rules: KindRules, by: Principal): void {
+  const offered = offeredKinds(rules, by);
+  if (offered.includes(kind)) return;
+  if (!isCustomer(by)) throw invalid(["kind"], `must be one of ${offered.join(", ")}`, "enum");
+  throw new HookwrightError(
+    "forbidden",
+    `The sender offers only these kinds of endpoint: ${offered.join(", ") || "none"}.`,
+  );
+}
+
+/** Whoever cannot read a secret must not be able to have it sent to a server of their choice. */
+function checkSecretsStay(before: StoredConfig, after: StoredConfig, given: Config, by: Principal): void {
+  const stored = Object.keys(before.secrets);
+  const moved = !isDeepStrictEqual(before.shown, after.shown);
+  const replaced = stored.filter((name) => given[name] !== undefined);
+  if (!moved && replaced.length === 0) return;
+  const [kept] = stored.filter((name) => !replaced.includes(name));
+  if (!isCustomer(by)) {
+    if (stored.length > 0) requireScopes(by, ["secrets"], "Changing a config that has secrets");
+  } else if (kept !== undefined)
+    throw invalid(["config", kept], "must be given again when the rest of the config changes", "missing");
+}
+
+/** Gives an endpoint's configuration after a change, with the address that lists and logs show for it. */
+export function configured(
+  kind: string,
+  current: StoredConfig | undefined,
+  given: Config | undefined,
+  rules: KindRules,
+  by: Principal,
+): { config: StoredConfig; address: string } | undefined {
+  const { described, noun } = kindOf(rules.kinds, { kind });
+  if (!described && given)
+    throw invalid(
+      ["config"],
+      rules.kinds.has(kind)
+        ? `cannot be set on ${noun}`
+        : `cannot be changed here, since this process lacks the kind ${kind}`,
+    );
+  if (!described || (current && !given)) return undefined;
+  const config = revisedConfig(described.config, current, given);
+  if (current) {
+    if (!isDeepStrictEqual(current, config)) checkMayCreate(kind, rules, by);
+    checkSecretsStay(current, config, given ?? {}, by);
+  }
+  checking(config, (whole) => described.check?.(whole, { network: rules.network, forCustomer: rules.kind === "app" }));
+  return { config, address: described.describe?.(wholeConfig(config)) ?? `${kind}:` };
+}

@@ -1,0 +1,3 @@
+import type { InputKind } from "../input-kind.js";
+
+export const RABBITMQ_INPUTS: InputKind[] = [];
