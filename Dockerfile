@@ -5,7 +5,8 @@ COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts && npm rebuild better-sqlite3
 COPY . .
 # The image runs the server, and so needs no bundled declarations.
-RUN npm run build:code && npm run build:web && npm prune --omit=dev --ignore-scripts && chmod +x dist/cli/main.js
+RUN npm run build:code && npm run build:web && chmod +x dist/cli/main.js
+RUN node scripts/keep-clients.js && npm prune --omit=dev --ignore-scripts
 
 FROM node:24-bookworm-slim
 COPY --from=build /app/package.json /app/LICENSE /app/

@@ -1,4 +1,4 @@
-import { copyFileSync, cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
@@ -9,6 +9,8 @@ import { tempFolder } from "../support/folder.js";
 import { caller } from "../support/http.js";
 import { freePort } from "../support/postgres-server.js";
 import { startReceiver } from "../support/receiver.js";
+
+const CLIENTS = Object.keys(JSON.parse(readFileSync(`${ROOT}package.json`, "utf8")).peerDependencies);
 
 async function run(cwd: string, command: string, ...args: string[]) {
   const { code, stdout, stderr } = await launch(command, args, { cwd }).exited;
@@ -49,6 +51,8 @@ test.each([
 
   const installed = readdirSync(join(cwd, "node_modules/hookwright"), { recursive: true, encoding: "utf8" });
   expect(installed.filter((path) => /^dist\/(?!types\/).*\.d\.ts$/.test(path))).toEqual([]);
+  // The compiler below therefore shows that the declarations need none of them.
+  expect(CLIENTS.filter((name) => existsSync(join(cwd, "node_modules", name)))).toEqual([]);
 
   const receiver = await startReceiver();
   const { url } = await serving(
@@ -84,6 +88,20 @@ test.each([
     `${ROOT}node_modules/@types`,
   ];
   await run(cwd, `${ROOT}node_modules/.bin/tsc`, ...flags, "typed.ts");
+});
+
+test("the Dockerfile's pruning keeps every broker's client at its locked version, and drops the tools", async () => {
+  const cwd = tempFolder();
+  for (const path of ["package.json", "package-lock.json", "scripts/keep-clients.js"])
+    cpSync(ROOT + path, join(cwd, path));
+  await run(cwd, "npm", "ci", "--ignore-scripts", "--prefer-offline");
+  await run(cwd, "sh", "-c", /^RUN (.*npm prune.*)/m.exec(readFileSync(`${ROOT}Dockerfile`, "utf8"))![1]);
+
+  const { packages } = JSON.parse(readFileSync(`${ROOT}package-lock.json`, "utf8"));
+  for (const path of CLIENTS.map((name) => `node_modules/${name}`))
+    expect(JSON.parse(readFileSync(join(cwd, path, "package.json"), "utf8")).version).toBe(packages[path].version);
+  await run(cwd, process.execPath, "-e", CLIENTS.map((name) => `import("${name}");`).join(""));
+  expect(existsSync(join(cwd, "node_modules/vitest"))).toBe(false);
 });
 
 test("the Next.js example builds with no secret, and handles events from a standalone build", async () => {
