@@ -69,6 +69,7 @@ export type { ImportedTypes, OpenApiImport } from "./sending/contracts/openapi-i
 export type { PinnedEndpoint, VersionCount } from "./sending/contracts/version-usage.js";
 export type { Event } from "./sending/event.js";
 export type { EventType, EventTypeChanges, EventTypeInput } from "./sending/event-types.js";
+export type { Input, InputChanges, InputFields } from "./sending/inputs/fields.js";
 export type { Enlisted } from "./sending/outbox/enlist.js";
 export type { RefusedRow } from "./sending/outbox/refused.js";
 export type { PublishOptions } from "./sending/publisher.js";

@@ -15,6 +15,7 @@ import type { Groups, Sources } from "./receiving/receiving.js";
 import type { Applications } from "./sending/applications.js";
 import type { Event } from "./sending/event.js";
 import type { EventTypes } from "./sending/event-types.js";
+import type { Inputs } from "./sending/inputs/inputs.js";
 import type { Enlisted, TxOptions } from "./sending/outbox/enlist.js";
 import type { Outbox } from "./sending/outbox/refused.js";
 import type { PublishOptions } from "./sending/publisher.js";
@@ -104,6 +105,11 @@ export class Calls<Events = Record<string, unknown>> {
   /** The outbox rows that could not become messages. */
   get outbox(): Outbox {
     return this.#sending.outbox;
+  }
+
+  /** The queues and topics that events are published from. */
+  get inputs(): Inputs {
+    return this.#sending.inputs;
   }
 
   /** The providers that send to you, with their endpoints and messages. */

@@ -110,7 +110,8 @@ export function wire(
   const taskLoop = createTaskRunner(context, log);
   const pruner = createPruner({ ...context, log, trustedTime, settings });
   const deps = { acceptor, contractCache, runner, taskLoop, pruner, log, settings };
-  const sending = createSending(context, { ...deps, senders });
+  const intermittent = (): boolean => worker.intermittent;
+  const sending = createSending(context, { ...deps, senders, intermittent });
   const receiving = createReceiving(
     { ...context, kind: "src" },
     { ...deps, bodies, sender: senders.operator, publicUrl: () => parts.publicUrl },
@@ -125,13 +126,14 @@ export function wire(
   const worker: Worker = new Worker(scheduler, interruptibles, [
     timekeeper,
     sending.relay,
+    sending.inputRunner,
     taskLoop,
     pruner,
     receiving.handlers,
     createHandlerWatch(context, {
       log,
       handlersReady: receiving.handlers.ready,
-      intermittent: () => worker.intermittent,
+      intermittent,
     }),
     receiving.reconciler,
     recorder,

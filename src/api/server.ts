@@ -28,6 +28,7 @@ import { applicationRoutes } from "./routes/sending/applications.js";
 import { contractRoutes } from "./routes/sending/contracts.js";
 import { destinationRoutes } from "./routes/sending/destinations.js";
 import { eventTypeRoutes } from "./routes/sending/event-types.js";
+import { inputRoutes } from "./routes/sending/inputs.js";
 import { messageRoutes } from "./routes/sending/messages.js";
 import { outboxRoutes } from "./routes/sending/outbox.js";
 import { serialise } from "./serialise.js";
@@ -39,7 +40,7 @@ import { fitToClient } from "./wire/typed-clients.js";
 function sendingRoutes(api: Api, hooks: Hookwright): void {
   const route = routesOn(api, hooks);
   for (const add of [applicationRoutes, eventTypeRoutes, messageRoutes, taskRoutes, outboxRoutes]) add(route, hooks);
-  for (const add of [contractRoutes, overviewRoutes, sessionRoutes]) add(route);
+  for (const add of [contractRoutes, inputRoutes, overviewRoutes, sessionRoutes]) add(route);
   applicationOwnedRoutes(api, hooks);
   operationalRoutes(api, hooks);
   for (const add of [destinationRoutes, identityRoutes, tokenRoutes, portalRoutes, auditRoutes]) add(route, hooks);

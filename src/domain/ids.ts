@@ -1,7 +1,7 @@
 import { randomFillSync } from "node:crypto";
 
 export type IdPrefix =
-  "app" | "src" | "grp" | "ops" | "ep" | "msg" | "atmpt" | "qtask" | "tok" | "rej" | "rec" | "aud" | "ses";
+  "app" | "src" | "grp" | "ops" | "ep" | "msg" | "atmpt" | "qtask" | "tok" | "rej" | "rec" | "aud" | "ses" | "inp";
 
 /** Makes an id that sorts, as text, by `atMs` and then by the order of the calls. */
 export type NewId = (prefix: IdPrefix, atMs: number) => string;

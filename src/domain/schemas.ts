@@ -85,8 +85,12 @@ export const TypePattern = Type.String({
   "x-expected": "must be an event type, or the start of one and then *, as in invoice.*",
 });
 
+const TAG = "^[^\\u0000-\\u001f\\ud800-\\udfff]{1,256}$";
+
+export const isTag = (text: string): boolean => new RegExp(TAG, "u").test(text);
+
 export const Tag = Type.String({
-  pattern: "^[^\\u0000-\\u001f\\ud800-\\udfff]{1,256}$",
+  pattern: TAG,
   "x-expected": "must be 1 to 256 characters, with no control character",
 });
 

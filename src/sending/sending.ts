@@ -8,11 +8,14 @@ import type { Context } from "../engine/context.js";
 import type { DeliveryDefaults } from "../engine/scheduling/lane.js";
 import { presentStored, type StoredMessage } from "../history/messages.js";
 import { createOwnedResources, type OwnedResources } from "../history/resources.js";
-import type { Loop } from "../runtime/loop.js";
+import type { BackgroundJob, Loop } from "../runtime/loop.js";
 import { type Applications, createApplications } from "./applications.js";
 import type { SendingContext } from "./context.js";
 import { createExamples, type Examples } from "./contracts/examples.js";
 import { createEventTypes, type EventTypes } from "./event-types.js";
+import { createInputs, type Inputs } from "./inputs/inputs.js";
+import { INPUT_KINDS } from "./inputs/kinds/index.js";
+import { createInputRunner } from "./inputs/runner.js";
 import { createEnlister, type Enlister } from "./outbox/enlist.js";
 import { createOutbox, type Outbox } from "./outbox/refused.js";
 import { createRelay, type Relay } from "./outbox/relay.js";
@@ -28,6 +31,7 @@ export interface SendingCalls extends OwnedResources<StoredMessage> {
   messages: AppMessages;
   eventTypes: EventTypes;
   outbox: Outbox;
+  inputs: Inputs;
 }
 
 export interface Sending {
@@ -35,12 +39,15 @@ export interface Sending {
   publisher: Publisher;
   enlister: Enlister;
   relay: Relay;
+  inputRunner: BackgroundJob;
 }
 
 interface SendingDeps extends Pick<SendingContext, "acceptor" | "contractCache" | "log"> {
   taskLoop: Pick<Loop, "wake">;
   pruner: Pick<Loop, "wake">;
   senders: Destinations["senders"];
+  /** Says whether the process works through `runDue`, and so reads no input. */
+  intermittent(): boolean;
   settings: Omit<EndpointRules, "kind" | "network"> &
     DeliveryDefaults & { maxPayloadBytes: number; clientErrors: ClientErrors };
 }
@@ -52,6 +59,8 @@ export function createSending(context: Context, deps: SendingDeps): Sending {
   const shared = { ...context, acceptor, contractCache, apps: appsFor(context.principal), log, maxPayloadBytes };
   const relay = createRelay(shared);
   acceptor.relayEarlier = relay.catchUp;
+  const inputDeps = { kinds: INPUT_KINDS, network: deps.senders.operator.network, relay: relay.loop };
+  const inputRunner = createInputRunner(shared, { ...inputDeps, intermittent: deps.intermittent });
   const customerLimits = {
     // A fixed number does not fall when the endpoint is slow, so a customer may set no more than a slow endpoint would
     // get.
@@ -73,10 +82,12 @@ export function createSending(context: Context, deps: SendingDeps): Sending {
         messages: { ...owned.messages, ...createPrecheck(acceptor) },
         eventTypes: createEventTypes(own),
         outbox: createOutbox(own),
+        inputs: createInputs(own, { ...inputDeps, runner: inputRunner.loop }),
       };
     },
     publisher: createPublisher(shared),
     enlister: createEnlister(shared),
     relay,
+    inputRunner,
   };
 }

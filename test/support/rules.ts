@@ -19,7 +19,7 @@ const OPERATIONS: Record<string, string> = {
     messageAttempt.listByEndpoint messageAttempt.listByMsg messageAttempt.listAttemptedMessages
     messageAttempt.listAttemptedDestinations messageAttempt.explain series.get overview.get overview.getSeries
     overview.listMessages backgroundTask.list backgroundTask.get outbox.listRefused eventType.list eventType.get
-    eventType.listVersions eventType.listEndpoints`,
+    eventType.listVersions eventType.listEndpoints input.list input.get input.listKinds`,
   payloads: "poller.poll poller.consumerPoll poller.consumerSeek endpoint.tryTransformation",
   secrets: "endpoint.getSecret endpoint.rotateSecret source.rotateToken",
   write: `application.create application.upsert application.patch source.create source.upsert source.patch group.upsert group.delete
@@ -29,13 +29,14 @@ const OPERATIONS: Record<string, string> = {
     eventType.create eventType.upsert eventType.patch eventType.delete eventType.retireVersion eventType.importOpenapi`,
   publish: "message.create message.createBatch message.precheck",
   replay: `messageAttempt.resend messageAttempt.cancel messageAttempt.skip endpoint.recover endpoint.replayMissing
-    endpoint.bulkReplay endpoint.sendExample backgroundTask.cancel outbox.retryRefused`,
+    endpoint.bulkReplay endpoint.sendExample backgroundTask.cancel outbox.retryRefused input.retryRefused`,
   erase: `application.delete source.delete message.expungeContent message.bulkExpungeContent message.expungeAllContents
     messageAttempt.expungeContent outbox.deleteRefused`,
   portal: `authentication.appPortalAccess authentication.dashboardAccess authentication.consumerPortalAccess
     authentication.expireAll`,
   audit: "audit.list",
-  admin: "token.list token.create token.revoke branding.get branding.set session.list session.revoke",
+  admin: `token.list token.create token.revoke branding.get branding.set session.list session.revoke
+    input.create input.upsert input.patch input.delete`,
 };
 
 /** These name no application, and yet are open to a token that is limited to some. */

@@ -98,7 +98,7 @@ export function processFamilies({ totals }: Counters): Family[] {
 }
 
 export function databaseFamilies(gauges: Gauges, now: number): Family[] {
-  const { backlogs, kinds } = gauges;
+  const { backlogs, kinds, inputs } = gauges;
   const age = (time: number | null | undefined): number => Math.max(0, now - (time ?? now)) / SECOND;
   return [
     byDirection("backlog_deliveries", "Deliveries waiting in the database.", (kind) =>
@@ -126,6 +126,19 @@ export function databaseFamilies(gauges: Gauges, now: number): Family[] {
     byDirection("endpoints_failing", "Enabled endpoints whose latest attempt failed.", (kind) => kinds[kind].failing),
     byDirection("endpoints_disabled", "Endpoints that Hookwright has disabled.", (kind) => kinds[kind].disabled),
     family("outbox_rows", "Rows in the outbox.", by("state", gauges.outbox)),
+    family(
+      "input_lag_records",
+      "Records that waited at an input's broker when it was last read.",
+      inputs.flatMap(({ name, lag }) => (lag === null ? [] : { labels: { input: name }, value: lag })),
+    ),
+    family(
+      "input_failing",
+      "1 if an input is not paused, and no process is able to read it.",
+      inputs.map(({ name, state }) => ({
+        labels: { input: name },
+        value: Number(state === "failing" || state === "waiting"),
+      })),
+    ),
     family("reconciliation_jobs_failing", "Reconciliation jobs whose latest run failed.", gauges.failingReconcilers),
     family("handlers_missing", "Patterns whose events wait for a handler that no process has.", gauges.missingHandlers),
     family("workers", "Processes that hold a lease to deliver.", gauges.nodes),

@@ -1,6 +1,7 @@
 import type { Static } from "typebox";
-import type { ConfigSchema } from "../../destinations/config.js";
+import type { ConfigSchema, StoredConfig } from "../../destinations/config.js";
 import type { Network } from "../../destinations/network.js";
+import type { Vault } from "../../domain/vault.js";
 
 /** One record that has been read from a broker. */
 export interface InputRecord {
@@ -26,7 +27,7 @@ export interface InputTools {
   /** It aborts when the input has changed or been paused, when another process has taken it over, and at shutdown. */
   signal: AbortSignal;
   /**
-   * Stores records in their order. It resolves when each has been committed, as a message, a repeat or a refused record, and
+   * Stores records in their order. It resolves when each has been committed or is found to be a repeat, and
    * only then may they be acknowledged. If it rejects, none may be, and none that follows them may be given.
    */
   accept(records: InputRecord[]): Promise<void>;
@@ -55,4 +56,8 @@ export interface InputKind<Schema extends ConfigSchema = ConfigSchema> {
 /** Infers the type of a kind's configuration from its schema. */
 export function defineInput<const Schema extends ConfigSchema>(kind: InputKind<Schema>): InputKind {
   return kind as unknown as InputKind;
+}
+
+export function configOf(vault: Vault, { id, sealed }: { id: string; sealed: string }): StoredConfig {
+  return JSON.parse(vault.open(sealed, id)) as StoredConfig;
 }

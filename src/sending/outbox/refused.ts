@@ -1,13 +1,22 @@
+import type { Static } from "typebox";
 import { type AuditAction, type AuditRecord, entryFor } from "../../domain/audit.js";
-import { notFound } from "../../domain/errors.js";
+import { ifFound, notFound } from "../../domain/errors.js";
 import { type CallOptions, idempotencyFor } from "../../domain/idempotency.js";
 import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
-import type { Context } from "../../engine/context.js";
-import { checkPageOptions, type PageOptions } from "../../history/deliveries.js";
+import { closed, maybe, Name } from "../../domain/schemas.js";
+import { checker } from "../../domain/validation.js";
+import { PageOptions } from "../../history/deliveries.js";
+import type { SendingContext } from "../context.js";
+import { readAgain } from "../inputs/records.js";
 
 const KEY = /^-?\d{1,15}$/;
 
-/** An outbox row that could not become a message. */
+export const RefusedListOptions = closed({ ...PageOptions.properties, input: maybe(Name) });
+/** Give `input`, a name or an id, for only the records of that input. */
+export type RefusedListOptions = Static<typeof RefusedListOptions>;
+const checkListOptions = checker(RefusedListOptions);
+
+/** An outbox row, or a record of an input, that could not become a message. */
 export interface RefusedRow {
   /** The row's `id` in the table. */
   id: string;
@@ -19,6 +28,10 @@ export interface RefusedRow {
   dataBytes: number;
   reason: string;
   refusedAt: Date;
+  /** The name of the input that read it, or the id if that input has been deleted. */
+  input: string | null;
+  /** Where the record was at the broker. */
+  position: string | null;
 }
 
 /** The calls of `hooks.outbox`, for the outbox rows that could not become messages. */
@@ -29,7 +42,7 @@ export interface Outbox {
    * @example
    * for (const row of (await hooks.outbox.listRefused()).data) console.log(row.id, row.reason);
    */
-  listRefused(options?: PageOptions): Promise<Page<RefusedRow>>;
+  listRefused(options?: RefusedListOptions): Promise<Page<RefusedRow>>;
   /**
    * Puts a refused row back in the outbox, to be relayed again. Call it after you have fixed the cause.
    *
@@ -47,14 +60,16 @@ function keyOf(id: string): number {
   return Number(id);
 }
 
-export function createOutbox(context: Pick<Context, "principal" | "store" | "clock" | "newId">): Outbox {
+export function createOutbox(context: SendingContext): Outbox {
   const { store, clock } = context;
   const entryOf = (action: AuditAction, id: string): AuditRecord =>
     entryFor(context, action, { kind: "outbox_row", id, name: null });
   return {
     async listRefused(options = {}) {
-      const page = pageRequest(checkPageOptions(options), "descending", KEY);
-      return mapPage(await store.outbox.refused(page), ({ key, data, refusedAt, ...row }) => ({
+      const { input, ...paging } = checkListOptions(options);
+      const page = pageRequest(paging, "descending", KEY);
+      const inputId = input ? (await store.inputs.get(input)).id : undefined;
+      return mapPage(await store.outbox.refused(page, inputId), ({ key, data, refusedAt, ...row }) => ({
         id: String(key),
         ...row,
         data: data && new TextDecoder().decode(data),
@@ -62,12 +77,14 @@ export function createOutbox(context: Pick<Context, "principal" | "store" | "clo
       }));
     },
 
-    retryRefused: async (id, options = {}) =>
-      store.outbox.retryRefused(
-        keyOf(id),
-        entryOf("outbox.retry", id),
-        idempotencyFor(options, `outbox.retry ${id}`, clock.now()),
-      ),
+    async retryRefused(id, options = {}) {
+      const key = keyOf(id);
+      const [record] = await store.inputRecords.refused({ key });
+      const input = record && (await ifFound(store.inputs.get(record.inputId)));
+      const values = record && input ? readAgain(context, input, record) : null;
+      const idempotency = idempotencyFor(options, `outbox.retry ${id}`, clock.now());
+      await store.outbox.retryRefused({ key, values }, entryOf("outbox.retry", id), idempotency);
+    },
 
     deleteRefused: async (id) => store.outbox.deleteRefused(keyOf(id), entryOf("outbox.delete", id)),
   };

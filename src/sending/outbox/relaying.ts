@@ -5,9 +5,7 @@ import type { SendingContext } from "../context.js";
 import type { Prepared } from "../event.js";
 import { withApplication } from "../inline-application.js";
 import { refusalOfRepeat } from "./repeats.js";
-import { fromRow } from "./rows.js";
-
-const MAX_REASON = 1000;
+import { fromRow, MAX_REASON } from "./rows.js";
 
 /** These errors are not the row's fault, so the row stays in the outbox to be tried again. */
 const TRANSIENT = new Set<ErrorCode>(["store_unavailable", "overloaded", "closed"]);

@@ -10,6 +10,9 @@ import type { OutboxValues } from "../../store/caller-transactions.js";
 import type { OutboxRow } from "../../store/shared/outbox/outbox.js";
 import { checkEvent, type EventInput, type Prepared, toMessage } from "../event.js";
 
+/** The reason for which a row was refused is cut to this length. */
+export const MAX_REASON = 1000;
+
 /** Checks the `options` column, which holds whatever `publish` was given that has no column of its own. */
 const checkOptions = checker(
   closed({

@@ -53,6 +53,8 @@ const COPIED: Record<keyof Tables, boolean> = {
   uncounted: true,
   idempotency: true,
   outbox: true,
+  inputs: true,
+  input_keys: true,
 };
 const TABLES = Object.entries(COPIED).flatMap(([table, copied]) => (copied ? [table] : []));
 const NUMBERED = [
@@ -66,6 +68,8 @@ const NUMBERED = [
   "uncounted",
   "nodes",
   "imports",
+  "inputs",
+  "input_keys",
 ];
 
 export type Progress = (done: number, total: number) => void;

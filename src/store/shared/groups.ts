@@ -21,6 +21,8 @@ export { deliveries } from "./history/deliveries.js";
 export { messageSearch } from "./history/message-search.js";
 export { messages } from "./history/messages.js";
 export { routing } from "./history/routing-facts.js";
+export { inputRecords } from "./inputs/input-records.js";
+export { inputs } from "./inputs/inputs.js";
 export { leaderLeases } from "./leader-leases.js";
 export { attention } from "./metrics/attention.js";
 export { backlog } from "./metrics/backlog.js";

@@ -207,7 +207,28 @@ export interface Tables {
     refused_at: number | null;
     refused_reason: string | null;
     payload_expires_at: number | null;
+    input_id: string | null;
+    input_position: string | null;
+    input_record: string | null;
   };
+  inputs: {
+    id: Generated<number>;
+    public_id: string;
+    name: string;
+    kind: string;
+    address: string;
+    sealed: string;
+    mapping: string | null;
+    paused: number;
+    revision: number;
+    created_at: number;
+    updated_at: number;
+    lag: number | null;
+    read_at: number | null;
+    error: string | null;
+    failed_at: number | null;
+  };
+  input_keys: { id: Generated<number>; hash: string; created_at: number };
   turns: { name: string; holder: string; expires_at: number };
   nodes: { id: Generated<number>; expires_at: number; handlers: Generated<string> };
   handler_hosts: { hash: string; handlers: string; called_at: number | null; expected_until: number };

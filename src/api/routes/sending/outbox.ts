@@ -1,6 +1,6 @@
 import { Type } from "typebox";
 import { closed, Instant } from "../../../domain/schemas.js";
-import { PageOptions } from "../../../history/deliveries.js";
+import { RefusedListOptions } from "../../../sending/outbox/refused.js";
 import { callOptions } from "../../auth.js";
 import { ErrorText, needing } from "../../redaction.js";
 import type { Route } from "../../route.js";
@@ -16,6 +16,8 @@ const RefusedRowOut = closed(
     dataBytes: Type.Integer(),
     reason: ErrorText,
     refusedAt: Instant,
+    input: NullableText,
+    position: NullableText,
   },
   "RefusedRowOut",
 );
@@ -25,7 +27,7 @@ export function outboxRoutes(route: Route): void {
     id: "outbox.listRefused",
     summary: "List the outbox rows that could not become messages",
     access: "read",
-    query: PageOptions,
+    query: RefusedListOptions,
     response: { 200: pageOut(RefusedRowOut) },
     handler: ({ hooks, query }) => hooks.outbox.listRefused(query),
   });

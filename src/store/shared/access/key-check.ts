@@ -26,7 +26,7 @@ type Reencrypt = (sealed: string, id: string) => string;
 
 async function reencryptRows(
   trx: Db,
-  table: "owners" | "endpoints" | "imports",
+  table: "owners" | "endpoints" | "imports" | "inputs",
   reencrypt: Reencrypt,
 ): Promise<number> {
   for (let [after, count] = [0, 0]; ; ) {
@@ -101,6 +101,7 @@ export const keyCheck = {
       await writeEntry(trx, entry);
       await reencryptAnswers(trx, reencrypt);
       await reencryptRows(trx, "imports", reencrypt);
+      await reencryptRows(trx, "inputs", reencrypt);
       return {
         sources: await reencryptRows(trx, "owners", reencrypt),
         endpoints: await reencryptRows(trx, "endpoints", reencrypt),

@@ -2,6 +2,8 @@ import { type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import type { TrafficKind } from "../../../domain/records.js";
 import { findMissing } from "../handlers/missing.js";
 import { amongOwners, CURRENT_KEY, countUpTo, numbers, skipScan, WAITING } from "../indexes.js";
+import { type InputState, stateOf } from "../inputs/input-state.js";
+import { allInputs } from "../inputs/inputs.js";
 import { indexedScan, scan } from "../operation.js";
 import type { Db, Tables } from "../tables.js";
 import { DISABLED, FAILING, failingReconcilers } from "./attention.js";
@@ -29,6 +31,7 @@ export interface Gauges {
   /** The oldest message that still has a delivery to make was accepted at this time. */
   oldestPendingAt: number | null;
   outbox: { waiting: number; refused: number };
+  inputs: { name: string; state: InputState; lag: number | null }[];
   failingReconcilers: number;
   missingHandlers: number;
   nodes: number;
@@ -112,6 +115,7 @@ export const backlog = {
         waiting: await count(db.selectFrom("outbox").where("refused_at", "is", null)),
         refused: await count(db.selectFrom("outbox").where("refused_at", "is not", null)),
       },
+      inputs: (await allInputs(db)).map((input) => ({ name: input.name, state: stateOf(input, now), lag: input.lag })),
       failingReconcilers: await count(failingReconcilers(db, now)),
       missingHandlers: (await findMissing(db, now)).length,
       nodes: await count(db.selectFrom("nodes").where("expires_at", ">", now)),

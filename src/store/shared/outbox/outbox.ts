@@ -9,7 +9,7 @@ import { idempotently } from "../idempotency.js";
 import { paged } from "../keyset.js";
 import { erasing, lookup, scan, write } from "../operation.js";
 import { withinBytes } from "../retention/erasing.js";
-import type { Tables } from "../tables.js";
+import type { Db, Row, Tables } from "../tables.js";
 import { payloadExpiryOf } from "./outbox-copies.js";
 
 /**
@@ -39,7 +39,18 @@ export interface OutboxRow {
 export interface RefusedRow extends Pick<OutboxRow, "key" | "app" | "type" | "eventId" | "dataBytes" | "data"> {
   reason: string;
   refusedAt: number;
+  input: string | null;
+  position: string | null;
 }
+
+/** What an input has made of one of its records. */
+export type RecordValues = Pick<
+  Row<"outbox">,
+  "app" | "type" | "data" | "event_id" | "options" | "input_record" | "refused_at" | "refused_reason"
+>;
+
+/** A refused row to relay again. It has `values` if its input has read the record anew. */
+export type Retry = { key: number; values: RecordValues | null };
 
 export interface WaitingRequest {
   limit: number;
@@ -57,6 +68,13 @@ const DATA_BYTES = sql<number>`coalesce(octet_length(data), 0)`;
 
 /** The data is read as bytes, because reading it as text would hide that it is not UTF-8. */
 const DATA = expressionBuilder<Tables, "outbox">().cast<Uint8Array | null>("data", "blob");
+
+/** Resolves to false if the row is not a refused one. */
+export async function putBack(trx: Db, { key, values }: Retry): Promise<boolean> {
+  const refused = trx.updateTable("outbox").where("id", "=", key).where("refused_at", "is not", null);
+  const waitingAgain = refused.set({ refused_at: null, refused_reason: null, ...values });
+  return (await waitingAgain.executeTakeFirstOrThrow()).numUpdatedRows > 0;
+}
 
 export const outbox = {
   /**
@@ -107,12 +125,19 @@ export const outbox = {
   ),
 
   /** Lists the refused rows, each with only the start of its `data`. */
-  refused: scan(async (db, page: PageRequest): Promise<Page<RefusedRow>> => {
+  refused: scan(async (db, page: PageRequest, inputId?: string): Promise<Page<RefusedRow>> => {
     const query = db
       .selectFrom("outbox")
       .select([...NAMES, DATA_BYTES.as("dataBytes"), "refused_reason as reason", "refused_at as refusedAt"])
       .select(sql<Uint8Array | null>`substr(${DATA}, 1, ${sql.lit(PREVIEW_BYTES)})`.as("data"))
+      .select((row) => [
+        "input_position as position",
+        row.fn
+          .coalesce(row.selectFrom("inputs").select("name").whereRef("public_id", "=", "input_id"), "input_id")
+          .as("input"),
+      ])
       .where("refused_at", "is not", null)
+      .$if(inputId !== undefined, (rows) => rows.where("input_id", "=", inputId as string))
       .$narrowType<{ reason: string; refusedAt: number }>();
     return pageOf(await paged(query, "id", page).execute(), page, (row) => String(row.key));
   }),
@@ -136,14 +161,9 @@ export const outbox = {
     }),
   ),
 
-  retryRefused: write((trx, key: number, entry: AuditRecord, idempotency: IdempotencyKey | null) =>
+  retryRefused: write((trx, retry: Retry, entry: AuditRecord, idempotency: IdempotencyKey | null) =>
     idempotently(trx, idempotency, async () => {
-      const waitingAgain = trx.updateTable("outbox").set({ refused_at: null, refused_reason: null });
-      const { numUpdatedRows } = await waitingAgain
-        .where("id", "=", key)
-        .where("refused_at", "is not", null)
-        .executeTakeFirstOrThrow();
-      if (!numUpdatedRows) throw notFound("refused outbox row", String(key));
+      if (!(await putBack(trx, retry))) throw notFound("refused outbox row", String(retry.key));
       await writeEntry(trx, entry);
     }),
   ),

@@ -27,7 +27,7 @@ const keysOf = (rows: { id: number }[]): number[] => rows.map((row) => row.id);
  * `remove` may resolve to the key at which it stopped short.
  */
 function oldestFirst(
-  table: "messages" | "event_keys" | "idempotency",
+  table: "messages" | "event_keys" | "idempotency" | "input_keys",
   lifeMs: (step: PruneStep) => number,
   remove: (trx: Db, keys: number[], step: PruneStep) => Promise<unknown>,
 ): PruneJob {
@@ -101,6 +101,12 @@ export const messagePruning = {
           ),
         )
         .execute(),
+  ),
+
+  inputKeys: oldestFirst(
+    "input_keys",
+    () => DEDUPLICATION_MS,
+    (trx, keys) => trx.deleteFrom("input_keys").where("id", "in", keys).execute(),
   ),
 
   idempotencyKeys: oldestFirst(

@@ -67,6 +67,35 @@ const sql = `
   -- A publish with an ordering key asks whether its application has rows to relay first.
   CREATE INDEX hookwright_outbox_by_app ON hookwright_outbox (substr(cast(app AS text), 1, 300), id) WHERE refused_at IS NULL;
 
+  -- A row that an input has added names it by its public id. input_record holds what is needed, beside data, to read the record again.
+  ALTER TABLE hookwright_outbox ADD COLUMN input_id TEXT;
+  ALTER TABLE hookwright_outbox ADD COLUMN input_position TEXT;
+  ALTER TABLE hookwright_outbox ADD COLUMN input_record TEXT;
+  CREATE INDEX hookwright_outbox_by_input ON hookwright_outbox (input_id, id) WHERE refused_at IS NOT NULL;
+  CREATE TABLE hookwright_inputs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    public_id TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    address TEXT NOT NULL,
+    sealed TEXT NOT NULL,
+    mapping TEXT,
+    paused INTEGER NOT NULL,
+    revision INTEGER NOT NULL,
+    created_at INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL,
+    lag INTEGER,
+    read_at INTEGER,
+    error TEXT,
+    failed_at INTEGER
+  ) STRICT;
+  -- The hash of an input's id and a record's, by which a record that its broker delivers again is known.
+  CREATE TABLE hookwright_input_keys (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    hash TEXT NOT NULL UNIQUE,
+    created_at INTEGER NOT NULL
+  ) STRICT;
+
   -- What a built-in job keeps from one finished run to the next, as JSON.
   ALTER TABLE hookwright_reconcilers ADD COLUMN memo TEXT;
 

@@ -1,0 +1,112 @@
+import { hash } from "node:crypto";
+import { invalid, messageOf, storable } from "../../domain/errors.js";
+import { JsonNode } from "../../domain/json/json-node.js";
+import { membersOf, RawJson } from "../../domain/json/json-text.js";
+import { keyAt } from "../../domain/routing/debounce.js";
+import { isTag } from "../../domain/schemas.js";
+import { parseTrace } from "../../domain/trace.js";
+import { parsing } from "../../domain/validation.js";
+import type { RefusedRecord } from "../../store/shared/inputs/input-records.js";
+import type { InputDefinition, Mapping, Place } from "../../store/shared/inputs/inputs.js";
+import type { RecordValues } from "../../store/shared/outbox/outbox.js";
+import type { SendingContext } from "../context.js";
+import { checkEvent, toMessage } from "../event.js";
+import { MAX_REASON, toRow } from "../outbox/rows.js";
+import type { InputRecord } from "./input-kind.js";
+
+// Turns a broker's record into an outbox row.
+
+const KEPT_EXACTLY = ["payload", "data", "extra", "transformationsParams"];
+
+type Content = Pick<InputRecord, "body" | "headers" | "key">;
+type Reader = Pick<SendingContext, "clock" | "newId" | "maxPayloadBytes">;
+type Publish = { app?: unknown } & Record<string, unknown>;
+
+/** What a row keeps beside its `data`, so that the record can be read again. It has the bytes if they are not text. */
+type Kept = Omit<Content, "body"> & { base64?: string };
+
+/** Reads the JSON of a publish, in the form of the library or of the REST API. */
+function wholePublish(text: string, value: unknown): Publish {
+  if (typeof value !== "object" || value === null || Array.isArray(value))
+    throw invalid(["record"], "must be a JSON object, unless the input has an app and a type");
+  const { eventType, ...publish } = value as Publish;
+  publish.type ??= eventType;
+  if ((eventType ?? publish.type) !== publish.type) throw invalid(["eventType"], "cannot differ from type");
+  for (const [name, member] of membersOf(text))
+    if (KEPT_EXACTLY.includes(name) && member !== "null") publish[name] = new RawJson(member);
+  return publish;
+}
+
+function valueAt(field: string, place: string | Place, text: string, headers: Content["headers"]): string {
+  if (typeof place === "string") return place;
+  if ("header" in place) {
+    const name = place.header.toLowerCase();
+    if (Object.hasOwn(headers, name)) return headers[name] as string;
+    throw invalid([field], `is taken from the header ${place.header}, which the record lacks`, "missing");
+  }
+  const found = keyAt(new JsonNode(text), place.pointer);
+  if (found !== null) return found;
+  throw invalid([field], `is taken from ${place.pointer}, where the record has no value`, "missing");
+}
+
+function barePublish({ app, type, eventId }: Mapping, text: string, headers: Content["headers"]): Publish {
+  return {
+    app: valueAt("app", app, text, headers),
+    type: valueAt("type", type, text, headers),
+    eventId: eventId && valueAt("eventId", eventId, text, headers),
+    payload: new RawJson(text),
+  };
+}
+
+/** A key may be any bytes, and its hash keeps the same records in order. */
+const orderingKeyOf = (key: string | null): string | null =>
+  key ? (isTag(key) ? key : hash("sha256", key, "base64url")) : null;
+
+const ifText = (value: unknown): string | null => (typeof value === "string" ? storable(value, 256) : null);
+
+/** Gives the row for a record. One that cannot be read gives a refused row, which holds it whole. */
+export function readRecord(reader: Reader, { mapping }: InputDefinition, content: Content): RecordValues {
+  const { body, headers, key } = content;
+  const now = reader.clock.now();
+  let publish: Publish = {};
+  try {
+    const text = parsing(["record"], () => new TextDecoder("utf-8", { fatal: true }).decode(body));
+    const value: unknown = parsing(["record"], () => JSON.parse(text));
+    publish = mapping ? barePublish(mapping, text, headers) : wholePublish(text, value);
+    const { app: named, ...fields } = publish;
+    if (named === undefined) throw invalid(["app"], "is required, unless the input has an app and a type", "missing");
+    const event = checkEvent({ ...fields, orderingKey: fields.orderingKey ?? orderingKeyOf(key) });
+    const trace = parseTrace(headers);
+    const message = toMessage(event, reader.newId("msg", now), now, reader.maxPayloadBytes, trace);
+    const [app, type, data, event_id, options] = toRow(named as string, event, message, trace);
+    // A bare payload's row may yet be refused for what the input's settings made of it, such as an unknown application.
+    const input_record = mapping && JSON.stringify({ headers, key } satisfies Kept);
+    return { app, type, data, event_id, options, input_record, refused_at: null, refused_reason: null };
+  } catch (error) {
+    const data = storable(body.toString());
+    const kept: Kept = { headers, key, ...(!body.equals(Buffer.from(data)) && { base64: body.toString("base64") }) };
+    return {
+      // The names let an erasure find the row. It has no type, so that it can never be relayed as it is.
+      app: ifText(publish.app ?? mapping?.app),
+      event_id: ifText(publish.eventId),
+      type: null,
+      data,
+      options: null,
+      input_record: JSON.stringify(kept),
+      refused_at: now,
+      refused_reason: storable(messageOf(error), MAX_REASON),
+    };
+  }
+}
+
+/** Reads a refused record by its input's present settings. It gives null for one that they have no say in. */
+export function readAgain(
+  reader: Reader,
+  input: InputDefinition,
+  { data, record }: RefusedRecord,
+): RecordValues | null {
+  if (record === null) return null;
+  const { base64, ...content } = JSON.parse(record) as Kept;
+  const body = base64 === undefined ? Buffer.from(data ?? "") : Buffer.from(base64, "base64");
+  return readRecord(reader, input, { ...content, body });
+}
