@@ -1,7 +1,7 @@
 import type { Page } from "playwright-core";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { ROLE_SCOPES, SCOPES, type Scope } from "../../src/domain/scopes.js";
-import type { TokenInput } from "../../src/index.js";
+import { defineDestination, type TokenInput } from "../../src/index.js";
 import { expectAccessible, openPage, shareBrowser } from "../support/browser.js";
 import { caller, TOKEN } from "../support/http.js";
 import { openInstance } from "../support/instance.js";
@@ -36,6 +36,7 @@ const CONTROLS: Record<string, Need[]> = {
   Archive: ["write", "all"],
   Correct: ["write", "all"],
   "Add endpoint": ["write"],
+  "Test connection": ["write"],
   Edit: ["write"],
   Pause: ["write"],
   Resume: ["write"],
@@ -70,8 +71,15 @@ const CONTROLS: Record<string, Need[]> = {
 const HARMLESS =
   /^(Copy (the (\w+'s )?u?id|[A-Zv]|the (secret|ingest URL))|See |Any time|Follow live|Cancel$|Check the settings|Go to the start|Add( header| entry| variable)?$|Remove |\d+ endpoints?$|Show all|Previous|Next|Create source)/;
 
+const shelf = defineDestination({
+  kind: "shelf",
+  title: "A shelf",
+  config: { type: "object", properties: { password: { type: "string", writeOnly: true } } },
+  open: () => ({ send: async () => {} }),
+});
+
 describe.runIf(HAS.chromium)("the pages, for each role", () => {
-  const site = shareBrowser();
+  const site = shareBrowser({ destinations: [shelf] });
   const made = share(async (atEnd) => {
     const { hooks } = site;
     // The overview reports a failure after a minute, and by then the clock must agree with the browser's.
@@ -89,6 +97,11 @@ describe.runIf(HAS.chromium)("the pages, for each role", () => {
       url,
       retrySchedule: [],
       headers: { "x-team": "MARKED_HEADER" },
+    });
+    const queue = await hooks.endpoints.create("acme", {
+      kind: "shelf",
+      config: { password: "never shown" },
+      eventTypes: ["order.*"],
     });
     const code = "function handler(webhook) { return webhook; } // MARKED_SCRIPT";
     await hooks.endpoints.patchTransformation("acme", endpoint.id, { code });
@@ -123,7 +136,7 @@ describe.runIf(HAS.chromium)("the pages, for each role", () => {
     site.clock.jump(60_000);
     const kinds = async () => (await hooks.overview.get()).attention.map(({ kind }) => kind);
     await vi.waitFor(async () => expect(await kinds()).toContain("handler_missing"), 30_000);
-    return { receiver, url, app, endpoint, message, source, group, forwarder, received: received! };
+    return { receiver, url, app, endpoint, queue, message, source, group, forwarder, received: received! };
   });
 
   let owned: Record<string, Need[]>;
@@ -135,7 +148,8 @@ describe.runIf(HAS.chromium)("the pages, for each role", () => {
     owned = {
       ...under("", ["/endpoints", "/messages", `/messages/${made.message.id}`], "read"),
       ...under(endpoint, ["", "/attempts", "/secret", "/transformation"], "read"),
-      ...under("", ["/endpoints/new", `${endpoint}/edit`], "read", "write"),
+      ...under(`/endpoints/${made.queue.id}`, ["", "/attempts"], "read"),
+      ...under("", ["/endpoints/new", `${endpoint}/edit`, `/endpoints/${made.queue.id}/edit`], "read", "write"),
     };
     const [app, group] = [`/apps/${made.app.id}`, `/groups/${made.group.id}`];
     pages = {

@@ -9,9 +9,11 @@ import type { OwnerName } from "../../../dist/operations/metrics/attention";
 /** A type of the library as it arrives in JSON, where times are text. */
 export type Wire<Value> = Value extends Date
   ? string
-  : Value extends object
-    ? { [Name in keyof Value]: Wire<Value[Name]> }
-    : Value;
+  : Value extends string
+    ? Value
+    : Value extends object
+      ? { [Name in keyof Value]: Wire<Value[Name]> }
+      : Value;
 
 /** The reply that a route's schema describes. */
 export type Reply<Schema extends TSchema> = Wire<Static<Schema>>;

@@ -19,6 +19,7 @@ import { PagedTable } from "../ui/table";
 import { Time } from "../ui/time";
 import { type Endpoint, endpointApi } from "./endpoint";
 import { useEndpoint } from "./endpoint-page";
+import { kindOf } from "./kinds";
 
 const REFRESH_MS = 5000;
 
@@ -99,7 +100,7 @@ export function EndpointMessages({ endpoint }: { endpoint: Endpoint }) {
 export function EndpointAttempts() {
   const may = useMay();
   const view = useOwnerView();
-  const { id } = useEndpoint();
+  const { id, kind } = useEndpoint();
   const [outcome, setOutcome] = useParam<Status>("outcome", "", valuesOf(OUTCOMES));
   const filters = { ...useHistoryQuery(), status: outcome && STATUS_NUMBERS[outcome] };
   const filtered = Object.values(filters).some((value) => value !== "");
@@ -124,9 +125,9 @@ export function EndpointAttempts() {
         columns={[
           { header: "Event", cell: ({ msg }) => <span className="clamp">{msg.eventType}</span> },
           sourceColumn(view),
-          { header: "Result", narrow: true, cell: (attempt) => <AttemptBadge attempt={attempt} /> },
+          { header: "Result", narrow: true, cell: (attempt) => <AttemptBadge attempt={attempt} kind={kind} /> },
           may("seePayloads") && {
-            header: "Response",
+            header: kindOf(kind).configured ? "Id or error" : "Response",
             cell: ({ response }) => <code className="muted clamp">{response.slice(0, 80)}</code>,
           },
           { header: "Latency", narrow: true, align: "right", cell: (attempt) => formatMs(attempt.responseDurationMs) },

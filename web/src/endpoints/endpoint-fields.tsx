@@ -151,7 +151,8 @@ export function TenantFields({ endpoint }: Of) {
   );
 }
 
-export function RetryFields({ endpoint }: Of) {
+export function RetryFields({ endpoint, http }: Of & { http: boolean }) {
+  const ofApp = useOwnerView().kind === "app";
   const schedule = endpoint?.retrySchedule;
   return (
     <>
@@ -174,7 +175,7 @@ export function RetryFields({ endpoint }: Of) {
           <option value="at-least-once">At least once</option>
           <option value="at-most-once">At most once, with no retries</option>
         </SelectField>
-        {useOwnerView().kind === "app" && (
+        {ofApp && http && (
           <SelectField
             {...lockable(endpoint, "clientErrors")}
             label="After a 4xx response"

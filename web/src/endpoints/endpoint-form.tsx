@@ -1,13 +1,16 @@
 import { useState } from "react";
 import { useNavigate, useParams } from "react-router";
+import type { OfferedKind } from "../../../dist/endpoints/kind-calls";
 import { change, useApi } from "../api/queries";
+import { configOf } from "../config/schema";
 import { receives, useOwnerView } from "../session/owner-view";
 import { useRefusal } from "../session/permissions";
-import { LinkButton, Segmented } from "../ui/button";
-import { Form, More, Submit, TextField } from "../ui/form";
-import { Card, PageHeader } from "../ui/page";
+import { LinkButton } from "../ui/button";
+import { Form, More, SelectField, Submit, TextField } from "../ui/form";
+import { Card, Notice, PageHeader } from "../ui/page";
 import { Loaded, Loading } from "../ui/states";
 import { toast } from "../ui/toast";
+import { DestinationFields, useConfigurable, useOfferedKinds } from "./destination";
 import {
   type Endpoint,
   EXACT_FILTER,
@@ -28,7 +31,7 @@ import {
   VersionField,
 } from "./endpoint-fields";
 import { changesOf, headerChangesOf } from "./endpoint-values";
-import { kindOf, OFFERED_KINDS } from "./kinds";
+import { kindOf } from "./kinds";
 import { PairsField, pairsOf } from "./pairs-field";
 import { TypePicker } from "./type-picker";
 
@@ -38,17 +41,23 @@ function unseenUrl({ url }: Endpoint, refusal: string): { hint: string; disabled
   return { hint: `If the endpoint has headers or a script, you cannot move it to another server. ${refusal}` };
 }
 
-function EndpointForm(props: { endpoint?: Endpoint; headers?: Headers }) {
+function EndpointForm(props: { kinds: OfferedKind[]; endpoint?: Endpoint; headers?: Headers }) {
   // The fields keep what they began with, so changes are judged against that, and not against a later read.
-  const [{ endpoint, headers }] = useState(props);
+  const [{ kinds, endpoint, headers }] = useState(props);
   const view = useOwnerView();
   const unseen = useRefusal("seeCredentials");
   const navigate = useNavigate();
-  const [kind, setKind] = useState<Endpoint["kind"]>(endpoint?.kind ?? OFFERED_KINDS[0][0]);
-  const { http, pulled, handled } = kindOf(kind);
+  const [kind, setKind] = useState<Endpoint["kind"]>(endpoint?.kind ?? kinds[0]?.kind ?? "http");
+  const { http, configured, pulled, handled } = kindOf(kind);
+  const configurable = useConfigurable(
+    kinds.find((offered) => offered.kind === kind),
+    endpoint,
+  );
 
   async function save(data: FormData): Promise<void> {
     const changes = changesOf(data, kind, endpoint);
+    const config = "refusal" in configurable ? {} : configOf(data, configurable.config, endpoint);
+    if (Object.keys(config).length > 0) changes.config = config;
     if (!endpoint) {
       const body = { ...changes, ...(http ? { headers: pairsOf(data, "headers") } : { kind }) };
       const { id } = await change<Endpoint>("POST", `${view.api}/endpoint`, body);
@@ -66,16 +75,22 @@ function EndpointForm(props: { endpoint?: Endpoint; headers?: Headers }) {
   return (
     <Form className="stack endpoint-form" onSubmit={save}>
       <Card>
-        {!endpoint && (view.kind === "app" || view.kind === "source") && (
-          <div className="stack tight start">
-            <Segmented label="Kind" value={kind} options={OFFERED_KINDS} onChange={setKind} />
-            {pulled && (
-              <p className="muted small-text">
-                Nothing is sent. Your code fetches the messages, and needs no public URL.
-              </p>
-            )}
-          </div>
+        {!endpoint && (kinds.length > 1 || !http) && (
+          <SelectField
+            name="kind"
+            label="Kind"
+            hint={pulled && "Nothing is sent. Your code fetches the messages, and needs no public URL."}
+            value={kind}
+            onChange={(event) => setKind(event.target.value)}
+          >
+            {kinds.map((offered) => (
+              <option key={offered.kind} value={offered.kind}>
+                {kindOf(offered.kind).choice ?? offered.title}
+              </option>
+            ))}
+          </SelectField>
         )}
+        {configured && <DestinationFields key={kind} of={configurable} endpoint={endpoint} />}
         {http && (
           <TextField
             {...lockable(endpoint, "url", "It gets a POST for each event, and should answer with a 2xx.")}
@@ -109,7 +124,7 @@ function EndpointForm(props: { endpoint?: Endpoint; headers?: Headers }) {
               </More>
             )}
             <More title="Retries">
-              <RetryFields endpoint={endpoint} />
+              <RetryFields endpoint={endpoint} http={http} />
             </More>
           </>
         )}
@@ -129,6 +144,11 @@ function EndpointForm(props: { endpoint?: Endpoint; headers?: Headers }) {
               hidden={headers?.sensitive}
               keepHidden={unseen !== null}
             />
+            <SigningFields endpoint={endpoint} />
+          </More>
+        )}
+        {configured && (
+          <More title="Signing">
             <SigningFields endpoint={endpoint} />
           </More>
         )}
@@ -154,10 +174,15 @@ function EndpointForm(props: { endpoint?: Endpoint; headers?: Headers }) {
 }
 
 export function NewEndpoint() {
+  const kinds = useOfferedKinds();
   return (
     <>
       <PageHeader title="Add an endpoint" crumbs={endpointCrumbs(useOwnerView())} />
-      <EndpointForm />
+      <Loaded result={kinds}>
+        {({ data }) =>
+          data.length > 0 ? <EndpointForm kinds={data} /> : <Notice>Only the sender can add an endpoint.</Notice>
+        }
+      </Loaded>
     </>
   );
 }
@@ -168,6 +193,7 @@ export function EditEndpoint() {
   const path = endpointApi(view, endpointId);
   const result = useApi<Endpoint>(path, EXACT_FILTER);
   const headers = useApi<Headers>(kindOf(result.data?.kind).http ? `${path}/headers` : null);
+  const kinds = useOfferedKinds(kindOf(result.data?.kind).configured);
   const crumb = { label: result.data ? nameOf(result.data) : endpointId, to: endpointLink(view, endpointId) };
   // The form must not begin with what was read before the last change.
   const [fresh, setFresh] = useState(false);
@@ -178,8 +204,13 @@ export function EditEndpoint() {
       <Loaded result={result}>
         {(endpoint) => {
           if (!fresh) return <Loading />;
-          if (!kindOf(endpoint.kind).http) return <EndpointForm endpoint={endpoint} />;
-          return <Loaded result={headers}>{(read) => <EndpointForm endpoint={endpoint} headers={read} />}</Loaded>;
+          const { http, configured } = kindOf(endpoint.kind);
+          if (configured)
+            return <Loaded result={kinds}>{({ data }) => <EndpointForm kinds={data} endpoint={endpoint} />}</Loaded>;
+          if (!http) return <EndpointForm kinds={[]} endpoint={endpoint} />;
+          return (
+            <Loaded result={headers}>{(read) => <EndpointForm kinds={[]} endpoint={endpoint} headers={read} />}</Loaded>
+          );
         }}
       </Loaded>
     </>

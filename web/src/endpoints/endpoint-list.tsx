@@ -10,6 +10,7 @@ import { formatCount, formatPercent } from "../ui/format";
 import { Card } from "../ui/page";
 import { Empty } from "../ui/states";
 import { type Column, PagedTable } from "../ui/table";
+import { KindTitle } from "./destination";
 import { type Endpoint, endpointApi, endpointLink, healthOf, nameOf } from "./endpoint";
 import { kindOf } from "./kinds";
 
@@ -54,7 +55,17 @@ export const ENDPOINT_COLUMNS = {
     cell: (endpoint) => (
       <>
         <span className="clamp">{nameOf(endpoint)}</span>
-        {!kindOf(endpoint.kind).handled && <span className="subline clamp">{endpoint.description}</span>}
+        {!kindOf(endpoint.kind).handled && (
+          <span className="subline clamp">
+            {kindOf(endpoint.kind).configured && (
+              <>
+                <KindTitle endpoint={endpoint} />
+                {endpoint.description && " · "}
+              </>
+            )}
+            {endpoint.description}
+          </span>
+        )}
       </>
     ),
   },

@@ -32,9 +32,10 @@ export const SCHEMES: Record<SchemeName, string> = {
 
 /** A name is shown in titles, which browsers keep in their history, so it has no login and no query. */
 export function nameOf({ kind, url, uid, id }: Endpoint): string {
-  return kindOf(kind).http
-    ? url.replace(/^(\w+:\/\/)[^/?#]*@/, "$1").replace(/[?#].*/, "")
-    : kindOf(kind).title(uid ?? id);
+  const { http, configured, title } = kindOf(kind);
+  // A kind that does not describe its target has only its own name for a URL.
+  if (configured && url !== `${kind}:`) return url;
+  return http ? url.replace(/^(\w+:\/\/)[^/?#]*@/, "$1").replace(/[?#].*/, "") : title(uid ?? id);
 }
 
 /**

@@ -13,6 +13,7 @@ import { toast } from "../ui/toast";
 import { Viewer } from "../ui/viewer";
 import { BlockedKeys } from "./blocked-keys";
 import { EndpointMessages } from "./deliveries";
+import { DestinationCard } from "./destination";
 import { type Endpoint, endpointApi, type Headers, isLocked, isMasked, SCHEMES } from "./endpoint";
 import { TypeList } from "./endpoint-list";
 import { useEndpoint } from "./endpoint-page";
@@ -37,7 +38,7 @@ function Details({ endpoint }: { endpoint: Endpoint }) {
           ["Listens to", <TypeList key="types" types={endpoint.eventTypes} most={20} />],
           !!channels && ["Channels", <TypeList key="channels" types={channels} />],
           !!apiVersion && ["API version", apiVersion],
-          kindOf(kind).http && ["Signature", SCHEMES[endpoint.signatureScheme] ?? endpoint.signatureScheme],
+          kindOf(kind).signed && ["Signature", SCHEMES[endpoint.signatureScheme] ?? endpoint.signatureScheme],
           headerNames.length > 0 && ["Headers", <TypeList key="headers" types={headerNames} />],
           !kindOf(kind).pulled && ["Order", endpoint.ordered ? ordered : "By ordering key"],
           !kindOf(kind).pulled && ["Retries", retries === "" ? "None" : (retries ?? "Default schedule")],
@@ -119,6 +120,7 @@ export function Overview() {
       <div className="split">
         <EndpointMessages endpoint={endpoint} />
         <div className="stack">
+          {kindOf(endpoint.kind).configured && <DestinationCard endpoint={endpoint} />}
           <Details endpoint={endpoint} />
           <Endings endpoint={endpoint} />
         </div>

@@ -27,8 +27,8 @@ const LANGUAGES = [
 ] as const;
 
 const WORDS = {
-  secret: ["Signing secret", "Every request is signed with it. Keep it out of your source code."],
-  key: ["Public key", "It verifies every request. The private key that signs them is never shown."],
+  secret: ["Signing secret", "Every message is signed with it. Keep it out of your source code."],
+  key: ["Public key", "It verifies every message. The private key that signs them is never shown."],
   token: ["Polling token", "It opens this poller's messages, and nothing else."],
 };
 
@@ -56,10 +56,14 @@ function Verifying({ endpoint, secret }: { endpoint: Endpoint; secret: string | 
   const { signatureScheme, customScheme } = endpoint;
   // The scheme `svix` signs with either kind of key, and only the key tells which.
   const scheme = secret?.startsWith("whpk_") ? "standard-ed25519" : signatureScheme;
+  const { http } = kindOf(endpoint.kind);
+  const use = http
+    ? "Refuse any request for which this returns false."
+    : "Give this a message's headers or attributes and its body, and refuse any for which it returns false.";
   return (
     <Card
-      title="Verify requests"
-      description={`Signed as: ${SCHEMES[signatureScheme]}. Refuse any request for which this returns false.`}
+      title={http ? "Verify requests" : "Verify messages"}
+      description={`Signed as: ${SCHEMES[signatureScheme]}. ${use}`}
       actions={<Segmented label="Language" value={language} options={LANGUAGES} onChange={setLanguage} />}
     >
       <div className="tall">
@@ -68,6 +72,11 @@ function Verifying({ endpoint, secret }: { endpoint: Endpoint; secret: string | 
           text={verifyingSnippet(language, scheme, customScheme)}
         />
       </div>
+      {!http && (
+        <p className="muted small-text">
+          A message can wait for long before it is read, so widen or drop any check of the signature's age.
+        </p>
+      )}
       {["standard", "svix"].includes(scheme) && (
         <p className="muted small-text">
           The <code>standardwebhooks</code> and <code>svix</code> libraries do the same, in many languages.

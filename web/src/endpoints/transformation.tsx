@@ -31,16 +31,16 @@ type Trial = { logs: string[] } & (
   | { outcome: "error"; error: string }
 );
 
-const STARTER = `function handler(webhook) {
+const starter = (http: boolean): string => `function handler(webhook) {
   // Change webhook.payload,
-  // .headers, .url or .method.
+  // ${http ? ".headers, .url or .method" : "or .headers"}.
   // To send nothing:
   // webhook.cancel = true;
   return webhook;
 }
 `;
 
-function Outcome({ trial }: { trial: Trial }) {
+function Outcome({ trial, http }: { trial: Trial; http: boolean }) {
   return (
     <>
       {trial.outcome === "error" && <Notice tone="bad">The delivery would fail: {trial.error}</Notice>}
@@ -48,8 +48,8 @@ function Outcome({ trial }: { trial: Trial }) {
       {trial.outcome === "send" && (
         <>
           <HeaderList
-            label="Request that would be sent"
-            first={`${trial.method} ${trial.url}`}
+            label={http ? "Request that would be sent" : "Headers that would be sent"}
+            first={http ? `${trial.method} ${trial.url}` : undefined}
             headers={{ "content-type": trial.contentType, ...trial.headers }}
           />
           <Viewer label="Transformed body" text={trial.body} exact />
@@ -63,9 +63,11 @@ function Outcome({ trial }: { trial: Trial }) {
 function Editor({ path, saved }: { path: string; saved: Saved }) {
   const tries = useMay()("tryScript");
   const view = useOwnerView();
+  const endpoint = useEndpoint();
+  const { http } = kindOf(endpoint.kind);
   const root = useRef<HTMLDivElement>(null);
   const newest = { query: { limit: 20, with_content: false } };
-  const own = useApi<Page<Message>>(`${endpointApi(view, useEndpoint().id)}/msg`, newest);
+  const own = useApi<Page<Message>>(`${endpointApi(view, endpoint.id)}/msg`, newest);
   // The application's messages are offered too, because a script is mostly written when its endpoint has none yet.
   const owners = useApi<Page<Message>>(own.data?.data.length === 0 ? `${view.api}/msg` : null, newest);
   const recent = own.data?.data.length === 0 ? owners : own;
@@ -105,7 +107,7 @@ function Editor({ path, saved }: { path: string; saved: Saved }) {
     <div className="halves" ref={root}>
       <Card
         title="Script"
-        description="JavaScript that rewrites each request before it is signed. The stored message stays as it is."
+        description="JavaScript that rewrites what is sent, before it is signed. The stored message stays as it is."
       >
         <Form onSubmit={save}>
           <TextArea
@@ -116,7 +118,7 @@ function Editor({ path, saved }: { path: string; saved: Saved }) {
             rows={16}
             wrap="off"
             autoCapitalize="off"
-            defaultValue={saved.code ?? STARTER}
+            defaultValue={saved.code ?? starter(http)}
             onKeyDown={onKeyDown}
             onChange={() => setEdited(true)}
           />
@@ -162,7 +164,7 @@ function Editor({ path, saved }: { path: string; saved: Saved }) {
             </div>
           </Form>
         </Hidden>
-        {tried && <Outcome trial={tried.trial} />}
+        {tried && <Outcome trial={tried.trial} http={http} />}
         {input && <Viewer label="Stored payload" text={input.text} />}
       </Card>
     </div>
@@ -172,7 +174,7 @@ function Editor({ path, saved }: { path: string; saved: Saved }) {
 function Summary({ saved: { code, variables, enabled, updatedAt } }: { saved: Saved }) {
   if (updatedAt === null) return <Notice>This endpoint has never had a transformation.</Notice>;
   return (
-    <Card title="Script" description="JavaScript that rewrites each request before it is signed.">
+    <Card title="Script" description="JavaScript that rewrites what is sent, before it is signed.">
       <Facts
         facts={[
           ["Status", <StatusBadge key="status" status={enabled ? "enabled" : "disabled"} />],
@@ -192,7 +194,7 @@ export function Transformation() {
   const view = useOwnerView();
   const endpoint = useEndpoint();
   const path = `${endpointApi(view, endpoint.id)}/transformation`;
-  const offered = (!view.portal || may("seeScript")) && kindOf(endpoint.kind).http;
+  const offered = (!view.portal || may("seeScript")) && kindOf(endpoint.kind).signed;
   const result = useApi<Saved>(offered ? path : null);
   if (!offered) return <Notice>A transformation cannot be set here.</Notice>;
   return (

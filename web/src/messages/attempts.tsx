@@ -2,6 +2,7 @@ import { ChevronRight } from "lucide-react";
 import { useState } from "react";
 import { useApi } from "../api/queries";
 import { isMasked } from "../endpoints/endpoint";
+import { kindOf } from "../endpoints/kinds";
 import { Hidden } from "../session/allowed";
 import { useOwnerView } from "../session/owner-view";
 import { useMay } from "../session/permissions";
@@ -12,9 +13,19 @@ import { Time } from "../ui/time";
 import { Viewer } from "../ui/viewer";
 import { type Attempt, messageApi } from "./message";
 
-const ERRORS: Record<string, string> = { dns: "DNS error", tls: "TLS error", proxy: "Proxy error" };
+const ERRORS: Record<string, string> = {
+  dns: "DNS error",
+  tls: "TLS error",
+  proxy: "Proxy error",
+  oauth_error: "OAuth error",
+};
 
-export function AttemptBadge({ attempt: { statusText, responseStatusCode, error } }: { attempt: Attempt }) {
+/** `kind` is the endpoint's. */
+type Of = { attempt: Attempt; kind: string };
+
+export function AttemptBadge({ attempt: { statusText, responseStatusCode, error }, kind }: Of) {
+  // The log gives a queue's success the status 200, though no such answer came.
+  if (kindOf(kind).configured && statusText === "success") return <Badge tone="good">Delivered</Badge>;
   const code = error?.code ?? "no answer";
   const words = responseStatusCode || (ERRORS[code] ?? sentence(code.replaceAll("_", " ")));
   return <Badge tone={statusText === "success" ? "good" : "bad"}>{words}</Badge>;
@@ -33,28 +44,53 @@ export function HeaderList({
   return <Viewer label={label} text={[first ?? [], lines].flat().join("\n")} />;
 }
 
+const STORED = "The destination has stored it.";
+
 /** Says what is known of an attempt without its contents: the status, or the error's code. */
-function Withheld({ attempt: { responseStatusCode, error } }: { attempt: Attempt }) {
+function Withheld({ attempt: { statusText, responseStatusCode, error }, kind }: Of) {
+  const answered = responseStatusCode !== 0;
+  const [outcome, hidden] = !kindOf(kind).configured
+    ? [
+        answered ? `The endpoint answered ${responseStatusCode}.` : "No answer came.",
+        `The request and ${answered ? "the response" : "the error's text"} are`,
+      ]
+    : statusText === "success"
+      ? [STORED, "Its id there is"]
+      : ["The destination did not confirm it.", "The error's text is"];
   return (
     <div className="stack tight exchange">
       <p>
-        {responseStatusCode === 0 ? "No answer came." : `The endpoint answered ${responseStatusCode}.`}{" "}
+        {outcome}{" "}
         {error && (
           <>
             The error's code is <code>{error.code}</code>.
           </>
         )}
       </p>
-      <Hidden
-        what={`The request and ${responseStatusCode === 0 ? "the error's text" : "the response"} are`}
-        unless="seePayloads"
-      />
+      <Hidden what={hidden} unless="seePayloads" />
     </div>
   );
 }
 
-function Exchange({ attempt: { id, msgId } }: { attempt: Attempt }) {
+/** Shows what a queue or a bucket said, which is its id for the message or an error. */
+function Receipt({ attempt: { statusText, response } }: { attempt: Attempt }) {
+  const label = statusText === "success" ? "Its id at the destination" : "Error";
+  return (
+    <div className="stack tight exchange">
+      {statusText === "success" && <p>{STORED}</p>}
+      {response && <Viewer label={label} text={response === "EXPUNGED" ? "It has been erased." : response} />}
+    </div>
+  );
+}
+
+function Exchange({ attempt: { id, msgId }, kind }: Of) {
   const result = useApi<Attempt>(`${messageApi(useOwnerView(), msgId)}/attempt/${id}`);
+  if (kindOf(kind).configured)
+    return (
+      <Loaded result={result} rows={2}>
+        {(attempt) => <Receipt attempt={attempt} />}
+      </Loaded>
+    );
   return (
     <Loaded result={result} rows={2}>
       {({ request, url, response, responseStatusCode, error, payloadBytes }) => (
@@ -84,7 +120,7 @@ function Exchange({ attempt: { id, msgId } }: { attempt: Attempt }) {
   );
 }
 
-function Entry({ attempt, name, opened }: { attempt: Attempt; name: string; opened: boolean }) {
+function Entry({ attempt, kind, name, opened }: Of & { name: string; opened: boolean }) {
   const [chosen, setChosen] = useState<boolean>();
   const open = chosen ?? opened;
   const Details = useMay()("seePayloads") ? Exchange : Withheld;
@@ -92,14 +128,14 @@ function Entry({ attempt, name, opened }: { attempt: Attempt; name: string; open
     <li className={attempt.statusText === "success" ? "good" : "bad"}>
       <button type="button" aria-expanded={open} onClick={() => setChosen(!open)}>
         <span className="attempt-name">{name}</span>
-        <AttemptBadge attempt={attempt} />
+        <AttemptBadge attempt={attempt} kind={kind} />
         <span className="muted">{formatMs(attempt.responseDurationMs)}</span>
         <span className="muted attempt-time">
           <Time at={attempt.timestamp} exact />
         </span>
         <ChevronRight />
       </button>
-      {open && <Details attempt={attempt} />}
+      {open && <Details attempt={attempt} kind={kind} />}
     </li>
   );
 }
@@ -108,7 +144,8 @@ function Entry({ attempt, name, opened }: { attempt: Attempt; name: string; open
  * Lists attempts, newest first. The one that a link names is open. Otherwise the newest is open if it failed, since
  * that is what people look for.
  */
-export function Timeline({ attempts, whole, linked }: { attempts: Attempt[]; whole: boolean; linked: string }) {
+export function Timeline(props: { attempts: Attempt[]; kind: string; whole: boolean; linked: string }) {
+  const { attempts, kind, whole, linked } = props;
   const newest = attempts[0];
   const openId = attempts.some(({ id }) => id === linked) ? linked : newest?.statusText === "fail" && newest.id;
   return (
@@ -117,6 +154,7 @@ export function Timeline({ attempts, whole, linked }: { attempts: Attempt[]; who
         <Entry
           key={attempt.id}
           attempt={attempt}
+          kind={kind}
           name={attempt.triggerType === 1 ? "Resent" : `Attempt ${whole ? attempts.length - index : ""}`}
           opened={attempt.id === openId}
         />

@@ -143,7 +143,9 @@ export function DeliveryCard(props: {
       )}
       <Loaded result={attempts.result} rows={1}>
         {({ data, done }) =>
-          data.length > 0 && <Timeline attempts={data} whole={done && attempts.number === 1} linked={linked} />
+          data.length > 0 && (
+            <Timeline attempts={data} kind={kind} whole={done && attempts.number === 1} linked={linked} />
+          )
         }
       </Loaded>
       <Pager paged={attempts} />

@@ -38,6 +38,8 @@ export function DeliveryBadge({ delivery: { statusText, nextAttempt, reason } }:
 export function verdictOf(delivery: Delivery & Endpoint, orderingKey: string | null, sourcePaused: boolean): ReactNode {
   const { statusText, reason, nextAttempt, kind } = delivery;
   if (statusText === "success") return kindOf(kind).pulled ? "A consumer fetched and acknowledged it." : null;
+  if (!isOpen(delivery) && reason === "rejected" && kindOf(kind).configured)
+    return "The destination can never take this message, so it was not retried.";
   if (!isOpen(delivery)) return REASONS[reason ?? ""] ?? reason;
   if (delivery.paused) return `It waits, because the endpoint ${sourcePaused ? "and its source are" : "is"} paused.`;
   if (sourcePaused && !kindOf(kind).pulled) return "It waits, because its source is paused.";

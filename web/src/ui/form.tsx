@@ -4,8 +4,14 @@ import { Button, type ButtonProps } from "./button";
 import { sentence } from "./format";
 import { Notice } from "./page";
 
+type Action = (data: FormData) => unknown;
+
 /** `issues` are keyed by the name of the control that shows them. */
-const FormState = createContext({ busy: false, issues: {} as Record<string, string> });
+const FormState = createContext({
+  busy: false,
+  issues: {} as Record<string, string>,
+  run: async (_: Action): Promise<void> => {},
+});
 
 function place(issues: Issue[], form: HTMLFormElement): { placed: Record<string, string>; others: string[] } {
   const names = [...form.querySelectorAll<HTMLElement>("[data-field]")].map(({ dataset }) => dataset.field ?? "");
@@ -36,16 +42,15 @@ export function Form(props: { onSubmit(data: FormData): unknown; className?: str
     else form.current?.querySelector(".notice.bad")?.scrollIntoView({ block: "nearest" });
   }, [fault]);
 
-  const submit = async (element: HTMLFormElement): Promise<void> => {
-    setBusy(true);
+  const run = async (action: Action): Promise<void> => {
+    const element = form.current as HTMLFormElement;
     try {
-      await props.onSubmit(new FormData(element));
+      await action(new FormData(element));
       setFault(undefined);
     } catch (error) {
       const known = error instanceof ApiError && error.issues.length > 0;
       setFault(known ? place(error.issues, element) : { placed: {}, others: [(error as Error).message] });
     }
-    setBusy(false);
   };
 
   return (
@@ -56,17 +61,25 @@ export function Form(props: { onSubmit(data: FormData): unknown; className?: str
       onSubmit={(event) => {
         event.preventDefault();
         event.stopPropagation();
-        if (!busy) void submit(event.currentTarget);
+        if (busy) return;
+        setBusy(true);
+        void run(props.onSubmit).then(() => setBusy(false));
       }}
     >
       {!!fault?.others.length && <Notice tone="bad">{fault.others.join(" ")}</Notice>}
-      <FormState value={{ busy, issues: fault?.placed ?? {} }}>{props.children}</FormState>
+      <FormState value={{ busy, issues: fault?.placed ?? {}, run }}>{props.children}</FormState>
     </form>
   );
 }
 
 export function Submit(props: ButtonProps) {
   return <Button type="submit" variant="primary" busy={use(FormState).busy} {...props} />;
+}
+
+/** Does something else with a form's data than to submit it. Faults are shown as they are for a submission. */
+export function FormButton({ action, ...button }: ButtonProps & { action: Action }) {
+  const { run } = use(FormState);
+  return <Button {...button} onClick={() => run(action)} />;
 }
 
 interface Labelled {
