@@ -93,3 +93,10 @@ groups:
         labels: { severity: ticket }
         annotations:
           summary: Events that were committed to the outbox have been refused, and were not sent.
+
+      - alert: HookwrightInputFailing
+        expr: max by (input) (hookwright_input_failing) > 0
+        for: 5m
+        labels: { severity: page }
+        annotations:
+          summary: An input is not being read, so its events wait at the broker.

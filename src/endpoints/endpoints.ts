@@ -67,6 +67,12 @@ export interface Endpoints extends Transformations, Retiring, KindCalls {
 
   /** Lists the owner's endpoints, newest first. */
   list(owner: string, options?: EndpointListOptions): Promise<Page<Endpoint>>;
+  /** @internal Lists the endpoints of some kinds, for a caller that shows nobody their URLs. */
+  inspectAll(
+    owner: string,
+    kinds: readonly string[],
+    options: Omit<EndpointListOptions, "kind">,
+  ): Promise<Page<Endpoint>>;
   /**
    * Changes the fields that are given. Null restores a field's default. The change applies at once, in every process.
    *
@@ -191,6 +197,12 @@ export function createEndpoints(context: Context, rules: EndpointRules): Endpoin
     },
 
     inspect: async (owner, ref) => presentEndpoint(await findEndpoint(context, owner, ref), vault),
+
+    async inspectAll(owner, kinds, options) {
+      const page = pageRequest(checkListOptions(options), "descending", "ep");
+      const { key } = await findOwner(context, owner);
+      return mapPage(await store.endpoints.list(key, page, kinds), (record) => presentEndpoint(record, vault));
+    },
 
     async list(owner, options = {}) {
       const page = pageRequest(checkListOptions(options), "descending", "ep");

@@ -3,6 +3,7 @@ import { Compile } from "typebox/schema";
 import { expect, onTestFinished, test } from "vitest";
 import { MIB } from "../../src/domain/quantities.js";
 import type { Hookwright } from "../../src/index.js";
+import { memoryBroker } from "../support/broker.js";
 import { sql } from "../support/database.js";
 import { caller, startApi } from "../support/http.js";
 import { startReceiver } from "../support/receiver.js";
@@ -174,6 +175,8 @@ test("every POST has its effect once for an Idempotency-Key, and answers each re
     "ingest.authentication.consumerPortalAccess": ["/source/spare/dashboard", {}, 200],
     "ingest.authentication.expireAll": ["/source/spare/dashboard/expire-all", {}, 204],
     "outbox.retryRefused": ["/outbox/refused/1/retry", undefined, 202],
+    "input.create": ["/input", { ...memoryBroker().fields, paused: true }, 201],
+    "input.retryRefused": ["/input/orders/retry-refused", undefined, 202],
     "message.create": ["/app/acme/msg", { eventType: "a", data: {}, eventId: "evt" }, 202],
     "message.createBatch": ["/app/acme/msg/batch", { messages: [message, message] }, 202],
     "destination.create": ["/app/b/destination", { type: "pollingEndpoint", uid: "feed" }, 201],

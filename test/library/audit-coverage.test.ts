@@ -6,6 +6,7 @@ import { AUDIT_ACTIONS } from "../../src/domain/audit.js";
 import type { Hookwright } from "../../src/index.js";
 import { OPERATIONS } from "../../src/store/shared/assemble.js";
 import { following, refuseEntries } from "../support/audit.js";
+import { memoryBroker } from "../support/broker.js";
 import { ROOT } from "../support/cli.js";
 import { isPostgres, sql } from "../support/database.js";
 import { EVENT, openInstance, withEndpoint } from "../support/instance.js";
@@ -13,13 +14,13 @@ import { ON_SQLITE } from "../support/shared.js";
 
 /** These writes are Hookwright's own bookkeeping, the later steps of a recorded task, or a part of polling or ingest. */
 const EXEMPT =
-  /^(alerts|endpointAlerts|handlerHosts|leaderLeases|missingHandlers|notices|pruning|rollups|sourceLogs|timekeeping|unmatchedRuns)\.|\.(step|sweep|noteUse)$|^(catalogue\.raiseStamp|keyCheck\.establish|outbox\.(refuse|drop)|feeds\.(acknowledge|leaveOut|appendDue))$/;
+  /^(alerts|endpointAlerts|handlerHosts|leaderLeases|missingHandlers|notices|pruning|rollups|sourceLogs|timekeeping|unmatchedRuns)\.|\.(step|sweep|noteUse)$|^(catalogue\.raiseStamp|keyCheck\.establish|outbox\.(refuse|drop)|inputs\.report|inputRecords\.(add|retry)|feeds\.(acknowledge|leaveOut|appendDue))$/;
 /** The tests of signing in, of the Svix import and of the commands see these. */
 const WRITTEN_ELSEWHERE = /^(sessions\.|imports\.save$|keyCheck\.rekey$)/;
 const RECORDED_ELSEWHERE = /^(session\.|database\.|endpoint\.disable$)/;
 
 const TABLES =
-  "owners endpoints event_types tokens portal_tokens preferences messages deliveries pending attempts tasks consumers outbox audit".split(
+  "owners endpoints event_types tokens portal_tokens preferences messages deliveries pending attempts tasks consumers outbox inputs audit".split(
     " ",
   );
 
@@ -71,6 +72,7 @@ test("every change and every read of a secret makes one entry, and none happens 
     );
   const spec = { openapi: "3.1.0", webhooks: { "imported.type": { post: { description: "Imported." } } } };
 
+  const broker = memoryBroker();
   const made: Record<string, any> = {};
   const steps: [string, (as: ReturnType<Hookwright["as"]>) => Promise<unknown>][] = [
     ["application.create", (as) => as.apps.create({ uid: "other", name: "Other" })],
@@ -126,6 +128,10 @@ test("every change and every read of a secret makes one entry, and none happens 
     ["message.expunge", (as) => as.messages.expungeContent("acme", sent)],
     ["outbox.retry", (as) => as.outbox.retryRefused("901")],
     ["outbox.delete", (as) => as.outbox.deleteRefused("902")],
+    ["input.create", (as) => as.inputs.create({ ...broker.fields, config: { password: MARK } })],
+    ["input.update", (as) => as.inputs.update("orders", { config: { password: SECRET } })],
+    ["input.retry", (as) => as.inputs.retryRefused("orders")],
+    ["input.delete", (as) => as.inputs.delete("orders")],
     ["event_type.create", (as) => as.eventTypes.create({ name: "a.b" })],
     ["event_type.update", (as) => as.eventTypes.delete("a.b")],
     ["event_type.delete", (as) => as.eventTypes.delete("a.b", { expunge: true })],

@@ -138,7 +138,7 @@ test("a change reconnects, a pause and a deletion disconnect, and secrets stay h
 
   await hooks.inputs.update("orders", { paused: true });
   await expect.poll(() => broker.readers).toEqual([]);
-  const replaced = await hooks.inputs.upsert({ ...broker.fields, config: {} });
+  const replaced = await hooks.inputs.upsert({ ...broker.fields, config: { host: null } });
   expect(replaced).toMatchObject({ created: false, state: "paused", address: "memory://here" });
   expect([replaced.config, replaced.configSecrets]).toEqual([{}, ["password"]]);
 

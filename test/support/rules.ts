@@ -15,7 +15,7 @@ const OPERATIONS: Record<string, string> = {
   read: `application.list application.get source.list source.get group.list group.get rejection.list reconciliation.list
     endpoint.list endpoint.get endpoint.getHeaders endpoint.getTransformation endpoint.getStats endpoint.getSeries
     endpoint.listBlocked endpoint.listKinds endpoint.getOauth endpoint.getOauthConfig endpoint.getMtls endpoint.getMtlsConfig
-    destination.list destination.get message.list message.get messageAttempt.get
+    destination.list destination.get destination.getTransformation message.list message.get messageAttempt.get
     messageAttempt.listByEndpoint messageAttempt.listByMsg messageAttempt.listAttemptedMessages
     messageAttempt.listAttemptedDestinations messageAttempt.explain series.get overview.get overview.getSeries
     overview.listMessages backgroundTask.list backgroundTask.get outbox.listRefused eventType.list eventType.get
@@ -26,6 +26,7 @@ const OPERATIONS: Record<string, string> = {
     endpoint.create endpoint.upsert endpoint.patch endpoint.delete endpoint.setHeaders endpoint.patchHeaders
     endpoint.testConnection endpoint.setOauth endpoint.deleteOauth endpoint.setMtls endpoint.deleteMtls
     endpoint.retirePattern endpoint.patchTransformation destination.create destination.upsert destination.patch destination.delete
+    destination.patchTransformation
     eventType.create eventType.upsert eventType.patch eventType.delete eventType.retireVersion eventType.importOpenapi`,
   publish: "message.create message.createBatch message.precheck",
   replay: `messageAttempt.resend messageAttempt.cancel messageAttempt.skip endpoint.recover endpoint.replayMissing
@@ -36,7 +37,7 @@ const OPERATIONS: Record<string, string> = {
     authentication.expireAll`,
   audit: "audit.list",
   admin: `token.list token.create token.revoke branding.get branding.set session.list session.revoke
-    input.create input.upsert input.patch input.delete`,
+    input.create input.patch input.delete`,
 };
 
 /** These name no application, and yet are open to a token that is limited to some. */

@@ -38,7 +38,7 @@ export interface Inputs {
    */
   create(fields: InputFields, options?: CallOptions): Promise<Input>;
   /**
-   * Creates the input of this name, or replaces its settings. Its secrets and its pause stay unless they are given.
+   * Creates the input of this name, or changes the fields that are given.
    *
    * @example
    * await hooks.inputs.upsert({ name: "orders", kind: "kafka", config: { brokers: "kafka.internal:9092", topic: "orders" } });
@@ -123,15 +123,15 @@ export function createInputs(context: SendingContext, { kinds, network, runner, 
   }
 
   /** Gives undefined if another change came in between. */
-  async function change(current: StoredInput, changes: InputChanges, replacing: boolean): Promise<Input | undefined> {
+  async function change(current: StoredInput, changes: InputChanges): Promise<Input | undefined> {
     for (const field of ["name", "kind"] as const)
       if ((changes[field] ?? current[field]) !== current[field])
         throw invalid([field], `cannot change, and is ${current[field]}. Create another input`);
     const config = configOf(vault, current);
     const input: InputDefinition = {
       ...current,
-      ...configured(current, replacing ? { ...config, shown: {} } : config, changes),
-      mapping: revisedMapping(replacing ? null : current.mapping, changes),
+      ...configured(current, config, changes),
+      mapping: revisedMapping(current.mapping, changes),
       paused: changes.paused ?? current.paused,
       revision: current.revision + 1,
       updatedAt: clock.now(),
@@ -165,7 +165,7 @@ export function createInputs(context: SendingContext, { kinds, network, runner, 
     upsert: (fields) =>
       untilSaved(async () => {
         const current = await ifFound(find(checkFields(fields).name));
-        const saving = current ? change(current, fields, true) : add(fields, null);
+        const saving = current ? change(current, fields) : add(fields, null);
         const saved = await saving.catch(async (error: unknown) => {
           // Another process may have just created it, as when several start at once.
           if (!hasCode(error, "conflict") || !(await ifFound(find(fields.name)))) throw error;
@@ -173,7 +173,7 @@ export function createInputs(context: SendingContext, { kinds, network, runner, 
         return saved ? { ...saved, created: !current } : undefined;
       }),
 
-    update: (ref, changes) => untilSaved(async () => change(await find(ref), checkChanges(changes), false)),
+    update: (ref, changes) => untilSaved(async () => change(await find(ref), checkChanges(changes))),
 
     get: async (ref) => present(await find(ref)),
 

@@ -1,5 +1,4 @@
 import { Type } from "typebox";
-import { invalid } from "../../../domain/errors.js";
 import { closed, Instant, nullable } from "../../../domain/schemas.js";
 import { Config } from "../../../endpoints/inputs.js";
 import { PageOptions } from "../../../history/deliveries.js";
@@ -69,20 +68,6 @@ export function inputRoutes(route: Route): void {
     access: "read",
     response: { 200: InputOut },
     handler: ({ hooks, params }) => hooks.inputs.get(params.input_id),
-  });
-
-  route("PUT /input/:input_id", {
-    id: "input.upsert",
-    summary: "Create the input of this name, or replace its settings",
-    access: "admin",
-    body: closed({ ...InputFields.properties, name: InputChanges.properties.name }),
-    response: { 200: InputOut, 201: InputOut },
-    handler: async ({ hooks, params: { input_id: name }, body }, reply) => {
-      if ((body.name ?? name) !== name) throw invalid(["name"], "must be the name in the path");
-      const { created, ...input } = await hooks.inputs.upsert({ ...body, name });
-      if (created) reply.code(201);
-      return input;
-    },
   });
 
   route("PATCH /input/:input_id", {

@@ -126,10 +126,17 @@ export const endpoints = withEffects(["wakesNodes"], {
     return row && toEndpoint(row);
   }),
 
-  list: lookup((db, ownerKey: number, page: PageRequest, kind?: EndpointKind): Promise<Page<EndpointRecord>> => {
-    const all = ownedBy(db, ownerKey).selectAll();
-    return readPage(kind ? all.where("kind", "=", kind) : all, "public_id", page, toEndpoint);
-  }),
+  list: lookup(
+    (
+      db,
+      ownerKey: number,
+      page: PageRequest,
+      kind?: EndpointKind | readonly EndpointKind[],
+    ): Promise<Page<EndpointRecord>> => {
+      const all = ownedBy(db, ownerKey).selectAll();
+      return readPage(kind ? all.where("kind", "in", [kind].flat()) : all, "public_id", page, toEndpoint);
+    },
+  ),
 
   /** Lists the endpoints that new messages are routed to. */
   enabled: lookup(async (db, ownerKey: number): Promise<EndpointRecord[]> => {
