@@ -30,6 +30,7 @@ tests:
       - { series: "hookwright_reconciliation_gaps_total", values: 0x35 1x20 }
       - { series: "hookwright_reconciliation_jobs_failing", values: 1x60 }
       - { series: 'hookwright_outbox_rows{state="refused"}', values: 1x60 }
+      - { series: 'hookwright_input_failing{input="orders"}', values: 1x60 }
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 45m
@@ -46,3 +47,4 @@ tests:
           - { labels: '{alertname="HookwrightEventsMissed"}', value: 1 }
           - { labels: '{alertname="HookwrightReconciliationFailing"}', value: 1 }
           - { labels: '{alertname="HookwrightOutboxRefused"}', value: 1 }
+          - { labels: '{alertname="HookwrightInputFailing"}', value: 1 }
