@@ -267,6 +267,7 @@ test("what every GET answers is what the OpenAPI document says", async () => {
     msg_id: message.id,
     attempt_id: attempt.id,
     task_id: task.id,
+    input_id: (await hooks.inputs.create({ ...memoryBroker().fields, app: "acme", type: { header: "type" } })).id,
     event_type_name: "a",
     version: "2025-01",
   };

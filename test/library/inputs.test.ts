@@ -1,8 +1,11 @@
+import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
 import { drain } from "../../src/testing/index.js";
 import { memoryBroker } from "../support/broker.js";
-import { sql, tablesHolding } from "../support/database.js";
+import { runCli } from "../support/cli.js";
+import { KEY, sql, sqliteFile, tablesHolding, tempDatabase } from "../support/database.js";
 import { openInstance, withEndpoint } from "../support/instance.js";
+import { ON_SQLITE } from "../support/shared.js";
 
 const TRACE = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01";
 const publish = (n: number, more = {}) => ({ app: "acme", type: "order.paid", payload: { n }, ...more });
@@ -188,3 +191,29 @@ test("an exclusive input is read only under its lease, which a process gives up 
   await drain(second.hooks);
   expect(broker.readers).toEqual([reader]);
 });
+
+test.runIf(!ON_SQLITE)(
+  "an input keeps its secrets, its refused records and what it has read through copy and rekey",
+  async () => {
+    const broker = memoryBroker();
+    const [from, database] = [sqliteFile(), await tempDatabase()];
+    const first = await openInstance({ database: from, encryptionKey: KEY });
+    await first.hooks.inputs.create(broker.fields);
+    await first.hooks.start();
+    broker.produce({ body: "broken" });
+    await expect.poll(() => broker.acknowledged).toBe(1);
+    await first.hooks.close();
+
+    const encryptionKey = randomBytes(32).toString("base64");
+    const env = { HOOKWRIGHT_ENCRYPTION_KEY: KEY, HOOKWRIGHT_NEW_ENCRYPTION_KEY: encryptionKey };
+    expect(await runCli(["copy", "--from", from, "--to", database], { env })).toMatchObject({ code: 0 });
+    expect(await runCli(["rekey", "--database", database], { env })).toMatchObject({ code: 0 });
+    broker.acknowledged = 0;
+    broker.produce({ body: "broken too" });
+    const { hooks } = await openInstance({ database, encryptionKey });
+    await hooks.start();
+    await expect.poll(() => broker.acknowledged).toBe(2);
+    expect(broker.readers).toEqual([broker.fields.config]);
+    expect((await hooks.outbox.listRefused()).data.map(({ data }) => data)).toEqual(["broken too", "broken"]);
+  },
+);
