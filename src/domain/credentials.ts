@@ -1,3 +1,4 @@
+import type { Mtls, Oauth, OauthTokens } from "./authentication.js";
 import type { StoredIn } from "./endpoint-fields/fields.js";
 import { isSensitive } from "./masking.js";
 import type { EndpointRecord } from "./records.js";
@@ -42,6 +43,10 @@ export interface Credentials extends StoredIn<"credentials"> {
   /** The script's code is encrypted too, since people write keys into it. */
   transformation?: Transformation | undefined;
   customer?: CustomerParts | undefined;
+  oauth?: Oauth | undefined;
+  /** These change without a new revision of the endpoint, so a cached record may have old ones. */
+  tokens?: OauthTokens | undefined;
+  mtls?: Mtls | undefined;
 }
 
 /** Names the operator's headers that are credentials. They go only to the origin for which they were set. */

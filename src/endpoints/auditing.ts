@@ -12,6 +12,8 @@ import { FIELD_LIST, mapFields, shownValue } from "../domain/endpoint-fields/fie
 import { maskUrl } from "../domain/masking.js";
 import type { Context } from "../engine/context.js";
 import { isShownSecrets } from "../engine/secret-reads.js";
+import { shownMtls } from "./authentication/mtls.js";
+import { shownOauth } from "./authentication/oauth.js";
 import type { Draft } from "./draft.js";
 import { operatorLimitsOf } from "./limiting.js";
 import { findOwner } from "./lookup.js";
@@ -38,7 +40,7 @@ const DEFAULTS: Snapshot = {
 /** A field that is stored among the credentials counts as a secret, so a new one is hidden without being named here. */
 function snapshotOf({ fields, credentials }: Draft, now: number): Snapshot {
   const values = valuesOf(fields, credentials);
-  const { config, previous, transformation, urlWithLogin } = credentials;
+  const { config, oauth, mtls, previous, transformation, urlWithLogin } = credentials;
   const stillSigning = previous.filter(({ expiresAt }) => expiresAt > now);
   return {
     kind: fields.kind,
@@ -49,6 +51,8 @@ function snapshotOf({ fields, credentials }: Draft, now: number): Snapshot {
     filter: values.filter && parseFilter(values.filter),
     secret: secret([credentials.secret, stillSigning]),
     config: config && secret(config, config.shown),
+    oauth: oauth && secret(oauth, shownOauth(oauth, false)),
+    mtls: mtls && secret(mtls, shownMtls(mtls)),
     disabledReason: fields.disabledReason,
     code: secret(transformation?.code),
     variables: secret(transformation?.variables ?? {}),

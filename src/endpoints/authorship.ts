@@ -14,13 +14,24 @@ function customersNames(before: Values, after: Values, were: string[], byCustome
   return Object.keys(after).filter((name) => (after[name] === before[name] ? were.includes(name) : byCustomer));
 }
 
-/** Removes the operator's credentials from the headers, if a customer is moving the endpoint to another origin. */
+/** Removes the operator's secret headers, OAuth and mutual TLS, if a customer is moving the endpoint to another origin. */
 export function beforeMove(current: Draft, url: string | undefined): Draft {
   const { fields, credentials } = current;
   if (url === undefined || originOf(url.trim()) === originOf(fields.url)) return current;
   const left = operatorHeaderNames(credentials);
   const headers = Object.fromEntries(Object.entries(credentials.headers).filter(([name]) => !left.includes(name)));
-  return { fields, credentials: { ...credentials, headers } };
+  const theirs = <Part extends { byCustomer: boolean }>(part?: Part | null): Part | null =>
+    part?.byCustomer ? part : null;
+  const [identity, ca] = [theirs(credentials.mtls?.identity), theirs(credentials.mtls?.ca)];
+  return {
+    fields,
+    credentials: {
+      ...credentials,
+      headers,
+      ...(!theirs(credentials.oauth) && { oauth: undefined, tokens: undefined }),
+      mtls: identity || ca ? { identity, ca } : undefined,
+    },
+  };
 }
 
 /** Gives the credentials of `after`, with a record of which parts are the customer's. */

@@ -80,6 +80,15 @@ function checkSigning({ signatureScheme, customScheme, headers }: FieldValues): 
   checkHeaders(headers, headerNames);
 }
 
+/** Refuses an endpoint on which its OAuth or its mutual TLS could have no effect. */
+export function checkAuthentication({ fields: { url, settings }, credentials: { oauth, mtls } }: Draft): void {
+  if (mtls && new URL(url).protocol !== "https:") throw invalid(["url"], "must use HTTPS for mutual TLS");
+  if (!oauth) return;
+  const { headerNames } = schemeFor(settings.signatureScheme, settings.customScheme);
+  if (headerNames.some((name) => name.toLowerCase() === "authorization"))
+    throw invalid(["customScheme"], "cannot sign in the header Authorization, which carries the OAuth token");
+}
+
 function applied(
   kind: EndpointKind,
   current: Draft | undefined,
@@ -146,6 +155,7 @@ export function revise(current: Draft | undefined, given: EndpointChanges, rules
   const revised = configured(kind, current?.credentials.config, changes.config, rules, by);
   if (revised) [after.credentials.config, after.fields.url] = [revised.config, revised.address];
   if (unseen) checkSecretsStay(by, unseen, after, changes);
+  checkAuthentication(after);
   return {
     fields: withOperatorValues(current?.fields, after.fields, changes, limits),
     credentials: withAuthors(byCustomer, before, after),

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { type Static, Type } from "typebox";
 import { type AuditAction, endpointTarget } from "../domain/audit.js";
 import { retryingStale } from "../domain/concurrent-edits.js";
@@ -15,6 +16,7 @@ import { checker, checkRef } from "../domain/validation.js";
 import type { Context } from "../engine/context.js";
 import { isShownSecrets } from "../engine/secret-reads.js";
 import { changeEntry, creationEntry, deletionEntry, noteUrls, noteUrlsOf, recordRead } from "./auditing.js";
+import { type AuthenticationCalls, createAuthenticationCalls } from "./authentication/calls.js";
 import { customerLimitsFor, type Draft, type EndpointRules, revise } from "./draft.js";
 import { type Endpoint, presentEndpoint } from "./endpoint.js";
 import { createRetiring, type Retiring } from "./handlers/retiring.js";
@@ -45,7 +47,7 @@ const checkHeaderChanges = checker(HeaderChanges);
  * The calls on endpoints. `owner` is the id or uid of an application, a source or a group, and `endpoint` that of one of its
  * endpoints.
  */
-export interface Endpoints extends Transformations, Retiring, KindCalls {
+export interface Endpoints extends Transformations, Retiring, KindCalls, AuthenticationCalls {
   /**
    * Creates an endpoint, and gives it with its signing secret. A poller's secret is its `token`.
    *
@@ -129,7 +131,8 @@ export function createEndpoints(context: Context, rules: EndpointRules): Endpoin
       const entry = changeEntry(context, endpoint, before, { fields, credentials }, action);
       const freshStart =
         (["url", "paused", "disabledReason"] as const).some((name) => fields[name] !== endpoint[name]) ||
-        credentials.config !== before.credentials.config;
+        credentials.config !== before.credentials.config ||
+        (["oauth", "mtls"] as const).some((name) => !isDeepStrictEqual(credentials[name], before.credentials[name]));
       const sealed = sealCredentials(vault, endpoint.id, credentials);
       const saved = await store.endpoints.update({
         endpoint,
@@ -162,6 +165,7 @@ export function createEndpoints(context: Context, rules: EndpointRules): Endpoin
 
   const endpoints: Endpoints = {
     ...createTransformations(context, rules.kinds, edit),
+    ...createAuthenticationCalls(context, rules, edit),
     ...createKindCalls(context, rules),
     ...createRetiring(context),
 

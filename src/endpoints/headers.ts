@@ -14,19 +14,19 @@ export interface EndpointHeaders {
   sensitive: string[];
 }
 
-export function checkHeaders(headers: Record<string, string>, signatureHeaders: readonly string[]): void {
+export function checkHeaders(headers: Record<string, string>, reserved: readonly string[], field = "headers"): void {
   const seen = new Set<string>();
   let bytes = 0;
   for (const [name, value] of Object.entries(headers)) {
-    const [loc, lower] = [["headers", name], name.toLowerCase()];
+    const [loc, lower] = [[field, name], name.toLowerCase()];
     if (!HEADER_NAME.test(name)) throw invalid(loc, "is not a valid header name");
-    if (isReservedHeader(name, signatureHeaders)) throw invalid(loc, "is set by Hookwright, and cannot be overridden");
+    if (isReservedHeader(name, reserved)) throw invalid(loc, "is set by Hookwright, and cannot be overridden");
     if (seen.has(lower)) throw invalid(loc, "is given twice");
     if (!HEADER_VALUE.test(value)) throw invalid(loc, "must be printable ASCII, with no line break");
     seen.add(lower);
     bytes += name.length + value.length;
   }
-  if (bytes > MAX_HEADER_BYTES) throw invalid(["headers"], `must total at most ${formatSize(MAX_HEADER_BYTES)}`);
+  if (bytes > MAX_HEADER_BYTES) throw invalid([field], `must total at most ${formatSize(MAX_HEADER_BYTES)}`);
 }
 
 /** Applies changes to headers. Names match in any case, and null removes a header. */

@@ -9,9 +9,12 @@ import type { EndpointChanges } from "./inputs.js";
 const wholeUrl = ({ fields, credentials }: Draft): string => credentials.urlWithLogin ?? fields.url;
 
 /** Says whether requests carry more than the URL and the signature. */
-function sendsSecrets({ credentials: { headers, transformation } }: Draft): boolean {
+function sendsSecrets({ credentials: { headers, transformation, oauth, mtls } }: Draft): boolean {
+  if (oauth || mtls) return true;
   return Object.keys({ ...headers, ...transformation?.variables }).length > 0 || !!transformation?.code;
 }
+
+const holdsSecrets = (draft: Draft): boolean => sendsSecrets(draft) || maskUrl(wholeUrl(draft)) !== wholeUrl(draft);
 
 /** A client that writes a reply back sends the masked URL, which stands for the real one. Any other would replace its secrets. */
 export function keepingMaskedUrl(principal: Principal, current: Draft, changes: EndpointChanges): EndpointChanges {
@@ -27,7 +30,7 @@ export function checkSecretsStay(principal: Principal, before: Draft, after: Dra
   if (typeof changes.secret === "string" || after.credentials.secret !== before.credentials.secret)
     refuse("Replacing the signing secret");
   if (originOf(after.fields.url) !== originOf(before.fields.url) && sendsSecrets(before))
-    refuse("Moving an endpoint that has headers or a script to another server");
+    refuse("Moving an endpoint that has headers, a script, OAuth or mutual TLS to another server");
 }
 
 /** Even a header that is written with its present value is refused, or the answer would confirm a guess at it. */
@@ -37,8 +40,14 @@ export function checkHeadersStay(principal: Principal, current: Draft, names: st
     requireScopes(principal, ["secrets"], "Replacing a header");
 }
 
+/** A token replaces a header, a token server is shown the client's certificate, and an authority says who may get secrets. */
+export function checkMayAuthenticate(principal: Principal, current: Draft): void {
+  if (holdsSecrets(current))
+    requireScopes(principal, ["secrets"], "Changing OAuth or mutual TLS on an endpoint that holds secrets");
+}
+
 /** A script reads the URL and the variables, and can send a request anywhere. */
 export function checkMayRewriteScript(principal: Principal, current: Draft): void {
-  if (sendsSecrets(current) || maskUrl(wholeUrl(current)) !== wholeUrl(current))
+  if (holdsSecrets(current))
     requireScopes(principal, ["secrets"], "Changing the script of an endpoint that holds secrets");
 }

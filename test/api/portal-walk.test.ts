@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { defineDestination } from "../../src/index.js";
 import { drain } from "../../src/testing/index.js";
+import { makeCertificate } from "../support/certificate.js";
 import { isPostgres, sql } from "../support/database.js";
 import { serverWithRoutes } from "../support/http.js";
 import { openInstance } from "../support/instance.js";
@@ -19,11 +20,15 @@ const QUEUE = defineDestination({
   open: () => ({ send: async () => {} }),
 });
 
+const oauthWith = (tokenUrl: string, clientSecret: string) =>
+  ({ grantType: "clientCredentials", authMethod: "clientSecretPost", clientId: "id", tokenUrl, clientSecret }) as const;
+
 type Refs = Record<string, string>;
 
 async function furnish() {
   const { hooks, database } = await openInstance({ publicUrl: "http://127.0.0.1", destinations: [QUEUE] });
   const receiver = await startReceiver(({ path, response }) => void response.writeHead(500).end(path));
+  const ca = makeCertificate("authority.test", "ec").cert.toString();
 
   async function furnishOwner(owned: any, owner: any, [plain, secret]: string[], send: () => Promise<unknown>) {
     const url = `${receiver.url.replace("//", `//user:${secret}@`)}/${plain}`;
@@ -31,6 +36,16 @@ async function furnish() {
     const endpoint = await owned.endpoints.create(owner.id, { uid: `main-${owner.id.slice(-8)}`, ...fields });
     const poller = await owned.endpoints.create(owner.id, { uid: `feed-${owner.id.slice(-8)}`, kind: "poller" });
     const queue = await owned.endpoints.create(owner.id, { kind: "queue", config: { name: plain, password: secret } });
+    const secure = await owned.endpoints.create(owner.id, {
+      url: receiver.url.replace("http", "https"),
+      disabled: true,
+    });
+    const extraHeaders = { "x-team": secret };
+    await owned.endpoints.setOauth(owner.id, secure.id, {
+      ...oauthWith(`${receiver.url}/${plain}`, secret),
+      extraHeaders,
+    });
+    await owned.endpoints.setMtls(owner.id, secure.id, { ca });
     await owned.endpoints.patchTransformation(owner.id, endpoint.id, {
       code: `${SCRIPT} // ${secret}`,
       variables: { key: secret },
@@ -45,6 +60,7 @@ async function furnish() {
       endpoint_id: endpoint.id,
       poller_id: poller.id,
       queue_id: queue.id,
+      secure_id: secure.id,
       msg_id: message.id,
       attempt_id: attempt.id,
       task_id: task.id,
@@ -97,7 +113,7 @@ async function furnish() {
   const [src, otherSrc] = [await source("acme", ["own", PRIVATE]), await source("rival", [FOREIGN, FOREIGN])];
   const alerts = await hooks.operations.owned.endpoints.create("main", { url: `${receiver.url}/${FOREIGN}` });
   const operator = { ids: { ...otherApp.ids, endpoint_id: alerts.id, token_id: token.id } };
-  return { hooks, database, app, otherApp, src, otherSrc, operator, url: receiver.url };
+  return { hooks, database, app, otherApp, src, otherSrc, operator, ca, url: receiver.url };
 }
 
 async function rowsOf(database: string): Promise<string[]> {
@@ -119,7 +135,7 @@ async function rowsOf(database: string): Promise<string[]> {
 }
 
 test("no route gives a portal's or a poller's token anything of another application or of the operator", async () => {
-  const { hooks, database, app, otherApp, src, otherSrc, operator, url } = await furnish();
+  const { hooks, database, app, otherApp, src, otherSrc, operator, ca, url } = await furnish();
   const { api, routes: declared } = await serverWithRoutes(hooks);
   const document = (await api.inject("/api/v1/openapi.json")).json();
   const routes = Object.entries<any>(document.paths)
@@ -141,8 +157,13 @@ test("no route gives a portal's or a poller's token anything of another applicat
       msgId: refs.msg_id,
       code: SCRIPT,
       endpoint: refs.queue_id,
+      ...oauthWith(url, "x"),
+      ca,
     };
-    const names = [...required, ...["url", "code", "endpoint"].filter((name) => name in properties)];
+    const names = [
+      ...required,
+      ...["url", "code", "endpoint", "clientSecret", "ca"].filter((name) => name in properties),
+    ];
     return schema && Object.fromEntries(names.map((name) => [name, values[name] ?? "x"]));
   }
 
@@ -170,7 +191,9 @@ test("no route gives a portal's or a poller's token anything of another applicat
       .flatMap(Object.values)
       .concat("flagged", "archived")
       .filter((ref) => ref !== "acme");
-    function add(refs: Refs, query: string[]) {
+    function add(given: Refs, query: string[]) {
+      const isSecure = /\/(oauth|mtls)/.test(route.path) && given.endpoint_id === mine.endpoint_id;
+      const refs = isSecure ? { ...given, endpoint_id: own.ids.secure_id } : given;
       const path = route.path.replace(
         /\{(\w+)\}/g,
         (_: string, name: string) => refs[/^(app|source)_id$/.test(name) ? "owner" : name] ?? "x",

@@ -3,6 +3,7 @@ import type { Api } from "../../api.js";
 import { type OwnedRoute, routesOn } from "../../route.js";
 import { attemptRoutes } from "./attempts.js";
 import { deliveryRoutes } from "./deliveries.js";
+import { endpointAuthenticationRoutes } from "./endpoint-authentication.js";
 import { endpointCredentialRoutes } from "./endpoint-credentials.js";
 import { endpointKindRoutes } from "./endpoint-kinds.js";
 import { endpointRoutes } from "./endpoints.js";
@@ -17,6 +18,7 @@ import { transformationRoutes } from "./transformations.js";
 
 const SHARED = [
   endpointCredentialRoutes,
+  endpointAuthenticationRoutes,
   endpointKindRoutes,
   deliveryRoutes,
   orderingRoutes,
