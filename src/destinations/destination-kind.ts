@@ -10,7 +10,7 @@ export interface OutgoingMessage {
   type: string;
   /** When the event happened, or else when it was published. */
   time: Date;
-  /** Messages that share this key are given one at a time, in order. */
+  /** Messages that share this key are given one at a time, in order. At an `ordered` endpoint, it is the id of that. */
   orderingKey: string | null;
   /** The exact bytes to send, after any transformation. */
   body: Buffer;

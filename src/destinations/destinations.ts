@@ -35,6 +35,7 @@ export function createDestinations({ vault, store, clock, resolve, settings }: D
     customer: createSender({ policy: policies.customer, proxy, resolve }),
     operator: createSender({ policy: policies.operator, proxy, resolve }),
   };
+  senders.customer.network.operator = senders.operator.network;
   // Only an application's endpoints can be a customer's.
   const sideOf = ({ ownerKind }: EndpointRecord): keyof typeof senders =>
     ownerKind === "app" ? "customer" : "operator";

@@ -23,6 +23,8 @@ export interface Network {
   ): Promise<Response>;
   /** Says why a server is refused, as far as that can be told without DNS, so that it can be refused when it is saved. */
   refusal(server: Omit<Server, "port">): string | undefined;
+  /** @internal A customer's network has the operator's here, for a server that only the host's own settings name. */
+  operator?: Network;
 }
 
 export function createNetwork(options: ConnectorOptions, fetch: Network["fetch"]): Network {

@@ -14,7 +14,7 @@ export function messageMaker(
   { secret, previous }: Credentials,
   sendTracestate: boolean,
 ): (outgoing: Outgoing) => Promise<OutgoingMessage> {
-  const { signatureScheme, customScheme, transformed } = endpoint.settings;
+  const { signatureScheme, customScheme, transformed, ordered } = endpoint.settings;
   const scheme = schemeFor(signatureScheme, customScheme);
   const key = scheme.signingKey(secret);
   const older = (scheme.carriesSeveral ? previous : []).map((old) => ({ ...old, key: scheme.signingKey(old.secret) }));
@@ -53,7 +53,7 @@ export function messageMaker(
       id,
       type,
       time,
-      orderingKey: orderKey,
+      orderingKey: ordered ? endpoint.id : orderKey,
       body,
       contentType,
       headers: Object.fromEntries(headers),

@@ -22,8 +22,13 @@ export function closed<Properties extends TProperties>(properties: Properties, t
 
 /** Allows null through a list of types. A union would give a wrong value one error for each branch. */
 export function nullable<Schema extends TSchema>(schema: Schema): TUnsafe<Static<Schema> | null> {
-  const { type, enum: values, ...rest } = schema as { type?: string; enum?: unknown[] };
-  return Type.Unsafe({ ...rest, ...(type && { type: [type, "null"] }), ...(values && { enum: [...values, null] }) });
+  const { type, enum: values, anyOf, ...rest } = schema as { type?: string; enum?: unknown[]; anyOf?: object[] };
+  return Type.Unsafe({
+    ...rest,
+    ...(type && { type: [type, "null"] }),
+    ...(values && { enum: [...values, null] }),
+    ...(anyOf && { anyOf: [...anyOf, { type: "null" }] }),
+  });
 }
 
 /** Makes a field optional and nullable, because Svix's SDKs may send null for any input that is optional. */

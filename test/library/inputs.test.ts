@@ -52,11 +52,12 @@ test("the JSON of a publish, in the library's form or the API's, is delivered by
 
 test("a bare payload takes its application, type and event id from the settings, a header or a pointer", async () => {
   const mapping = { app: "acme", type: { header: "X-Type" }, eventId: { pointer: "/order/id" } };
-  const { broker, messages, bodies } = await withInput(mapping);
+  const { broker, messages, bodies, hooks } = await withInput(mapping);
   const body = ' {"order": {"id": 9007199254740993}}';
   broker.produce({ body, headers: { "x-type": "order.paid" } });
   expect(await messages()).toMatchObject([{ type: "order.paid", eventId: "9007199254740993" }]);
   expect(await bodies()).toEqual([body]);
+  expect(await hooks.inputs.update("orders", { app: null, type: null })).toMatchObject({ app: null, eventId: null });
 });
 
 test("a record that is delivered again makes no second message and no second refusal, and the order holds", async () => {
@@ -114,6 +115,9 @@ test("nothing is acknowledged while it cannot be committed, and the error shows 
   await expect.poll(async () => (await hooks.inputs.get("orders")).state).toBe("failing");
   expect((await hooks.inputs.get("orders")).lastError?.message).toMatch(/^[^2]+ is the wrong password$/);
   expect(await hooks.metrics()).toContain('hookwright_input_failing{input="orders"} 1');
+  expect((await hooks.overview.get()).attention).toMatchObject([
+    { kind: "input_failing", detail: expect.stringContaining('"orders" cannot be read') },
+  ]);
   broker.fail();
   await expect.poll(() => hooks.inputs.get("orders")).toMatchObject({ state: "reading", lag: 0 });
   expect(await hooks.metrics()).toContain('hookwright_input_lag_records{input="orders"} 0');

@@ -53,6 +53,7 @@ const DETAILS: Record<ProblemKind, (count: number, cause: string | null) => stri
   requests_rejected: (count, cause) =>
     `${counted(count, "request was", "requests were")} rejected in the last day.${cause ? ` Latest: ${cause}` : ""}`,
   outbox_refused: (count) => `${counted(count, "outbox row was", "outbox rows were")} refused.`,
+  input_failing: (_, cause) => `The input ${cause}`,
   reconciliation_failed: (_, cause) => `The latest run failed.${cause ? ` ${cause}` : ""}`,
 };
 

@@ -53,6 +53,7 @@ export interface Tables {
     throttle_rate: number | null;
     throttle_free_at: Generated<number>;
     failing_since: number | null;
+    certificate_expires_at: Generated<number | null>;
     failures: Generated<number>;
     alerted: Generated<number>;
     alert_serial: Generated<number>;

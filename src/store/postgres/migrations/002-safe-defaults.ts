@@ -10,7 +10,8 @@ END $$;
 ALTER TABLE hookwright.nodes ADD COLUMN format integer NOT NULL;
 ALTER TABLE hookwright.owners ADD COLUMN group_uid text COLLATE "C", ADD COLUMN paused smallint NOT NULL DEFAULT 0;
 CREATE INDEX owners_by_group ON hookwright.owners (group_uid, public_id) WHERE group_uid IS NOT NULL;
-ALTER TABLE hookwright.endpoints ADD COLUMN failures integer NOT NULL DEFAULT 0;
+ALTER TABLE hookwright.endpoints ADD COLUMN failures integer NOT NULL DEFAULT 0, ADD COLUMN certificate_expires_at bigint;
+CREATE INDEX endpoints_certificates ON hookwright.endpoints (certificate_expires_at) WHERE certificate_expires_at IS NOT NULL AND deleted_at IS NULL;
 -- This comes before pending, which is the order in which a process of 0.1.0 that is accepting locks the two.
 ALTER TABLE hookwright.messages ADD COLUMN trace text, ADD COLUMN account text, ADD COLUMN group_id bigint;
 CREATE INDEX messages_by_group ON hookwright.messages (group_id, public_id) WHERE group_id IS NOT NULL;

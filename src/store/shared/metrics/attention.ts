@@ -12,6 +12,8 @@ import {
   skipScan,
   WAITING,
 } from "../indexes.js";
+import { stateOf } from "../inputs/input-state.js";
+import { allInputs } from "../inputs/inputs.js";
 import { type Labelled, labelAll, type Named } from "../naming.js";
 import { indexedScan } from "../operation.js";
 import { historyIn } from "../owners/routing-history.js";
@@ -188,6 +190,15 @@ const FINDERS = {
     const refused = db.selectFrom("outbox").where("refused_at", "is not", null);
     const first = await refused.select("refused_at").orderBy("refused_at").limit(1).executeTakeFirst();
     return first ? [{ count: await count(db, refused), since: first.refused_at, cause: null }] : [];
+  },
+
+  async input_failing(db, { now }) {
+    const failing = (await allInputs(db)).filter((input) => stateOf(input, now) === "failing");
+    return failing.map(({ name, error, readAt, updatedAt }) => ({
+      count: 1,
+      since: readAt ?? updatedAt,
+      cause: `"${name}" cannot be read. ${error}`,
+    }));
   },
 
   async reconciliation_failed(db, { now }) {

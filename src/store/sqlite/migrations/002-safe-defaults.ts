@@ -9,6 +9,10 @@ const sql = `
   -- Failed attempts since failing_since, counted only as far as disabling needs.
   ALTER TABLE hookwright_endpoints ADD COLUMN failures INTEGER NOT NULL DEFAULT 0;
 
+  -- The certificates of mutual TLS are encrypted, so the time at which the first of them ends is kept beside them.
+  ALTER TABLE hookwright_endpoints ADD COLUMN certificate_expires_at INTEGER;
+  CREATE INDEX hookwright_endpoints_certificates ON hookwright_endpoints (certificate_expires_at) WHERE certificate_expires_at IS NOT NULL AND deleted_at IS NULL;
+
   -- The JSON array of a traceparent and a tracestate. Rows of format 1 have theirs in headers, and are not rewritten.
   ALTER TABLE hookwright_messages ADD COLUMN trace TEXT;
 
