@@ -1,9 +1,9 @@
-import { hash } from "node:crypto";
+import { createHmac, hash } from "node:crypto";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { chooseHeaders } from "../../src/destinations/aws/attributes.js";
 import { checkKeyTemplate, objectKey } from "../../src/destinations/aws/object-key.js";
 import { queueMessage } from "../../src/destinations/aws/queue-message.js";
-import { EVENT } from "../support/instance.js";
+import { EVENT, openInstance } from "../support/instance.js";
 import { type Arrival, startReceiver } from "../support/receiver.js";
 import { ON_SQLITE, sharedInstance } from "../support/shared.js";
 
@@ -25,6 +25,19 @@ const message = (fields: object = {}): any => ({
 });
 
 const signerOf = ({ headers }: Arrival) => /Credential=(\w+)\/\d+\/([\w-]+)/.exec(headers.authorization!)!.slice(1);
+
+/** Works out a request's Signature Version 4 from what has arrived, since moto checks none. */
+function signatureOf({ response, path, headers, body }: Arrival) {
+  const [, scope, names] = /Credential=\w+\/(\S+), SignedHeaders=(\S+),/.exec(headers.authorization!)!;
+  const [pathname, query = ""] = path.split("?");
+  const lines = names!.split(";").map((name) => `${name}:${headers[name]}\n`);
+  const sorted = query.split("&").sort().join("&");
+  const request = [response.req.method, pathname, sorted, lines.join(""), names, hash("sha256", body)].join("\n");
+  const text = ["AWS4-HMAC-SHA256", headers["x-amz-date"], scope, hash("sha256", request)].join("\n");
+  let key = Buffer.from(`AWS4${KEY.secretAccessKey}`);
+  for (const part of [...scope!.split("/"), text]) key = createHmac("sha256", key).update(part).digest();
+  return key.toString("hex");
+}
 
 function refuse({ response }: Arrival, code: string, words: string) {
   response.writeHead(400).end(JSON.stringify({ __type: `com.amazonaws.sqs#${code}`, message: words }));
@@ -162,6 +175,21 @@ describe.runIf(ON_SQLITE)("an AWS endpoint", () => {
     expect(elsewhere.arrivals).toEqual([]);
   });
 
+  test("sends each request as it was signed", async () => {
+    const { app, add, send, queue, test } = await customer(() => 200);
+    const bucket = { bucket: "archive", key: "é +%?#/{id}", endpointUrl: queue.url, ...KEY };
+    await add();
+    await send("é");
+    await instance.hooks.endpoints.delete(app, "main");
+    await add(KEY, { kind: "s3", config: bucket });
+    await send("é");
+    await test(bucket, "s3");
+    await test({ topicArn: "arn:aws:sns:eu-west-1:123456789012:orders", endpointUrl: queue.url, ...KEY }, "sns");
+    expect(queue.arrivals.length).toBeGreaterThanOrEqual(4);
+    for (const arrival of queue.arrivals)
+      expect(arrival.headers.authorization).toContain(`Signature=${signatureOf(arrival)}`);
+  });
+
   test("of the operator may sign with the host's credentials", async () => {
     const { queue, queueUrl } = await customer(({ response }) => response.end('{"Attributes":{}}'));
     const { id } = await instance.hooks.sources.create({
@@ -192,6 +220,16 @@ describe.runIf(ON_SQLITE)("an AWS endpoint", () => {
       `The role could not be assumed with the external ID ${other.externalId}. AccessDenied: Not authorized to perform sts:AssumeRole`,
     );
     expect(queue.arrivals).toHaveLength(2);
+  });
+
+  test("with a role reaches an STS in a private network, though its own requests cannot", async () => {
+    const { hooks } = await openInstance({ allowNetwork: [], resolver: async () => ["127.0.0.1"] });
+    const { id } = await hooks.apps.create({ name: "Acme" });
+    const sts = await startSts((externalId) => externalId.endsWith(id));
+    const config = { queueUrl: `https://queue.test:${sts.port}/1/orders`, roleArn: ROLE };
+    const { error } = await hooks.endpoints.testConnection(id, { kind: "sqs", config });
+    expect(error).toMatchObject({ code: "blocked_address", message: expect.stringContaining("queue.test") });
+    expect(sts.arrivals.length).toBeGreaterThan(0);
   });
 
   test("with a role renews a session that is near its end", async () => {

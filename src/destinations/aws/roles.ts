@@ -84,7 +84,8 @@ async function hostClient(Service: typeof STS, network: Network): Promise<STS> {
 async function startSession(Service: typeof STS, roleArn: string, tools: RoleTools): Promise<Session> {
   const { network, ownerId, forCustomer } = tools;
   try {
-    const sts = await hostClient(Service, network);
+    // Inside a VPC, STS may have a private address, which the customer's policy would refuse.
+    const sts = await hostClient(Service, network.operator ?? network);
     const session = await assume(sts, roleArn, ownerId);
     if (!forCustomer || !(await admitsAnyone(sts, roleArn, ownerId))) return session;
   } catch (error) {
