@@ -21,6 +21,7 @@ export type { Actor } from "./domain/principal.js";
 export type { OperationalEvents } from "./domain/reporting/operational-events.js";
 export type { Filter } from "./domain/routing/filter-input.js";
 export type { Role, Scope } from "./domain/scopes.js";
+export type { EndpointMtls, EndpointOauth, MtlsInput, OauthInput } from "./endpoints/authentication/calls.js";
 export type { Endpoint } from "./endpoints/endpoint.js";
 export type { HandlerOptions } from "./endpoints/handlers/options.js";
 export type { EndpointHeaders } from "./endpoints/headers.js";

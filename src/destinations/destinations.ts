@@ -6,6 +6,7 @@ import type { Destination } from "../engine/destination.js";
 import type { ShaperDeps } from "../scripts/shaping.js";
 import type { Store } from "../store/store.js";
 import { type AddressPolicy, OPERATOR_POLICY } from "./address-guard.js";
+import { tokenChanger } from "./http/oauth/stored-tokens.js";
 import { createSender, type Sender } from "./http/sender.js";
 import type { Tools } from "./kind.js";
 import type { Kinds } from "./kinds.js";
@@ -30,6 +31,7 @@ export function createDestinations({ vault, store, clock, resolve, settings }: D
   const { proxy, kinds } = settings;
   const idleClients = new Set<() => void>();
   const ownerIdOf = ({ ownerKey }: EndpointRecord): Promise<string> => store.owners.idOf(ownerKey);
+  const changeTokens = tokenChanger(store, vault);
   const policies = { customer: settings.policy, operator: OPERATOR_POLICY };
   const senders = {
     customer: createSender({ policy: policies.customer, proxy, resolve }),
@@ -51,6 +53,7 @@ export function createDestinations({ vault, store, clock, resolve, settings }: D
         credentials,
         sender: senders[sideOf(endpoint)],
         clock,
+        changeTokens,
         ownerIdOf,
         idleClients,
         settings,

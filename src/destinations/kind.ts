@@ -7,6 +7,7 @@ import type { Transformed } from "../scripts/jobs.js";
 import type { Payload, Script } from "../scripts/transformation.js";
 import type { AddressPolicy } from "./address-guard.js";
 import type { DestinationKind } from "./destination-kind.js";
+import type { ChangeTokens } from "./http/oauth/stored-tokens.js";
 import type { Sender } from "./http/sender.js";
 
 /** What a kind is given to open a destination with. */
@@ -17,6 +18,7 @@ export interface Tools {
   /** Makes HTTP requests through the address guard. A kind must open no socket that the guard has not checked. */
   sender: Sender;
   clock: Clock;
+  changeTokens: ChangeTokens;
   ownerIdOf(endpoint: EndpointRecord): Promise<string>;
   /** The instance's open clients that have no send in flight, longest idle first, each as the function that closes it. */
   idleClients: Set<() => void>;

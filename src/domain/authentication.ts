@@ -1,12 +1,7 @@
-import { DAY } from "./quantities.js";
-
 // How an HTTP endpoint's requests prove who sends them. All of this is stored among the endpoint's credentials.
 
 export const GRANT_TYPES = ["clientCredentials", "refreshToken"] as const;
 export const AUTH_METHODS = ["clientSecretBasic", "clientSecretPost", "clientSecretJwt"] as const;
-
-/** A certificate needs attention for this long before it expires. */
-export const CERTIFICATE_WARNING_MS = 30 * DAY;
 
 interface Authored {
   /** What the operator has set stays behind when a customer moves the endpoint to another origin. */

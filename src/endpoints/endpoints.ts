@@ -17,6 +17,7 @@ import type { Context } from "../engine/context.js";
 import { isShownSecrets } from "../engine/secret-reads.js";
 import { changeEntry, creationEntry, deletionEntry, noteUrls, noteUrlsOf, recordRead } from "./auditing.js";
 import { type AuthenticationCalls, createAuthenticationCalls } from "./authentication/calls.js";
+import { expiryOf } from "./authentication/mtls.js";
 import { customerLimitsFor, type Draft, type EndpointRules, revise } from "./draft.js";
 import { type Endpoint, presentEndpoint } from "./endpoint.js";
 import { createRetiring, type Retiring } from "./handlers/retiring.js";
@@ -139,6 +140,7 @@ export function createEndpoints(context: Context, rules: EndpointRules): Endpoin
         fields: { ...fields, sealed },
         keyFingerprint: vault.fingerprint,
         freshStart,
+        certificateExpiresAt: expiryOf(credentials.mtls),
         now: clock.now(),
         entry,
         idempotency,

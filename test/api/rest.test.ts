@@ -4,6 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { MIB } from "../../src/domain/quantities.js";
 import type { Hookwright } from "../../src/index.js";
 import { memoryBroker } from "../support/broker.js";
+import { issue } from "../support/certificate.js";
 import { sql } from "../support/database.js";
 import { caller, startApi } from "../support/http.js";
 import { startReceiver } from "../support/receiver.js";
@@ -282,10 +283,21 @@ test("what every GET answers is what the OpenAPI document says", async () => {
       ...(template.includes("/group") && ofGroup),
       ...(template.includes("/operational-webhook") && ofOperator),
     };
-    const { status, json } = await call(
-      "GET",
-      template.replace(/.*\/api\/v1/, "").replace(/\{(\w+)\}/g, (_, name) => known[name]),
-    );
+    let path = template.replace(/.*\/api\/v1/, "").replace(/\{(\w+)\}/g, (_, name) => known[name]);
+    // These two are not found until they have been set, and mutual TLS needs an HTTPS endpoint.
+    const [, endpoints, name] = /^(.*\/endpoint)\/[^/]+\/(oauth|mtls)$/.exec(path) ?? [];
+    if (name) {
+      const url = receiver.url.replace("http", "https");
+      const oauth = {
+        grantType: "clientCredentials",
+        authMethod: "clientSecretPost",
+        clientId: "a",
+        clientSecret: "b",
+      };
+      path = `${endpoints}/${(await call("POST", endpoints, { url, disabled: true })).json.id}/${name}`;
+      await call("PUT", path, name === "oauth" ? { ...oauth, tokenUrl: url } : { ca: issue("root").cert });
+    }
+    const { status, json } = await call("GET", path);
     expect(Object.keys(get.responses), template).toContain(String(status));
     if (status === 204) continue;
     expect(status, template).toBe(200);

@@ -37,11 +37,15 @@ async function furnish() {
     const scripted = await owned.endpoints.create(owner, { url: receiver.url, eventTypes, description: name });
     const transformation = { code: script(receiver.url), variables: { region: SECRET }, enabled: true };
     await owned.endpoints.patchTransformation(owner, scripted.id, transformation);
+    const client = { grantType: "clientCredentials", authMethod: "clientSecretPost", clientId: "id" };
+    const oauth = { ...client, tokenUrl: `${receiver.url}?k=${SECRET}`, clientSecret: SECRET };
     const poller = /^(ops|grp)_/.test(owner) ? undefined : await owned.endpoints.create(owner, { kind: "poller" });
     await send();
     const attemptOf = async ({ id }: any) => (await owned.attempts.listByEndpoint(owner, id)).data[0];
     await expect.poll(async () => (await attemptOf(endpoint)) && (await attemptOf(scripted))).toBeTruthy();
     const task = await owned.deliveries.recover(owner, endpoint.id, { since: SINCE });
+    // The script's endpoint has made its attempt by now, and needs no token.
+    await owned.endpoints.setOauth(owner, scripted.id, { ...oauth, extraHeaders: { "x-team": SECRET } });
     const refsOf = async (each: any) => {
       const { id, message } = await attemptOf(each);
       return {
@@ -261,6 +265,8 @@ test("every operation needs its scopes, and shows no content, secret or applicat
     "endpoint.patch",
     "endpoint.getSecret",
     "endpoint.getHeaders",
+    "endpoint.getOauth",
+    "endpoint.getOauthConfig",
     "endpoint.getTransformation",
     "messageAttempt.get",
   ];

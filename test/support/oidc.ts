@@ -105,6 +105,62 @@ export async function startProvider(quirks: Quirks = {}, atEnd: AtEnd = onTestFi
   return { host, issuer, accounts, state, env, settings };
 }
 
+/**
+ * A real OAuth server on loopback, with a client for each way of authenticating. Its refresh tokens rotate, and it revokes
+ * the whole grant when one is used twice.
+ */
+export async function startTokenServer(atEnd: AtEnd = onTestFinished) {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  atEnd(() => void server.close().closeAllConnections());
+  const issuer = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const { privateKey, publicKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+  const clientSecret = `${CLIENT.secret}, and long enough to sign with`;
+  const warn = vi.spyOn(console, "warn").mockImplementation(() => {});
+  const provider = new Provider(issuer, {
+    clients: ["client_secret_basic", "client_secret_post", "client_secret_jwt", "private_key_jwt"].map((method) => ({
+      client_id: method,
+      client_secret: clientSecret,
+      token_endpoint_auth_method: method,
+      grant_types: ["client_credentials", "authorization_code", "refresh_token"],
+      redirect_uris: ["http://127.0.0.1/callback"],
+      id_token_signed_response_alg: "ES256",
+      jwks: { keys: [{ ...publicKey.export({ format: "jwk" }), kid: "key-1" }] },
+    })),
+    jwks: { keys: [KEY] },
+    cookies: { keys: ["for-tests-only"] },
+    scopes: ["openid", "offline_access", "events:write"],
+    features: { devInteractions: { enabled: false }, clientCredentials: { enabled: true } },
+    rotateRefreshToken: true,
+    ttl: { AccessToken: 600, ClientCredentials: 600, Grant: 600, IdToken: 600, RefreshToken: 600 },
+    findAccount: (_: unknown, sub: string) => ({ accountId: sub, claims: () => ({ sub }) }),
+  });
+  warn.mockRestore();
+  const counts = { granted: 0, refused: 0 };
+  provider.on("grant.success", () => counts.granted++).on("grant.error", () => counts.refused++);
+  server.on("request", provider.callback());
+
+  return {
+    tokenUrl: `${issuer}/token`,
+    clientSecret,
+    privateKey,
+    counts,
+    /** Gives what the server knows of the token in an Authorization header, or undefined if it is not valid. */
+    async tokenIn(authorization = "") {
+      const value = authorization.replace("Bearer ", "");
+      return (await provider.ClientCredentials.find(value)) ?? provider.AccessToken.find(value);
+    },
+    /** Makes a first refresh token, as a person's consent would. */
+    async consent(clientId: string): Promise<string> {
+      const [accountId, scope] = ["admin", "openid offline_access"];
+      const grant = new provider.Grant({ clientId, accountId });
+      grant.addOIDCScope(scope);
+      const [client, grantId] = [await provider.Client.find(clientId), await grant.save()];
+      return new provider.RefreshToken({ client, accountId, grantId, scope, gty: "authorization_code" }).save();
+    },
+  };
+}
+
 /** Signs in from the dashboard's sign-in page. Open the page with `alsoHosts: [provider.host]`. */
 export async function signInAs(page: Page, account: string): Promise<void> {
   await page.getByRole("link", { name: "Sign in with single sign-on" }).click();

@@ -1,6 +1,7 @@
 import type { Socket } from "node:net";
 import { Client } from "undici";
 import type { AttemptError } from "../../domain/attempts/attempt.js";
+import type { ClientTls } from "./client-tls.js";
 import type { Dial } from "./connector.js";
 import { MAX_HEAD_BYTES, StatusWatch } from "./status-watch.js";
 
@@ -14,7 +15,8 @@ export interface Carried {
 
 /** One socket, with the undici client that speaks on it. */
 export interface Connection {
-  origin: string;
+  /** Its origin, and its TLS if that is an endpoint's own. It carries only requests that have the same. */
+  pool: string;
   client: Client;
   socket: Socket | undefined;
   watch: StatusWatch;
@@ -24,13 +26,21 @@ export interface Connection {
   carrying: Carried | null;
 }
 
+/** Where a request goes, and as whom. */
+export interface Peer {
+  origin: string;
+  tls?: ClientTls | undefined;
+}
+
+const poolOf = ({ origin, tls }: Peer): string => (tls ? `${origin} ${tls.id}` : origin);
+
 /** Destroys a socket with an error, because only an error ends a connector's wait for it. */
 function abandon(socket: Socket | undefined): void {
   socket?.on("error", () => {}).destroy(new Error("The connection is no longer wanted."));
 }
 
 /**
- * Kept-alive connections by origin. undici's own pools bound sockets by origin, which would make endpoints on one
+ * Kept-alive connections by origin and TLS. undici's own pools bound sockets by origin, which would make endpoints on one
  * host share a cap and leave the total unbounded. Here the scheduler bounds busy sockets, and this bounds idle ones.
  */
 export class Connections {
@@ -39,7 +49,7 @@ export class Connections {
   // Reusing a socket changes neither of these collections. A set that churns keeps its old members alive until a full
   // garbage collection.
   readonly #all = new Set<Connection>();
-  readonly #byOrigin = new Map<string, { idle: Connection[]; count: number }>();
+  readonly #pools = new Map<string, { idle: Connection[]; count: number }>();
   #idleCount = 0;
 
   constructor(dial: Dial, maxIdle = MAX_IDLE_SOCKETS) {
@@ -47,16 +57,18 @@ export class Connections {
     this.#maxIdle = maxIdle;
   }
 
-  take(origin: string, carrying: Carried): Connection {
-    const connection = this.#byOrigin.get(origin)?.idle.pop();
-    if (!connection) return this.open(origin, carrying);
+  take(peer: Peer, carrying: Carried): Connection {
+    const connection = this.#pools.get(poolOf(peer))?.idle.pop();
+    if (!connection) return this.open(peer, carrying);
     this.#idleCount--;
     connection.carrying = carrying;
     connection.watch.expectAnswer();
     return connection;
   }
 
-  open(origin: string, carrying: Carried): Connection {
+  open(peer: Peer, carrying: Carried): Connection {
+    // The connection must not keep the request, and with it the body, alive.
+    const [pool, { origin, tls }] = [poolOf(peer), peer];
     const track = (socket: Socket): void => {
       connection.socket = socket;
       if (!this.#all.has(connection)) abandon(socket);
@@ -68,7 +80,7 @@ export class Connections {
           if (result[1]) watch.attach(result[1]);
           done(...result);
         };
-        this.#dial(target, connected, track);
+        this.#dial(target, connected, track, tls);
       },
       maxHeaderSize: MAX_HEAD_BYTES,
       keepAliveTimeout: KEEP_ALIVE_MS,
@@ -77,13 +89,13 @@ export class Connections {
       headersTimeout: 0,
       bodyTimeout: 0,
     });
-    const connection: Connection = { origin, client, socket: undefined, watch, used: false, carrying };
+    const connection: Connection = { pool, client, socket: undefined, watch, used: false, carrying };
     client.on("disconnect", () => {
       if (connection.carrying === null) this.discard(connection);
     });
-    const peers = this.#byOrigin.get(origin) ?? { idle: [], count: 0 };
+    const peers = this.#pools.get(pool) ?? { idle: [], count: 0 };
     peers.count++;
-    this.#byOrigin.set(origin, peers);
+    this.#pools.set(pool, peers);
     this.#all.add(connection);
     return connection;
   }
@@ -91,7 +103,7 @@ export class Connections {
   keep(connection: Connection): void {
     connection.used = true;
     connection.carrying = null;
-    this.#byOrigin.get(connection.origin)?.idle.push(connection);
+    this.#pools.get(connection.pool)?.idle.push(connection);
     if (++this.#idleCount <= this.#maxIdle) return;
     for (const oldest of this.#all) {
       if (oldest.carrying !== null) continue;
@@ -101,13 +113,13 @@ export class Connections {
   }
 
   discard(connection: Connection): void {
-    const peers = this.#all.delete(connection) && this.#byOrigin.get(connection.origin);
+    const peers = this.#all.delete(connection) && this.#pools.get(connection.pool);
     if (!peers) return;
     if (connection.carrying === null) {
       peers.idle.splice(peers.idle.indexOf(connection), 1);
       this.#idleCount--;
     }
-    if (--peers.count === 0) this.#byOrigin.delete(connection.origin);
+    if (--peers.count === 0) this.#pools.delete(connection.pool);
     connection.client.destroy(() => {});
     abandon(connection.socket);
   }

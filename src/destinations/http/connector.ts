@@ -1,4 +1,5 @@
 import { isIP, type LookupFunction, type Socket } from "node:net";
+import type { SecureContext } from "node:tls";
 import { buildConnector, Client } from "undici";
 import { messageOf } from "../../domain/errors.js";
 import {
@@ -9,6 +10,7 @@ import {
   refuseAddress,
 } from "../address-guard.js";
 import type { Resolve } from "../resolver.js";
+import type { ClientTls } from "./client-tls.js";
 import { explain, SendFailure } from "./failures.js";
 
 const CONNECT_TIMEOUT_MS = 5000;
@@ -20,12 +22,19 @@ export interface ConnectorOptions {
   proxy: URL | null;
 }
 
+type DialOptions = ConnectorOptions & { secureContext?: SecureContext };
+
 type Connector = buildConnector.connector;
 
 /** Is told of each socket as it is made, since undici cannot close one that is still connecting. */
 type Track = (socket: Socket) => void;
 
-export type Dial = (target: buildConnector.Options, done: buildConnector.Callback, track: Track) => void;
+export type Dial = (
+  target: buildConnector.Options,
+  done: buildConnector.Callback,
+  track: Track,
+  tls?: ClientTls,
+) => void;
 
 function dialWith(connect: Connector): Dial {
   // undici's connectors return their socket, although their type does not say so.
@@ -74,7 +83,12 @@ export async function permittedAddresses(
 // Verification is spelled out, so that NODE_TLS_REJECT_UNAUTHORIZED=0 in the host cannot turn it off.
 const SOCKET_OPTIONS = { timeout: CONNECT_TIMEOUT_MS, rejectUnauthorized: true };
 
-function direct(protocol: string, options: ConnectorOptions): Dial {
+const socketOptions = ({ secureContext }: DialOptions): buildConnector.BuildOptions => ({
+  ...SOCKET_OPTIONS,
+  ...(secureContext && { secureContext }),
+});
+
+function direct(protocol: string, options: DialOptions): Dial {
   // The socket dials exactly what this lookup has checked, so a name cannot change its answer in between.
   const lookup: LookupFunction = (hostname, _, done) => {
     permittedAddresses(hostname, protocol, options).then(
@@ -87,7 +101,7 @@ function direct(protocol: string, options: ConnectorOptions): Dial {
     );
   };
   const dial = dialWith(
-    buildConnector({ ...SOCKET_OPTIONS, lookup, autoSelectFamily: true, autoSelectFamilyAttemptTimeout: 1000 }),
+    buildConnector({ ...socketOptions(options), lookup, autoSelectFamily: true, autoSelectFamilyAttemptTimeout: 1000 }),
   );
   return (target, done, track) => {
     // A socket does not look up an address literal.
@@ -117,8 +131,10 @@ async function tunnel(proxy: URL, connect: Connector, path: string, timeoutMs: n
 }
 
 /** The proxy is given an address, never the name, so that it reaches only what was checked here. */
-function proxied(proxy: URL, options: ConnectorOptions): Dial {
-  const dial = dialWith(buildConnector(SOCKET_OPTIONS));
+function proxied(proxy: URL, options: DialOptions): Dial {
+  // The proxy itself is not shown the client's certificate, nor checked against its authorities.
+  const toProxy = dialWith(buildConnector(SOCKET_OPTIONS));
+  const dial = dialWith(buildConnector(socketOptions(options)));
   async function open({ hostname, protocol, port }: buildConnector.Options, track: Track): Promise<Socket> {
     const addresses = (await permittedAddresses(hostname, protocol, options)).slice(0, MAX_PROXIED_ADDRESSES);
     let failure: unknown;
@@ -127,7 +143,7 @@ function proxied(proxy: URL, options: ConnectorOptions): Dial {
       try {
         return await tunnel(
           proxy,
-          (target, done) => dial(target, done, track),
+          (target, done) => toProxy(target, done, track),
           path,
           CONNECT_TIMEOUT_MS / addresses.length,
         );
@@ -146,8 +162,7 @@ function proxied(proxy: URL, options: ConnectorOptions): Dial {
   };
 }
 
-/** Makes the function through which every delivery gets its socket, so that no socket avoids the address guard. */
-export function createDial(options: ConnectorOptions): Dial {
+function routed(options: DialOptions): Dial {
   const { proxy, policy } = options;
   const [http, https] = [direct("http:", options), direct("https:", options)];
   const plain: Dial = (target, done, track) => (target.protocol === "https:" ? https : http)(target, done, track);
@@ -158,5 +173,18 @@ export function createDial(options: ConnectorOptions): Dial {
     permittedAddresses(target.hostname, target.protocol, options)
       .then((addresses) => (addresses.some(isPublicAddress) ? tunnelled : plain)(target, done, track))
       .catch((error: Error) => done(error, null));
+  };
+}
+
+/** Makes the function through which every delivery gets its socket, so that no socket avoids the address guard. */
+export function createDial(options: ConnectorOptions): Dial {
+  const shared = routed(options);
+  // Each connector caches TLS sessions, so a client's own TLS gets its own connector, for as long as it is in use.
+  const own = new WeakMap<ClientTls, Dial>();
+  return (target, done, track, tls) => {
+    if (!tls) return shared(target, done, track);
+    const dial = own.get(tls) ?? routed({ ...options, secureContext: tls.secureContext });
+    own.set(tls, dial);
+    dial(target, done, track);
   };
 }

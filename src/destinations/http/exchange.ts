@@ -3,14 +3,13 @@ import type { AttemptLog } from "../../domain/attempts/attempt.js";
 import { type AttemptError, MAX_RESPONSE_BYTES } from "../../domain/attempts/attempt.js";
 import { inUtf8 } from "../../domain/body-text.js";
 import { formatDuration } from "../../domain/quantities.js";
-import type { Connection, Connections } from "./connections.js";
+import type { Connection, Connections, Peer } from "./connections.js";
 import { explain } from "./failures.js";
 import { dropAdded, watchHeaders } from "./instrumentation.js";
 
-export interface OutgoingRequest {
+export interface OutgoingRequest extends Peer {
   /** The default is POST. */
   method?: "POST" | "PUT" | undefined;
-  origin: string;
   path: string;
   /** A flat list of names and values, as undici takes it. */
   headers: string[];
@@ -18,12 +17,16 @@ export interface OutgoingRequest {
   timeoutMs: number;
   /** Whether to use a new connection, which cannot have gone stale, and close it afterwards. */
   fresh: boolean;
+  /** The default is as much as the attempt log keeps. */
+  maxResponseBytes?: number;
 }
 
 export interface ExchangeResult extends Omit<AttemptLog, "url"> {
   retryAfter: string | null;
   /** True if a kept-alive connection broke before any answer, as it does when the server has just closed it. */
   maybeStale: boolean;
+  /** False if the exchange ended before it had a connection, so that the server cannot have seen the request. */
+  written: boolean;
 }
 
 /** One request and its response, under one deadline. Redirects are never followed. */
@@ -35,7 +38,9 @@ export class Exchange implements Dispatcher.DispatchHandler {
   readonly #chunks: Buffer[] = [];
   #done: ((result: ExchangeResult) => void) | undefined;
   readonly #connection: Connection;
+  readonly #maxBytes: number;
   #bytes = 0;
+  #written = false;
   #liveHeaders: unknown[] | undefined;
   #headRead = false;
   #contentType = "";
@@ -45,7 +50,8 @@ export class Exchange implements Dispatcher.DispatchHandler {
     this.#request = request;
     this.#connections = connections;
     this.#done = done;
-    this.#connection = request.fresh ? connections.open(request.origin, this) : connections.take(request.origin, this);
+    this.#maxBytes = request.maxResponseBytes ?? MAX_RESPONSE_BYTES;
+    this.#connection = request.fresh ? connections.open(request, this) : connections.take(request, this);
     this.#deadline = setTimeout(() => this.#timeOut(), request.timeoutMs);
   }
 
@@ -64,6 +70,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   }
 
   onRequestStart(): void {
+    this.#written = true;
     if (this.#liveHeaders) dropAdded(this.#liveHeaders, this.#request.headers);
   }
 
@@ -82,7 +89,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   onResponseData(_: unknown, chunk: Buffer): void {
     this.#chunks.push(chunk);
     this.#bytes += chunk.length;
-    if (this.#bytes > MAX_RESPONSE_BYTES) this.#finish(null, false);
+    if (this.#bytes > this.#maxBytes) this.#finish(null, false);
   }
 
   onResponseEnd(): void {
@@ -90,13 +97,17 @@ export class Exchange implements Dispatcher.DispatchHandler {
   }
 
   onResponseError(_: unknown, cause: Error): void {
-    this.#finish(explain(cause), false);
+    const error = explain(cause);
+    // TLS 1.3 refuses a client after the handshake, and the server's reason is often lost with the connection.
+    if (error.code === "connection_reset" && this.#request.tls && !this.#connection.used && !this.#headRead)
+      error.message += " It may have refused the client's certificate, or the lack of one.";
+    this.#finish(error, false);
   }
 
   /** Converts the response to UTF-8, because the attempt log does not keep its charset. */
   #responseText(): Buffer {
-    const start = Buffer.concat(this.#chunks, Math.min(this.#bytes, MAX_RESPONSE_BYTES));
-    return inUtf8(start, this.#contentType).subarray(0, MAX_RESPONSE_BYTES);
+    const start = Buffer.concat(this.#chunks, Math.min(this.#bytes, this.#maxBytes));
+    return inUtf8(start, this.#contentType).subarray(0, this.#maxBytes);
   }
 
   #timeOut(): void {
@@ -124,6 +135,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
       retryAfter: this.#headRead ? this.#retryAfter : watch.retryAfter,
       error,
       maybeStale: this.#connection.used && statusCode === 0 && error?.code === "connection_reset",
+      written: this.#written,
       durationMs: Math.round(performance.now() - this.#startedAt),
     });
   }

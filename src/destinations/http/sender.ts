@@ -16,6 +16,8 @@ export interface Sender extends Interruptible {
     url: string,
     init: { method?: string; headers?: Record<string, string>; body?: string | Uint8Array; signal: AbortSignal },
   ): Promise<Response>;
+  /** Says whether it has been closed, for whatever waits between two requests. */
+  isClosed(): boolean;
   /** The same policy, for whatever is not one of our own requests. */
   network: Network;
 }
@@ -45,6 +47,7 @@ export function createSender(options: {
             error: SHUTDOWN,
             durationMs: 0,
             maybeStale: false,
+            written: false,
           });
         else new Exchange(request, connections, resolve).dispatch();
       }),
@@ -53,6 +56,9 @@ export function createSender(options: {
       dispatcher ??= new Agent({ connect: (target, done) => dial(target, done, () => {}) });
       return fetch(url, { ...init, dispatcher, redirect: "manual" }) as Promise<Response>;
     },
+
+    isClosed: () => closed,
+
     reopen() {
       closed = false;
     },

@@ -8,6 +8,7 @@ import type { Payload } from "../../scripts/transformation.js";
 import type { Key } from "../../signatures/keys.js";
 import type { Scheme } from "../../signatures/scheme.js";
 import { schemeFor } from "../../signatures/schemes/by-name.js";
+import { type ClientTls, endpointTls } from "./client-tls.js";
 import { basicAuthorization } from "./connector.js";
 
 /** An HTTP endpoint, ready for requests, with its URL parsed and its signing keys made. */
@@ -17,8 +18,11 @@ export interface Target {
   /** The names, in lower case, of the headers that must not follow a script to another origin. */
   bound: string[];
   origin: string;
+  tls: ClientTls | undefined;
   path: string;
   headers: string[];
+  /** Secrets that are not among the headers, and that a response must not repeat either. */
+  secrets?: string[];
   scheme: Scheme;
   key: Key;
   previous: { key: Key; expiresAt: number }[];
@@ -26,6 +30,9 @@ export interface Target {
 
 const hasHeader = (headers: Record<string, string>, wanted: string): boolean =>
   Object.keys(headers).some((name) => name.toLowerCase() === wanted);
+
+const without = (headers: string[], names: string[]): string[] =>
+  headers.filter((_, at) => !names.includes((headers[at - (at % 2)] as string).toLowerCase()));
 
 /** Gives the headers that Hookwright adds to each of the endpoint's requests, as a flat list of names and values. */
 export function ownHeaders({ id, ownerKind }: EndpointRecord, set: Record<string, string>): string[] {
@@ -45,6 +52,7 @@ export function openTarget(endpoint: EndpointRecord, credentials: Credentials): 
     url: endpoint.url,
     bound: [...(logsIn ? ["authorization"] : []), ...operators.map((name) => name.toLowerCase())],
     origin: url.origin,
+    tls: endpointTls(credentials.mtls),
     path: url.pathname + url.search,
     headers: [
       ...ownHeaders(endpoint, headers),
@@ -63,13 +71,17 @@ export function redirected(target: Target, request: NonNullable<Payload["request
   const hasLogin = url.username !== "" || url.password !== "";
   const added = { ...(hasLogin && { authorization: basicAuthorization(url) }), ...request.headers };
   const left = url.origin === target.origin ? [] : target.bound;
-  const kept = target.headers.filter((_, index, all) => {
-    const name = (all[index - (index % 2)] as string).toLowerCase();
-    return !Object.hasOwn(added, name) && !left.includes(name);
-  });
+  const kept = without(target.headers, [...Object.keys(added), ...left]);
+  const tls = url.origin === target.origin ? target.tls : undefined;
   const path = url.pathname + url.search;
   const headers = [...kept, ...Object.entries(added).flat()];
-  return { ...target, url: hasLogin ? url.origin + path : request.url, origin: url.origin, path, headers };
+  return { ...target, url: hasLogin ? url.origin + path : request.url, origin: url.origin, tls, path, headers };
+}
+
+/** Gives the target with an access token in place of any other login. */
+export function authorized(target: Target, { value, secrets }: { value: string; secrets: string[] }): Target {
+  const headers = [...without(target.headers, ["authorization"]), "authorization", `Bearer ${value}`];
+  return { ...target, headers, secrets };
 }
 
 const maskers = new WeakMap<Target, (text: string) => string>();
@@ -80,10 +92,10 @@ const maskers = new WeakMap<Target, (text: string) => string>();
  */
 export function withoutEchoes(response: Uint8Array | null, target: Target): Uint8Array | null {
   if (response === null) return null;
-  const { headers } = target;
+  const { headers, secrets = [] } = target;
   const sent = headers.filter((_, at) => at % 2 === 1 && isSensitive(headers[at - 1] as string));
   if (sent.length === 0) return response;
-  const mask = maskers.get(target) ?? masker(sent.flatMap(secretsInHeader));
+  const mask = maskers.get(target) ?? masker([...sent.flatMap(secretsInHeader), ...secrets]);
   maskers.set(target, mask);
   // Header values are ASCII, and Latin-1 gives every other byte back as it was.
   return Buffer.from(mask(Buffer.from(response).toString("latin1")), "latin1");

@@ -94,6 +94,6 @@ export function shownMtls({ identity, ca }: Mtls): EndpointMtls {
 }
 
 /** Gives the time at which the first of the two parts expires. */
-export function expiryOf(mtls: Mtls | undefined): number | undefined {
-  return mtls && Math.min(...[mtls.identity, mtls.ca].flatMap((part) => part?.expiresAt ?? []));
+export function expiryOf(mtls: Mtls | undefined): number | null {
+  return mtls ? Math.min(...[mtls.identity, mtls.ca].flatMap((part) => part?.expiresAt ?? [])) : null;
 }

@@ -16,7 +16,6 @@ import { isSensitive, MASK, maskUrl } from "../../domain/masking.js";
 import { KIB } from "../../domain/quantities.js";
 import { closed, maybe, stringMap, text } from "../../domain/schemas.js";
 import { parsing } from "../../domain/validation.js";
-import { originOf } from "../authorship.js";
 import { checkHeaders } from "../headers.js";
 import { readPrivateKey } from "./pem.js";
 
@@ -163,7 +162,6 @@ export function tokensAfter(
   now: number,
 ): OauthTokens | undefined {
   if (!before || !tokens || before.refreshToken !== after.refreshToken) return undefined;
-  if (originOf(before.tokenUrl) !== originOf(after.tokenUrl)) return undefined;
   return {
     ...tokens,
     access: isDeepStrictEqual(before, after) ? tokens.access : undefined,

@@ -45,6 +45,7 @@ const DETAILS: Record<ProblemKind, (count: number, cause: string | null) => stri
     `Its latest attempt failed${cause ? ` (${cause.replaceAll("_", " ")})` : ""}.${count ? ` ${waiting(count)}.` : ""}`,
   endpoint_disabled: (_, cause) =>
     `It was disabled because it ${cause === "gone" ? "answered 410 Gone" : "kept failing"}, and gets no new messages.`,
+  certificate_expiring: (_, cause) => `A certificate for ${cause}.`,
   key_blocked: (count) => `A delivery failed for good, and blocks its key. ${waiting(count)} behind it.`,
   handler_missing: (count, cause) => `No running process has a handler for "${cause}". ${waiting(count)}.`,
   deliveries_failed: (count, cause) => `${failed(count)} failed for good (latest: ${cause?.replaceAll("_", " ")}).`,

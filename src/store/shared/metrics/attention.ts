@@ -25,6 +25,7 @@ export const MAX_ITEM_COUNT = 1000;
 const MAX_CANDIDATES = 2000;
 const REFUSALS_MS = DAY;
 const FAILURES_MS = 7 * DAY;
+const CERTIFICATE_WARNING_MS = 30 * DAY;
 
 export const FAILING = sql<SqlBool>`failing_since is not null and disabled_reason is null and deleted_at is null`;
 /** An endpoint that someone has disabled by hand needs nobody's attention. */
@@ -96,6 +97,25 @@ const FINDERS = {
       const period = historyIn(row).disabled.at(-1);
       const since = period?.to === null ? period.from.at : row.updated_at;
       return { endpointKey: row.id, count: await count(db, failedAt(db, row.id)), since, cause: row.disabled_reason };
+    });
+  },
+
+  async certificate_expiring(db, { now, ownerKeys }) {
+    const expiring = db
+      .selectFrom("endpoints")
+      .select(["id", "public_id", "owner_kind", "certificate_expires_at"])
+      .where(sql<SqlBool>`certificate_expires_at is not null and deleted_at is null`)
+      .where("certificate_expires_at", "<=", now + CERTIFICATE_WARNING_MS)
+      .where(sql<SqlBool>`coalesce(disabled_reason, '') <> 'manual'`)
+      .where(amongOwners("owner_id", ownerKeys))
+      .orderBy("certificate_expires_at");
+    return (await expiring.limit(MAX_ITEMS + 1).execute()).map((row) => {
+      const at = row.certificate_expires_at as number;
+      const ending = `${at > now ? "expires" : "expired"} on ${new Date(at).toISOString().slice(0, 10)}`;
+      const problem = { count: 1, since: at - CERTIFICATE_WARNING_MS };
+      // An item cannot name the operator as its owner, and an alert's endpoint must not fail without warning.
+      if (row.owner_kind === "ops") return { ...problem, cause: `the operational endpoint ${row.public_id} ${ending}` };
+      return { ...problem, endpointKey: row.id, cause: `its mutual TLS ${ending}` };
     });
   },
 
@@ -215,7 +235,13 @@ export type ProblemKind = keyof typeof FINDERS;
 export type ProblemRecord = Labelled<Problem & { kind: ProblemKind }>;
 
 /** These problems are an application's. The others are a source's, or belong to the whole installation. */
-const OF_APPLICATIONS: ProblemKind[] = ["endpoint_failing", "endpoint_disabled", "key_blocked", "deliveries_failed"];
+const OF_APPLICATIONS: ProblemKind[] = [
+  "endpoint_failing",
+  "endpoint_disabled",
+  "certificate_expiring",
+  "key_blocked",
+  "deliveries_failed",
+];
 
 export const attention = {
   /** With `ownerKeys`, lists only the problems of those applications. */

@@ -77,6 +77,9 @@ function toColumns(fields: EndpointFields, now: number, seen: number, before?: E
   } satisfies Partial<Row<"endpoints">>;
 }
 
+const stale = (): HookwrightError =>
+  new HookwrightError("stale_revision", "The endpoint is being changed by another call. Try again.");
+
 const keysOf = ({ ownerKey, key }: EndpointRecord) => ({ owner_id: ownerKey, endpoint_id: key });
 
 async function checkUidIsFree(trx: Db, ownerKey: number, uid: string | null): Promise<void> {
@@ -102,6 +105,8 @@ export interface EndpointUpdate {
   keyFingerprint: string;
   /** This clears the endpoint's record of failing, as a new URL should. */
   freshStart: boolean;
+  /** When the first of its certificates expires, which the overview looks for. If it is left out, it stays. */
+  certificateExpiresAt?: number | null;
   /** This starts, in the same commit, a replay of what the endpoint was never sent. */
   catchUp?: { id: string; since: number };
   now: number;
@@ -172,7 +177,7 @@ export const endpoints = withEffects(["wakesNodes"], {
 
   /** Rejects with `stale_revision` if the endpoint has changed since `endpoint` was read. */
   update: idempotentWrite(async (trx, request: EndpointUpdate): Promise<EndpointRecord> => {
-    const { endpoint, fields, keyFingerprint, freshStart, catchUp, now } = request;
+    const { endpoint, fields, keyFingerprint, freshStart, certificateExpiresAt, catchUp, now } = request;
     await requireKey(trx, keyFingerprint);
     const seen = await readStamp(trx, true);
     await touchOwner(trx, endpoint.ownerKey);
@@ -183,12 +188,14 @@ export const endpoints = withEffects(["wakesNodes"], {
         ...toColumns(fields, now, seen, endpoint.settings),
         revision: endpoint.revision + 1,
         ...(freshStart && { failing_since: null }),
+        ...(certificateExpiresAt !== undefined && { certificate_expires_at: certificateExpiresAt }),
       })
       .where("id", "=", endpoint.key)
       .where("revision", "=", endpoint.revision)
+      .where("sealed", "=", endpoint.sealed)
       .returningAll()
       .executeTakeFirst();
-    if (!row) throw new HookwrightError("stale_revision", "The endpoint is being changed by another call. Try again.");
+    if (!row) throw stale();
     await noteEndpoint(trx, endpoint, toEndpoint(row), now);
     await noteRouting(trx, row, endpoint);
     await writeEntry(trx, request.entry);
@@ -198,6 +205,21 @@ export const endpoints = withEffects(["wakesNodes"], {
     if (catchUp) await startTask(trx, { ...catchUp, type: "endpoint.replay", endpoint, until: now + HOUR, now });
     return toEndpoint(row);
   }, keysOf),
+
+  /**
+   * Stores new OAuth tokens, which are no change to the endpoint and so make no revision. Rejects with `stale_revision` if
+   * the credentials have changed since `endpoint` was read.
+   */
+  reseal: write(async (trx, endpoint: EndpointRecord, sealed: string, keyFingerprint: string) => {
+    await requireKey(trx, keyFingerprint);
+    const { numUpdatedRows } = await trx
+      .updateTable("endpoints")
+      .set({ sealed })
+      .where("id", "=", endpoint.key)
+      .where("sealed", "=", endpoint.sealed)
+      .executeTakeFirstOrThrow();
+    if (!numUpdatedRows) throw stale();
+  }),
 
   remove: write(async (trx, endpoint: EndpointRecord, now: number, entry: AuditRecord) => {
     await touchOwner(trx, endpoint.ownerKey);
