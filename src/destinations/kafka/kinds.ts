@@ -1,3 +1,14 @@
-import type { DestinationKind } from "../destination-kind.js";
+import { type DestinationKind, defineDestination } from "../destination-kind.js";
+import { checkTopicConfig, describeTopic, TOPIC_CONFIG } from "./config.js";
 
-export const KAFKA_KINDS: DestinationKind[] = [];
+export const KAFKA_KINDS: DestinationKind[] = [
+  defineDestination({
+    kind: "kafka",
+    title: "Apache Kafka",
+    config: TOPIC_CONFIG,
+    guarded: true,
+    describe: describeTopic,
+    check: checkTopicConfig,
+    open: async (config, tools) => (await import("./producer.js")).openProducer(config, tools),
+  }),
+];

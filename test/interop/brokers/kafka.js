@@ -215,6 +215,7 @@ export async function start({ listeners = {}, settings = {}, scram } = {}) {
 
   return {
     ports,
+    dataPath: properties["log.dirs"],
     admin,
     /** Runs `work` with a producer that has these options. */
     producing: (options, work) => using(newProducer(options), work),
