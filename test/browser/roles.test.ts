@@ -37,6 +37,16 @@ const CONTROLS: Record<string, Need[]> = {
   Correct: ["write", "all"],
   "Add endpoint": ["write"],
   "Test connection": ["write"],
+  "Set up OAuth": ["write", "secrets"],
+  "Change OAuth": ["write", "secrets"],
+  "Remove OAuth": ["write", "secrets"],
+  "Set up mutual TLS": ["write", "secrets"],
+  "New input": ["admin", "all"],
+  "Add input": ["admin", "all"],
+  "Edit input": ["admin", "all"],
+  "Save input": ["admin", "all"],
+  "Resume reading": ["admin", "all"],
+  "Delete input": ["admin", "all"],
   Edit: ["write"],
   Pause: ["write"],
   Resume: ["write"],
@@ -103,6 +113,20 @@ describe.runIf(HAS.chromium)("the pages, for each role", () => {
       config: { password: "never shown" },
       eventTypes: ["order.*"],
     });
+    const secured = await hooks.endpoints.create("acme", {
+      url: `https://127.0.0.1:${receiver.port}`,
+      eventTypes: ["order.*"],
+    });
+    await hooks.endpoints.setOauth("acme", secured.id, {
+      grantType: "clientCredentials",
+      authMethod: "clientSecretBasic",
+      tokenUrl: `${receiver.url}/token?key=MARKED_QUERY`,
+      clientId: "webhooks",
+      clientSecret: "never shown",
+    });
+    const config = { queueUrl: `${receiver.url}/123456789012/orders`, region: "us-east-1", endpointUrl: receiver.url };
+    const keys = { accessKeyId: "AKIADUMMYDUMMYDUMMY0", secretAccessKey: "never shown" };
+    await hooks.inputs.create({ name: "orders", kind: "sqs", config: { ...config, ...keys }, paused: true });
     const code = "function handler(webhook) { return webhook; } // MARKED_SCRIPT";
     await hooks.endpoints.patchTransformation("acme", endpoint.id, { code });
     const message = await hooks.publish("acme", {
@@ -136,7 +160,7 @@ describe.runIf(HAS.chromium)("the pages, for each role", () => {
     site.clock.jump(60_000);
     const kinds = async () => (await hooks.overview.get()).attention.map(({ kind }) => kind);
     await vi.waitFor(async () => expect(await kinds()).toContain("handler_missing"), 30_000);
-    return { receiver, url, app, endpoint, queue, message, source, group, forwarder, received: received! };
+    return { receiver, url, app, endpoint, queue, secured, message, source, group, forwarder, received: received! };
   });
 
   let owned: Record<string, Need[]>;
@@ -147,7 +171,8 @@ describe.runIf(HAS.chromium)("the pages, for each role", () => {
       Object.fromEntries(paths.map((path) => [prefix + path, needs]));
     owned = {
       ...under("", ["/endpoints", "/messages", `/messages/${made.message.id}`], "read"),
-      ...under(endpoint, ["", "/attempts", "/secret", "/transformation"], "read"),
+      ...under(endpoint, ["", "/attempts", "/secret", "/authentication", "/transformation"], "read"),
+      [`/endpoints/${made.secured.id}/authentication`]: ["read"],
       ...under(`/endpoints/${made.queue.id}`, ["", "/attempts"], "read"),
       ...under("", ["/endpoints/new", `${endpoint}/edit`, `/endpoints/${made.queue.id}/edit`], "read", "write"),
     };
@@ -159,7 +184,8 @@ describe.runIf(HAS.chromium)("the pages, for each role", () => {
         "read",
       ),
       ...Object.fromEntries(Object.entries(owned).map(([path, needs]) => [app + path, needs])),
-      ...under("", ["/outbox", "/sources", "/groups"], "read", "all"),
+      ...under("", ["/outbox", "/sources", "/groups", "/inputs", "/inputs/orders"], "read", "all"),
+      ...under("/inputs", ["/new", "/orders/edit"], "read", "admin", "all"),
       ...under(
         source,
         ["/endpoints", "/setup", "/settings", "/rejections", "/reconciliation", `/messages/${made.received.id}`],

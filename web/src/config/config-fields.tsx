@@ -61,7 +61,7 @@ function Control({ property, stored }: { property: Property; stored: Configured 
           {...(secret && { type: "password", autoComplete: "new-password" })}
         />
       ) : (
-        <TextArea {...common} mono placeholder={placeholder} rows={control === "multiline" ? 4 : 2} />
+        <TextArea {...common} mono placeholder={placeholder} rows={control === "multiline" ? 4 : 3} />
       )}
       {kept && !required && (
         <CheckField

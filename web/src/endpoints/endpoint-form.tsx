@@ -38,7 +38,9 @@ import { TypePicker } from "./type-picker";
 /** Someone who cannot see an endpoint's credentials must not overwrite them, or send them to another server. */
 function unseenUrl({ url }: Endpoint, refusal: string): { hint: string; disabled?: boolean } {
   if (isMasked(url)) return { disabled: true, hint: `A part of it is hidden, so you cannot change it. ${refusal}` };
-  return { hint: `If the endpoint has headers or a script, you cannot move it to another server. ${refusal}` };
+  return {
+    hint: `If the endpoint has headers, a script, OAuth or mutual TLS, you cannot move it to another server. ${refusal}`,
+  };
 }
 
 function EndpointForm(props: { kinds: OfferedKind[]; endpoint?: Endpoint; headers?: Headers }) {
@@ -93,7 +95,11 @@ function EndpointForm(props: { kinds: OfferedKind[]; endpoint?: Endpoint; header
         {configured && <DestinationFields key={kind} of={configurable} endpoint={endpoint} />}
         {http && (
           <TextField
-            {...lockable(endpoint, "url", "It gets a POST for each event, and should answer with a 2xx.")}
+            {...lockable(
+              endpoint,
+              "url",
+              `It gets a POST for each event, and should answer with a 2xx.${endpoint ? "" : " Once it is added, you can set up OAuth or mutual TLS under Authentication."}`,
+            )}
             {...(endpoint && unseen && unseenUrl(endpoint, unseen))}
             label="Endpoint URL"
             required

@@ -14,8 +14,11 @@ export type Endpoint = Omit<Wire<Stored>, "filter" | "operatorLimits"> & {
 
 export type Headers = EndpointHeaders;
 
+/** The server shows this in place of what it hides. */
+export const MASK = "********";
+
 /** Says whether the server has put a mask in place of a part of the URL. */
-export const isMasked = (url: string | null | undefined): boolean => !!url?.includes("********");
+export const isMasked = (url: string | null | undefined): boolean => !!url?.includes(MASK);
 
 export const EXACT_FILTER = { raw: ["filter"] };
 

@@ -1,6 +1,7 @@
 import "./endpoints.css";
 import type { RouteObject } from "react-router";
 import { Guard } from "../session/allowed";
+import { Authentication } from "./authentication/authentication";
 import { EndpointAttempts } from "./deliveries";
 import { EditEndpoint, NewEndpoint } from "./endpoint-form";
 import { EndpointHistory, EndpointPage } from "./endpoint-page";
@@ -35,6 +36,7 @@ export const endpointPages: RouteObject[] = [
       { index: true, element: <Overview /> },
       { path: "attempts", element: <EndpointAttempts /> },
       { path: "secret", element: <Secret /> },
+      { path: "authentication", element: <Authentication /> },
       { path: "transformation", element: <Transformation /> },
       { path: "history", element: <EndpointHistory /> },
     ],

@@ -12,6 +12,9 @@ import { EventTypePage } from "./event-types/event-type-page";
 import { GroupList } from "./groups/group-list";
 import { GroupSettings, GroupSources, GroupTabs } from "./groups/group-page";
 import { AccessPage } from "./identity";
+import { EditInput, NewInput } from "./inputs/input-form";
+import { InputList } from "./inputs/input-list";
+import { InputPage } from "./inputs/input-page";
 import { AuditPage } from "./instance/audit";
 import { BrandingPage } from "./instance/branding";
 import { OperationsTabs } from "./instance/operational";
@@ -107,6 +110,14 @@ export const ROUTES: RouteObject[] = [
         { path: "groups/:ownerId", element: <OwnerPages kind="group" />, children: GROUP },
       ]),
       needing("readOutbox", [{ path: "outbox", element: <OutboxPage /> }]),
+      needing("readInputs", [
+        { path: "inputs", element: <InputList /> },
+        { path: "inputs/:inputId", element: <InputPage /> },
+        needing("editInput", [
+          { path: "inputs/new", element: <NewInput /> },
+          { path: "inputs/:inputId/edit", element: <EditInput /> },
+        ]),
+      ]),
       needing("readAudit", [{ path: "audit", element: <AuditPage /> }]),
       needing("manageTokens", [{ path: "tokens", element: <TokensPage /> }]),
       needing("manageInstance", [

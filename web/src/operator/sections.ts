@@ -2,6 +2,7 @@ import {
   ArrowDownToLine,
   BellRing,
   Boxes,
+  Cable,
   ChartLine,
   Inbox,
   KeyRound,
@@ -34,6 +35,7 @@ const SECTIONS: Section[] = [
     links: [
       { to: "/apps", label: "Applications", Icon: Boxes, needs: "read" },
       { to: "/event-types", label: "Event types", Icon: Tags, needs: "read" },
+      { to: "/inputs", label: "Inputs", Icon: Cable, needs: "readInputs" },
       { to: "/outbox", label: "Outbox", Icon: Inbox, needs: "readOutbox" },
     ],
   },

@@ -21,6 +21,7 @@ const RULES = {
   readOwned: { scopes: ["read"], capability: "ViewBase", owned: true },
   readSources: { scopes: ["read"], everyApp: true },
   readOutbox: { scopes: ["read"], everyApp: true },
+  readInputs: { scopes: ["read"], everyApp: true },
   readAudit: { scopes: ["audit"], capability: "ViewBase" },
   seePayloads: { scopes: ["payloads"], capability: "ViewBase" },
   /** This covers the values of headers, and the tokens in a URL. */
@@ -31,6 +32,7 @@ const RULES = {
   seeIngestUrl: { scopes: ["secrets"] },
 
   editEndpoint: { scopes: ["write"], capability: "ManageEndpoint", owned: true },
+  editAuthentication: { scopes: ["write", "secrets"], capability: "ManageEndpoint", owned: true },
   rotateSecret: { scopes: ["secrets"], capability: "ManageEndpointSecret" },
   editScript: { scopes: ["write", "secrets"], capability: "ManageTransformations", owned: true },
   tryScript: { scopes: ["payloads"], capability: "ManageTransformations" },
@@ -49,6 +51,7 @@ const RULES = {
   editEventTypes: { scopes: ["write"], everyApp: true },
   deleteEventType: { scopes: ["write", "erase"], everyApp: true },
   retryOutbox: { scopes: ["replay"], everyApp: true },
+  editInput: { scopes: ["admin"], everyApp: true },
   manageTokens: { scopes: ["admin"] },
   manageInstance: { scopes: ["admin"], everyApp: true },
 } satisfies Record<string, Rule>;

@@ -1,4 +1,5 @@
 import type { RefusedRow } from "hookwright";
+import type { ReactNode } from "react";
 import { change, usePaged } from "../../api/queries";
 import type { Wire } from "../../api/types";
 import { Allowed, Hidden } from "../../session/allowed";
@@ -19,12 +20,14 @@ type Row = Wire<RefusedRow>;
 function Details({ row, onClose }: { row: Row; onClose(): void }) {
   const cut = row.data !== null && new Blob([row.data]).size < row.dataBytes;
   return (
-    <Dialog wide title={`Outbox row ${row.id}`} onClose={onClose}>
+    <Dialog wide title={row.position === null ? `Outbox row ${row.id}` : "Refused record"} onClose={onClose}>
       <Hidden what="The reason and the data are" unless="seePayloads">
         <Notice tone="warn">{row.reason}</Notice>
       </Hidden>
       <Facts
         facts={[
+          row.input !== null && ["Input", row.input],
+          row.position !== null && ["Position", row.position],
           ["Application", row.app],
           ["Event type", row.type],
           ["Event id", row.eventId],
@@ -43,7 +46,7 @@ function Actions({ row }: { row: Row }) {
     toast("It is being relayed again. If it is refused, it comes back here.");
   };
   const remove = {
-    title: "Delete this row?",
+    title: `Delete this ${row.position === null ? "row" : "record"}?`,
     body: "Its event is never sent. This cannot be undone.",
     submit: "Delete",
     danger: true,
@@ -68,32 +71,45 @@ function Actions({ row }: { row: Row }) {
   );
 }
 
+/** Lists all the refused rows, or those that one input has read. */
+export function RefusedTable({ input, empty }: { input?: string; empty: ReactNode }) {
+  const paged = usePaged<Row>(REFUSED, { query: { input }, everyMs: 5000 });
+  const someRead = !!paged.result.data?.data.some(({ position }) => position !== null);
+  return (
+    <PagedTable
+      label={input ? "Refused records" : "Refused outbox rows"}
+      paged={paged}
+      rowKey={({ id }) => id}
+      columns={[
+        !!input && { header: "Position", cell: ({ position }) => <code>{position}</code> },
+        { header: "Event type", cell: ({ type }) => <code>{type ?? "–"}</code> },
+        { header: "Application", cell: ({ app }) => <code>{app ?? "–"}</code> },
+        !input && someRead && { header: "Input", cell: (row) => <code>{row.input ?? "–"}</code> },
+        {
+          header: "Reason",
+          cell: ({ reason }) => (
+            <Hidden inline what="The reason is" unless="seePayloads">
+              {reason}
+            </Hidden>
+          ),
+        },
+        { header: "Refused", narrow: true, align: "right", cell: ({ refusedAt }) => <Time at={refusedAt} /> },
+        { header: "", cell: (row) => <Actions row={row} /> },
+      ]}
+      empty={empty}
+    />
+  );
+}
+
 export function OutboxPage() {
   return (
     <>
       <PageHeader
         title="Refused outbox rows"
-        description="Rows that your transactions committed, but that could not become messages. Mend the cause, then retry."
+        description="What your transactions committed or your inputs read, but could not become messages. Mend the cause, then retry."
       />
       <Card flush>
-        <PagedTable
-          label="Refused outbox rows"
-          paged={usePaged<Row>(REFUSED, { everyMs: 5000 })}
-          rowKey={({ id }) => id}
-          columns={[
-            { header: "Event type", cell: ({ type }) => <code>{type ?? "–"}</code> },
-            { header: "Application", cell: ({ app }) => <code>{app ?? "–"}</code> },
-            {
-              header: "Reason",
-              cell: ({ reason }) => (
-                <Hidden inline what="The reason is" unless="seePayloads">
-                  {reason}
-                </Hidden>
-              ),
-            },
-            { header: "Refused", narrow: true, align: "right", cell: ({ refusedAt }) => <Time at={refusedAt} /> },
-            { header: "", cell: (row) => <Actions row={row} /> },
-          ]}
+        <RefusedTable
           empty={
             <Empty title="Nothing has been refused">
               To publish inside a transaction of your own, insert a row into the outbox table. One that names no known

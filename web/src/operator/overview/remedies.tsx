@@ -3,7 +3,7 @@ import type { AttentionItem } from "../../../../dist/operations/metrics/attentio
 import { change } from "../../api/queries";
 import type { Wire } from "../../api/types";
 import { OPERATIONS_VIEW, ownerView } from "../../session/owner-view";
-import type { May } from "../../session/permissions";
+import type { May, Permission } from "../../session/permissions";
 import { Button, LinkButton } from "../../ui/button";
 import { ConfirmButton } from "../../ui/dialog";
 import { CheckField } from "../../ui/form";
@@ -11,6 +11,12 @@ import { formatTime } from "../../ui/format";
 import { toast } from "../../ui/toast";
 
 export type Item = Wire<AttentionItem>;
+
+/** These items are not about an owner, so their pages need other permissions. */
+const OWNERLESS: Partial<Record<Item["kind"], Permission>> = {
+  outbox_refused: "readOutbox",
+  input_failing: "readInputs",
+};
 
 /** `since` is null if what the endpoint has missed cannot be offered. */
 function Enable({ api, since }: { api: string; since: string | null }) {
@@ -103,7 +109,7 @@ export function describe(
   const { kind, owner, endpoint, since, msgId } = item;
   const view = owner ? ownerView(owner) : OPERATIONS_VIEW;
   const { api, link } = view;
-  const opens = kind === "outbox_refused" ? may("readOutbox") : may("readOwned", view);
+  const opens = may(OWNERLESS[kind] ?? "readOwned", view);
   const [edits, replays] = [may("editEndpoint", view), may("replay", view)];
   const endpointApi = `${api}/endpoint/${endpoint?.id}`;
   const endpointLink = `${link}/endpoints/${endpoint?.id}`;
@@ -128,6 +134,12 @@ export function describe(
         tone: "bad",
         ...(edits && { remedy: <Enable api={endpointApi} since={replays ? since : null} /> }),
       };
+    case "certificate_expiring":
+      return look(
+        "Certificate needs renewing",
+        `${endpointLink}/authentication`,
+        may("editAuthentication", view) ? "Replace it" : "See it",
+      );
     case "key_blocked":
       return {
         ...look(
@@ -162,6 +174,8 @@ export function describe(
       return look("Rejected requests", `${link}/rejections`, "See why");
     case "outbox_refused":
       return look("Refused outbox rows", "/outbox", "Review");
+    case "input_failing":
+      return look("Input is failing", "/inputs", "See why");
     case "reconciliation_failed":
       return look("Reconciliation failed", `${link}/reconciliation`, "See why");
   }
