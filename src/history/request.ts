@@ -27,7 +27,7 @@ export async function describeRequest(
 ): Promise<AttemptRequest | null> {
   if (endpoint.kind !== "http") return null;
   const { signatureScheme, customScheme, transformed } = endpoint.settings;
-  const { secret, headers: custom, urlWithLogin } = openCredentials(vault, endpoint);
+  const { secret, headers: custom, urlWithLogin, oauth } = openCredentials(vault, endpoint);
   const scheme = schemeFor(signatureScheme, customScheme);
   const outgoing = { id: message.id, timestamp: Math.floor(startedAt / 1000), eventType: message.type };
   const sign = (body: string): Promise<Record<string, string>> =>
@@ -37,7 +37,7 @@ export async function describeRequest(
   const headers = [
     ...ownHeaders(endpoint, custom),
     ...["content-type", contentTypeOf(message)],
-    ...(urlWithLogin === null ? [] : ["authorization", MASK]),
+    ...(urlWithLogin === null && !oauth ? [] : ["authorization", MASK]),
     ...Object.keys(custom).flatMap((name) => [name, MASK]),
     ...Object.entries(one).flatMap(([name, value]) => [name, value === another[name] ? value : MASK]),
   ];

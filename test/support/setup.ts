@@ -4,3 +4,6 @@ fc.configureGlobal({
   seed: Number(process.env.HOOKWRIGHT_TEST_SEED ?? 20_261_231),
   numRuns: Number(process.env.HOOKWRIGHT_TEST_RUNS ?? 300),
 });
+
+// An AWS client that lacks a region or credentials would otherwise ask the metadata service.
+process.env.AWS_EC2_METADATA_DISABLED = "true";
