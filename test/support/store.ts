@@ -1,5 +1,6 @@
 import { onTestFinished } from "vitest";
 import { judgeResponse } from "../../src/destinations/http/statuses.js";
+import { kindsWith } from "../../src/destinations/kinds.js";
 import { LEASE_MS } from "../../src/domain/attempts/waiting.js";
 import { createIds } from "../../src/domain/ids.js";
 import { pageRequest } from "../../src/domain/paging.js";
@@ -20,7 +21,12 @@ export function endpointFields(changes = {}) {
   const draft = revise(
     undefined,
     { url: "https://hooks.example", ...changes },
-    { kind: "app", policy: { allowNetwork: [], allowHttp: false }, signatureScheme: "standard" },
+    {
+      kind: "app",
+      policy: { allowNetwork: [], allowHttp: false },
+      signatureScheme: "standard",
+      kinds: kindsWith([]),
+    } as any,
     LIBRARY,
   );
   return { ...draft.fields, sealed: "" };
