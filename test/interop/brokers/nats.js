@@ -13,8 +13,8 @@ function headersOf(record) {
   return headers;
 }
 
-/** `settings` are more lines for the server's configuration, and `client` has what our own client then needs to connect. */
-export async function start({ settings = "", client = {} } = {}) {
+/** `settings` are more lines for the server's configuration. */
+export async function start({ settings = "" } = {}) {
   const folder = dataFolder("nats");
   const port = await freePort();
   const file = join(folder.path, "nats.conf");
@@ -31,7 +31,7 @@ export async function start({ settings = "", client = {} } = {}) {
   let opened;
   /** Gives the bare client, which is made again after a restart. */
   function bare() {
-    opened ??= connect({ servers, reconnect: false, noAsyncTraces: true, ...client }).then(async (connection) => ({
+    opened ??= connect({ servers, reconnect: false, noAsyncTraces: true }).then(async (connection) => ({
       connection,
       js: jetstream(connection, { timeout: 30_000 }),
       jsm: await jetstreamManager(connection, { timeout: 30_000 }),

@@ -8,8 +8,8 @@ import { dataFolder, freePort, startServer } from "./process.js";
 
 const BIN = "/usr/lib/rabbitmq/bin";
 
-/** `settings` are more lines for rabbitmq.conf. */
-export async function start({ settings = "" } = {}) {
+/** `settings` are more lines for rabbitmq.conf, and `plugins` are the names of those to enable. */
+export async function start({ settings = "", plugins = [] } = {}) {
   const folder = dataFolder("rabbitmq");
   const inFolder = (name) => join(folder.path, name);
   const [port, mapperPort, distributionPort] = [await freePort(), await freePort(), await freePort()];
@@ -21,7 +21,7 @@ export async function start({ settings = "" } = {}) {
     "log.file = false",
   ];
   writeFileSync(inFolder("rabbitmq.conf"), `${lines.join("\n")}\n${settings}\n`);
-  writeFileSync(inFolder("plugins"), "[].\n");
+  writeFileSync(inFolder("plugins"), `[${plugins}].\n`);
   writeFileSync(inFolder("env.conf"), "");
   const env = {
     HOME: folder.path,
