@@ -268,7 +268,36 @@ test("a script takes the token to another path, and not to another origin", asyn
   ]);
 });
 
+test("a script's own login is sent in place of a token", async () => {
+  const { hooks, send, server, logins } = await withOauth();
+  const code = 'function handler(w) { w.headers.Authorization = "its own"; return w; }';
+  await hooks.endpoints.patchTransformation("acme", "main", { code, enabled: true });
+  await send();
+  expect([logins(), server.arrivals]).toEqual([["its own"], []]);
+});
+
 describe("a refresh token", () => {
+  test("of a public client is sent with no secret", async () => {
+    const oauth = { ...REFRESHING, authMethod: "clientSecretPost", clientSecret: null };
+    const { send, server } = await withOauth({ oauth });
+    await send();
+    expect(server.arrivals).toMatchObject([{ text: "grant_type=refresh_token&refresh_token=refresh-0&client_id=id" }]);
+  });
+
+  test("that is on its way when the instance closes is waited for, and stored", async () => {
+    const first = await started();
+    const { publish, server, receiver, spent } = await withOauth({ oauth: REFRESHING, grant: hang, instance: first });
+    await publish();
+    const [asked] = await server.received(1);
+    const closed = first.hooks.close();
+    server.answer = rotating;
+    rotating(asked, 0);
+    await closed;
+    receiver.answer = ({ headers }) => (headers.authorization === "Bearer access-1" ? 401 : 204);
+    await (await started({ database: first.database })).hooks.publish("acme", { type: "a", payload: {} });
+    await expect.poll(spent).toEqual(["refresh-0", "refresh-1"]);
+  });
+
   test("is stored before its access token is used, so that another node goes on from it", async () => {
     const first = await started();
     const { publish, receiver, spent } = await withOauth({
