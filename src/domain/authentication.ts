@@ -44,7 +44,7 @@ export interface OauthTokens {
   refresh?: string | undefined;
   /** Whether the server's last answer left the refresh token as it was, which shows that using it does not spend it. */
   reusable?: boolean | undefined;
-  /** This is written before the refresh token is sent. If it is still here after `until`, the answer was lost. */
+  /** This is written before the refresh token is sent. If it is still here after `until`, that process has died or frozen. */
   claim?: { id: string; until: number } | undefined;
 }
 

@@ -380,25 +380,13 @@ describe("a refresh token", () => {
 
   const reset: Answer = ({ socket }) => void socket.destroy();
 
-  test("whose answer was lost is sent again only after a save", async () => {
-    const { send, save, server, spent } = await withOauth({ oauth: REFRESHING, grant: reset });
+  test("is sent again after a refusal, and after a lost answer", async () => {
+    const grants: Answer[] = [() => 503, reset, rotating];
+    const { send, spent } = await withOauth({ oauth: REFRESHING, grant: (arrival, n) => grants[n](arrival, n) });
     await send();
-    server.answer = rotating;
-    expect((await send())[0].error?.message).toContain("Save the endpoint's OAuth");
-    expect(spent()).toEqual(["refresh-0"]);
-    await save({ refreshToken: undefined });
+    await send();
     expect(await send()).toMatchObject([{ statusCode: 204 }]);
-  });
-
-  test("is sent again after a refusal, and after a lost answer from a server that does not rotate it", async () => {
-    const grants: Answer[] = [() => 503, granting, reset, granting];
-    const grant: Answer = (arrival, n) => grants[n](arrival, n);
-    const answer: Answer = ({ headers }) => (headers.authorization === "Bearer access-2" ? 401 : 204);
-    const { send, spent } = await withOauth({ oauth: REFRESHING, grant, answer });
-    await send();
-    await send();
-    expect((await send()).at(-1)).toMatchObject({ statusCode: 204 });
-    expect(spent()).toEqual(Array(4).fill("refresh-0"));
+    expect(spent()).toEqual(Array(3).fill("refresh-0"));
   });
 
   test("is sent again after a failure to connect", async () => {

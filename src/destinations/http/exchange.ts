@@ -25,8 +25,6 @@ export interface ExchangeResult extends Omit<AttemptLog, "url"> {
   retryAfter: string | null;
   /** True if a kept-alive connection broke before any answer, as it does when the server has just closed it. */
   maybeStale: boolean;
-  /** False if the exchange ended before it had a connection, so that the server cannot have seen the request. */
-  written: boolean;
 }
 
 /** One request and its response, under one deadline. Redirects are never followed. */
@@ -40,7 +38,6 @@ export class Exchange implements Dispatcher.DispatchHandler {
   readonly #connection: Connection;
   readonly #maxBytes: number;
   #bytes = 0;
-  #written = false;
   #liveHeaders: unknown[] | undefined;
   #headRead = false;
   #contentType = "";
@@ -70,7 +67,6 @@ export class Exchange implements Dispatcher.DispatchHandler {
   }
 
   onRequestStart(): void {
-    this.#written = true;
     if (this.#liveHeaders) dropAdded(this.#liveHeaders, this.#request.headers);
   }
 
@@ -135,7 +131,6 @@ export class Exchange implements Dispatcher.DispatchHandler {
       retryAfter: this.#headRead ? this.#retryAfter : watch.retryAfter,
       error,
       maybeStale: this.#connection.used && statusCode === 0 && error?.code === "connection_reset",
-      written: this.#written,
       durationMs: Math.round(performance.now() - this.#startedAt),
     });
   }

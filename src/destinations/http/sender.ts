@@ -47,7 +47,6 @@ export function createSender(options: {
             error: SHUTDOWN,
             durationMs: 0,
             maybeStale: false,
-            written: false,
           });
         else new Exchange(request, connections, resolve).dispatch();
       }),

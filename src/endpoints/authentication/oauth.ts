@@ -165,7 +165,7 @@ export function tokensAfter(
   return {
     ...tokens,
     access: isDeepStrictEqual(before, after) ? tokens.access : undefined,
-    // Saving is how a user asks for another try with a refresh token whose answer was lost.
+    // Saving is how a user asks for another try with a refresh token that a stopped process had claimed.
     claim: tokens.claim && tokens.claim.until > now ? tokens.claim : undefined,
   };
 }

@@ -20,8 +20,6 @@ export type TokenReply = {
   | {
       /** Why there is no token, in a sentence for the attempt log. */
       reason: string;
-      /** Whether the server may have granted the request, in an answer that did not arrive whole. */
-      lost: boolean;
     }
 );
 
@@ -52,24 +50,21 @@ function statedReason(fields: Record<string, unknown>, page: string, secrets: st
 }
 
 export function readTokenReply(sent: ExchangeResult, askedAt: number, secrets: string[]): TokenReply {
-  const { statusCode, error, response, written } = sent;
+  const { statusCode, error, response } = sent;
   const granted = statusCode >= 200 && statusCode < 300;
-  if (error && (granted || statusCode === 0)) {
-    // TLS 1.3 refuses a client's certificate only after the request has been written.
-    const lost = granted || (written && error.code !== "tls");
-    return { reason: error.message.replace(/(?<=\bthe )endpoint/i, "token server"), lost };
-  }
+  if (error && (granted || statusCode === 0))
+    return { reason: error.message.replace(/(?<=\bthe )endpoint/i, "token server") };
   if (granted && response?.length === MAX_REPLY_BYTES)
-    return { reason: `The token server's answer was over ${formatSize(MAX_REPLY_BYTES)}.`, lost: true };
+    return { reason: `The token server's answer was over ${formatSize(MAX_REPLY_BYTES)}.` };
 
   const text = new TextDecoder().decode(response ?? undefined);
   const fields = fieldsOf(text);
   const [value, refresh] = [textOf(fields.access_token), granted ? textOf(fields.refresh_token) : undefined];
   if (granted && value) {
     if (/^[!-~]+$/.test(value)) return { access: { value, renewAt: renewalTime(fields.expires_in, askedAt) }, refresh };
-    return { reason: "The token server gave an access_token that cannot be sent in a header.", lost: false, refresh };
+    return { reason: "The token server gave an access_token that cannot be sent in a header.", refresh };
   }
   const stated = statedReason(fields, granted ? "" : text, secrets);
   const detail = stated ? `: ${stated}` : granted ? " with no access_token" : "";
-  return { reason: `The token server answered ${statusCode}${detail}.`, lost: false, refresh };
+  return { reason: `The token server answered ${statusCode}${detail}.`, refresh };
 }

@@ -26,7 +26,7 @@ const CHANGED: AttemptError = {
   message: "The endpoint's OAuth changed before the request was sent.",
 };
 const IN_DOUBT = failure(
-  "The answer to the last refresh was lost, so the refresh token may have been spent. Save the endpoint's OAuth to try it again, or give a new one.",
+  "A process stopped in the middle of a refresh, so the refresh token may have been spent. Save the endpoint's OAuth to try it again, or give a new one.",
 );
 
 const refreshTokenIn = ({ oauth, tokens }: StoredOauth): string | null =>
@@ -152,9 +152,8 @@ export class TokenSource {
         tokens.refresh = reply.refresh ?? sent;
         tokens.reusable = tokens.refresh === sent;
       }
-      // A claim that has run out stays as the record of a lost answer.
-      const lost = "lost" in reply && reply.lost;
-      if (tokens.claim?.id === claimId) tokens.claim = lost ? { id: claimId, until: 0 } : undefined;
+      // Even after a lost answer the token is tried again. If it was spent, nobody has the next one, so that can do no harm.
+      if (tokens.claim?.id === claimId) tokens.claim = undefined;
       return tokens;
     };
   }
