@@ -16,6 +16,11 @@ export interface KindRules {
   network: Network;
 }
 
+/** An import may store a configuration without the credentials that it could not read. `lacks` then names them. */
+export interface ImportedConfig extends StoredConfig {
+  lacks?: string[];
+}
+
 export const offeredKinds = ({ kinds, customerKinds = [] }: KindRules, by: Principal): string[] =>
   creatable(kinds).filter((name) => !isCustomer(by) || customerKinds.includes(name));
 
@@ -45,7 +50,7 @@ function checkSecretsStay(before: StoredConfig, after: StoredConfig, given: Conf
 /** Gives an endpoint's configuration after a change, with the address that lists and logs show for it. */
 export function configured(
   kind: string,
-  current: StoredConfig | undefined,
+  current: ImportedConfig | undefined,
   given: Config | undefined,
   rules: KindRules,
   by: Principal,
@@ -58,6 +63,10 @@ export function configured(
         ? `cannot be set on ${noun}`
         : `cannot be changed here, since this process lacks the kind ${kind}`,
     );
+  // An incomplete endpoint is paused. Every change must complete it, so that none can let it send without credentials.
+  const [lacked] = current?.lacks ?? [];
+  if (lacked !== undefined && !given)
+    throw invalid(["config", lacked], "must be given with this change, since the import could not read it", "missing");
   if (!described || (current && !given)) return undefined;
   const config = revisedConfig(described.config, current, given);
   if (current) {

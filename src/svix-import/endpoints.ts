@@ -1,16 +1,13 @@
-import { openCredentials, sealCredentials } from "../domain/credentials.js";
-import { HookwrightError, ifFound } from "../domain/errors.js";
+import { openCredentials } from "../domain/credentials.js";
 import { LIBRARY } from "../domain/principal.js";
 import { DAY } from "../domain/quantities.js";
 import type { EndpointRecord, OwnerRecord } from "../domain/records.js";
-import { instantOf } from "../domain/schemas.js";
 import { checker } from "../domain/validation.js";
-import { changeEntry, creationEntry } from "../endpoints/auditing.js";
 import { type Draft, revise } from "../endpoints/draft.js";
 import { patchedHeaders } from "../endpoints/headers.js";
 import { EndpointInput } from "../endpoints/inputs.js";
 import { chooseSecret, generateSecret, rotated, shownSecret } from "../endpoints/secrets.js";
-import type { ImportedWrite } from "../store/shared/owners/imports.js";
+import { checkUidIsFree, type ScriptField, updateOf, withScript, writeOf } from "./endpoint-writes.js";
 import type { CheckHost } from "./hosts.js";
 import { digestOf, type Fields, merge, sorted, WITHHELD } from "./merge.js";
 import {
@@ -40,21 +37,8 @@ function headerFields(headers: [string, string][]): Fields {
   return Object.fromEntries(headers.map(([name, value]) => [HEADER + name.toLowerCase(), [value]]));
 }
 
-type ScriptField = [code: string, enabled: boolean, variables: [string, string][]];
-
 function scriptField(given: SvixTransformation | null | undefined): ScriptField | null {
   return given?.code ? [given.code, !!given.enabled, Object.entries(given.variables ?? {}).sort()] : null;
-}
-
-function withScript({ fields, credentials }: Draft, script: ScriptField | null, now: number): Draft {
-  const [code = null, enabled = false, variables = []] = script ?? [];
-  return {
-    fields: { ...fields, settings: { ...fields.settings, transformed: enabled } },
-    credentials: {
-      ...credentials,
-      transformation: { code, enabled, variables: Object.fromEntries(variables), updatedAt: now },
-    },
-  };
 }
 
 /** Lists the endpoint's fields at Svix, under their names in `EndpointChanges`. */
@@ -115,23 +99,6 @@ function withTaken(target: ImportTarget, current: Draft | undefined, taken: Fiel
   return { fields, credentials: rotated(credentials, next, DAY, target.clock.now()) };
 }
 
-function updateOf(target: ImportTarget, ownerId: string, endpoint: EndpointRecord, draft: Draft): ImportedWrite {
-  const { vault, clock } = target;
-  const before = { fields: endpoint, credentials: openCredentials(vault, endpoint) };
-  const fields = { ...draft.fields, sealed: sealCredentials(vault, endpoint.id, draft.credentials) };
-  const freshStart = (["url", "paused", "disabledReason"] as const).some((name) => fields[name] !== endpoint[name]);
-  const request = {
-    endpoint,
-    fields,
-    keyFingerprint: vault.fingerprint,
-    freshStart,
-    now: clock.now(),
-    entry: changeEntry(target, { id: endpoint.id, ownerId }, before, draft),
-    idempotency: null,
-  };
-  return ["endpoints", "update", [request]];
-}
-
 /** Plans the creation or update of one endpoint. `owner` is undefined only in a dry run, which has not created it. */
 export async function planEndpoint(
   target: ImportTarget & { checkHost: CheckHost },
@@ -140,7 +107,7 @@ export async function planEndpoint(
   local: EndpointRecord | undefined,
   baseline: Baseline,
 ): Promise<Plan> {
-  const { store, vault } = target;
+  const { vault } = target;
   const current = local && { fields: local, credentials: openCredentials(vault, local) };
   const ours = current ? fieldsHere(current) : {};
   const { taken, conflicts, digests } = merge(baseline.digests, ours, fieldsAtSvix(endpoint, ours.secret));
@@ -151,9 +118,7 @@ export async function planEndpoint(
   // A generated key is not the operator's choice, so it joins the baseline, and a secret that Svix shows later may
   // replace it.
   if (!local) digests.secret = digestOf(shownSecret(draft.credentials.secret)) as string;
-  // The commit checks the uid as well. This check is here so that a dry run reports the conflict.
-  if (owner && typeof taken.uid === "string" && (await ifFound(store.endpoints.get(owner.key, taken.uid))))
-    throw new HookwrightError("conflict", `Another endpoint has the uid ${JSON.stringify(taken.uid)}.`);
+  await checkUidIsFree(target, owner, taken.uid);
   const aboutHost = taken.url ? await target.checkHost(draft.fields.url) : [];
 
   const { paused, remembered, remarks } = decidePause(
@@ -162,20 +127,7 @@ export async function planEndpoint(
     baseline,
   );
   draft.fields.paused = paused;
-  let write: ImportedWrite | null = null;
-  if (owner && local) {
-    if (Object.keys(taken).length > 0 || paused !== local.paused) write = updateOf(target, owner.id, local, draft);
-  } else if (owner) {
-    const { id } = endpoint;
-    const fields = { ...draft.fields, sealed: sealCredentials(vault, id, draft.credentials) };
-    const now = instantOf<never>("createdAt", endpoint.createdAt);
-    const entry = creationEntry(target, { id, ownerId: owner.id }, draft);
-    write = [
-      "endpoints",
-      "create",
-      [{ owner, id, fields, keyFingerprint: vault.fingerprint, now, entry, idempotency: null }],
-    ];
-  }
+  const write = owner ? writeOf(target, owner, endpoint, local, draft, taken) : null;
   return {
     write,
     baseline: { digests, ...remembered },

@@ -1,6 +1,8 @@
 import { createResolver } from "../destinations/resolver.js";
 import { HookwrightError, ifFound, messageOf } from "../domain/errors.js";
+import type { OwnerRecord } from "../domain/records.js";
 import { planApp, planEventType } from "./apps-and-types.js";
+import { IMPORTED_KINDS, type Importable, planDestination, sortDestinations } from "./destinations.js";
 import { planDeletedEndpoint, planEndpoint } from "./endpoints.js";
 import { hostChecker } from "./hosts.js";
 import { emptyReport, finishReport, type ImportReport, type Subject } from "./report.js";
@@ -15,37 +17,69 @@ interface ImportOptions extends SvixAccess {
   progress?: ((done: number, total: number) => void) | undefined;
 }
 
+async function findApp({ store, dryRun }: Run, app: string): Promise<OwnerRecord | undefined> {
+  const lookup = store.owners.get("app", app);
+  return dryRun ? ifFound(lookup) : lookup;
+}
+
+/** Pauses the endpoints of these kinds that an earlier import brought, and that Svix no longer lists. */
+async function pauseDeleted(run: Run, owner: OwnerRecord, kinds: string[], listed: { id: string }[]): Promise<void> {
+  const { store } = run;
+  for await (const id of deletedAtSvix(run, listed, (page) => store.endpoints.list(owner.key, page, kinds))) {
+    const find = () => store.endpoints.get(owner.key, id);
+    const pausing = importResource(run, id, find, (local, baseline) =>
+      planDeletedEndpoint(run, owner, local, baseline),
+    );
+    await record(run, "endpoints", { app: owner.id, endpoint: id }, pausing);
+  }
+}
+
 async function importEndpoints(run: Run, app: string, listed: ListedEndpoint[]): Promise<void> {
   const { store, svix } = run;
-  const lookup = store.owners.get("app", app);
-  const owner = await (run.dryRun ? ifFound(lookup) : lookup);
+  const owner = await findApp(run, app);
   async function importEndpoint(item: ListedEndpoint): Promise<Result> {
     const endpoint = await svix.details(app, item);
     const find = async () => owner && ifFound(store.endpoints.get(owner.key, item.id));
     return importResource(run, item.id, find, (local, base) => planEndpoint(run, owner, endpoint, local, base));
   }
   await forEach(run, listed, (item) => record(run, "endpoints", { app, endpoint: item.id }, importEndpoint(item)));
-  if (!owner) return;
-  for await (const id of deletedAtSvix(run, listed, (page) => store.endpoints.list(owner.key, page))) {
-    const find = () => store.endpoints.get(owner.key, id);
-    const pausing = importResource(run, id, find, (local, baseline) =>
-      planDeletedEndpoint(run, owner, local, baseline),
-    );
-    await record(run, "endpoints", { app, endpoint: id }, pausing);
-  }
+  if (owner) await pauseDeleted(run, owner, ["http"], listed);
 }
 
-/** Names in the report the resources of a feature that the import does not copy. */
-async function noteNotImported(run: Run, subject: Subject, feature: string, path: string): Promise<void> {
-  const others = await run.svix.others(feature, path).catch((error) => reportFailure(run, subject, error));
-  if (!others?.length) return;
+async function importDestinations(run: Run, app: string, listed: Importable[]): Promise<void> {
+  const { store, svix } = run;
+  const owner = await findApp(run, app);
+  async function importDestination(item: Importable): Promise<Result> {
+    const destination = { ...item, script: await svix.destinationScript(app, item.atSvix.id) };
+    const find = async () => owner && ifFound(store.endpoints.get(owner.key, item.id));
+    return importResource(run, item.id, find, (local, base) => planDestination(run, owner, destination, local, base));
+  }
+  await forEach(run, listed, (item) =>
+    record(run, "endpoints", { app, endpoint: item.id, destination: item.atSvix.id }, importDestination(item)),
+  );
+  if (owner) await pauseDeleted(run, owner, IMPORTED_KINDS, listed);
+}
+
+function noteNotImported(
+  run: Run,
+  subject: Subject,
+  feature: string,
+  others: { id: string; type?: string | null }[],
+): void {
+  if (others.length === 0) return;
   const names = others.map(({ id, type }) => (type ? `${id} (${type})` : id));
   const problem = `Svix has ${feature}, which are not imported: ${names.join(", ")}.`;
   const remedy = "Set up here those that you still need.";
   addFindings(run, subject, { level: "note", code: "not_imported", problem, remedy });
 }
 
-function failWithoutApp(run: Run, app: string, listed: ListedEndpoint[]): void {
+/** Names in the report the resources of a feature that the import does not copy. */
+async function noteOthers(run: Run, feature: string, path: string): Promise<void> {
+  const others = await run.svix.others(feature, path).catch((error) => reportFailure(run, {}, error));
+  noteNotImported(run, {}, feature, others ?? []);
+}
+
+function failWithoutApp(run: Run, app: string, listed: { id: string }[]): void {
   const [problem, remedy] = ["Not imported, because its application is not.", "See its application."];
   for (const { id: endpoint } of listed)
     addFindings(run, { app, endpoint }, { level: "action", code: "application_missing", problem, remedy });
@@ -58,14 +92,25 @@ async function importApp(run: Run, app: SvixApp): Promise<void> {
   const importing = importResource(run, app.id, find, (local, baseline) => planApp(run, app, local, baseline));
   const outcome = await record(run, "applications", subject, importing);
   if (outcome === "skipped") return;
+  const isHere = outcome !== "failed" || !!(await find());
   try {
     const listed = await run.svix.endpoints(app.id);
-    if (outcome !== "failed" || (await find())) await importEndpoints(run, app.id, listed);
+    if (isHere) await importEndpoints(run, app.id, listed);
     else failWithoutApp(run, app.id, listed);
   } catch (error) {
     reportFailure(run, subject, error);
   }
-  await noteNotImported(run, subject, "destinations", `/api/v1/app/${app.id}/destination`);
+  try {
+    const listed = await run.svix.destinations(app.id);
+    // A list that Svix does not show must not make the imported destinations look deleted.
+    if (!listed) return;
+    const { importable, others } = sortDestinations(app.id, listed);
+    noteNotImported(run, subject, "destinations of other types", others);
+    if (isHere) await importDestinations(run, app.id, importable);
+    else failWithoutApp(run, app.id, importable);
+  } catch (error) {
+    reportFailure(run, subject, error);
+  }
 }
 
 async function importAll(run: Run, progress: ImportOptions["progress"]): Promise<void> {
@@ -84,12 +129,12 @@ async function importAll(run: Run, progress: ImportOptions["progress"]): Promise
     const remedy = "Delete it if it is done with.";
     addFindings(run, { app }, { level: "note", code: "deleted_at_svix", problem, remedy });
   }
-  await noteNotImported(run, {}, "ingest sources", "/ingest/api/v1/source");
-  await noteNotImported(run, {}, "operational webhook endpoints", "/api/v1/operational-webhook/endpoint");
+  await noteOthers(run, "ingest sources", "/ingest/api/v1/source");
+  await noteOthers(run, "operational webhook endpoints", "/api/v1/operational-webhook/endpoint");
 }
 
 /**
- * Copies event types, applications and endpoints from Svix. Each resource has its own commit, so a run that stops can
+ * Copies event types, applications, endpoints and destinations from Svix. Each resource has its own commit, so a run that stops can
  * simply be repeated. A failure of Svix or of the store does not reject, and is stated in the report.
  */
 export async function importSvix(target: ImportTarget, options: ImportOptions): Promise<ImportReport> {

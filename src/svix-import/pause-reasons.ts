@@ -10,7 +10,7 @@ import type { Baseline, ImportTarget } from "./target.js";
 /**
  * A way in which our requests would differ from Svix's. The endpoint is paused until the operator has dealt with it.
  */
-interface PauseReason extends Omit<Remark, "level"> {
+export interface PauseReason extends Omit<Remark, "level"> {
   /** Identifies the reason across runs, for as long as its cause is the same. */
   key: string;
 }
@@ -20,6 +20,20 @@ export const DELETED_AT_SVIX: PauseReason = {
   code: "deleted_at_svix",
   problem: "It has been deleted at Svix.",
   remedy: "Delete it here too.",
+};
+
+const OAUTH: PauseReason = {
+  key: "oauth",
+  code: "oauth",
+  problem: "It uses OAuth at Svix, which does not give back the client's secret.",
+  remedy: "PUT its settings and its secret to the endpoint's /oauth. Svix shows the settings at the same path.",
+};
+
+const MTLS: PauseReason = {
+  key: "mtls",
+  code: "mtls",
+  problem: "It uses mutual TLS at Svix, which does not give back the key or the certificate.",
+  remedy: 'PUT {"identity": "<the PEM key and certificate>"} to the endpoint\'s /mtls.',
 };
 
 export const isPublicKey = (key: string): boolean => key.startsWith("whpk_");
@@ -50,7 +64,7 @@ function missingHeaders({ headers, sensitive }: SvixEndpoint, draft: Draft): Pau
   });
 }
 
-/** Lists the headers and the key that Svix uses for the endpoint, and that `draft` still lacks. */
+/** Lists the credentials that Svix uses for the endpoint, and that `draft` still lacks. */
 export function missingCredentials(endpoint: SvixEndpoint, draft: Draft): PauseReason[] {
   const reasons = missingHeaders(endpoint, draft);
   if (isPublicKey(endpoint.key) && shownSecret(draft.credentials.secret) !== endpoint.key) {
@@ -61,6 +75,8 @@ export function missingCredentials(endpoint: SvixEndpoint, draft: Draft): PauseR
       remedy: "PATCH the endpoint's secret with the whsk_ key if you have it, or give the customer the new /secret.",
     });
   }
+  if (endpoint.oauth && !draft.credentials.oauth) reasons.push(OAUTH);
+  if (endpoint.mtls && !draft.credentials.mtls?.identity) reasons.push(MTLS);
   return reasons;
 }
 
@@ -92,10 +108,10 @@ export function decidePause(
     ({ code, problem, remedy }): Remark =>
       held
         ? {
-            level: "action",
+            level: code === "disabled_at_svix" ? "note" : "action",
             code,
             problem: `Paused. ${problem}`,
-            remedy: `${remedy}${code === "deleted_at_svix" ? "" : " Then unpause it."}`,
+            remedy: `${remedy}${code === "deleted_at_svix" || code === "disabled_at_svix" ? "" : " Then unpause it."}`,
           }
         : { level: "note", code, problem: `You have unpaused it. ${problem}`, remedy },
   );

@@ -17,6 +17,12 @@ type FindingCode =
   | "private_key"
   | "refused_header"
   | "transformation"
+  | "oauth"
+  | "mtls"
+  | "destination_secret"
+  | "aws_role"
+  | "object_layout"
+  | "disabled_at_svix"
   | "still_paused"
   | "deleted_at_svix"
   | "deleted_here"
@@ -30,6 +36,8 @@ export interface Subject {
   eventType?: string;
   app?: string;
   endpoint?: string;
+  /** The id at Svix of the destination that `endpoint` stands for. */
+  destination?: string;
 }
 
 /** One thing to tell the operator. A remark never holds a secret, a header's value or a whole URL. */

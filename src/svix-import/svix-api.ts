@@ -50,6 +50,20 @@ const EventType = Type.Object({
 });
 export type SvixEventType = Static<typeof EventType>;
 
+const Destination = Type.Object({
+  id: Name,
+  type: Name,
+  config: maybe(Type.Record(Text, Type.Unknown())),
+  uid: maybe(Text),
+  status: maybe(Text),
+  eventTypes: Texts,
+  channels: Texts,
+  metadata: maybe(TextMap),
+  createdAt: Instant,
+  updatedAt: maybe(Text),
+});
+export type SvixDestination = Static<typeof Destination>;
+
 const Transformation = Type.Object({ code: maybe(Text), enabled: Flag, variables: maybe(TextMap) });
 export type SvixTransformation = Static<typeof Transformation>;
 
@@ -63,6 +77,9 @@ export interface SvixEndpoint extends ListedEndpoint {
   sensitive: string[];
   /** The transformation, or undefined if Svix does not show it. */
   transformation: SvixTransformation | undefined;
+  /** Whether it is known to use OAuth, and mutual TLS. */
+  oauth: boolean;
+  mtls: boolean;
 }
 
 function lister<Item extends TSchema>(item: Item): (client: SvixClient, path: string) => Promise<Static<Item>[]> {
@@ -87,10 +104,12 @@ function lister<Item extends TSchema>(item: Item): (client: SvixClient, path: st
 }
 
 const [listApps, listEndpoints, listEventTypes] = [lister(App), lister(Endpoint), lister(EventType)];
+const listDestinations = lister(Destination);
 const listOthers = lister(Type.Object({ id: Name, type: maybe(Name) }));
 const checkSecret = checker(Type.Object({ key: Text }));
 const checkHeaders = checker(Type.Object({ headers: TextMap, sensitive: Type.Array(Text) }));
 const checkTransformation = checker(Transformation);
+const checkEnabled = checker(Type.Object({ enabled: Type.Boolean() }));
 
 export type SvixApi = ReturnType<typeof svixApi>;
 
@@ -101,10 +120,18 @@ export function svixApi(client: SvixClient) {
   /** Reads a route that the open-source server lacks, and that a plan may exclude. Either gives undefined. */
   function optional<T>(feature: string, reading: Promise<T>): Promise<T | undefined> {
     return reading.catch((error) => {
-      if (!(error instanceof SvixError && [402, 403, 404, 405, 501].includes(error.status))) throw error;
+      client.stopped.throwIfAborted();
+      if (!(error instanceof SvixError && [401, 402, 403, 404, 405, 501].includes(error.status))) throw error;
       if (error.status <= 403) forbidden.add(feature);
       return undefined;
     });
+  }
+
+  const transformation = (path: string): Promise<SvixTransformation | undefined> =>
+    optional("transformations", client.get(`${path}/transformation`, checkTransformation));
+
+  async function isEnabled(feature: string, path: string): Promise<boolean> {
+    return !!(await optional(feature, client.get(path, checkEnabled, { internal: true })))?.enabled;
   }
 
   return {
@@ -113,6 +140,10 @@ export function svixApi(client: SvixClient) {
     apps: () => listApps(client, "/api/v1/app"),
     eventTypes: () => listEventTypes(client, "/api/v1/event-type?include_archived=true&with_content=true"),
     endpoints: (app: string) => listEndpoints(client, `/api/v1/app/${app}/endpoint`),
+    /** Gives undefined if Svix does not show them. */
+    destinations: (app: string) => optional("destinations", listDestinations(client, `/api/v1/app/${app}/destination`)),
+    destinationScript: (app: string, id: string) =>
+      transformation(`/api/v1/app/${app}/destination/${encodeURIComponent(id)}`),
     /** Lists resources that are not imported, so that the report can name them. */
     others: (feature: string, path: string) => optional(feature, listOthers(client, path)),
 
@@ -120,8 +151,12 @@ export function svixApi(client: SvixClient) {
       const path = `/api/v1/app/${app}/endpoint/${endpoint.id}`;
       const { key } = await client.get(`${path}/secret`, checkSecret);
       const { headers, sensitive } = await client.get(`${path}/headers`, checkHeaders);
-      const script = await optional("transformations", client.get(`${path}/transformation`, checkTransformation));
-      return { ...endpoint, key, headers, sensitive, transformation: script };
+      return {
+        ...{ ...endpoint, key, headers, sensitive },
+        transformation: await transformation(path),
+        oauth: await isEnabled("endpoints' OAuth settings", `${path}/oauth-config`),
+        mtls: await isEnabled("endpoints' mutual TLS settings", `${path}/mtls-config`),
+      };
     },
   };
 }

@@ -63,12 +63,13 @@ export class SvixClient {
     this.#stop.abort(cause);
   }
 
-  async get<Body>(path: string, check: (value: unknown) => Body): Promise<Body> {
+  /** A 401 stops the whole run, unless the route is `internal`: Svix may keep such a one from a token that is good. */
+  async get<Body>(path: string, check: (value: unknown) => Body, { internal = false } = {}): Promise<Body> {
     // A request still counts as in flight while it waits to be retried, so a rate limit slows the whole import.
     if (this.#inFlight === MAX_IN_FLIGHT) await new Promise<void>((resume) => this.#queue.push(resume));
     else this.#inFlight++;
     try {
-      return await this.#ask(path, check);
+      return await this.#ask(path, check, internal);
     } finally {
       const next = this.#queue.shift();
       if (next) next();
@@ -76,7 +77,7 @@ export class SvixClient {
     }
   }
 
-  async #ask<Body>(path: string, check: (value: unknown) => Body): Promise<Body> {
+  async #ask<Body>(path: string, check: (value: unknown) => Body, internal: boolean): Promise<Body> {
     const { status, text } = await callApi({
       send: () => this.#send(path),
       retryInMs: (last, tries) =>
@@ -92,7 +93,7 @@ export class SvixClient {
     const failure = status
       ? new SvixError(`Svix answered ${route} with ${status}.`, status)
       : new SvixError(`${this.#access.url} did not answer ${route}: ${text}.`);
-    if (status === 401) this.stop(new SvixError("Svix refused the token. Check it, and the URL.", status));
+    if (status === 401 && !internal) this.stop(new SvixError("Svix refused the token. Check it, and the URL.", status));
     this.#failuresInARow = isTransient(status) ? this.#failuresInARow + 1 : 0;
     if (this.#failuresInARow === MAX_FAILURES_IN_A_ROW) this.stop(failure);
     if (status !== 200) throw failure;

@@ -153,6 +153,7 @@ test("no route gives a portal's or a poller's token anything of another applicat
       since: SINCE,
       after: SINCE,
       headers: {},
+      type: "pollingEndpoint",
       eventType: refs.event_type_name,
       msgId: refs.msg_id,
       code: SCRIPT,
@@ -202,7 +203,7 @@ test("no route gives a portal's or a poller's token anything of another applicat
       // A PUT under the uid of another owner's endpoint is allowed, since it creates an endpoint for the caller's owner.
       const steps = path
         .split("/")
-        .filter((step: string) => route.method !== "put" || !path.endsWith(step) || !step.startsWith("main-"));
+        .filter((step: string) => route.method !== "put" || !path.endsWith(step) || !/^(main|feed)-/.test(step));
       const named = [...steps, ...Object.values(payload ?? {})];
       requests.set(url + JSON.stringify(payload), {
         url,

@@ -6,6 +6,7 @@ import { verify } from "../../src/signatures/index.js";
 import { importSvix } from "../../src/svix-import/import-svix.js";
 import type { ImportReport } from "../../src/svix-import/report.js";
 import { hostedUrl } from "../../src/svix-import/svix-client.js";
+import { makeCertificate } from "../support/certificate.js";
 import { count, tablesHolding } from "../support/database.js";
 import { EVENT } from "../support/instance.js";
 import { startReceiver } from "../support/receiver.js";
@@ -243,12 +244,47 @@ test("an endpoint waits for what Svix withholds, and what the operator supplies 
   expect([(await get(reserved)).paused, (await get(signed)).paused]).toEqual([true, false]);
 });
 
+test("an endpoint that uses OAuth or mutual TLS waits until it has them here", async () => {
+  const { hooks, receiver, app, add, get, run } = await setUp();
+  const all = [
+    add({ oauth: true, mtls: false }),
+    add({ mtls: true, url: `https://127.0.0.1:${receiver.port}` }),
+    add({ oauth: false, mtls: false }),
+    add(),
+  ];
+  const first = await run();
+  expect(all.map((row) => about(first, row))).toEqual([["action oauth"], ["action mtls"], [], []]);
+  expect((await Promise.all(all.map(get))).map(({ paused }) => paused)).toEqual([true, true, false, false]);
+
+  const client = { clientId: "a", clientSecret: "b", tokenUrl: receiver.url };
+  const grant = { grantType: "clientCredentials", authMethod: "clientSecretPost" } as const;
+  await hooks.endpoints.setOauth(app.id, all[0].id, { ...client, ...grant });
+  const { key, cert } = makeCertificate("client.test", "ec");
+  await hooks.endpoints.setMtls(app.id, all[1].id, { identity: `${key}${cert}` });
+  for (const { id } of all) await hooks.endpoints.update(app.id, id, { paused: false });
+  for (const row of all) row.description = "Changed";
+  const last = await run();
+  expect([last.endpoints.updated, all.flatMap((row) => about(last, row))]).toEqual([4, []]);
+  expect((await Promise.all(all.map(get))).map(({ paused }) => paused)).toEqual([false, false, false, false]);
+  expect(await hooks.endpoints.getOauth(app.id, all[0].id)).toMatchObject({ clientId: "a" });
+});
+
+test.runIf(ON_SQLITE).each([401, 403])("a %i about OAuth and mutual TLS is only a note", async (status) => {
+  const { svix, add, run } = await setUp();
+  add({ oauth: true, mtls: true });
+  svix.inject({ status }, Infinity, ({ path }) => path.endsWith("-config"));
+  const report = await run();
+  expect(report).toMatchObject({ status: "complete", endpoints: { created: 1 } });
+  const unchecked = report.findings.filter(({ code }) => code === "not_checked").map(({ problem }) => problem);
+  expect(unchecked).toEqual([expect.stringContaining("OAuth"), expect.stringContaining("mutual TLS")]);
+});
+
 test("what we refuse is reported, the rest carries on, and the remedy works", async () => {
   const { hooks, svix, receiver, app, add, run } = await setUp();
   const squatter = await hooks.apps.create({ uid: "taken", name: "Ours" });
   const blocked = svix.addApp({ uid: "taken" });
   const [orphan, fine, tooMany] = [add({}, blocked), add(), add({ channels: [..."abcdefghijk"] })];
-  app.destinations = [{ id: "sink_1", type: "fifoEndpoint" }];
+  svix.addDestination(app, { type: "fifoEndpoint" });
   const [dry, report] = [await run({ dryRun: true }), await run()];
   expect(report).toEqual({ ...dry, dryRun: false });
   expect([blocked, orphan, fine, tooMany, app].map((row) => about(report, row))).toEqual([

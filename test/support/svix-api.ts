@@ -50,11 +50,16 @@ export async function startSvix() {
         query,
       );
     const app = state.apps.find(({ id }) => id === appId);
-    if (list === "destination" && app?.destinations) return page(app.destinations, "id", query);
+    if (list === "destination" && app?.destinations) {
+      const rows = app.destinations.map(({ transformation, ...row }: any) => row);
+      if (!endpointId) return page(rows, "id", query);
+      const destination = app.destinations.find(({ id }: any) => id === endpointId);
+      return destination && part === "transformation" ? ok(destination.transformation) : NOT_FOUND;
+    }
     if (!app || list !== "endpoint") return NOT_FOUND;
     if (!endpointId)
       return page(
-        app.endpoints.map(({ key, headers, transformation, ...row }: any) => row),
+        app.endpoints.map(({ key, headers, transformation, oauth, mtls, ...row }: any) => row),
         "id",
         query,
         true,
@@ -63,6 +68,9 @@ export async function startSvix() {
     if (!endpoint) return NOT_FOUND;
     if (part === "secret") return ok({ key: endpoint.key });
     if (part === "transformation") return ok(endpoint.transformation ?? { enabled: false });
+    // The open-source server lacks these two routes, as this one does until a test sets the field.
+    const enabled = { "oauth-config": endpoint.oauth, "mtls-config": endpoint.mtls }[part];
+    if (enabled !== undefined) return ok({ enabled, config: enabled ? {} : null });
     const sensitive = Object.keys(endpoint.headers).filter((name) => SENSITIVE.includes(name.toLowerCase()));
     const plain = Object.entries(endpoint.headers).filter(([name]) => !sensitive.includes(name));
     return part === "headers" ? ok({ headers: Object.fromEntries(plain), sensitive }) : NOT_FOUND;
@@ -82,6 +90,15 @@ export async function startSvix() {
         ...{ description: "", metadata: {}, version: 1, disabled: false, key: newSecret(), headers: {} },
         ...fields,
       }),
+    addDestination(app: any, fields: any) {
+      app.destinations ??= [];
+      return add(app.destinations, {
+        ...made("sink", fields.createdAt),
+        ...{ status: "enabled", currentIterator: "", batchSize: 100, maxWaitSecs: 0, eventTypes: [], metadata: {} },
+        transformation: { enabled: false },
+        ...fields,
+      });
+    },
     addEventType: (fields: object) =>
       add(state.eventTypes, { ...times(), description: "", archived: false, deprecated: false, ...fields }),
   });

@@ -29,10 +29,11 @@ function describe(report: ImportReport): string[] {
     return `${`${label}:`.padEnd(14)}${counts.map(([outcome, count]) => `${count} ${outcome}`).join(", ") || "none"}`;
   });
   let heading: Level | undefined;
-  for (const { level, app, endpoint, eventType, problem, remedy } of report.findings) {
+  for (const { level, app, endpoint, destination, eventType, problem, remedy } of report.findings) {
     if (level !== heading) lines.push("", `${HEADINGS[level]}:`);
     heading = level;
     const path = [app && `/app/${app}`, endpoint && `/endpoint/${endpoint}`, eventType && `/event-type/${eventType}`];
+    if (destination) path.push(` (the destination ${destination} at Svix)`);
     lines.push(`  ${path.join("") || "Svix"}`, `    ${problem}`, `    ${remedy}`);
   }
   lines.push("", `${report.dryRun ? "This was a dry run: nothing was written. " : ""}${ENDINGS[report.status]}`);

@@ -1,91 +1,158 @@
-import { notFound } from "../../../domain/errors.js";
+import { Type } from "typebox";
+import { ifFound, invalid, notFound } from "../../../domain/errors.js";
 import { mapPage } from "../../../domain/paging.js";
 import { closed, ORDERED_PAGE_FIELDS } from "../../../domain/schemas.js";
 import type { Endpoint } from "../../../endpoints/endpoint.js";
 import { replacement } from "../../../endpoints/inputs.js";
+import { DESTINATION_TYPES, externalIdOf } from "../../../endpoints/svix-destinations.js";
+import { TransformationDraft } from "../../../endpoints/transformations.js";
 import type { Calls } from "../../../library-calls.js";
+import { fromBatchForm, toBatchForm } from "../../../scripts/batch-form.js";
 import { callOptions } from "../../auth.js";
+import { HttpError } from "../../errors.js";
 import type { Route } from "../../route.js";
-import { DestinationIn, DestinationOut, destinationIn, destinationOut } from "../../wire/destination.js";
-import { NoContent, pageOut } from "../../wire/shapes.js";
+import {
+  DestinationIn,
+  DestinationOut,
+  destinationIn,
+  destinationOut,
+  typeNamed,
+  typeOfKind,
+} from "../../wire/destination.js";
+import { NoContent, NullableText, pageOut } from "../../wire/shapes.js";
+
+const KINDS = DESTINATION_TYPES.map(({ kind }) => kind);
 
 async function find(
   { endpoints }: Calls,
   { owner_id, poller_id }: Record<"owner_id" | "poller_id", string>,
 ): Promise<Endpoint> {
   const endpoint = await endpoints.inspect(owner_id, poller_id);
-  if (endpoint.kind !== "poller") throw notFound("destination", poller_id);
+  if (!typeOfKind(endpoint.kind)) throw notFound("destination", poller_id);
   return endpoint;
 }
 
-/** Adds the routes by which Svix's 2.x SDK manages an application's pollers, which it calls destinations. */
+const findExternalId = async ({ apps }: Calls, app: string): Promise<string> => externalIdOf((await apps.get(app)).id);
+
+function checkTypeStays({ kind }: Endpoint, name: string): void {
+  if (typeNamed(name).kind === kind) return;
+  const present = typeOfKind(kind)?.type ?? `an endpoint of the kind ${kind}`;
+  throw invalid(["type"], `cannot change, and this is ${present}. Create another destination`);
+}
+
+/** Adds the routes by which Svix's 2.x SDK manages an application's pollers, queues and buckets. */
 export function destinationRoutes(route: Route): void {
   route("GET /app/:owner_id/destination", {
     id: "destination.list",
-    summary: "List pollers",
+    summary: "List destinations",
     access: "read",
+    portal: { needs: "ViewBase" },
     query: closed(ORDERED_PAGE_FIELDS),
     response: { 200: pageOut(DestinationOut) },
-    handler: async ({ hooks, params, query }) =>
-      mapPage(await hooks.endpoints.list(params.owner_id, { ...query, kind: "poller" }), destinationOut),
+    handler: async ({ hooks, params, query }) => {
+      const page = await hooks.endpoints.inspectAll(params.owner_id, KINDS, query);
+      const externalId = await findExternalId(hooks, params.owner_id);
+      return mapPage(page, (endpoint) => destinationOut(endpoint, externalId));
+    },
   });
 
   route("POST /app/:owner_id/destination", {
     id: "destination.create",
-    summary: "Create a poller",
+    summary: "Create a destination",
     access: "write",
+    portal: { needs: "ManageEndpoint" },
     body: DestinationIn,
     response: { 201: DestinationOut },
     handler: async (request) => {
+      const { hooks, params, body } = request;
+      const externalId = await findExternalId(hooks, params.owner_id);
+      const input = destinationIn(body, "create", externalId);
       const options = callOptions(request, "destination ");
-      const poller = await request.hooks.endpoints.create(
-        request.params.owner_id,
-        destinationIn(request.body),
-        options,
-      );
-      return destinationOut(poller);
+      return destinationOut(await hooks.endpoints.create(params.owner_id, input, options), externalId);
     },
   });
 
   route("GET /app/:owner_id/destination/:poller_id", {
     id: "destination.get",
-    summary: "Get a poller",
+    summary: "Get a destination",
     access: "read",
+    portal: { needs: "ViewBase" },
     response: { 200: DestinationOut },
-    handler: async ({ hooks, params }) => destinationOut(await find(hooks, params)),
+    handler: async ({ hooks, params }) =>
+      destinationOut(await find(hooks, params), await findExternalId(hooks, params.owner_id)),
   });
 
   route("PUT /app/:owner_id/destination/:poller_id", {
     id: "destination.upsert",
-    summary: "Create or replace a poller",
+    summary: "Create or replace a destination",
     access: "write",
+    portal: { needs: "ManageEndpoint" },
     body: DestinationIn,
     response: { 200: DestinationOut, 201: DestinationOut },
-    handler: async ({ hooks, params, body }, reply) => {
-      const input = replacement({ paused: false, ...destinationIn(body) });
-      const { created, ...poller } = await hooks.endpoints.upsert(params.owner_id, params.poller_id, input);
+    handler: async ({ hooks, params: { owner_id, poller_id }, body }, reply) => {
+      const externalId = await findExternalId(hooks, owner_id);
+      const current = await ifFound(hooks.endpoints.inspect(owner_id, poller_id));
+      if (current) checkTypeStays(current, body.type);
+      const input = replacement({ paused: false, ...destinationIn(body, current ? "replace" : "create", externalId) });
+      const { created, ...endpoint } = await hooks.endpoints.upsert(owner_id, poller_id, input);
       if (created) reply.code(201);
-      return destinationOut(poller);
+      return destinationOut(endpoint, externalId);
     },
   });
 
   route("PATCH /app/:owner_id/destination/:poller_id", {
     id: "destination.patch",
-    summary: "Change a poller",
+    summary: "Change a destination",
     access: "write",
+    portal: { needs: "ManageEndpoint" },
     body: DestinationIn,
     response: { 200: DestinationOut },
     handler: async ({ hooks, params, body }) => {
-      const changes = destinationIn(body);
-      return destinationOut(await hooks.endpoints.update(params.owner_id, (await find(hooks, params)).id, changes));
+      const current = await find(hooks, params);
+      checkTypeStays(current, body.type);
+      const externalId = await findExternalId(hooks, params.owner_id);
+      const changes = destinationIn(body, "patch", externalId);
+      return destinationOut(await hooks.endpoints.update(params.owner_id, current.id, changes), externalId);
     },
   });
 
   route("DELETE /app/:owner_id/destination/:poller_id", {
     id: "destination.delete",
-    summary: "Delete a poller",
+    summary: "Delete a destination",
     access: "write",
+    portal: { needs: "ManageEndpoint" },
     response: { 204: NoContent },
     handler: async ({ hooks, params }) => hooks.endpoints.delete(params.owner_id, (await find(hooks, params)).id),
+  });
+
+  route("GET /app/:owner_id/destination/:poller_id/transformation", {
+    id: "destination.getTransformation",
+    summary: "Get a destination's transformation",
+    access: "read",
+    response: { 200: closed({ code: NullableText, enabled: Type.Boolean() }, "DestinationTransformationOut") },
+    handler: async ({ hooks, params }) => {
+      const { id } = await find(hooks, params);
+      const { code, enabled } = await hooks.endpoints.getTransformation(params.owner_id, id);
+      return { code: code && toBatchForm(code), enabled };
+    },
+  });
+
+  route("PATCH /app/:owner_id/destination/:poller_id/transformation", {
+    id: "destination.patchTransformation",
+    summary: "Set or remove a destination's transformation, which takes a batch of one event",
+    access: "write",
+    body: closed({ code: TransformationDraft.properties.code }, "DestinationTransformIn"),
+    response: { 200: closed({}) },
+    handler: async ({ hooks, params, body: { code } }) => {
+      const { id, kind } = await find(hooks, params);
+      if (code && kind === "s3") {
+        const detail =
+          "A script cannot name an object here. Use the endpoint's config.key and its own /transformation.";
+        throw new HttpError(400, "not_supported", detail);
+      }
+      const script = { code: code ? fromBatchForm(code) : null, enabled: !!code };
+      if (code !== undefined) await hooks.endpoints.patchTransformation(params.owner_id, id, script);
+      return {};
+    },
   });
 }
