@@ -22,8 +22,6 @@ export interface Consumer {
   /** Has the records that have arrived accepted, and acknowledges them. It gives false if it could store none. */
   store(): Promise<boolean>;
   lag(): Promise<number>;
-  /** Hands back the records that have not been stored. */
-  release?(): void;
 }
 
 /** Does an input's `read`. `subscribe` calls `arrived` for each record, and ends the socket on any trouble. */
@@ -41,10 +39,9 @@ export async function consume<Connection extends BrokerConnection>(
   };
   signal.addEventListener("abort", stop);
   let connection: Connection | undefined;
-  let consumer: Consumer | undefined;
   try {
     connection = await connect(ending.signal);
-    consumer = await subscribe(connection, () => wake());
+    const consumer = await subscribe(connection, () => wake());
     for (let reportAt = 0; !signal.aborted; ) {
       if (connection.socket.failure) throw connection.socket.failure;
       if (performance.now() >= reportAt) {
@@ -63,7 +60,6 @@ export async function consume<Connection extends BrokerConnection>(
     if (!signal.aborted) throw connection?.socket.failure ?? error;
   } finally {
     signal.removeEventListener("abort", stop);
-    if (!connection?.socket.failure) consumer?.release?.();
     await connection?.close();
     ending.abort();
   }

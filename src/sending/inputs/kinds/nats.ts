@@ -12,6 +12,8 @@ const MAX_HELD = 256;
 const MAX_HELD_BY_NAMED_CONSUMER = 1000;
 /** Reading waits this long after a crash. It may be short, since a record that comes twice makes one message. */
 const ACK_WAIT_MS = 5 * SECOND;
+/** A record that has not come again after this many ack waits is not waited for, or it could stop the input for good. */
+const MAX_ACK_WAITS = 4;
 /** A server drops a client for which it has more than 64 MB waiting. */
 const MAX_PULLED_BYTES = 32 * MIB;
 
@@ -108,7 +110,7 @@ function recordOf(message: JsMsg, { stream, keyHeader = KEY_HEADER.default }: Co
 }
 
 async function subscribe(link: NatsLink, config: Config, tools: InputTools, arrived: () => void): Promise<Consumer> {
-  const { jetstream, client, socket } = link;
+  const { core, jetstream, client, socket } = link;
   const found = await findConsumer(link, config, tools.inputId);
   checkConsumer(found);
   const consumer = jetstream.jetstream(client).consumers.getConsumerFromInfo(found);
@@ -118,12 +120,18 @@ async function subscribe(link: NatsLink, config: Config, tools: InputTools, arri
   // Records that went to a reader which has since died come again only after the ack wait, behind newer ones. So while any
   // may be missing, nothing is stored until every record that awaits its acknowledgement is held here.
   let mayLackRecords = found.num_ack_pending > 0;
+  let waitingSince: number | undefined;
+  const maxWaitMs = MAX_ACK_WAITS * Math.max(ACK_WAIT_MS, core.millis(found.config.ack_wait ?? 0));
 
   async function holdsAll(): Promise<boolean> {
     mayLackRecords = false;
-    const { num_ack_pending, ack_floor, delivered } = await consumer.info();
-    const awaiting = [...held.keys()].filter((seq) => seq > ack_floor.stream_seq && seq <= delivered.stream_seq);
-    mayLackRecords ||= awaiting.length < num_ack_pending;
+    waitingSince ??= performance.now();
+    // They are listed first, since one that arrives meanwhile may not be in the server's count.
+    const sequences = [...held.keys()];
+    const { num_ack_pending, ack_floor } = await consumer.info();
+    const lacking = sequences.filter((seq) => seq > ack_floor.stream_seq).length < num_ack_pending;
+    mayLackRecords ||= lacking && performance.now() - waitingSince < maxWaitMs;
+    if (!mayLackRecords) waitingSince = undefined;
     return !mayLackRecords;
   }
 
@@ -156,11 +164,6 @@ async function subscribe(link: NatsLink, config: Config, tools: InputTools, arri
     async lag() {
       const { num_pending, num_ack_pending } = await consumer.info();
       return num_pending + num_ack_pending;
-    },
-    release() {
-      messages.stop();
-      // The next reader then need not wait for them.
-      for (const message of held.values()) message.nak();
     },
   };
 }
