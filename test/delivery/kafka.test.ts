@@ -140,6 +140,13 @@ describe.runIf(ON_SQLITE)("a server that is not a sound Kafka broker", () => {
     ],
     ["names a thousand brokers", brokerUntil({ [METADATA]: [...brokers(1000), int(4, 0)] }), /more than 500 brokers/],
     [
+      "names ten thousand partitions",
+      brokerUntil({
+        [METADATA]: [...brokers(1), int(4, 1), int(2, 0), text("events"), int(4, 1e4), Buffer.alloc(18e4)],
+      }),
+      /more than 5000 partitions/,
+    ],
+    [
       "asks for a million rounds of hashing",
       brokerUntil({
         [SASL_HANDSHAKE]: [int(2, 0), int(4, 1), text("SCRAM-SHA-256")],
@@ -160,6 +167,14 @@ describe.runIf(ON_SQLITE)("a server that is not a sound Kafka broker", () => {
     const { brokers, sockets } = await serverThat(() => vi.advanceTimersByTime(40_000));
     expect(await failureOf({ brokers, tls }, withHeldTimers().signal)).toMatchObject({ code: "timeout" });
     await expectNothingLeft(sockets);
+  });
+
+  test("a bootstrap server's IPv6 address reaches the guard whole", async () => {
+    const dial = vi.fn(() => Promise.reject(new Error("not dialled")));
+    const tools = { network: { dial }, signal: new AbortController().signal };
+    const opening = KAFKA_KINDS[0].open({ brokers: "[::1]:9093", topic: "events" } as any, tools as any);
+    await expect(opening).rejects.toThrow("Broker [::1]:9093: ");
+    expect(dial).toHaveBeenCalledWith({ host: "::1", port: 9093, encrypted: false }, expect.anything());
   });
 
   test("an open connection does no work while it is idle", async () => {

@@ -63,6 +63,12 @@ export function plainError(error: unknown, topic: string): unknown {
     return new SendFailure(code ?? "connection_failed", message.replace(/^Connection error: /, ""));
   if (type === "UNKNOWN_TOPIC_OR_PARTITION")
     return new SendFailure("destination_error", `The topic ${topic} does not exist. Create it first.`);
+  // kafkajs drops the reason for this one.
+  if (name === "KafkaJSGroupCoordinatorNotFound")
+    return new SendFailure(
+      "destination_error",
+      "No broker would serve the consumer group. Check that the user may read it.",
+    );
   if (type) return new SendFailure("destination_error", `Kafka answered ${type}: ${message}`);
   // Reading past the end of an answer throws this.
   return String(code) === "ERR_OUT_OF_RANGE" || String(code) === "ERR_BUFFER_OUT_OF_BOUNDS" ? notKafka() : error;

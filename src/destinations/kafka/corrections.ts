@@ -9,7 +9,9 @@ export const CLIENT_ID = "hookwright";
 /** The codes with which a broker refuses records for what they are. It has then stored none of that partition's. */
 export const REFUSALS = { tooLarge: [10, 18], invalid: [87] };
 
+/** kafkajs takes quadratic time over these lists, during which the process does nothing else. */
 const MAX_CLUSTER_BROKERS = 500;
+const MAX_PARTITIONS = 5000;
 /** Kafka's own limit is 16,384. A much higher count would hold one of the process's four worker threads for minutes. */
 const MAX_SCRAM_ITERATIONS = 65_536;
 
@@ -32,6 +34,10 @@ interface Connection {
   send(exchange: Exchange): Promise<unknown>;
 }
 
+function limit(list: unknown[], max: number, noun: string): void {
+  if (list.length > max) throw new SendFailure("invalid_response", `The broker names more than ${max} ${noun}.`);
+}
+
 /** Each of these sees a decoded answer first, by the name of its request. It gives true if kafkajs is not to judge the answer. */
 const INSPECTIONS: Record<string, (answer: never, bytes: Buffer, version: number) => boolean> = {
   // kafkajs would fail the whole request for one partition's refusal, and hide that the others have stored their records.
@@ -45,9 +51,16 @@ const INSPECTIONS: Record<string, (answer: never, bytes: Buffer, version: number
     return false;
   },
 
-  Metadata({ brokers }: { brokers: unknown[] }) {
-    if (brokers.length <= MAX_CLUSTER_BROKERS) return false;
-    throw new SendFailure("invalid_response", `The cluster names more than ${MAX_CLUSTER_BROKERS} brokers.`);
+  Metadata({ brokers, topicMetadata }: { brokers: unknown[]; topicMetadata: { partitionMetadata: unknown[] }[] }) {
+    limit(brokers, MAX_CLUSTER_BROKERS, "brokers");
+    for (const { partitionMetadata } of topicMetadata) limit(partitionMetadata, MAX_PARTITIONS, "partitions");
+    return false;
+  },
+
+  ListOffsets({ responses }: { responses: { partitions: unknown[] }[] }) {
+    if (responses.length > 1) throw notKafka();
+    for (const { partitions } of responses) limit(partitions, MAX_PARTITIONS, "partitions");
+    return false;
   },
 
   SaslAuthenticate({ authBytes }: { authBytes: Buffer }) {

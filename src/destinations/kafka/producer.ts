@@ -11,7 +11,7 @@ const MAX_BATCH_ENTRIES = 500;
 /** This fits Kafka's default limit of a megabyte. A topic with a lower one refuses the batch, which is then split. */
 const MAX_BATCH_BYTES = 900_000;
 const RECORD_OVERHEAD_BYTES = 32;
-/** The largest answer is the topic's metadata, and this has room for over ten thousand partitions. */
+/** The largest answer is the topic's metadata, which takes under a hundred bytes for each partition. */
 const MAX_ANSWER_BYTES = 2 ** 20;
 
 interface Entry extends Message {

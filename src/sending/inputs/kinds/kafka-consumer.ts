@@ -91,7 +91,8 @@ export async function readTopic(
   }
 
   /** kafkajs commits the offsets that are resolved here, and no others. */
-  async function eachBatch({ batch, heartbeat, resolveOffset }: EachBatchPayload): Promise<void> {
+  async function eachBatch(payload: EachBatchPayload): Promise<void> {
+    const { batch, heartbeat, resolveOffset, commitOffsetsIfNecessary } = payload;
     const where = `${topic}[${batch.partition}]`;
     for (let at = 0; at < batch.messages.length && !reading.signal.aborted; at += MAX_ACCEPTED_RECORDS) {
       const messages = batch.messages.slice(at, at + MAX_ACCEPTED_RECORDS);
@@ -99,7 +100,8 @@ export async function readTopic(
       const records = messages.flatMap((message) => (message.value ? [recordOf(where, message, message.value)] : []));
       if (records.length > 0 && !(await store(records, heartbeat))) return;
       resolveOffset((messages.at(-1) as KafkaMessage).offset);
-      // This throws when the group is rebalancing, and the rest is then read by the partition's next owner.
+      // These throw when the group is rebalancing, and the rest is then read by the partition's next owner.
+      await commitOffsetsIfNecessary();
       await heartbeat();
     }
   }
@@ -114,9 +116,10 @@ export async function readTopic(
   async function start(): Promise<void> {
     await consumer.connect();
     await consumer.subscribe({ topics: [topic], fromBeginning: true });
+    await offsets.awaitCoordinator(reading.signal);
     if (skipsExisting) await offsets.skipExisting();
     if (reading.signal.aborted) return;
-    // The threshold also commits the offsets of batches that hold only a transaction's marker.
+    // With this threshold every resolved offset is committed, also that of a transaction's marker.
     const commits = { eachBatchAutoResolve: false, autoCommitThreshold: 1 };
     await consumer.run({ eachBatch, partitionsConsumedConcurrently: PARTITIONS_AT_ONCE, ...commits });
   }

@@ -1,4 +1,9 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Cluster, TopicOffsets } from "kafkajs";
+
+const STILL_STARTING = ["GROUP_LOAD_IN_PROGRESS", "NOT_COORDINATOR_FOR_GROUP", "GROUP_COORDINATOR_NOT_AVAILABLE"];
+const COORDINATOR_TRIES = 40;
+const COORDINATOR_WAIT_MS = 250;
 
 /** One consumer group's place in one topic, asked over the connections that its consumer has anyway. */
 export function groupOffsets(cluster: Cluster, groupId: string, topic: string) {
@@ -16,6 +21,18 @@ export function groupOffsets(cluster: Cluster, groupId: string, topic: string) {
   }
 
   return {
+    /** A cluster starts a group's coordinator at its first use and after a restart, and kafkajs would not wait for that. */
+    async awaitCoordinator(signal: AbortSignal): Promise<void> {
+      for (let tries = 1; ; tries++) {
+        try {
+          return void (await committed());
+        } catch (error) {
+          if (tries === COORDINATOR_TRIES || !STILL_STARTING.includes(Object(error).type)) throw error;
+          await sleep(COORDINATOR_WAIT_MS, undefined, { signal });
+        }
+      }
+    },
+
     /** How many offsets the whole group has yet to commit. */
     async lag(): Promise<number> {
       const [done, firsts, ends] = [await committed(), byPartition(await edges(true)), byPartition(await edges(false))];
