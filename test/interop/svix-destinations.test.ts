@@ -27,9 +27,8 @@ test.each([
     const client = new Svix(TOKEN, { serverUrl: server.url });
     const events = [1, 2, 3].map((n) => ({ payload: { n }, eventType: "order.made" }));
     for (const event of events) await client.message.create(app.id, event);
-    await expect(client.destination.patch(app.id, id, { type, config: {}, status: "enabled" } as any)).rejects.toThrow(
-      name,
-    );
+    const enabling = client.destination.patch(app.id, id, { type, config: {}, status: "enabled" } as any);
+    await expect(enabling).rejects.toMatchObject({ body: { detail: [{ loc: ["body", "config", name] }] } });
     expect(await target.read()).toEqual([]);
 
     await client.destination.patch(app.id, id, { type, config: { [name]: secret }, status: "enabled" } as any);
