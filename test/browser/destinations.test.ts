@@ -143,6 +143,25 @@ describe.runIf(HAS.chromium)("endpoints of a kind that has a config", () => {
     expect(await shown("Headers that would be sent")).toMatch(/^content-type: /);
   });
 
+  test("each of our own kinds has a control for every field, so that none is typed as JSON", async () => {
+    const { id } = await site.hooks.apps.create({ name: "Every kind" });
+    const page = await openPage(site.browser, `${site.url}/apps/${id}/endpoints/new#token=${TOKEN}`);
+    const { field, follow } = userOf(page);
+    async function expectControls(kinds: { kind: string; config: { properties: object } | null }[]) {
+      for (const { kind, config } of kinds) {
+        await field("Kind").selectOption(kind);
+        expect(await page.locator('[data-field^="config."]').count(), kind).toBe(
+          Object.keys(config?.properties ?? {}).length,
+        );
+        expect(await page.getByText("Write it as JSON").count(), kind).toBe(0);
+      }
+    }
+    await expectControls(await site.hooks.endpoints.listKinds(id));
+    await follow("Inputs");
+    await follow("New input");
+    await expectControls(await site.hooks.inputs.listKinds());
+  });
+
   test("a customer must give the secrets again to move an endpoint, and cannot move one of the sender's kinds", async () => {
     await site.hooks.apps.create({ uid: "moved", name: "Moved" });
     await site.hooks.endpoints.create("moved", { uid: "main", kind: "shelf", config });

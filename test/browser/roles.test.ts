@@ -65,6 +65,7 @@ const CONTROLS: Record<string, Need[]> = {
   "Send test event": ["replay"],
   Replay: ["replay"],
   Resend: ["replay"],
+  "Send anyway": ["replay"],
   Skip: ["replay"],
   "Retire pattern": ["write", "all"],
   "Retry all": ["replay"],

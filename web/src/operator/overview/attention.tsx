@@ -30,8 +30,8 @@ function Entry({ item, items }: { item: Item; items: Item[] }) {
           </span>
         </div>
         <div className="muted small-text">
-          {item.detail}{" "}
-          {item.since && (
+          {item.detail} {/* A certificate's detail has its end, which says more than when the warning began. */}
+          {item.since && item.kind !== "certificate_expiring" && (
             <span className="nowrap">
               Since <Time at={item.since} />.
             </span>
