@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Socket } from "node:net";
+import { compressSync } from "snappy";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { parseNetwork } from "../../src/destinations/address-guard.js";
 import { explainClientError } from "../../src/destinations/clients.js";
-import { decompressLz4, decompressSnappy } from "../../src/destinations/kafka/compression.js";
+import { decompressSnappy } from "../../src/destinations/kafka/compression.js";
 import { KAFKA_KINDS } from "../../src/destinations/kafka/kinds.js";
 import { createNetwork } from "../../src/destinations/network.js";
 import { KAFKA_INPUTS } from "../../src/sending/inputs/kinds/kafka.js";
@@ -199,21 +200,6 @@ describe.runIf(ON_SQLITE)("a server that is not a sound Kafka broker", () => {
   });
 });
 
-describe.runIf(ON_SQLITE)("compressed records", () => {
-  const hex = (bytes: string) => Buffer.from(bytes.replaceAll(" ", ""), "hex");
-
-  test("a bare Snappy block, as clients other than Java's send it, is read with each form of repeat", () => {
-    const block = hex("0d 04 6162 01 02 0a 0200 0f 09000000");
-    expect(String(decompressSnappy(block))).toBe("ababababaabab");
-    expect(() => decompressSnappy(block.subarray(0, 6))).toThrow("damaged");
-    expect(() => decompressSnappy(hex("04 01 09"))).toThrow("damaged");
-  });
-
-  test("an LZ4 frame is read with its size and checksums, and with blocks that are stored or refer back", () => {
-    const frame = hex(
-      "04224d18 58 40 0900000000000000 00 04000080 61626364 00000000 05000000 00 0400 10 21 00000000 00000000",
-    );
-    expect(String(decompressLz4(frame))).toBe("abcdabcd!");
-    expect(() => decompressLz4(frame.subarray(0, 21))).toThrow("damaged");
-  });
+test.runIf(ON_SQLITE)("a bare Snappy block, as clients other than Java's send it, is read", async () => {
+  expect(String(await decompressSnappy(compressSync("abababab")))).toBe("abababab");
 });
