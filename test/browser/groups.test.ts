@@ -135,7 +135,7 @@ describe.runIf(HAS.chromium)("a group's pages", () => {
     expect(receiver.arrivals.map(({ id }) => id)).toEqual([kept]);
   });
 
-  test("a source replays its group's endpoint for itself alone, and the task names the group", async () => {
+  test("a source replays its group's endpoint for itself alone, and the task names the source", async () => {
     const { receiver, one, two, group, endpoint } = await platform("b", 500);
     const [mine, theirs] = [await one.order(), await two.order()];
     await one.reaches(mine, "failed");
@@ -150,8 +150,9 @@ describe.runIf(HAS.chromium)("a group's pages", () => {
     expect(receiver.arrivals.slice(2).map(({ id }) => id)).toEqual([mine]);
 
     await follow("Background tasks");
-    await follow(/^b$/);
-    await page.waitForURL(`**/groups/${group.id}/endpoints/${endpoint.id}`);
+    await follow("Shop b-1");
+    await page.waitForURL(`**/sources/${one.id}/endpoints`);
+    await page.goto(`${site.url}/groups/${group.id}/endpoints/${endpoint.id}`);
     await page.getByRole("row", { name: /b-2.*Failed/ }).waitFor();
   });
 
