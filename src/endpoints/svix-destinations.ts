@@ -1,4 +1,3 @@
-import { roleSetup } from "../destinations/aws/roles.js";
 import { KIND_OF_MODE } from "../domain/records.js";
 
 /** One of Svix's types of destination, as the `/destination` routes and the importer see it. */
@@ -28,7 +27,5 @@ export const DESTINATION_TYPES: readonly DestinationType[] = [
   { type: "amazonS3", kind: "s3", fields: ["bucket", "region"], ...AWS },
   { type: "rabbitMq", kind: "rabbitmq", fields: ["routingKey"], optional: [], secret: "uri" },
 ];
-
-export const externalIdOf = (appId: string): string => roleSetup(appId)["External ID"] as string;
 
 export const takesRole = ({ optional }: DestinationType): boolean => optional.includes("roleArn");

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { refuseUrl } from "../destinations/address-guard.js";
+import { externalIdOf } from "../destinations/aws/roles.js";
 import { type Config, wholeConfig } from "../destinations/config.js";
 import { openCredentials } from "../domain/credentials.js";
 import { invalid } from "../domain/errors.js";
@@ -11,7 +12,7 @@ import { checker } from "../domain/validation.js";
 import type { ImportedConfig } from "../endpoints/configuring.js";
 import { type Draft, revise } from "../endpoints/draft.js";
 import { EndpointInput } from "../endpoints/inputs.js";
-import { DESTINATION_TYPES, type DestinationType, externalIdOf, takesRole } from "../endpoints/svix-destinations.js";
+import { DESTINATION_TYPES, type DestinationType, takesRole } from "../endpoints/svix-destinations.js";
 import { fromBatchForm, toBatchForm } from "../scripts/batch-form.js";
 import { checkUidIsFree, withScript, writeOf } from "./endpoint-writes.js";
 import type { CheckHost } from "./hosts.js";

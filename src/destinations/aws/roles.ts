@@ -28,7 +28,7 @@ interface Session {
 export type RoleTools = Pick<DestinationTools, "network" | "ownerId" | "forCustomer">;
 
 /** No field sets the external id, so one customer cannot pass for another, whose role also trusts the host. */
-const externalIdOf = (ownerId: string): string => `hookwright-${ownerId}`;
+export const externalIdOf = (ownerId: string): string => `hookwright-${ownerId}`;
 
 export const roleSetup = (ownerId: string): Record<string, string> => ({ "External ID": externalIdOf(ownerId) });
 

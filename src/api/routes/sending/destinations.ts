@@ -1,10 +1,11 @@
 import { Type } from "typebox";
+import { externalIdOf } from "../../../destinations/aws/roles.js";
 import { ifFound, invalid, notFound } from "../../../domain/errors.js";
 import { mapPage } from "../../../domain/paging.js";
 import { closed, ORDERED_PAGE_FIELDS } from "../../../domain/schemas.js";
 import type { Endpoint } from "../../../endpoints/endpoint.js";
 import { replacement } from "../../../endpoints/inputs.js";
-import { DESTINATION_TYPES, externalIdOf } from "../../../endpoints/svix-destinations.js";
+import { DESTINATION_TYPES } from "../../../endpoints/svix-destinations.js";
 import { TransformationDraft } from "../../../endpoints/transformations.js";
 import type { Calls } from "../../../library-calls.js";
 import { fromBatchForm, toBatchForm } from "../../../scripts/batch-form.js";
