@@ -26,6 +26,7 @@ export type { Endpoint } from "./endpoints/endpoint.js";
 export type { HandlerOptions } from "./endpoints/handlers/options.js";
 export type { EndpointHeaders } from "./endpoints/headers.js";
 export type { EndpointChanges, EndpointInput } from "./endpoints/inputs.js";
+export type { OfferedKind } from "./endpoints/kind-calls.js";
 export type {
   EndpointTransformation,
   TransformationChanges,
