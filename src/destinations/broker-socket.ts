@@ -1,10 +1,8 @@
-import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
-import { isIP, type Socket } from "node:net";
-import { connect, createSecureContext } from "node:tls";
-import { invalid } from "../domain/errors.js";
+import type { Socket } from "node:net";
 import { MIB, SECOND } from "../domain/quantities.js";
 import { within } from "../runtime/deadline.js";
+import { secureContextOf, secured, type TlsConfig } from "./broker-tls.js";
 import { SendFailure } from "./http/failures.js";
 import type { Network, Server } from "./network.js";
 
@@ -13,47 +11,6 @@ import type { Network, Server } from "./network.js";
 const HANDSHAKE_TIMEOUT_MS = 7 * SECOND;
 const MAX_HANDSHAKE_BYTES = MIB;
 const MAX_GOODBYE_MS = 500;
-
-export const TLS_PROPERTIES = {
-  ca: {
-    type: "string",
-    title: "Certificate authority",
-    description: "The PEM certificates to trust, if the server's certificate is not from a public authority.",
-    minLength: 1,
-    maxLength: 65_536,
-    "x-multiline": true,
-  },
-  identity: {
-    type: "string",
-    title: "Client certificate",
-    description: "A PEM private key and its certificate, if the server asks for one.",
-    minLength: 1,
-    maxLength: 65_536,
-    writeOnly: true,
-    "x-multiline": true,
-  },
-} as const;
-
-export interface TlsConfig {
-  ca?: string | undefined;
-  identity?: string | undefined;
-}
-
-export function checkTls({ ca, identity }: TlsConfig): void {
-  try {
-    if (ca) new X509Certificate(ca);
-  } catch {
-    throw invalid(["config", "ca"], "must hold certificates in PEM form");
-  }
-  try {
-    if (identity) createSecureContext({ key: identity, cert: identity });
-  } catch {
-    throw invalid(
-      ["config", "identity"],
-      "must hold a private key with no passphrase and its certificate, in PEM form",
-    );
-  }
-}
 
 /** One connection to a broker, which remembers why it ended. */
 export class BrokerSocket {
@@ -124,21 +81,10 @@ export class BrokerSocket {
     else this.#ending.signal.addEventListener("abort", () => listener(this.failure as Error));
   }
 
-  /** Puts TLS on the socket, and verifies the server's certificate for the host that was dialled. */
-  async startTls({ ca, identity }: TlsConfig): Promise<void> {
-    const { host } = this.#server;
-    const secured = connect({
-      socket: this.stream,
-      host,
-      ...(!isIP(host) && { servername: host }),
-      ca,
-      key: identity,
-      cert: identity,
-      // Verification is spelled out, so that NODE_TLS_REJECT_UNAUTHORIZED=0 in the host cannot turn it off.
-      rejectUnauthorized: true,
-    });
-    this.#watch(secured);
-    await once(secured, "secureConnect", { signal: this.#ending.signal });
+  async startTls(config: TlsConfig): Promise<void> {
+    const stream = secured(this.stream, this.#server.host, secureContextOf(config));
+    this.#watch(stream);
+    await once(stream, "secureConnect", { signal: this.#ending.signal });
   }
 
   #watch(stream: Socket): void {

@@ -1,16 +1,19 @@
 import { KIND_OF_MODE } from "../domain/records.js";
 import { ScriptError } from "../scripts/jobs.js";
-import { AWS_KINDS } from "./aws/kinds.js";
+import { eventbridge } from "./aws/eventbridge.js";
+import { s3 } from "./aws/s3.js";
+import { sns } from "./aws/sns.js";
+import { sqs } from "./aws/sqs.js";
 import { clientDestination } from "./clients.js";
 import type { DestinationKind } from "./destination-kind.js";
 import { http } from "./http/destination.js";
 import { applyScript } from "./http/scripted-request.js";
-import { KAFKA_KINDS } from "./kafka/kinds.js";
+import { kafka } from "./kafka/destination.js";
 import type { EndpointKind } from "./kind.js";
-import { NATS_KINDS } from "./nats/kinds.js";
-import { RABBITMQ_KINDS } from "./rabbitmq/kinds.js";
+import { nats } from "./nats/destination.js";
+import { rabbitmq } from "./rabbitmq/destination.js";
 
-const BUILT_IN: readonly DestinationKind[] = [...AWS_KINDS, ...KAFKA_KINDS, ...RABBITMQ_KINDS, ...NATS_KINDS];
+const BUILT_IN: readonly DestinationKind[] = [sqs, sns, eventbridge, s3, kafka, rabbitmq, nats];
 
 /** A kind of endpoint that Hookwright has, or the name of one that was given to `open`. */
 export type KindName =

@@ -5,9 +5,9 @@ import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { parseNetwork } from "../../src/destinations/address-guard.js";
 import { explainClientError } from "../../src/destinations/clients.js";
 import { decompressSnappy } from "../../src/destinations/kafka/compression.js";
-import { KAFKA_KINDS } from "../../src/destinations/kafka/kinds.js";
+import { kafka as destination } from "../../src/destinations/kafka/destination.js";
 import { createNetwork } from "../../src/destinations/network.js";
-import { KAFKA_INPUTS } from "../../src/sending/inputs/kinds/kafka.js";
+import { kafkaInput } from "../../src/sending/inputs/kinds/kafka.js";
 import { makeCertificate } from "../support/certificate.js";
 import { ON_SQLITE, sharedInstance } from "../support/shared.js";
 
@@ -30,7 +30,9 @@ describe.runIf(ON_SQLITE)("a Kafka endpoint's configuration", () => {
       expect(JSON.stringify(endpoint)).not.toMatch(/correct-horse|PRIVATE KEY/);
     }
     const mismatched = `${makeCertificate("other", "ec").key}${cert}`;
-    await expect(create({ tls: true, identity: mismatched })).rejects.toThrow("config.identity: must be a PEM private");
+    await expect(create({ tls: true, identity: mismatched })).rejects.toThrow(
+      "config.identity: has a private key that does not match",
+    );
   });
 
   test.each([
@@ -42,7 +44,7 @@ describe.runIf(ON_SQLITE)("a Kafka endpoint's configuration", () => {
     [{ topic: "two words" }, "config.topic: must be 1 to 249 letters"],
     [{ username: "acme" }, "config.password: is required with a user name"],
     [{ ca: "text" }, "config.tls: must be true when ca or identity is given"],
-    [{ tls: true, ca: "text" }, "config.ca: must be one or more PEM certificates"],
+    [{ tls: true, ca: "text" }, "config.ca: has no certificate"],
   ])("%j is refused when it is saved", (config, reason) => expect(create(config)).rejects.toThrow(reason));
 });
 
@@ -86,7 +88,7 @@ const network = createNetwork({ policy, proxy: null, resolve: async () => [] }, 
 /** Resolves to what the attempt log would say of one send. */
 async function failureOf(config: object, signal: AbortSignal) {
   try {
-    const client = await KAFKA_KINDS[0].open({ topic: "events", ...config } as any, { network, signal } as any);
+    const client = await destination.open({ topic: "events", ...config } as any, { network, signal } as any);
     await client.send({ orderingKey: null, body: Buffer.from("{}"), headers: {} } as any, signal);
   } catch (error) {
     return explainClientError(error, { shown: {}, secrets: {} });
@@ -173,7 +175,7 @@ describe.runIf(ON_SQLITE)("a server that is not a sound Kafka broker", () => {
   test("a bootstrap server's IPv6 address reaches the guard whole", async () => {
     const dial = vi.fn(() => Promise.reject(new Error("not dialled")));
     const tools = { network: { dial }, signal: new AbortController().signal };
-    const opening = KAFKA_KINDS[0].open({ brokers: "[::1]:9093", topic: "events" } as any, tools as any);
+    const opening = destination.open({ brokers: "[::1]:9093", topic: "events" } as any, tools as any);
     await expect(opening).rejects.toThrow("Broker [::1]:9093: ");
     expect(dial).toHaveBeenCalledWith({ host: "::1", port: 9093, encrypted: false }, expect.anything());
   });
@@ -181,7 +183,7 @@ describe.runIf(ON_SQLITE)("a server that is not a sound Kafka broker", () => {
   test("an open connection does no work while it is idle", async () => {
     const { brokers, sockets } = await serverThat(brokerUntil({}));
     const closing = withHeldTimers();
-    await KAFKA_KINDS[0].open({ brokers, topic: "events" } as any, { network, signal: closing.signal } as any);
+    await destination.open({ brokers, topic: "events" } as any, { network, signal: closing.signal } as any);
     vi.advanceTimersByTime(40_000);
     expect([sockets.size, vi.getTimerCount()]).toEqual([1, 0]);
     closing.abort();
@@ -194,7 +196,7 @@ describe.runIf(ON_SQLITE)("a server that is not a sound Kafka broker", () => {
       await vi.advanceTimersByTimeAsync(4000);
     });
     const stopping = withHeldTimers();
-    await KAFKA_INPUTS[0].read({ brokers, topic: "events" } as any, { network, signal: stopping.signal } as any);
+    await kafkaInput.read({ brokers, topic: "events" } as any, { network, signal: stopping.signal } as any);
     await vi.advanceTimersByTimeAsync(1000);
     await expectNothingLeft(sockets);
   });

@@ -4,7 +4,7 @@ import { SNS } from "@aws-sdk/client-sns";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { OPERATOR_POLICY } from "../../src/destinations/address-guard.js";
 import { createSender } from "../../src/destinations/http/sender.js";
-import { SQS_INPUTS } from "../../src/sending/inputs/kinds/sqs.js";
+import { sqsInput } from "../../src/sending/inputs/kinds/sqs.js";
 import { verify } from "../../src/signatures/index.js";
 import { EVENT } from "../support/instance.js";
 import { share, sharedInstance } from "../support/shared.js";
@@ -183,7 +183,7 @@ function reading(config: any, accept: (records: any[]) => Promise<unknown>) {
   const sender = createSender({ policy: OPERATOR_POLICY, proxy: null });
   const ending = new AbortController();
   const lags: (number | null)[] = [];
-  const done = SQS_INPUTS[0]!.read(config, {
+  const done = sqsInput.read(config, {
     inputId: "in_1",
     network: sender.network,
     signal: ending.signal,

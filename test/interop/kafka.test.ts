@@ -11,7 +11,7 @@ import { parseNetwork } from "../../src/destinations/address-guard.js";
 import { createNetwork, type Network } from "../../src/destinations/network.js";
 import type { Options } from "../../src/index.js";
 import type { InputRecord, InputTools } from "../../src/sending/inputs/input-kind.js";
-import { KAFKA_INPUTS } from "../../src/sending/inputs/kinds/kafka.js";
+import { kafkaInput } from "../../src/sending/inputs/kinds/kafka.js";
 import { tempFolder } from "../support/folder.js";
 import { addEndpoint, EVENT, openInstance } from "../support/instance.js";
 import { share } from "../support/shared.js";
@@ -245,7 +245,7 @@ function reader(config: object, { accept, ...tools }: Partial<InputTools> = {}) 
   const stopping = new AbortController();
   const records: InputRecord[] = [];
   const lags: (number | null)[] = [];
-  const ended = KAFKA_INPUTS[0].read(config as any, {
+  const ended = kafkaInput.read(config as any, {
     inputId: "inp_test",
     network,
     signal: stopping.signal,

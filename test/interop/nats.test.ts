@@ -2,8 +2,8 @@ import { connect as connectTcp } from "node:net";
 import { TLSSocket } from "node:tls";
 import { getResolveFn, nkeys } from "@nats-io/transport-node";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { NATS_KINDS } from "../../src/destinations/nats/kinds.js";
-import { NATS_INPUTS } from "../../src/sending/inputs/kinds/nats.js";
+import { nats as destination } from "../../src/destinations/nats/destination.js";
+import { natsInput } from "../../src/sending/inputs/kinds/nats.js";
 import { flood, listen, numbered, openClient, readInput, withBrokerEndpoint } from "../support/broker-clients.js";
 import { makeCertificate } from "../support/certificate.js";
 import { share } from "../support/shared.js";
@@ -16,8 +16,8 @@ const broker: any = share(async (atEnd) => {
   atEnd(started.stop);
   return started;
 });
-const clientOf = (config: object, endpointId?: string) => openClient(NATS_KINDS[0]!, config, endpointId);
-const read = (config: object, accept?: (records: any[]) => unknown) => readInput(NATS_INPUTS[0]!, config, accept);
+const clientOf = (config: object, endpointId?: string) => openClient(destination, config, endpointId);
+const read = (config: object, accept?: (records: any[]) => unknown) => readInput(natsInput, config, accept);
 const texts = (records: { body: Buffer }[]) => records.map(({ body }) => String(body));
 
 async function startWith(settings: string) {
@@ -359,7 +359,7 @@ describe("an input", () => {
     const { js } = await broker.bare();
     await js.publish("some.a", "old");
     for (const subject of ["some.a", "some.b"]) {
-      const reader = read({ ...config, subject, startFrom: "new", keyHeader: "Nats-Subject" });
+      const reader = read({ ...config, subject, startAt: "new", keyHeader: "Nats-Subject" });
       await expect.poll(() => reader.lags).toContain(0);
       for (const each of ["some.other", subject]) await js.publish(each, each);
       await reader.bodies(1);

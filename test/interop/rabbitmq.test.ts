@@ -1,7 +1,7 @@
 import { connect as connectTcp, type Socket } from "node:net";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { RABBITMQ_KINDS } from "../../src/destinations/rabbitmq/kinds.js";
-import { RABBITMQ_INPUTS } from "../../src/sending/inputs/kinds/rabbitmq.js";
+import { rabbitmq as destination } from "../../src/destinations/rabbitmq/destination.js";
+import { rabbitmqInput } from "../../src/sending/inputs/kinds/rabbitmq.js";
 import { flood, listen, numbered, openClient, readInput, withBrokerEndpoint } from "../support/broker-clients.js";
 import { issue } from "../support/certificate.js";
 import { share } from "../support/shared.js";
@@ -29,8 +29,8 @@ const broker: any = share(async (atEnd) => {
   atEnd(started.stop);
   return { ...started, tlsPort, ca: root.cert, identity: client.key + client.cert };
 });
-const clientOf = (config: object) => openClient(RABBITMQ_KINDS[0]!, { uri: broker.uri, ...config });
-const read = (config: object, accept?: (records: any[]) => unknown) => readInput(RABBITMQ_INPUTS[0]!, config, accept);
+const clientOf = (config: object) => openClient(destination, { uri: broker.uri, ...config });
+const read = (config: object, accept?: (records: any[]) => unknown) => readInput(rabbitmqInput, config, accept);
 const texts = (records: { body: Buffer }[]) => records.map(({ body }) => String(body));
 const sendTo = async (config: object) => (await clientOf({ routingKey: "orders", ...config })).send("msg_1");
 const outcomes = async (sends: Promise<unknown>[]) =>

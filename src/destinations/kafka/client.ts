@@ -3,11 +3,12 @@ import type { Socket } from "node:net";
 import type * as Kafkajs from "kafkajs";
 import type { AttemptErrorCode } from "../../domain/attempts/attempt.js";
 import { SECOND } from "../../domain/quantities.js";
+import { secureContextOf } from "../broker-tls.js";
 import { loadClient } from "../client-packages.js";
 import { SendFailure } from "../http/failures.js";
-import { bootstrapAddresses, secureContextOf, type TopicConfig } from "./config.js";
+import { bootstrapAddresses, type TopicConfig } from "./config.js";
 import { CLIENT_ID, correctKafkajs } from "./corrections.js";
-import { BrokerSocket, CONNECT_TIMEOUT_MS, notKafka, type SocketOptions } from "./sockets.js";
+import { CONNECT_TIMEOUT_MS, KafkaSocket, notKafka, type SocketOptions } from "./sockets.js";
 
 /** kafkajs splits a bootstrap address at its first colon, so those of an IPv6 address travel as this. */
 const COLON = "%3A";
@@ -43,7 +44,7 @@ export async function createClient(config: TopicConfig, { retries, ...given }: C
     brokers: () => (given.signal.aborted ? [] : brokers),
     ...(username && password && { sasl: { mechanism, username, password } as Kafkajs.SASLOptions }),
     socketFactory: ({ host, port, onConnect }) =>
-      new BrokerSocket({ host: host.replaceAll(COLON, ":"), port }, options, onConnect) as unknown as Socket,
+      new KafkaSocket({ host: host.replaceAll(COLON, ":"), port }, options, onConnect) as unknown as Socket,
     // The sockets keep time themselves, because kafkajs would go on using one whose requests time out.
     connectionTimeout: CONNECT_TIMEOUT_MS + SECOND,
     enforceRequestTimeout: false,

@@ -1,14 +1,12 @@
-import { X509Certificate } from "node:crypto";
 import { isIP } from "node:net";
-import { createSecureContext, type SecureContext } from "node:tls";
 import type { Static } from "typebox";
 import { invalid } from "../../domain/errors.js";
+import { secureContextOf, TLS_PROPERTIES } from "../broker-tls.js";
 import type { Network } from "../network.js";
 
 // What the destination and the input both need in order to reach a topic.
 
 const MAX_BROKERS = 16;
-const MAX_PEM_LENGTH = 65_536;
 const DEFAULT_PORT = 9092;
 
 export const TOPIC_CONFIG = {
@@ -37,21 +35,7 @@ export const TOPIC_CONFIG = {
       title: "Use TLS",
       description: "Encrypts the connections, and checks each broker's certificate. Hosted brokers need this.",
     },
-    ca: {
-      type: "string",
-      maxLength: MAX_PEM_LENGTH,
-      "x-multiline": true,
-      title: "Certificate authority",
-      description: "The PEM certificates to trust in place of the public authorities.",
-    },
-    identity: {
-      type: "string",
-      maxLength: MAX_PEM_LENGTH,
-      writeOnly: true,
-      "x-multiline": true,
-      title: "Client key and certificate",
-      description: "A PEM private key and its certificate, for brokers that ask for one.",
-    },
+    ...TLS_PROPERTIES,
     username: {
       type: "string",
       minLength: 1,
@@ -106,9 +90,6 @@ export function bootstrapAddresses({ brokers }: TopicConfig): Address[] {
   });
 }
 
-export const secureContextOf = ({ ca, identity }: Pick<TopicConfig, "ca" | "identity">): SecureContext =>
-  createSecureContext({ ...(ca && { ca }), ...(identity && { key: identity, cert: identity }) });
-
 export const describeTopic = (config: TopicConfig): string =>
   `kafka://${bootstrapAddresses(config).map(addressText)[0]}/${config.topic}`;
 
@@ -121,14 +102,5 @@ export function checkTopicConfig(config: TopicConfig, { network }: { network: Ne
   if (username && !password) throw invalid(["config", "password"], "is required with a user name");
   if (password && !username) throw invalid(["config", "username"], "is required with a password");
   if ((ca || identity) && !tls) throw invalid(["config", "tls"], "must be true when ca or identity is given");
-  try {
-    if (ca) new X509Certificate(ca);
-  } catch {
-    throw invalid(["config", "ca"], "must be one or more PEM certificates");
-  }
-  try {
-    if (identity) secureContextOf({ identity });
-  } catch {
-    throw invalid(["config", "identity"], "must be a PEM private key with no passphrase, and that key's certificate");
-  }
+  secureContextOf(config);
 }

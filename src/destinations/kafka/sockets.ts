@@ -1,7 +1,8 @@
 import { EventEmitter, once } from "node:events";
-import { isIP, type Socket } from "node:net";
-import { connect as connectTls, type SecureContext } from "node:tls";
+import type { Socket } from "node:net";
+import type { SecureContext } from "node:tls";
 import { SECOND } from "../../domain/quantities.js";
+import { secured } from "../broker-tls.js";
 import { explain, SendFailure } from "../http/failures.js";
 import type { Network } from "../network.js";
 import { type Address, addressText } from "./config.js";
@@ -28,7 +29,7 @@ export interface SocketOptions {
  * What kafkajs takes for a socket. kafkajs wants one at once, and the guard gives one only when it has connected. kafkajs also
  * buffers an answer of any size, so this passes on only what answers a request within the limit.
  */
-export class BrokerSocket extends EventEmitter {
+export class KafkaSocket extends EventEmitter {
   readonly #address: Address;
   readonly #options: SocketOptions;
   readonly #ending = new AbortController();
@@ -81,9 +82,7 @@ export class BrokerSocket extends EventEmitter {
     const { signal } = this.#ending;
     wanted.throwIfAborted();
     const plain = await network.dial({ ...this.#address, encrypted: secureContext !== undefined }, signal);
-    // Verification is spelled out, so that NODE_TLS_REJECT_UNAUTHORIZED=0 in the host cannot turn it off.
-    const verified = { host, ...(!isIP(host) && { servername: host }), rejectUnauthorized: true };
-    const socket = secureContext ? connectTls({ socket: plain, secureContext, ...verified }) : plain;
+    const socket = secureContext ? secured(plain, host, secureContext) : plain;
     const closed = "The broker closed the connection. Check whether it needs TLS or SASL.";
     socket.on("error", (error) => this.#fail(error));
     socket.on("close", () => this.#fail(new SendFailure("connection_reset", closed)));

@@ -1,6 +1,6 @@
 import type { Static } from "typebox";
 import { invalid } from "../../domain/errors.js";
-import { checkTls, TLS_PROPERTIES } from "../broker-socket.js";
+import { secureContextOf, TLS_PROPERTIES } from "../broker-tls.js";
 import type { Network, Server } from "../network.js";
 
 // What the endpoint and the input of the kind `nats` are both configured with.
@@ -81,7 +81,7 @@ export function checkConfig(config: NatsConfig, network: Network): void {
     throw invalid(["config"], "must have only one of user, token, nkey and creds");
   if (creds && !/BEGIN NATS USER JWT.*BEGIN USER NKEY SEED/s.test(creds))
     throw invalid(["config", "creds"], "must be the whole text of a .creds file, and not its path");
-  checkTls(config);
+  secureContextOf(config);
 }
 
 /** Names the first server and something on it, such as `nats://host:4222/orders`. */

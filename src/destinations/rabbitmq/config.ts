@@ -1,6 +1,6 @@
 import { unescape as percentDecoded } from "node:querystring";
 import { invalid } from "../../domain/errors.js";
-import { checkTls, type TlsConfig } from "../broker-socket.js";
+import { secureContextOf, type TlsConfig } from "../broker-tls.js";
 import type { Network, Server } from "../network.js";
 
 // What the endpoint and the input of the kind `rabbitmq` are both configured with.
@@ -55,7 +55,7 @@ export function checkConfig(config: RabbitConfig, network: Network, names: Recor
   for (const [property, name = ""] of Object.entries(names))
     if (Buffer.byteLength(name) > MAX_NAME_BYTES)
       throw invalid(["config", property], `must have at most ${MAX_NAME_BYTES} bytes`);
-  checkTls(config);
+  secureContextOf(config);
 }
 
 /** Names the server and something on it. The virtual host is left out, since some hosts name it after the user. */

@@ -1,12 +1,11 @@
 import type { X509Certificate } from "node:crypto";
-import { createSecureContext } from "node:tls";
 import type { Static } from "typebox";
 import type { Certificates, Mtls } from "../../domain/authentication.js";
 import { invalid } from "../../domain/errors.js";
+import { endOf, readAuthorities, readIdentity } from "../../domain/pem.js";
 import { KIB, MINUTE } from "../../domain/quantities.js";
 import { closed, maybe, text } from "../../domain/schemas.js";
 import { parsing } from "../../domain/validation.js";
-import { hasPrivateKey, readCertificates, readPrivateKey } from "./pem.js";
 
 /** A certificate that has just been made may come from a machine whose clock is ahead. */
 const CLOCK_SKEW_MS = 5 * MINUTE;
@@ -32,12 +31,9 @@ export interface EndpointMtls {
   ca: { subject: string; expiresAt: Date } | null;
 }
 
-const endOf = ({ validTo }: X509Certificate): number => Date.parse(validTo);
-const lastingLongest = (all: X509Certificate[]): X509Certificate | undefined =>
-  all.toSorted((a, b) => endOf(b) - endOf(a))[0];
-
-/** Describes some certificates by the one that matters, which must be valid now. */
-function described(main: X509Certificate, all: X509Certificate[], now: number): Omit<Certificates, "byCustomer"> {
+/** Describes some certificates by the first, which must be valid now. */
+function described(all: X509Certificate[], now: number): Omit<Certificates, "byCustomer"> {
+  const main = all[0] as X509Certificate;
   const [startsAt, expiresAt] = [Date.parse(main.validFrom), endOf(main)];
   if (!(expiresAt > now)) throw new RangeError(`has a certificate that expired on ${main.validTo}`);
   if (startsAt > now + CLOCK_SKEW_MS)
@@ -46,28 +42,9 @@ function described(main: X509Certificate, all: X509Certificate[], now: number): 
   return { pem: all.join(""), subject: subject.slice(0, MAX_SUBJECT_LENGTH).toWellFormed(), expiresAt };
 }
 
-function readIdentity(given: string, now: number): Omit<NonNullable<Mtls["identity"]>, "byCustomer"> {
-  const [privateKey, all] = [readPrivateKey(given), readCertificates(given)];
-  const own = all.filter((certificate) => certificate.checkPrivateKey(privateKey));
-  const leaf = lastingLongest(own);
-  if (!leaf) throw new RangeError("has a private key that does not match its certificate");
-  // TLS takes the first certificate as the client's own.
-  const certificates = described(leaf, [leaf, ...all.filter((certificate) => !own.includes(certificate))], now);
-  const key = privateKey.export({ type: "pkcs8", format: "pem" }).toString();
-  try {
-    createSecureContext({ key, cert: certificates.pem });
-  } catch (error) {
-    throw new RangeError(
-      `cannot be used for TLS: ${(error as { reason?: string }).reason ?? "it is of an unknown type"}`,
-    );
-  }
-  return { ...certificates, key };
-}
-
-function readAuthorities(given: string, now: number): Omit<Certificates, "byCustomer"> {
-  if (hasPrivateKey(given)) throw new RangeError("has a private key, and takes only certificates");
-  const all = readCertificates(given);
-  return described(lastingLongest(all) as X509Certificate, all, now);
+function identityIn(given: string, now: number): Omit<NonNullable<Mtls["identity"]>, "byCustomer"> {
+  const { key, certificates } = readIdentity(given);
+  return { ...described(certificates, now), key };
 }
 
 /** Checks the PEM that is given, and puts it in place of what is stored. */
@@ -81,8 +58,8 @@ export function revisedMtls(current: Mtls | undefined, input: MtlsInput, byCusto
     if (given === undefined) return stored;
     return given === null ? null : { ...parsing([name], () => read(given, now)), byCustomer };
   }
-  const identity = part("identity", current?.identity ?? null, readIdentity);
-  const ca = part("ca", current?.ca ?? null, readAuthorities);
+  const identity = part("identity", current?.identity ?? null, identityIn);
+  const ca = part("ca", current?.ca ?? null, (given) => described(readAuthorities(given), now));
   if (!identity && !ca) throw invalid(["identity"], "is required, unless ca is given", "missing");
   return { identity, ca };
 }

@@ -13,11 +13,11 @@ import {
 import type { Credentials } from "../../domain/credentials.js";
 import { invalid } from "../../domain/errors.js";
 import { isSensitive, MASK, maskUrl } from "../../domain/masking.js";
+import { readPrivateKey } from "../../domain/pem.js";
 import { KIB } from "../../domain/quantities.js";
 import { closed, maybe, stringMap, text } from "../../domain/schemas.js";
 import { parsing } from "../../domain/validation.js";
 import { checkHeaders } from "../headers.js";
-import { readPrivateKey } from "./pem.js";
 
 const MIN_RSA_BITS = 2048;
 const ASSERTION_SECONDS = 300;

@@ -22,18 +22,16 @@ const CONFIG = {
   },
 } as const;
 
-export const KAFKA_INPUTS: InputKind[] = [
-  defineInput({
-    kind: "kafka",
-    title: "Apache Kafka",
-    config: CONFIG,
-    exclusive: false,
-    describe: describeTopic,
-    check: checkTopicConfig,
-    async read(config, tools) {
-      const { groupId = `hookwright-${tools.inputId}`, startAt } = config;
-      const { readTopic } = await import("./kafka-consumer.js");
-      await readTopic(config, { groupId, skipsExisting: startAt === "latest" }, tools);
-    },
-  }),
-];
+export const kafkaInput: InputKind = defineInput({
+  kind: "kafka",
+  title: "Apache Kafka",
+  config: CONFIG,
+  exclusive: false,
+  describe: describeTopic,
+  check: checkTopicConfig,
+  async read(config, tools) {
+    const { groupId = `hookwright-${tools.inputId}`, startAt } = config;
+    const { readTopic } = await import("./kafka-consumer.js");
+    await readTopic(config, { groupId, skipsExisting: startAt === "latest" }, tools);
+  },
+});

@@ -31,11 +31,11 @@ const CONFIG = {
       maxLength: 256,
       pattern: "^[^\\s.]+(\\.[^\\s.]+)*$",
     },
-    startFrom: {
+    startAt: {
       type: "string",
       enum: ["all", "new"],
       default: "all",
-      title: "Start from",
+      title: "Start at",
       description: "Whether the first reading takes all that the stream holds, or only new records.",
     },
     consumer: {
@@ -66,7 +66,7 @@ async function findConsumer(
   config: Config,
   inputId: string,
 ): Promise<ConsumerInfo> {
-  const { stream, subject = "", consumer, startFrom } = config;
+  const { stream, subject = "", consumer, startAt } = config;
   const { consumers } = await jetstream.jetstreamManager(client, { checkAPI: false });
   if (consumer) return consumers.info(stream, consumer);
   const durable_name = `hookwright-${inputId}`;
@@ -77,7 +77,7 @@ async function findConsumer(
     return consumers.add(stream, {
       durable_name,
       ...filter,
-      deliver_policy: startFrom ?? "all",
+      deliver_policy: startAt ?? "all",
       ack_policy: "explicit",
       ack_wait: core.nanos(ACK_WAIT_MS),
       max_ack_pending: MAX_HELD,
@@ -168,7 +168,7 @@ async function subscribe(link: NatsLink, config: Config, tools: InputTools, arri
   };
 }
 
-const nats = defineInput({
+export const natsInput: InputKind = defineInput({
   kind: "nats",
   title: "NATS JetStream",
   config: CONFIG,
@@ -177,7 +177,7 @@ const nats = defineInput({
 
   check(config, { network }) {
     checkConfig(config, network);
-    if (config.consumer && (config.subject || config.startFrom === "new"))
+    if (config.consumer && (config.subject || config.startAt === "new"))
       throw invalid(["config", "consumer"], "has its own subject and start, so it cannot be given with them");
   },
 
@@ -188,5 +188,3 @@ const nats = defineInput({
       (link, arrived) => subscribe(link, config, tools, arrived),
     ),
 });
-
-export const NATS_INPUTS: InputKind[] = [nats];

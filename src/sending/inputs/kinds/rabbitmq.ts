@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ConsumeMessage } from "amqplib";
 import type { Static } from "typebox";
-import { TLS_PROPERTIES } from "../../../destinations/broker-socket.js";
+import { TLS_PROPERTIES } from "../../../destinations/broker-tls.js";
 import { addressOf, checkConfig, URI } from "../../../destinations/rabbitmq/config.js";
 import { connectRabbit, type RabbitLink } from "../../../destinations/rabbitmq/connection.js";
 import { SECOND } from "../../../domain/quantities.js";
@@ -118,7 +118,7 @@ async function subscribe(link: RabbitLink, config: Config, tools: InputTools, ar
   };
 }
 
-const rabbitmq = defineInput({
+export const rabbitmqInput: InputKind = defineInput({
   kind: "rabbitmq",
   title: "RabbitMQ",
   config: CONFIG,
@@ -133,5 +133,3 @@ const rabbitmq = defineInput({
       (link, arrived) => inTime(subscribe(link, config, tools, arrived)),
     ),
 });
-
-export const RABBITMQ_INPUTS: InputKind[] = [rabbitmq];

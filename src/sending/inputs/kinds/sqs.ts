@@ -146,7 +146,7 @@ async function readQueue(client: SQS, QueueUrl: string, VisibilityTimeout: numbe
   if (failure) throw failure.error;
 }
 
-const sqs = defineInput({
+export const sqsInput: InputKind = defineInput({
   kind: "sqs",
   title: "Amazon SQS",
   config: {
@@ -179,5 +179,3 @@ const sqs = defineInput({
     await readQueue(client, config.queueUrl, config.visibilityTimeoutSeconds ?? DEFAULT_VISIBILITY_SECONDS, tools);
   },
 });
-
-export const SQS_INPUTS: InputKind[] = [sqs];

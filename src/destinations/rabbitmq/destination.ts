@@ -1,6 +1,6 @@
 import { invalid } from "../../domain/errors.js";
 import { reconnecting } from "../broker-connections.js";
-import { TLS_PROPERTIES } from "../broker-socket.js";
+import { TLS_PROPERTIES } from "../broker-tls.js";
 import { type DestinationKind, defineDestination } from "../destination-kind.js";
 import { addressOf, checkConfig, URI } from "./config.js";
 import { connectRabbit, type RabbitLink } from "./connection.js";
@@ -17,7 +17,7 @@ async function checkTarget({ client }: RabbitLink, exchange: string, routingKey:
   await channel.close();
 }
 
-const rabbitmq = defineDestination({
+export const rabbitmq: DestinationKind = defineDestination({
   kind: "rabbitmq",
   title: "RabbitMQ",
   guarded: true,
@@ -64,5 +64,3 @@ const rabbitmq = defineDestination({
     };
   },
 });
-
-export const RABBITMQ_KINDS: DestinationKind[] = [rabbitmq];

@@ -27,7 +27,7 @@ async function checkStream({ core, jetstream, client }: NatsLink, subject: strin
   }
 }
 
-const nats = defineDestination({
+export const nats: DestinationKind = defineDestination({
   kind: "nats",
   title: "NATS JetStream",
   guarded: true,
@@ -71,5 +71,3 @@ const nats = defineDestination({
     };
   },
 });
-
-export const NATS_KINDS: DestinationKind[] = [nats];
