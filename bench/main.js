@@ -6,6 +6,7 @@ import { createTargets } from "./harness/targets.js";
 import { readOptions } from "./options.js";
 import { latency } from "./parts/compared/latency.js";
 import { batch, fanOut, https, large, sequential, slow, throughput } from "./parts/compared/rates.js";
+import { brokers } from "./parts/other/brokers.js";
 import { dashboard } from "./parts/other/dashboard.js";
 import { ingest } from "./parts/other/ingest.js";
 import { outbox } from "./parts/other/outbox.js";
@@ -22,7 +23,7 @@ const COMPARED = { throughput, batch, sequential, latency, "fan-out": fanOut, ht
 const SCALE = { isolation, stored, endpoints, backlog, idle, group, growth };
 const USUAL = { ...COMPARED, ...SCALE, ingest, outbox, primary };
 // The added parts run only when they are named, since each takes minutes.
-const PARTS = { ...USUAL, retention, dashboard };
+const PARTS = { ...USUAL, retention, dashboard, brokers };
 
 const options = readOptions(Object.keys(PARTS), { compared: Object.keys(COMPARED), scale: Object.keys(SCALE) });
 console.log(`Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0]?.model}`);

@@ -23,7 +23,7 @@ async function compare(run, title, contenders, workload) {
 const ofLimit = (figures, { name }) => figures.get(name).rate / figures.get(LIMIT.name).best;
 
 /** Scales down the usual events and warm-up, for a workload in which each event costs more. */
-function shareOf(run, share, changes) {
+export function shareOf(run, share, changes) {
   const { events, warmUp } = workloadOf(run.events);
   return workloadOf(Math.ceil(events * share), { warmUp: Math.ceil(warmUp * share), ...changes });
 }
