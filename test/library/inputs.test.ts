@@ -85,6 +85,18 @@ test("a bad record is kept whole with its reason, and holds nothing up", async (
   expect((await hooks.inputs.get("orders")).refused).toBe(6);
 });
 
+test("a refused record is erased with its application, though its type or its JSON could not be read", async () => {
+  const mapping = { app: { header: "app" }, type: { pointer: "/type" }, eventId: { pointer: "/id" } };
+  const { broker, bodies, refused, hooks } = await withInput(mapping);
+  const headers = { app: "acme" };
+  broker.produce({ body: { id: "e1" }, headers }, { body: "{", headers }, { body: { id: "e2" } });
+  await bodies();
+  const names = async () => (await refused()).map(({ app, eventId }) => `${app} ${eventId}`);
+  expect(await names()).toEqual(["acme e1", "acme null", "null e2"]);
+  await hooks.apps.delete("acme");
+  expect(await names()).toEqual(["null e2"]);
+});
+
 test("records that wrong settings refused are published in their order once the settings are mended", async () => {
   const { broker, bodies, refused, hooks } = await withInput({ app: "acne", type: { pointer: "/kind" } });
   broker.produce(...[{ kind: "a" }, { type: "b" }, { type: "c" }, { type: "d" }].map((body) => ({ body })));

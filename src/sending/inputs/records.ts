@@ -62,17 +62,26 @@ function barePublish({ app, type, eventId }: Mapping, text: string, headers: Con
 const orderingKeyOf = (key: string | null): string | null =>
   key ? (isTag(key) ? key : hash("sha256", key, "base64url")) : null;
 
-const ifText = (value: unknown): string | null => (typeof value === "string" ? storable(value, 256) : null);
+/** Finds a name of a refused record, whatever else is wrong with it, so that an erasure can find its row. */
+function nameIn(field: "app" | "eventId", mapping: Mapping | null, json: string, { headers }: Content): string | null {
+  const place = mapping ? mapping[field] : { pointer: `/${field}` };
+  try {
+    return place && storable(valueAt(field, place, json, headers), 256);
+  } catch {
+    return null;
+  }
+}
 
 /** Gives the row for a record. One that cannot be read gives a refused row, which holds it whole. */
 export function readRecord(reader: Reader, { mapping }: InputDefinition, content: Content): RecordValues {
   const { body, headers, key } = content;
   const now = reader.clock.now();
-  let publish: Publish = {};
+  let json = "null";
   try {
     const text = parsing(["record"], () => new TextDecoder("utf-8", { fatal: true }).decode(body));
     const value: unknown = parsing(["record"], () => JSON.parse(text));
-    publish = mapping ? barePublish(mapping, text, headers) : wholePublish(text, value);
+    json = text;
+    const publish = mapping ? barePublish(mapping, text, headers) : wholePublish(text, value);
     const { app: named, ...fields } = publish;
     if (named === undefined) throw invalid(["app"], "is required, unless the input has an app and a type", "missing");
     const event = checkEvent({ ...fields, orderingKey: fields.orderingKey ?? orderingKeyOf(key) });
@@ -86,9 +95,9 @@ export function readRecord(reader: Reader, { mapping }: InputDefinition, content
     const data = storable(body.toString());
     const kept: Kept = { headers, key, ...(!body.equals(Buffer.from(data)) && { base64: body.toString("base64") }) };
     return {
-      // The names let an erasure find the row. It has no type, so that it can never be relayed as it is.
-      app: ifText(publish.app ?? mapping?.app),
-      event_id: ifText(publish.eventId),
+      app: nameIn("app", mapping, json, content),
+      event_id: nameIn("eventId", mapping, json, content),
+      // The row has no type, so that it can never be relayed as it is.
       type: null,
       data,
       options: null,
