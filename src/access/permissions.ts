@@ -1,9 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import { HookwrightError, ifFound, notFound } from "../domain/errors.js";
 import { type GrantedApp, grantedApp, type Principal, requireScopes } from "../domain/principal.js";
 import { OWNER_WORDS } from "../domain/records.js";
 import type { Scope } from "../domain/scopes.js";
 import { originOf } from "../endpoints/authorship.js";
 import type { Endpoints } from "../endpoints/endpoints.js";
+import type { EndpointChanges } from "../endpoints/inputs.js";
 import type { Task } from "../history/tasks/tasks.js";
 import type { Capability, PortalSession } from "./portal.js";
 import type { NamedOwner } from "./principals.js";
@@ -95,18 +97,26 @@ export function requireOwnReplay(session: PortalSession, task: Task): void {
 }
 
 /**
- * Throws if the session would move an endpoint to another origin along with a script that it may not read. A script
- * can put a key from its code anywhere in a request, and the new server would receive it.
+ * Throws if the session would move an endpoint to another origin, or change its config, along with a script that it may
+ * not read. A script can put a key from its code anywhere in a request, and the new server would receive it.
  */
 export async function requireScriptStays(
   session: PortalSession,
   endpoints: Endpoints,
   ref: string,
-  url = "",
+  { url = "", config }: Pick<EndpointChanges, "url" | "config">,
 ): Promise<void> {
-  if (session.capabilities.includes("ManageTransformations") || !URL.canParse(url)) return;
+  if (session.capabilities.includes("ManageTransformations") || !(config || URL.canParse(url))) return;
   const endpoint = await ifFound(endpoints.inspect(session.owner.id, ref));
-  if (!endpoint || originOf(endpoint.url) === originOf(url)) return;
+  if (!endpoint) return;
+  const moves = endpoint.config
+    ? Object.entries(config ?? {}).some(
+        ([name, value]) => !isDeepStrictEqual(value ?? null, endpoint.config?.[name] ?? null),
+      )
+    : URL.canParse(url) && originOf(endpoint.url) !== originOf(url);
+  // No reply shows a secret, so removing one looks like no change.
+  const changesSecret = endpoint.configSecrets?.some((name) => config?.[name] !== undefined);
+  if (!moves && !changesSecret) return;
   if (!(await endpoints.credentials(session.owner.id, endpoint.id)).transformation?.code) return;
   throw new HookwrightError(
     "forbidden",

@@ -1,3 +1,4 @@
+import { maskUrl } from "../domain/masking.js";
 import { KIND_OF_MODE } from "../domain/records.js";
 import { ScriptError } from "../scripts/jobs.js";
 import { eventbridge } from "./aws/eventbridge.js";
@@ -28,9 +29,10 @@ function endpointKindOf(described: DestinationKind): EndpointKind {
     described,
     open: (tools) => clientDestination(described, tools),
     applyScript(script, payload, asked, endpoint, policy) {
-      if ((asked.url ?? endpoint.url) !== endpoint.url || (asked.method ?? "POST") !== "POST")
+      const given = script.masksUrl ? maskUrl(endpoint.url) : endpoint.url;
+      if ((asked.url ?? given) !== given || (asked.method ?? "POST") !== "POST")
         throw new ScriptError("Only an HTTP endpoint's script can change the url or the method.");
-      return applyScript({ ...script, masksUrl: false }, payload, asked, endpoint, policy);
+      return applyScript(script, payload, asked, endpoint, policy);
     },
   };
 }

@@ -20,7 +20,7 @@ export interface CustomerParts {
   url: boolean;
   /** The customer has changed the script or its variables since the operator last wrote the script. */
   script: boolean;
-  /** The customer has changed the URL's origin since the operator last set that, or wrote the script. */
+  /** The customer has changed the URL's origin or the config, since the operator last set the origin or wrote the script. */
   origin: boolean;
 }
 

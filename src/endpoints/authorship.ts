@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { type Credentials, type CustomerParts, NO_CUSTOMER_PARTS, operatorHeaderNames } from "../domain/credentials.js";
 import type { Draft } from "./draft.js";
 
@@ -9,6 +10,10 @@ type Values = Record<string, string>;
 export const originOf = (url: string): string => (URL.canParse(url) ? new URL(url).origin : "");
 const lowerCased = (headers: Values): Values =>
   Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
+
+/** Any member of a `config` may name the server, so any change to one counts as a move. */
+export const configMoved = (before: Draft, after: Draft): boolean =>
+  !isDeepStrictEqual(before.credentials.config, after.credentials.config);
 
 function customersNames(before: Values, after: Values, were: string[], byCustomer: boolean): string[] {
   return Object.keys(after).filter((name) => (after[name] === before[name] ? were.includes(name) : byCustomer));
@@ -47,7 +52,9 @@ export function withAuthors(byCustomer: boolean, before: Draft | undefined, afte
     variables: customersNames(old?.variables ?? {}, next?.variables ?? {}, was.variables, byCustomer),
     url: before?.fields.url === after.fields.url ? was.url : byCustomer,
     script: byCustomer ? was.script || rewritten || reconfigured : was.script && !rewritten,
-    origin: byCustomer ? was.origin || (moved && !!before) : was.origin && !moved && !rewritten,
+    origin: byCustomer
+      ? was.origin || (!!before && (moved || configMoved(before, after)))
+      : was.origin && !moved && !rewritten,
   };
   return { ...after.credentials, customer };
 }

@@ -37,7 +37,7 @@ export function checkMayCreate(kind: string, rules: KindRules, by: Principal): v
 /** Whoever cannot read a secret must not be able to have it sent to a server of their choice. */
 function checkSecretsStay(before: StoredConfig, after: StoredConfig, given: Config, by: Principal): void {
   const stored = Object.keys(before.secrets);
-  const moved = !isDeepStrictEqual(before.shown, after.shown);
+  const moved = !isDeepStrictEqual(before, after);
   const replaced = stored.filter((name) => given[name] !== undefined);
   if (!moved && replaced.length === 0) return;
   const [kept] = stored.filter((name) => !replaced.includes(name));
@@ -70,7 +70,9 @@ export function configured(
   if (!described || (current && !given)) return undefined;
   const config = revisedConfig(described.config, current, given);
   if (current) {
-    if (!isDeepStrictEqual(current, config)) checkMayCreate(kind, rules, by);
+    // A secret that is given counts as a change even if it is the same, or the answer would confirm a guess at it.
+    const givesSecret = Object.keys(current.secrets).some((name) => given?.[name] !== undefined);
+    if (givesSecret || !isDeepStrictEqual(current, config)) checkMayCreate(kind, rules, by);
     checkSecretsStay(current, config, given ?? {}, by);
   }
   checking(config, (whole) => described.check?.(whole, { network: rules.network, forCustomer: rules.kind === "app" }));

@@ -2,7 +2,7 @@
 // replace a secret, nor send one to where they could read it.
 import { maskUrl } from "../domain/masking.js";
 import { type Principal, requireScopes } from "../domain/principal.js";
-import { originOf } from "./authorship.js";
+import { configMoved, originOf } from "./authorship.js";
 import type { Draft } from "./draft.js";
 import type { EndpointChanges } from "./inputs.js";
 
@@ -31,6 +31,8 @@ export function checkSecretsStay(principal: Principal, before: Draft, after: Dra
     refuse("Replacing the signing secret");
   if (originOf(after.fields.url) !== originOf(before.fields.url) && sendsSecrets(before))
     refuse("Moving an endpoint that has headers, a script, OAuth or mutual TLS to another server");
+  if (configMoved(before, after) && sendsSecrets(before))
+    refuse("Changing the config of an endpoint that has a script");
 }
 
 /** Even a header that is written with its present value is refused, or the answer would confirm a guess at it. */

@@ -55,7 +55,7 @@ export function endpointRoutes(route: OwnedRoute, sdkSendsEventTypes: boolean): 
     portal: {
       needs: "ManageEndpoint",
       check: ({ owned, params, body }, session) =>
-        requireScriptStays(session, owned.endpoints, params.endpoint_id, body.url),
+        requireScriptStays(session, owned.endpoints, params.endpoint_id, body),
       view: shownEndpoint,
     },
     body: EndpointIn,
@@ -82,7 +82,7 @@ export function endpointRoutes(route: OwnedRoute, sdkSendsEventTypes: boolean): 
     portal: {
       needs: "ManageEndpoint",
       check: ({ owned, params, body }, session) =>
-        requireScriptStays(session, owned.endpoints, params.endpoint_id, body.url),
+        requireScriptStays(session, owned.endpoints, params.endpoint_id, body),
       view: shownEndpoint,
     },
     body: EndpointPatch,

@@ -1,4 +1,5 @@
 import { Type } from "typebox";
+import { requireScriptStays } from "../../../access/permissions.js";
 import { externalIdOf } from "../../../destinations/aws/roles.js";
 import { ifFound, invalid, notFound } from "../../../domain/errors.js";
 import { mapPage } from "../../../domain/paging.js";
@@ -87,7 +88,16 @@ export function destinationRoutes(route: Route): void {
     id: "destination.upsert",
     summary: "Create or replace a destination",
     access: "write",
-    portal: { needs: "ManageEndpoint" },
+    portal: {
+      needs: "ManageEndpoint",
+      check: async ({ hooks, params, body }, session) =>
+        requireScriptStays(
+          session,
+          hooks.endpoints,
+          params.poller_id,
+          destinationIn(body, "replace", externalIdOf(session.owner.id)),
+        ),
+    },
     body: DestinationIn,
     response: { 200: DestinationOut, 201: DestinationOut },
     handler: async ({ hooks, params: { owner_id, poller_id }, body }, reply) => {
@@ -105,7 +115,16 @@ export function destinationRoutes(route: Route): void {
     id: "destination.patch",
     summary: "Change a destination",
     access: "write",
-    portal: { needs: "ManageEndpoint" },
+    portal: {
+      needs: "ManageEndpoint",
+      check: async ({ hooks, params, body }, session) =>
+        requireScriptStays(
+          session,
+          hooks.endpoints,
+          params.poller_id,
+          destinationIn(body, "patch", externalIdOf(session.owner.id)),
+        ),
+    },
     body: DestinationIn,
     response: { 200: DestinationOut },
     handler: async ({ hooks, params, body }) => {
