@@ -59,6 +59,24 @@ test.each([false, true])(
   },
 );
 
+test("an ordered endpoint also runs a burst's newest version, though an older one came last", async () => {
+  const { hooks, group, send, after } = await setUp();
+  await hooks.groups.endpoints.update(group, "handlers", { ordered: true });
+  for (const version of [2, 3, 1]) await send("a", `v${version}`, { order: 1, version });
+  expect([await after("5s"), await after("1m")]).toEqual([["v3"], []]);
+});
+
+test("an event with no version, such as a deletion, does not give way to one that came before it", async () => {
+  const { send, after } = await setUp({ debounce: { ...debounce, key: "/id" } });
+  const deletion = { topic: "orders/delete", more: { updated_at: undefined } };
+  await send("a", "1 updated", { order: 1, version: 3 });
+  await send("a", "1 deleted", { order: 1, ...deletion });
+  await send("a", "1 late", { order: 1, version: 2 });
+  await send("a", "2 deleted", { order: 2, ...deletion });
+  await send("a", "2 updated", { order: 2 });
+  expect(await after("5s")).toEqual(["1 deleted", "2 updated"]);
+});
+
 test("only one tenant's events of one resource, for one handler, make a burst", async () => {
   const { send, handle, after } = await setUp();
   handle("orders/cancelled", { debounce });

@@ -11,7 +11,7 @@ CREATE OR REPLACE FUNCTION hookwright.merge_burst${V}(r hookwright.pending, now_
 LANGUAGE plpgsql SET enable_sort = off AS $$
 DECLARE
   earliest hookwright.pending; latest hookwright.pending; member hookwright.pending; newest hookwright.pending;
-  members hookwright.pending[]; quiet_at bigint; newest_id text;
+  members hookwright.pending[]; quiet_at bigint; newest_id text; its_version float8; highest float8;
 BEGIN
   SELECT * INTO earliest FROM ${MEMBERS} ORDER BY burst, message_id LIMIT 1;
   SELECT * INTO latest FROM ${MEMBERS} ORDER BY burst DESC, message_id DESC LIMIT 1;
@@ -25,7 +25,9 @@ BEGIN
   END IF;
   members := ARRAY(SELECT pending FROM ${MEMBERS} ORDER BY burst, message_id LIMIT ${MAX_BURST} FOR UPDATE);
   FOREACH member IN ARRAY members LOOP
-    IF newest.message_id IS NULL OR member.line_rank >= newest.line_rank THEN newest := member; END IF;
+    SELECT version INTO its_version FROM hookwright.messages WHERE id = member.message_id;
+    CONTINUE WHEN its_version < highest;
+    newest := member; highest := coalesce(its_version, highest);
   END LOOP;
   UPDATE hookwright.pending SET due_at = coalesce(r.parked_since, r.due_at), parked_since = NULL, burst = NULL
   WHERE message_id = newest.message_id AND endpoint_id = r.endpoint_id AND run = 0;

@@ -8,11 +8,23 @@ import type { Waiting } from "./waiting.js";
 // Debounces. Accepting only names each run's burst, and makes the run due when the burst would end if nothing followed.
 // The claim that could lease one of them decides the rest, so nothing depends on which process took which event.
 
-type Member = { messageKey: number; rank: number; dueAt: number; endsAt: number };
+type Member = { messageKey: number; version: number | null; dueAt: number; endsAt: number };
+
+/** Finds the last member to arrive, leaving out any whose version is known to be older than an earlier one's. */
+function newestOf(members: Member[]): Member {
+  let [newest, highest] = [members[0] as Member, -Infinity];
+  for (const member of members) {
+    if (member.version !== null && member.version < highest) continue;
+    [newest, highest] = [member, member.version ?? highest];
+  }
+  return newest;
+}
 
 export function burstsOn(db: Database) {
   const [endings, lines] = [endingsOn(db), linesOn(db)];
-  const members = `SELECT message_id AS messageKey, line_rank AS rank, coalesce(parked_since, due_at) AS dueAt, burst_ends_at AS endsAt
+  // A run's rank cannot stand for its version, since an ordered line ranks by sequence.
+  const members = `SELECT message_id AS messageKey, coalesce(parked_since, due_at) AS dueAt, burst_ends_at AS endsAt,
+      (SELECT version FROM hookwright_messages WHERE id = message_id) AS version
     FROM hookwright_pending INDEXED BY hookwright_pending_in_burst WHERE endpoint_id = ? AND burst = ? ORDER BY message_id`;
   const selectFirst = db.prepare<[number, string], Member>(`${members} LIMIT 1`);
   const selectLast = db.prepare<[number, string], Member>(`${members} DESC LIMIT 1`);
@@ -40,7 +52,7 @@ export function burstsOn(db: Database) {
       return 1;
     }
     const all = selectAll.all(endpointKey, burst);
-    const newest = all.reduce((best, each) => (each.rank >= best.rank ? each : best));
+    const newest = newestOf(all);
     choose.run(run.dueAt, newest.messageKey, endpointKey, 0);
     for (const { messageKey } of all) {
       if (messageKey === newest.messageKey) continue;
