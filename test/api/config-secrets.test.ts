@@ -80,6 +80,14 @@ describe.runIf(ON_SQLITE)("the secrets of an endpoint that has a config", () => 
       }
   });
 
+  test("a guess at an input's secret is refused, also if it is right", async () => {
+    const config = { servers: "127.0.0.1:1", stream: "ORDERS", token: PASSWORD };
+    await api.hooks.inputs.create({ name: "orders", kind: "nats", config, paused: true });
+    const { token } = await api.hooks.tokens.create({ name: "admin", scopes: ["read", "admin"] });
+    const patch = async (changes: object) => (await caller(api.url, token)("PATCH", "/input/orders", changes)).status;
+    expect([await patch({ paused: true }), await patch({ config: { token: PASSWORD } })]).toEqual([200, 403]);
+  });
+
   test("a new secret, which may name a server, cannot be added beside one that the caller does not know", async () => {
     const { customer, writer } = await setUp("offered", { password: PASSWORD });
     const change = { config: { proxy: "theirs" } };

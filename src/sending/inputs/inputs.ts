@@ -137,10 +137,10 @@ export function createInputs(context: SendingContext, { kinds, network, runner, 
       updatedAt: clock.now(),
     };
     const changed = changesBetween(snapshot(current), snapshot(input));
-    if (Object.keys(changed).length === 0) return present(current);
-    // Whoever cannot read a secret must not be able to have it sent to a server of their choice.
-    if (changed.config && Object.keys(config.secrets).length > 0)
+    // Whoever cannot read a secret must not be able to have it sent to a server of their choice, or to confirm a guess at it.
+    if (Object.keys(config.secrets).some((name) => changed.config || changes.config?.[name] !== undefined))
       requireScopes(principal, ["secrets"], "Changing a config that has secrets");
+    if (Object.keys(changed).length === 0) return present(current);
     if (!(await store.inputs.update({ input, keyFingerprint, entry: entryOf("input.update", input, changed) })))
       return undefined;
     runner.wake();
