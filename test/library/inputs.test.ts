@@ -83,6 +83,19 @@ test("a bad record is kept whole with its reason, and holds nothing up", async (
   );
   expect(await tablesHolding(database, bytes.toString("base64"))).toHaveLength(1);
   expect((await hooks.inputs.get("orders")).refused).toBe(6);
+  await hooks.inputs.retryRefused("orders");
+  expect((await refused()).at(-1)).toMatchObject({
+    data: bytes.toString("base64"),
+    reason: expect.stringMatching(/utf-8/),
+  });
+});
+
+test("large records are committed a few at a time", async () => {
+  const { broker, refused } = await withInput();
+  const body = Buffer.alloc(2 * 1024 * 1024, "x");
+  // The last record has no position, which fails the commit that it is in, and so shows where that commit began.
+  broker.produce({ body }, { body }, { body: "x" }, { body: "x", position: undefined });
+  await expect.poll(async () => (await refused()).map(({ position }) => position)).toEqual(["log@0", "log@1"]);
 });
 
 test("a refused record is erased with its application, though its type or its JSON could not be read", async () => {

@@ -4,18 +4,21 @@ import { explainClientError } from "../../destinations/clients.js";
 import { type StoredConfig, wholeConfig } from "../../destinations/config.js";
 import type { Network } from "../../destinations/network.js";
 import { storable } from "../../domain/errors.js";
-import { SECOND } from "../../domain/quantities.js";
+import { MIB, SECOND } from "../../domain/quantities.js";
 import { within } from "../../runtime/deadline.js";
 import type { Loop } from "../../runtime/loop.js";
 import { MAX_RECORDS, type NewRecord } from "../../store/shared/inputs/input-records.js";
 import { REPORT_EVERY_MS } from "../../store/shared/inputs/input-state.js";
 import type { InputStatus, StoredInput } from "../../store/shared/inputs/inputs.js";
+import { withinBytes } from "../../store/shared/retention/erasing.js";
 import type { SendingContext } from "../context.js";
 import { configOf, type InputKind, type InputRecord } from "./input-kind.js";
 import { readRecord } from "./records.js";
 
 /** Reading waits while this many outbox rows do, so that a backlog stays at the broker and delays no other row for long. */
 const MAX_WAITING_ROWS = 2000;
+/** A commit holds several copies of its records, and keeps other work waiting. */
+const MAX_COMMIT_BYTES = 4 * MIB;
 const FULL_MS = 25;
 const FIRST_WAIT_MS = 250;
 const MAX_CLOSING_MS = 5 * SECOND;
@@ -94,11 +97,14 @@ export class Reading {
 
   async #accept(records: InputRecord[], signal: AbortSignal): Promise<void> {
     const { store, clock } = this.#context;
-    for (let from = 0; from < records.length; from += MAX_RECORDS) {
+    for (let from = 0; from < records.length; ) {
       while ((await store.inputRecords.countWaiting(MAX_WAITING_ROWS)) === MAX_WAITING_ROWS)
         await sleep(FULL_MS, undefined, { signal });
       signal.throwIfAborted();
-      const rows = records.slice(from, from + MAX_RECORDS).map((record) => this.#toRow(record));
+      const next = records.slice(from, from + MAX_RECORDS);
+      const sizes = next.map(({ body }, id) => ({ id, size: body.length }));
+      const rows = next.slice(0, withinBytes(sizes, MAX_COMMIT_BYTES).length).map((record) => this.#toRow(record));
+      from += rows.length;
       await store.inputRecords.add(this.input.id, rows, clock.now());
       this.#deps.relay.wake();
     }

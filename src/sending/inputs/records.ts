@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { hash } from "node:crypto";
 import { invalid, messageOf, storable } from "../../domain/errors.js";
 import { JsonNode } from "../../domain/json/json-node.js";
@@ -22,8 +23,8 @@ type Content = Pick<InputRecord, "body" | "headers" | "key">;
 type Reader = Pick<SendingContext, "clock" | "newId" | "maxPayloadBytes">;
 type Publish = { app?: unknown } & Record<string, unknown>;
 
-/** What a row keeps beside its `data`, so that the record can be read again. It has the bytes if they are not text. */
-type Kept = Omit<Content, "body"> & { base64?: string };
+/** What a row keeps beside its `data`, so that the record can be read again. `base64` marks data that is not text. */
+type Kept = Omit<Content, "body"> & { base64?: true };
 
 /** Reads the JSON of a publish, in the form of the library or of the REST API. */
 function wholePublish(text: string, value: unknown): Publish {
@@ -92,14 +93,14 @@ export function readRecord(reader: Reader, { mapping }: InputDefinition, content
     const input_record = mapping && JSON.stringify({ headers, key } satisfies Kept);
     return { app, type, data, event_id, options, input_record, refused_at: null, refused_reason: null };
   } catch (error) {
-    const data = storable(body.toString());
-    const kept: Kept = { headers, key, ...(!body.equals(Buffer.from(data)) && { base64: body.toString("base64") }) };
+    const isText = isUtf8(body) && !body.includes(0);
+    const kept: Kept = { headers, key, ...(!isText && { base64: true }) };
     return {
       app: nameIn("app", mapping, json, content),
       event_id: nameIn("eventId", mapping, json, content),
       // The row has no type, so that it can never be relayed as it is.
       type: null,
-      data,
+      data: body.toString(isText ? "utf8" : "base64"),
       options: null,
       input_record: JSON.stringify(kept),
       refused_at: now,
@@ -116,6 +117,6 @@ export function readAgain(
 ): RecordValues | null {
   if (record === null) return null;
   const { base64, ...content } = JSON.parse(record) as Kept;
-  const body = base64 === undefined ? Buffer.from(data ?? "") : Buffer.from(base64, "base64");
+  const body = Buffer.from(data ?? "", base64 ? "base64" : "utf8");
   return readRecord(reader, input, { ...content, body });
 }
