@@ -81,6 +81,8 @@ export interface Secret {
 
 /** What Hookwright needs to know of an event. */
 export interface Facts {
+  /** @internal Says that the event names a resource, which is left out because it has no version to be ordered by. */
+  lacksVersion?: boolean | undefined;
   id?: string | undefined;
   /** What only this event's repeats share, which becomes the deduplication key. Null gives it none. Default: the id. */
   identity?: readonly string[] | null | undefined;

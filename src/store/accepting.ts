@@ -14,6 +14,8 @@ export interface NewMessage extends MessageContent {
   tags: string[] | null;
   deliverAt: number | null;
   payloadExpiresAt: number | null;
+  /** A provider's event names a resource, and no version of it. This is for debouncing, and is not stored. */
+  lacksVersion?: boolean | undefined;
   /** The key of its source's group. */
   groupKey?: number | undefined;
 }

@@ -77,6 +77,14 @@ test("an event with no version, such as a deletion, does not give way to one tha
   expect(await after("5s")).toEqual(["1 deleted", "2 updated"]);
 });
 
+test("without a key, a deletion runs after the updates that were waiting, and no later one supersedes it", async () => {
+  const { send, after } = await setUp();
+  await send("a", "updated", { order: 1, version: 2 });
+  await send("a", "deleted", { order: 1, topic: "orders/delete", more: { updated_at: undefined } });
+  await send("a", "late", { order: 1, version: 1 });
+  expect([await after("0s"), await after("5s"), await after("7s")]).toEqual([[], ["updated"], ["deleted"]]);
+});
+
 test("only one tenant's events of one resource, for one handler, make a burst", async () => {
   const { send, handle, after } = await setUp();
   handle("orders/cancelled", { debounce });

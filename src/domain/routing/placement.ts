@@ -34,7 +34,7 @@ export const orderingKeyOf = (line: string | null, ownerKind: string | undefined
 
 type Endpoint = Pick<EndpointRecord, "key" | "kind" | "ownerKey" | "settings">;
 type Placed = Pick<MessageContent, "type" | "orderKey" | "inbound"> &
-  Partial<Pick<MessageRecord, "createdAt" | "deliverAt" | "tags">>;
+  Partial<Pick<MessageRecord, "id" | "createdAt" | "deliverAt" | "tags">> & { lacksVersion?: boolean | undefined };
 
 /** Two tenants may use the same key for different resources, so the name of a tenant's resource starts with its own. */
 export function resourceName(
@@ -86,6 +86,9 @@ export function placementOf(
     const [pattern, { key: pointer, waitMs, maxMs }] = debouncing;
     const key = pointer === null ? orderKey : keyAt(content.body, pointer);
     if (key !== null) burst = { name: burstName(tenant, pattern, key), waitMs, maxMs };
+    // A deletion often has no version, so it can neither join its resource's burst nor run before it. It waits alone.
+    else if (pointer === null && message.lacksVersion && !settings.ordered)
+      burst = { name: burstName(tenant, pattern, `\n${message.id}`), waitMs: maxMs, maxMs };
     // The line keeps a burst's run from overlapping the one before it.
     if (burst && pointer !== null) line = `${tenant}\n\n${burst.name}`;
   }

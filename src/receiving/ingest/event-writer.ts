@@ -104,6 +104,7 @@ export class EventWriter {
       eventId: event.id,
       dedupeKey: breaksSchema && event.dedupeKey !== null ? violationKey(event.dedupeKey) : event.dedupeKey,
       orderKey: event.resourceKey,
+      lacksVersion: event.lacksVersion,
       apiVersion: null,
       inbound: { provenance, headers: JSON.stringify(event.headers), version: event.version, account: event.account },
       invalid,

@@ -76,6 +76,7 @@ function eventOf(facts: Facts, content: Content): InboundEvent {
     headers,
     account: facts.account === undefined ? null : keyOf([facts.account]),
     resourceKey: facts.resource === undefined ? null : keyOf([facts.resource]),
+    lacksVersion: facts.lacksVersion,
     version: facts.version ?? null,
     occurredAt: facts.occurredAt ?? null,
     payload: root.value,

@@ -42,6 +42,7 @@ export function createFactReader(provider: Provider, pointers: Pointers): FactRe
       type: (typePath && event.text(...typePath)) ?? facts.type,
       account: facts.account,
       resource: keyPath ? event.text(...keyPath) : resource,
+      lacksVersion: facts.resource !== resource,
       version,
       occurredAt: facts.occurredAt,
     };

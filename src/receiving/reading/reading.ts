@@ -33,6 +33,7 @@ export interface InboundEvent {
   account: string | null;
   /** Names the thing that the event is about, in at most 256 characters. */
   resourceKey: string | null;
+  lacksVersion?: boolean | undefined;
   /** A finite number that rises with each change to the resource. A time is in milliseconds. */
   version: number | null;
   occurredAt: number | null;
