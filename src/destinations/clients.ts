@@ -1,6 +1,6 @@
 import type { AttemptError, SendResult } from "../domain/attempts/attempt.js";
 import type { RetryAfter } from "../domain/attempts/retry-after.js";
-import { messageOf } from "../domain/errors.js";
+import { HookwrightError, messageOf } from "../domain/errors.js";
 import { MINUTE, SECOND } from "../domain/quantities.js";
 import type { Destination } from "../engine/destination.js";
 import { within } from "../runtime/deadline.js";
@@ -17,6 +17,7 @@ const IDLE_MS = MINUTE;
 const MAX_IDLE_CLIENTS = 500;
 const MAX_CLOSING_MS = SECOND;
 const TEST_TIMEOUT_MS = 10 * SECOND;
+const MAX_TESTS_OF_OWNER = 5;
 
 /** Describes a client's error for the attempt log, which customers read. */
 export function explainClientError(error: unknown, config: StoredConfig): AttemptError {
@@ -123,12 +124,27 @@ export function clientDestination(kind: DestinationKind, tools: Tools): Destinat
   return { send, close };
 }
 
+/** How many tests each owner has under way. A customer can start them, and each may hold sockets until its timeout. */
+const testsUnderWay = new Map<string, number>();
+
+function countTest(ownerId: string, change: 1 | -1): void {
+  const count = (testsUnderWay.get(ownerId) ?? 0) + change;
+  if (count > MAX_TESTS_OF_OWNER)
+    throw new HookwrightError(
+      "overloaded",
+      `${MAX_TESTS_OF_OWNER} connections are being tested already. Wait for those.`,
+    );
+  if (count === 0) testsUnderWay.delete(ownerId);
+  else testsUnderWay.set(ownerId, count);
+}
+
 /** Opens a client only to test it, and gives the error if that fails. */
 export async function testConnection(
   kind: DestinationKind,
   config: StoredConfig,
   tools: Omit<DestinationTools, "signal">,
 ): Promise<AttemptError | null> {
+  countTest(tools.ownerId, 1);
   const connection = new Connection(kind, config, Promise.resolve(tools));
   const testing = connection.client
     .then((client) => client.test?.(AbortSignal.timeout(TEST_TIMEOUT_MS)))
@@ -140,5 +156,8 @@ export async function testConnection(
     code: "timeout",
     message: `Timed out: there was no answer within ${TEST_TIMEOUT_MS / SECOND} seconds.`,
   };
-  return within(TEST_TIMEOUT_MS, testing, () => timedOut).finally(() => void connection.close());
+  return within(TEST_TIMEOUT_MS, testing, () => timedOut).finally(() => {
+    countTest(tools.ownerId, -1);
+    void connection.close();
+  });
 }

@@ -140,3 +140,22 @@ test("a process that lacks an endpoint's kind shows it without its secrets, and 
   await hooks.publish("acme", EVENT);
   await expect.poll(() => JSON.stringify(logs)).toContain("cannot send to an endpoint of the kind queue");
 });
+
+test("an application can test only five connections at once", async () => {
+  let open!: () => void;
+  const answered = new Promise<void>((resolve) => (open = resolve));
+  const config = { type: "object", properties: {} } as const;
+  const slow = defineDestination({
+    kind: "slow",
+    title: "Slow",
+    config,
+    open: () => ({ send: async () => {}, test: () => answered }),
+  });
+  const { hooks } = await openInstance({ destinations: [slow] });
+  await hooks.apps.create({ uid: "acme", name: "Acme" });
+  const tests = Array.from({ length: 6 }, () => hooks.endpoints.testConnection("acme", { kind: "slow" }));
+  await expect(Promise.race(tests)).rejects.toMatchObject({ code: "overloaded" });
+  open();
+  expect((await Promise.allSettled(tests)).filter(({ status }) => status === "fulfilled")).toHaveLength(5);
+  expect(await hooks.endpoints.testConnection("acme", { kind: "slow" })).toEqual({ error: null });
+});

@@ -82,12 +82,18 @@ test("a bad record is kept whole with its reason, and holds nothing up", async (
     reasons.map((reason, at) => ({ input: "orders", position: `log@${at}`, reason: expect.stringMatching(reason) })),
   );
   expect(await tablesHolding(database, bytes.toString("base64"))).toHaveLength(1);
-  expect((await hooks.inputs.get("orders")).refused).toBe(6);
+  const { id, refused: count } = await hooks.inputs.get("orders");
+  expect(count).toBe(6);
   await hooks.inputs.retryRefused("orders");
   expect((await refused()).at(-1)).toMatchObject({
     data: bytes.toString("base64"),
     reason: expect.stringMatching(/utf-8/),
   });
+
+  await hooks.inputs.delete("orders");
+  const { data } = await hooks.outbox.listRefused({ input: id });
+  expect(data).toHaveLength(6);
+  await expect(hooks.outbox.retryRefused(data[0].id)).rejects.toThrow("its input has been deleted");
 });
 
 test("large records are committed a few at a time", async () => {

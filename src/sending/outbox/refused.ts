@@ -1,7 +1,8 @@
 import type { Static } from "typebox";
 import { type AuditAction, type AuditRecord, entryFor } from "../../domain/audit.js";
-import { ifFound, notFound } from "../../domain/errors.js";
+import { HookwrightError, ifFound, notFound } from "../../domain/errors.js";
 import { type CallOptions, idempotencyFor } from "../../domain/idempotency.js";
+import { isId } from "../../domain/ids.js";
 import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
 import { closed, maybe, Name } from "../../domain/schemas.js";
 import { checker } from "../../domain/validation.js";
@@ -68,7 +69,8 @@ export function createOutbox(context: SendingContext): Outbox {
     async listRefused(options = {}) {
       const { input, ...paging } = checkListOptions(options);
       const page = pageRequest(paging, "descending", KEY);
-      const inputId = input ? (await store.inputs.get(input)).id : undefined;
+      // An id is not looked up, since the records of a deleted input stay.
+      const inputId = input && !isId("inp", input) ? (await store.inputs.get(input)).id : (input ?? undefined);
       return mapPage(await store.outbox.refused(page, inputId), ({ key, data, refusedAt, ...row }) => ({
         id: String(key),
         ...row,
@@ -81,6 +83,8 @@ export function createOutbox(context: SendingContext): Outbox {
       const key = keyOf(id);
       const [record] = await store.inputRecords.refused({ key });
       const input = record && (await ifFound(store.inputs.get(record.inputId)));
+      if (record && !input && record.type === null)
+        throw new HookwrightError("conflict", "This record cannot be read again, since its input has been deleted.");
       const values = record && input ? readAgain(context, input, record) : null;
       const idempotency = idempotencyFor(options, `outbox.retry ${id}`, clock.now());
       await store.outbox.retryRefused({ key, values }, entryOf("outbox.retry", id), idempotency);

@@ -25,6 +25,8 @@ export interface NewRecord {
 export interface RefusedRecord {
   key: number;
   inputId: string;
+  /** It is null if the record could not be read. */
+  type: string | null;
   data: string | null;
   record: string | null;
 }
@@ -61,7 +63,7 @@ export const inputRecords = {
     const keys = withinBytes(await sizes.limit(MAX_RECORDS).execute(), MAX_REREAD_BYTES);
     if (keys.length === 0) return [];
     return all
-      .select(["id as key", "input_id as inputId", "data", "input_record as record"])
+      .select(["id as key", "input_id as inputId", "type", "data", "input_record as record"])
       .where("id", "in", keys)
       .orderBy("id")
       .$narrowType<{ inputId: string }>()
