@@ -85,6 +85,15 @@ test("without a key, a deletion runs after the updates that were waiting, and no
   expect([await after("0s"), await after("5s"), await after("7s")]).toEqual([[], ["updated"], ["deleted"]]);
 });
 
+test("an event does not give way to one that a handler added meanwhile takes", async () => {
+  const { send, handle, after } = await setUp();
+  await send("a", "updated", { order: 1, version: 1 });
+  await send("a", "cancelled", { order: 1, version: 2, topic: "orders/cancelled" });
+  handle("orders/cancelled", {});
+  await after("0s");
+  expect(await after("12s")).toEqual(["cancelled", "updated"]);
+});
+
 test("only one tenant's events of one resource, for one handler, make a burst", async () => {
   const { send, handle, after } = await setUp();
   handle("orders/cancelled", { debounce });

@@ -1,5 +1,6 @@
 import { MAX_BURST } from "../../../domain/routing/debounce.js";
 import { V } from "../versioning.js";
+import { takes } from "./take.js";
 
 // Debounces. SQLite's bursts.ts explains the rules. Whoever calls this holds the endpoint's lock.
 
@@ -7,11 +8,11 @@ import { V } from "../versioning.js";
 const MEMBERS = "hookwright.pending WHERE endpoint_id = r.endpoint_id AND burst >= r.burst AND burst <= r.burst";
 
 export const BURST_FUNCTION = `
-CREATE OR REPLACE FUNCTION hookwright.merge_burst${V}(r hookwright.pending, now_ms bigint) RETURNS integer
+CREATE OR REPLACE FUNCTION hookwright.merge_burst${V}(r hookwright.pending, w hookwright.want${V}, now_ms bigint) RETURNS integer
 LANGUAGE plpgsql SET enable_sort = off AS $$
 DECLARE
   earliest hookwright.pending; latest hookwright.pending; member hookwright.pending; newest hookwright.pending;
-  members hookwright.pending[]; quiet_at bigint; newest_id text; its_version float8; highest float8;
+  members hookwright.pending[]; quiet_at bigint; newest_id text; its_version float8; highest float8; others integer;
 BEGIN
   SELECT * INTO earliest FROM ${MEMBERS} ORDER BY burst, message_id LIMIT 1;
   SELECT * INTO latest FROM ${MEMBERS} ORDER BY burst DESC, message_id DESC LIMIT 1;
@@ -24,6 +25,10 @@ BEGIN
     RETURN 1;
   END IF;
   members := ARRAY(SELECT pending FROM ${MEMBERS} ORDER BY burst, message_id LIMIT ${MAX_BURST} FOR UPDATE);
+  UPDATE hookwright.pending SET burst = NULL WHERE endpoint_id = r.endpoint_id AND run = 0
+    AND message_id = ANY (ARRAY(SELECT x.message_id FROM unnest(members) x WHERE NOT ${takes("x.topic")}));
+  GET DIAGNOSTICS others = ROW_COUNT;
+  IF others > 0 THEN RETURN others; END IF;
   FOREACH member IN ARRAY members LOOP
     SELECT version INTO its_version FROM hookwright.messages WHERE id = member.message_id;
     CONTINUE WHEN its_version < highest;

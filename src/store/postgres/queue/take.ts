@@ -96,7 +96,7 @@ BEGIN
       ELSE
         IF r.burst IS NOT NULL AND w.debounces THEN
           IF t.endings_left = 0 THEN t.stopped := 'budget'; RETURN; END IF;
-          moved := hookwright.merge_burst${V}(r, t.now_ms);
+          moved := hookwright.merge_burst${V}(r, w, t.now_ms);
           t.endings_left := greatest(0, t.endings_left - moved);
           passed_some := passed_some OR moved > 0;
           -- Merging may have ended some of the other candidates.

@@ -82,7 +82,7 @@ export function takerOn(db: Database): (claim: Claim, want: Want, endpoint: Endp
         );
       if (burst !== null && want.debounces) {
         if (budget.endings === 0) return "budget";
-        const moved = mergeBurst(candidate, burst, now);
+        const moved = mergeBurst(candidate, burst, want, now);
         budget.endings = Math.max(0, budget.endings - moved);
         if (moved > 0) return moved > 1 ? "merged" : "passed";
       }
