@@ -85,6 +85,7 @@ test("a bad record is kept whole with its reason, and holds nothing up", async (
   const { id, refused: count } = await hooks.inputs.get("orders");
   expect(count).toBe(6);
   await hooks.inputs.retryRefused("orders");
+  expect(await bodies()).toHaveLength(1);
   expect((await refused()).at(-1)).toMatchObject({
     data: bytes.toString("base64"),
     reason: expect.stringMatching(/utf-8/),
