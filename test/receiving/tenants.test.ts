@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { MAX_TENANTS_PASSED } from "../../src/domain/attempts/tenants.js";
 import { RetryAfter } from "../../src/index.js";
+import { drain } from "../../src/testing/index.js";
 import { openInstance } from "../support/instance.js";
 import { hang, startReceiver } from "../support/receiver.js";
 import { share } from "../support/shared.js";
@@ -37,6 +38,20 @@ test("a source's own handler gives its accounts turns too", async () => {
   await Promise.all(times(10).map((n) => send("app", `x ${n}`, { account: "x" })));
   await send("app", "y", { account: "y" });
   expect((await runs()).slice(0, 2)).toContain("y");
+});
+
+test("an event with no account does not make an account's event about the same resource stale", async () => {
+  const { hooks } = shared;
+  const { connect, send, uidOf, runs, ran } = newPlatform(hooks);
+  await connect("app", { group: null });
+  hooks.handle(uidOf("app"), "*", (event) => ran.push(event));
+  await runs();
+  await send("app", "none", { account: "", order: 1, version: 9 });
+  await runs();
+  await send("app", "x", { account: "x", order: 1, version: 1 });
+  await send("app", "late", { account: "", order: 1, version: 1 });
+  await drain(hooks);
+  expect(Object.fromEntries(ran.map(({ id, stale }) => [id, stale]))).toEqual({ x: false, late: true });
 });
 
 test("concurrency is over the group, and perSource bounds a tenant over all processes", async () => {

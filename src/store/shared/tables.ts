@@ -131,7 +131,14 @@ export interface Tables {
   };
   wanted_notices: { kind: string };
   alerts: { type: AlertType; serial: number; next_at: number; gathered: string | null; outgoing: string | null };
-  resources: { endpoint_id: number; line_key: string; version: number; sequence: number | null; handled_at: number };
+  resources: {
+    endpoint_id: number;
+    line_key: string;
+    version: number;
+    sequence: number | null;
+    handled_at: number;
+    any_account: number;
+  };
   rejections: {
     owner_id: number;
     public_id: string;

@@ -21,6 +21,7 @@ ALTER TABLE hookwright.pending ADD COLUMN crashes integer NOT NULL DEFAULT 0, AD
   ADD COLUMN tenant text COLLATE "C", ADD COLUMN burst text COLLATE "C", ADD COLUMN burst_ends_at bigint;
 CREATE INDEX pending_by_tenant ON hookwright.pending (endpoint_id, tenant, topic, due_at, message_id) WHERE node_id IS NULL AND tenant IS NOT NULL;
 CREATE INDEX pending_in_burst ON hookwright.pending (endpoint_id, burst, message_id) WHERE burst IS NOT NULL;
+ALTER TABLE hookwright.resources ADD COLUMN any_account smallint NOT NULL DEFAULT 1;
 ALTER TABLE hookwright.outbox ADD COLUMN input_id text, ADD COLUMN input_position text, ADD COLUMN input_record text;
 CREATE INDEX outbox_by_input ON hookwright.outbox (input_id, id) WHERE refused_at IS NOT NULL;
 -- The name is cut short, since an insert must not fail for being too long for an index.

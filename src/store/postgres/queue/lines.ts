@@ -65,10 +65,10 @@ CREATE OR REPLACE FUNCTION hookwright.note_delivered${V}(the_endpoint bigint, th
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
   DELETE FROM hookwright.blocks WHERE message_id = the_message AND endpoint_id = the_endpoint;
-  INSERT INTO hookwright.resources AS r (endpoint_id, line_key, version, sequence, handled_at)
-  SELECT e.id, ${RESOURCE_NAME}, m.version, m.sequence, now_ms FROM ${MESSAGE_AT_ENDPOINT}
+  INSERT INTO hookwright.resources AS r (endpoint_id, line_key, version, sequence, handled_at, any_account)
+  SELECT e.id, ${RESOURCE_NAME}, m.version, m.sequence, now_ms, 0 FROM ${MESSAGE_AT_ENDPOINT}
   WHERE m.id = the_message AND e.id = the_endpoint AND m.order_key IS NOT NULL AND m.version IS NOT NULL
-  ON CONFLICT (endpoint_id, line_key) DO UPDATE SET version = greatest(r.version, excluded.version), handled_at = excluded.handled_at,
+  ON CONFLICT (endpoint_id, line_key) DO UPDATE SET version = greatest(r.version, excluded.version), handled_at = excluded.handled_at, any_account = 0,
     sequence = CASE WHEN excluded.version > r.version THEN excluded.sequence
       WHEN excluded.version < r.version OR excluded.sequence = r.sequence THEN r.sequence END;
 END $$;
@@ -80,7 +80,7 @@ BEGIN
     FROM ${MESSAGE_AT_ENDPOINT}, LATERAL (
       SELECT * FROM hookwright.resources WHERE endpoint_id = the_endpoint AND line_key = (${RESOURCE_NAME}) COLLATE "C"
       -- Format 1 stored a resource's version without its account.
-      UNION ALL SELECT * FROM hookwright.resources WHERE endpoint_id = the_endpoint AND line_key = m.order_key COLLATE "C" AND m.account IS NOT NULL
+      UNION ALL SELECT * FROM hookwright.resources WHERE endpoint_id = the_endpoint AND line_key = m.order_key COLLATE "C" AND m.account IS NOT NULL AND any_account = 1
       LIMIT 1) r
     WHERE m.id = the_message AND e.id = the_endpoint);
 END $$;

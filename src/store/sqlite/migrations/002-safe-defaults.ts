@@ -41,6 +41,9 @@ const sql = `
   -- The public id of the message that ran in the place of this one.
   ALTER TABLE hookwright_deliveries ADD COLUMN superseded_by TEXT;
 
+  -- Format 1 stored a resource's version without its account, so only its rows may stand for a resource of any account.
+  ALTER TABLE hookwright_resources ADD COLUMN any_account INTEGER NOT NULL DEFAULT 1;
+
   -- The runs that a throttled handler has started lately. The tenant is empty if the throttle is for the whole handler.
   CREATE TABLE hookwright_starts (
     endpoint_id INTEGER NOT NULL,

@@ -19,6 +19,9 @@ import type { Waiting } from "./waiting.js";
 // it expires, and why a lost wake-up cannot strand it.
 
 type Member = RunKey & { topic: string | null; parkedSince: number | null };
+type Newest = { version: number; sequence: number | null };
+
+const NEWEST = "SELECT version, sequence FROM hookwright_resources WHERE endpoint_id = ? AND line_key = ?";
 
 export function linesOn(db: Database) {
   const members = (index: string): string => `SELECT ${RUN_KEY}, topic, parked_since AS parkedSince
@@ -44,15 +47,15 @@ export function linesOn(db: Database) {
   const unpark = db.prepare(
     `UPDATE hookwright_pending SET due_at = parked_since, parked_since = NULL WHERE ${THE_RUN}`,
   );
-  const selectNewest = db.prepare<[number, string], { version: number; sequence: number | null }>(
-    "SELECT version, sequence FROM hookwright_resources WHERE endpoint_id = ? AND line_key = ?",
-  );
+  const selectNewest = db.prepare<[number, string], Newest>(NEWEST);
+  // Format 1 stored a resource's version without its account.
+  const selectNewestOfAnyAccount = db.prepare<[number, string], Newest>(`${NEWEST} AND any_account = 1`);
   // `sequence` names the message that brought the newest version. It is null once two messages have had that version.
   const upsertNewest = db.prepare(`
-    INSERT INTO hookwright_resources AS r (endpoint_id, line_key, version, sequence, handled_at)
-    SELECT e.id, ${RESOURCE_NAME}, m.version, m.sequence, ? FROM hookwright_messages m, hookwright_endpoints e
+    INSERT INTO hookwright_resources AS r (endpoint_id, line_key, version, sequence, handled_at, any_account)
+    SELECT e.id, ${RESOURCE_NAME}, m.version, m.sequence, ?, 0 FROM hookwright_messages m, hookwright_endpoints e
     WHERE m.id = ? AND e.id = ? AND m.order_key IS NOT NULL AND m.version IS NOT NULL
-    ON CONFLICT DO UPDATE SET version = max(r.version, excluded.version), handled_at = excluded.handled_at,
+    ON CONFLICT DO UPDATE SET version = max(r.version, excluded.version), handled_at = excluded.handled_at, any_account = 0,
       sequence = CASE WHEN excluded.version > r.version THEN excluded.sequence
         WHEN excluded.version < r.version OR excluded.sequence = r.sequence THEN r.sequence END`);
 
@@ -104,8 +107,8 @@ export function linesOn(db: Database) {
       const { version = null, account = null } = inbound ?? {};
       if (version === null || orderKey === null) return null;
       const name = resourceName(ownerKey, sourceKey, account, orderKey);
-      // Format 1 stored a resource's version without its account.
-      const newest = selectNewest.get(key, name) ?? (account === null ? undefined : selectNewest.get(key, orderKey));
+      const newest =
+        selectNewest.get(key, name) ?? (account === null ? undefined : selectNewestOfAnyAccount.get(key, orderKey));
       if (!newest || version > newest.version) return null;
       return version < newest.version ? "stale" : sequence === newest.sequence ? null : "tied";
     },
