@@ -9,7 +9,7 @@ import { createRelayer } from "./relaying.js";
 
 // The store notifies the relay when a row may have arrived. The relay also polls, so a lost notification only delays a
 // row.
-const POLL_MS = SECOND;
+const POLL_MS = 5 * SECOND;
 const BLOCKED_MS = 75;
 /**
  * The relay waits this long for an application's commit, which a locked row can hold up, and then goes on with the

@@ -6,7 +6,7 @@ import * as groups from "./groups.js";
 import type { Operation, OperationKind } from "./operation.js";
 
 /** Reads check that this release may still use the database at most this often. Each write checks for itself. */
-const CHECK_FORMAT_EVERY_MS = 1000;
+const CHECK_FORMAT_EVERY_MS = 5000;
 
 /** Its name includes its group, as in `owners.get`. */
 export type NamedOperation = Operation & { name: string };
