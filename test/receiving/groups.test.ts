@@ -140,6 +140,27 @@ test("a source that joins a group can replay its earlier events there, and one t
   expect((await hooks.sources.list({ group })).data.map(({ uid }) => uid)).toEqual([uidOf("a"), uidOf("b")]);
 });
 
+test("a replay into a source's new group leaves what failed in the old one there, to be recovered", async () => {
+  const { hooks } = shared;
+  const [old, next] = [newPlatform(hooks), newPlatform(hooks)];
+  let mended = false;
+  await old.connect("a");
+  old.handle("*", {}, ({ id }) => mended || id === "done" || Promise.reject(new Error("down")));
+  next.handle("*");
+  await old.runs();
+  for (const id of ["done", "failed"]) await old.send("a", id);
+  await old.runs();
+  await old.connect("a", { group: next.group });
+  await hooks.sources.deliveries.replayMissing(old.uidOf("a"), "handlers", { since });
+  expect(await next.runs()).toEqual(["done"]);
+  const resent = hooks.sources.deliveries.resend(old.uidOf("a"), "failed", "handlers");
+  await expect(resent).rejects.toMatchObject({ code: "conflict" });
+
+  mended = true;
+  await hooks.groups.deliveries.recover(old.group, "handlers", { since });
+  expect(await old.runs()).toEqual(["failed"]);
+});
+
 test("a deleted source's waiting events never run, and nothing of it stays in the group", async () => {
   const { hooks, group, uidOf, send, runs } = await twoShops();
   await send("a", "handled", { order: 424242 });

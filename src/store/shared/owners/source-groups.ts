@@ -1,7 +1,7 @@
 import { type RawBuilder, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import { tenantsOf } from "../../../domain/attempts/tenants.js";
 import { HookwrightError, notFound } from "../../../domain/errors.js";
-import type { OwnerKeys } from "../../../domain/records.js";
+import type { EndpointKeys, OwnerKeys } from "../../../domain/records.js";
 import { unpark } from "../blocks.js";
 import { WAITING } from "../indexes.js";
 import type { Db, Tables } from "../tables.js";
@@ -40,6 +40,17 @@ export function messagesOf({ kind, key }: OwnerKeys, byIndex = true): RawBuilder
   const owned = sql<SqlBool>`${kind === "grp" ? sql.ref("messages.group_id") : source} ${sql.raw(byIndex ? "" : "+ 0")} = ${key}`;
   if (kind !== "grp") return owned;
   return sql`${owned} and (select deleted_at from ${sql.table("owners")} where id = ${source}) is null`;
+}
+
+/**
+ * Keeps the messages that may be sent to an endpoint. A message is in one group's history at a time, so it stays in its
+ * group for as long as it is pending or has failed there.
+ */
+export function mayGoTo({ ownerKey }: EndpointKeys): RawBuilder<SqlBool> {
+  const [source, group] = [sql.ref("messages.owner_id"), sql.ref("messages.group_id")];
+  return sql`(${group} is null or ${ownerKey} in (${source}, ${group}) or not exists (
+    select 1 from ${sql.table("deliveries")} d where d.message_id = ${sql.ref("messages.id")} and d.status in ('pending', 'failed')
+      and (select owner_id from ${sql.table("endpoints")} where id = d.endpoint_id and deleted_at is null) = ${group}))`;
 }
 
 /** Names the column that gives the order in which an owner's messages were committed. A group has no sequence of its own. */

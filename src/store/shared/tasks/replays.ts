@@ -1,4 +1,4 @@
-import { expressionBuilder, sql } from "kysely";
+import { expressionBuilder, type SqlBool, sql } from "kysely";
 import type { AuditRecord } from "../../../domain/audit.js";
 import { endpointDisabled, HookwrightError } from "../../../domain/errors.js";
 import type { IdempotencyKey } from "../../../domain/idempotency.js";
@@ -12,7 +12,7 @@ import { idempotently, idempotentWrite } from "../idempotency.js";
 import { splitLabels } from "../labels.js";
 import { withEffects, write } from "../operation.js";
 import { toEndpoint } from "../owners/endpoints.js";
-import { positionIn } from "../owners/source-groups.js";
+import { mayGoTo, positionIn } from "../owners/source-groups.js";
 import type { Db, Row, Tables } from "../tables.js";
 import { admittedByFilter } from "./filtered.js";
 import { roomFor } from "./pacing.js";
@@ -126,9 +126,18 @@ export const replays = withEffects(["wakesNodes"], {
     const endpoint = await requireEnabled(trx, endpointKey);
     await writeEntry(trx, entry);
     if (modeOf(endpoint) === "handled" && (await makeDue(trx, messageKey, endpointKey, now))) return;
-    if ((await enqueue(trx, endpoint, [messageKey], now, true)) === 0) {
-      throw new HookwrightError("missing_payload", "The message's payload has expired, so it cannot be sent again.");
-    }
+    if ((await enqueue(trx, endpoint, [messageKey], now, true)) > 0) return;
+    const held = trx
+      .selectFrom("messages")
+      .select("id")
+      .where("id", "=", messageKey)
+      .where(sql<SqlBool>`not ${mayGoTo(endpoint)}`);
+    throw (await held.executeTakeFirst())
+      ? new HookwrightError(
+          "conflict",
+          "The message is pending or has failed in its source's former group. Resend it there first.",
+        )
+      : new HookwrightError("missing_payload", "The message's payload has expired, so it cannot be sent again.");
   }),
 
   begin: write(

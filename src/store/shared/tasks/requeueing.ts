@@ -7,6 +7,7 @@ import { CONTENT_NAMES, type ContentRow, toContent, toInbound } from "../content
 import { requeueInFeed } from "../feeds/feed-appends.js";
 import { unlockedRuns } from "../indexes.js";
 import { splitLabels } from "../labels.js";
+import { mayGoTo } from "../owners/source-groups.js";
 import type { Db, Tables } from "../tables.js";
 import type { Mark } from "./taking-back.js";
 
@@ -23,7 +24,7 @@ async function contentFor(
   return new Candidate(toContent(row as ContentRow));
 }
 
-/** Queues a run of each message that still has its payload, and says how many it queued. */
+/** Queues a run of each message that still has its payload and may go to the endpoint, and says how many it queued. */
 export async function enqueue(
   trx: Db,
   endpoint: EndpointRecord,
@@ -40,7 +41,8 @@ export async function enqueue(
     .select(["id", "sequence", "deliver_at", "type", "order_key", "provenance", "version", "tags"])
     .select(["owner_id", "group_id", "account"])
     .where("id", "in", keys)
-    .where("body", "is not", null);
+    .where("body", "is not", null)
+    .where(mayGoTo(endpoint));
   const due = await stored.orderBy("id").forShare().execute();
   if (due.length === 0) return 0;
   await trx
