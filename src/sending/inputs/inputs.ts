@@ -8,6 +8,7 @@ import {
 import type { Network } from "../../destinations/network.js";
 import { type AuditAction, type AuditChanges, type AuditRecord, entryFor } from "../../domain/audit.js";
 import { changesBetween, initialValues, type Snapshot, secret } from "../../domain/audit-changes.js";
+import { retryingStale } from "../../domain/concurrent-edits.js";
 import { HookwrightError, hasCode, ifFound, invalid } from "../../domain/errors.js";
 import { type CallOptions, type IdempotencyKey, idempotencyFor } from "../../domain/idempotency.js";
 import { type Page, pageRequest } from "../../domain/paging.js";
@@ -22,8 +23,6 @@ import type { SendingContext } from "../context.js";
 import { type Input, InputChanges, InputFields, revisedMapping } from "./fields.js";
 import { configOf, type InputKind } from "./input-kind.js";
 import { readAgain } from "./records.js";
-
-const MAX_CONCURRENT_EDITS = 10;
 
 const checkFields = checker(InputFields);
 const checkChanges = checker(InputChanges);
@@ -64,6 +63,9 @@ interface InputsDeps {
   runner: Pick<Loop, "wake">;
   relay: Pick<Loop, "wake">;
 }
+
+const staleInput = (): HookwrightError =>
+  new HookwrightError("stale_revision", "The input is being changed by another call. Try again.");
 
 export function createInputs(context: SendingContext, { kinds, network, runner, relay }: InputsDeps): Inputs {
   const { store, vault, clock, newId, principal } = context;
@@ -122,8 +124,7 @@ export function createInputs(context: SendingContext, { kinds, network, runner, 
     return present(await find(storedId));
   }
 
-  /** Gives undefined if another change came in between. */
-  async function change(current: StoredInput, changes: InputChanges): Promise<Input | undefined> {
+  async function change(current: StoredInput, changes: InputChanges): Promise<Input> {
     for (const field of ["name", "kind"] as const)
       if ((changes[field] ?? current[field]) !== current[field])
         throw invalid([field], `cannot change, and is ${current[field]}. Create another input`);
@@ -142,17 +143,9 @@ export function createInputs(context: SendingContext, { kinds, network, runner, 
       requireScopes(principal, ["secrets"], "Changing a config that has secrets");
     if (Object.keys(changed).length === 0) return present(current);
     if (!(await store.inputs.update({ input, keyFingerprint, entry: entryOf("input.update", input, changed) })))
-      return undefined;
+      throw staleInput();
     runner.wake();
     return present(await find(input.id));
-  }
-
-  async function untilSaved<Saved>(save: () => Promise<Saved | undefined>): Promise<Saved> {
-    for (let tries = 0; tries < MAX_CONCURRENT_EDITS; tries++) {
-      const saved = await save();
-      if (saved) return saved;
-    }
-    throw new HookwrightError("overloaded", "The input keeps changing. Try again.");
   }
 
   return {
@@ -163,17 +156,17 @@ export function createInputs(context: SendingContext, { kinds, network, runner, 
       ),
 
     upsert: (fields) =>
-      untilSaved(async () => {
+      retryingStale(async () => {
         const current = await ifFound(find(checkFields(fields).name));
         const saving = current ? change(current, fields) : add(fields, null);
         const saved = await saving.catch(async (error: unknown) => {
           // Another process may have just created it, as when several start at once.
-          if (!hasCode(error, "conflict") || !(await ifFound(find(fields.name)))) throw error;
+          throw hasCode(error, "conflict") && (await ifFound(find(fields.name))) ? staleInput() : error;
         });
-        return saved ? { ...saved, created: !current } : undefined;
+        return { ...saved, created: !current };
       }),
 
-    update: (ref, changes) => untilSaved(async () => change(await find(ref), checkChanges(changes))),
+    update: (ref, changes) => retryingStale(async () => change(await find(ref), checkChanges(changes))),
 
     get: async (ref) => present(await find(ref)),
 
