@@ -1,25 +1,34 @@
-// Bundles the two programs that nobody imports, the CLI and SQLite's thread, after tsc has run. Unbundled, they spend two
-// thirds of their start-up on finding and linking a thousand small modules. The library stays as tsc wrote it.
+// Makes three bundles after tsc has run: the CLI, SQLite's thread, and a CommonJS copy of the library. The library's ES
+// modules stay as tsc wrote them.
 import { readFileSync } from "node:fs";
-import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, relative, resolve, sep } from "node:path";
+
+const { exports } = JSON.parse(readFileSync("package.json", "utf8"));
+
+/** The file that holds each copied package's licence. */
+const LICENCES = {
+  jose: "LICENSE.md",
+  kysely: "LICENSE",
+  oauth4webapi: "LICENSE.md",
+  "openid-client": "LICENSE.md",
+  typebox: "license",
+};
 
 /**
- * The packages that are copied into the bundles, each with its licence file. They account for most of the modules, but a
- * new version of either reaches the bundles only through a new build. Every other package is loaded from node_modules.
+ * Copies these packages into a bundle, with their licences, and leaves every other to be loaded from node_modules. A new
+ * version of a copied package reaches the bundle only through a new build.
  */
-const INLINED = { kysely: "LICENSE", typebox: "license" };
-
-const isInlined = (id) => /^[.#]/.test(id) || isAbsolute(id) || Object.hasOwn(INLINED, id.split("/")[0]);
-
-const licences = {
-  name: "licences",
+const copying = (...names) => ({
+  name: "copying",
+  options: (options) => ({
+    ...options,
+    external: (id) => !/^[.#]/.test(id) && !isAbsolute(id) && !names.includes(id.split("/")[0]),
+  }),
   generateBundle() {
-    const texts = Object.entries(INLINED).map(
-      ([name, file]) => `${name}\n\n${readFileSync(`node_modules/${name}/${file}`, "utf8")}`,
-    );
+    const texts = names.map((name) => `${name}\n\n${readFileSync(`node_modules/${name}/${LICENCES[name]}`, "utf8")}`);
     this.emitFile({ type: "asset", fileName: "THIRD-PARTY-LICENSES", source: texts.join("\n\n") });
   },
-};
+});
 
 /** Gives each module the `import.meta.url` that it had before it was bundled into `folder`, since some find files by it. */
 const ownUrls = (folder) => ({
@@ -31,12 +40,60 @@ const ownUrls = (folder) => ({
   },
 });
 
-const inPlace = (input) => ({
+/**
+ * Jest runs a module in a realm of its own, where the errors that Node itself makes, such as a refused connection, are
+ * not instances of `Error`. This makes each such check accept an error of that class from any realm.
+ */
+const errorsOfAnyRealm = {
+  name: "errors-of-any-realm",
+  resolveId: { filter: { id: /^#any-realm$/ }, handler: () => "\0any-realm" },
+  load: {
+    filter: { id: /^\0any-realm$/ },
+    handler: () => `
+      import { types } from "node:util";
+      export const anyRealm = (Class) => ({
+        [Symbol.hasInstance]: (value) =>
+          value instanceof Class || (types.isNativeError(value) && (Class === Error || value.name === Class.name)),
+      });`,
+  },
+  transform: {
+    filter: { id: { exclude: /^\0/ }, code: /instanceof \w*Error\b/ },
+    handler: (code) =>
+      `import { anyRealm } from "#any-realm";${code.replace(/instanceof ((?:Aggregate|Range|Syntax|Type)?Error)\b/g, "instanceof anyRealm($1)")}`,
+  },
+};
+
+/** Unbundled, a program spends two thirds of its start-up on finding and linking small modules, most of them these two's. */
+const program = (input) => ({
   input,
   platform: "node",
-  external: (id) => !isInlined(id),
-  plugins: [ownUrls(resolve(dirname(input))), licences],
+  plugins: [copying("kysely", "typebox"), ownUrls(resolve(dirname(input)))],
   output: { dir: dirname(input), chunkFileNames: "[name].chunk.js", keepNames: true, comments: { jsdoc: false } },
 });
 
-export default ["dist/cli/main.js", "dist/store/sqlite/thread.js"].map(inPlace);
+/**
+ * Node's own `require` takes the ES modules, by the `module-sync` condition, so that a process has one copy of each class.
+ * This bundle is for the loaders that cannot, such as Jest's. It holds the packages that have no CommonJS build, and no
+ * `import()`.
+ */
+const commonjs = {
+  input: Object.fromEntries(
+    Object.values(exports).flatMap((entry) =>
+      entry.require ? [[basename(entry.require.default, ".cjs"), entry.import.default]] : [],
+    ),
+  ),
+  platform: "node",
+  plugins: [copying("typebox", "openid-client", "oauth4webapi", "jose"), errorsOfAnyRealm],
+  output: {
+    dir: "dist/commonjs",
+    format: "cjs",
+    entryFileNames: "[name].cjs",
+    chunkFileNames: "[name].chunk.cjs",
+    dynamicImportInCjs: false,
+    strict: true,
+    keepNames: true,
+    comments: { jsdoc: false },
+  },
+};
+
+export default [program("dist/cli/main.js"), program("dist/store/sqlite/thread.js"), commonjs];

@@ -11,7 +11,9 @@ import { dts } from "rolldown-plugin-dts";
 const { exports } = JSON.parse(readFileSync("package.json", "utf8"));
 /** Maps the name of each bundle, such as `index.d`, to the module that it describes. */
 const entries = new Map(
-  Object.values(exports).flatMap((entry) => (entry.types ? [[basename(entry.types, ".ts"), entry.default]] : [])),
+  Object.values(exports).flatMap((entry) =>
+    entry.require ? [[basename(entry.require.types, ".ts"), entry.import.default]] : [],
+  ),
 );
 
 /** `stripInternal` removes internal members and declarations, but leaves internal parameters in place. */
@@ -58,6 +60,25 @@ const typeOnlyExports = {
   },
 };
 
+/**
+ * Marks the bundles as CommonJS, which both kinds of module can import, and adds a file for `import` that passes each entry
+ * on. With two sets of declarations, a class with private fields would be two types that do not match.
+ */
+const forBothFormats = {
+  name: "for-both-formats",
+  // TypeBox has only ES modules, whose types a CommonJS file must ask for in this way.
+  renderChunk: (code) =>
+    code.replace(
+      /^import (.*) from "typebox";$/gm,
+      'import type $1 from "typebox" with { "resolution-mode": "import" };',
+    ),
+  generateBundle() {
+    const emit = (fileName, source) => this.emitFile({ type: "asset", fileName, source: `${source}\n` });
+    emit("package.json", '{ "type": "commonjs" }');
+    for (const name of entries.keys()) emit(`${name}.mts`, `export * from "./${basename(name, ".d")}.js";`);
+  },
+};
+
 export default {
   input: Object.fromEntries([...entries].map(([name, module]) => [name, module.replace(/\.js$/, ".d.ts")])),
   external: (id) => !id.startsWith(".") && !isAbsolute(id),
@@ -67,6 +88,7 @@ export default {
     dts({ dtsInput: true, tsconfig: false }),
     commentsOnTheirOwnLines,
     typeOnlyExports,
+    forBothFormats,
   ],
   experimental: { attachDebugInfo: "none" },
   output: { dir: "dist/types" },

@@ -1,3 +1,5 @@
+import { brand } from "../signatures/brand.js";
+
 /** The `code` of a `HookwrightError`. */
 export type ErrorCode =
   | "invalid_input"
@@ -44,6 +46,10 @@ export interface Issue {
  * }
  */
 export class HookwrightError extends Error {
+  static {
+    brand(HookwrightError, "HookwrightError");
+  }
+
   override readonly name = "HookwrightError";
   readonly code: ErrorCode;
   /** The faults in the input, for `invalid_input` and `invalid_setting`. The list is empty for other codes. */
@@ -65,6 +71,10 @@ export class HookwrightError extends Error {
  * });
  */
 export class PermanentError extends Error {
+  static {
+    brand(PermanentError, "PermanentError");
+  }
+
   override readonly name: string = "PermanentError";
 }
 

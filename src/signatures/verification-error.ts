@@ -1,3 +1,5 @@
+import { brand } from "./brand.js";
+
 /** The `code` of a `VerificationError`. */
 export type VerificationErrorCode =
   "missing_header" | "malformed_header" | "timestamp_out_of_range" | "signature_mismatch" | "unusable_secret";
@@ -10,6 +12,10 @@ export type VerificationErrorCode =
  * if (error instanceof VerificationError && error.code !== "unusable_secret") return new Response(null, { status: 401 });
  */
 export class VerificationError extends Error {
+  static {
+    brand(VerificationError, "VerificationError");
+  }
+
   override readonly name = "VerificationError";
   /** The reason, in a form that stays the same between releases. */
   readonly code: VerificationErrorCode;

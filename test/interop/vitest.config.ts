@@ -3,6 +3,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/interop/*.test.ts"],
+    globalSetup: "test/interop/run-folder.ts",
     // The first run downloads Kafka, and downloads and compiles each language's client.
     testTimeout: 20 * 60_000,
     hookTimeout: 10 * 60_000,

@@ -5,7 +5,14 @@ import { filesIn, lineAt, type Piece, read } from "../docs/pages.js";
 export const BUNDLES = filesIn("dist/types", ".d.ts");
 
 export const ENTRIES = Object.entries<any>(JSON.parse(read("package.json")).exports).flatMap(([path, entry]) =>
-  entry.types ? { name: `hookwright${path.slice(1)}`, types: entry.types.slice(2), code: entry.default.slice(2) } : [],
+  entry.require
+    ? {
+        name: `hookwright${path.slice(1)}`,
+        types: entry.require.types.slice(2),
+        code: entry.import.default.slice(2),
+        commonjs: entry.require.default.slice(2),
+      }
+    : [],
 );
 
 /** A declaration or a member of one. Its `text` is its name. */

@@ -1,3 +1,4 @@
+import { brand } from "../../signatures/brand.js";
 import { DAY, MINUTE, parseDuration } from "../quantities.js";
 import { parsing } from "../validation.js";
 
@@ -17,6 +18,10 @@ const MIN_SLOW_DELAY_MS = MINUTE;
  * });
  */
 export class RetryAfter extends Error {
+  static {
+    brand(RetryAfter, "RetryAfter");
+  }
+
   override readonly name: string = "RetryAfter";
   readonly waitMs: number;
 

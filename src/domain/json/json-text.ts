@@ -1,9 +1,14 @@
+import { brand } from "../../signatures/brand.js";
 import { invalid, messageOf } from "../errors.js";
 
 export const MAX_JSON_DEPTH = 256;
 
 /** JSON that is kept exactly as written: key order, spacing, and every digit of every number. */
 export class RawJson {
+  static {
+    brand(RawJson, "RawJson");
+  }
+
   // The field is private, so that a look-alike object does not pass the type checker.
   readonly #text: string;
 

@@ -20,6 +20,5 @@ export function defineProvider<Name extends string>(descriptor: ProviderDescript
   const provider = ownProvider(descriptor);
   // A process that lacked a replacement for a built-in provider would refuse its events, and not know why.
   if (builtIn(descriptor.name)) throw invalid(["name"], `"${descriptor.name}" is a built-in type. Choose another`);
-  DEFINED.set(descriptor, provider);
-  return descriptor;
+  return Object.defineProperty({ ...descriptor }, DEFINED, { value: provider });
 }
