@@ -4,6 +4,7 @@ import { HookwrightError, messageOf } from "../domain/errors.js";
 import { MINUTE, SECOND } from "../domain/quantities.js";
 import type { Destination } from "../engine/destination.js";
 import { within } from "../runtime/deadline.js";
+import { untraced } from "../runtime/tracing.js";
 import { configMasker, type StoredConfig, wholeConfig } from "./config.js";
 import type { DestinationClient, DestinationKind, DestinationTools } from "./destination-kind.js";
 import { explain, isNetworkError } from "./http/failures.js";
@@ -145,9 +146,9 @@ export async function testConnection(
   tools: Omit<DestinationTools, "signal">,
 ): Promise<AttemptError | null> {
   countTest(tools.ownerId, 1);
-  const connection = new Connection(kind, config, Promise.resolve(tools));
+  const connection = untraced(() => new Connection(kind, config, Promise.resolve(tools)));
   const testing = connection.client
-    .then((client) => client.test?.(AbortSignal.timeout(TEST_TIMEOUT_MS)))
+    .then((client) => untraced(() => client.test?.(AbortSignal.timeout(TEST_TIMEOUT_MS))))
     .then(
       () => null,
       (error: unknown) => explainClientError(error, config),

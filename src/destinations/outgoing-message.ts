@@ -19,8 +19,8 @@ export function messageMaker(
   const key = scheme.signingKey(secret);
   const older = (scheme.carriesSeveral ? previous : []).map((old) => ({ ...old, key: scheme.signingKey(old.secret) }));
 
-  return async ({ run, payload: { body, contentType, request }, startedAt }) => {
-    const { id, type, inbound, trace, orderKey, occurredAt, createdAt } = run.message;
+  return async ({ run, payload: { body, contentType, request }, startedAt, trace }) => {
+    const { id, type, inbound, orderKey, occurredAt, createdAt } = run.message;
     const time = new Date(occurredAt ?? createdAt);
     const stillSigning = older.flatMap((old) => (old.expiresAt > startedAt ? [old.key] : []));
     const signed = await scheme.sign({ id, timestamp: Math.floor(startedAt / 1000), body, eventType: type }, [
@@ -40,6 +40,7 @@ export function messageMaker(
     if (trace && !inbound) addTraceHeaders(list, trace, sendTracestate);
     list.push(...ownHeaders(endpoint, { "user-agent": "" }), ...Object.entries(request?.headers ?? {}).flat());
     if (inbound) addForwardedHeaders(list, run, inbound);
+    if (trace && inbound) addTraceHeaders(list, trace, sendTracestate);
     const headers = new Map<string, string>();
     for (let at = 0; at < list.length; at += 2) {
       const name = (list[at] as string).toLowerCase();

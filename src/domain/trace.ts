@@ -9,7 +9,11 @@ export interface TraceOptions {
   tracestate?: string | undefined;
 }
 
-export type Trace = readonly [traceparent: string, tracestate: string];
+/**
+ * `traceparent` is what the publisher gave, and is empty if it gave none. `span` is the `traceparent` of the span that
+ * published or received the message, if an SDK made one.
+ */
+export type Trace = readonly [traceparent: string, tracestate: string, span?: string];
 
 function stateOf(text: unknown): string {
   const entries = typeof text === "string" ? text.split(",").flatMap((entry) => entry.trim() || []) : [];
@@ -24,6 +28,17 @@ export function parseTrace({ traceparent, tracestate }: TraceOptions): Trace | n
   const [, version, fields, more] = TRACEPARENT.exec(traceparent.trim()) ?? [];
   // A later version may add fields. We pass on those that we know, under the version that has only them.
   return !fields || (version === "00" && more) ? null : [`00-${fields}`, stateOf(tracestate)];
+}
+
+/** Joins what the publisher gave with the context of the span that stores the message. */
+export function withSpan(given: Trace | null, span: Trace | null): Trace | null {
+  return span ? [given?.[0] ?? "", (given ?? span)[1], span[0]] : given;
+}
+
+/** Chooses the trace that a request carries. A publisher's own goes unchanged, and otherwise the nearest span is named. */
+export function traceToSend(stored: Trace | null | undefined, attempt: Trace | null): Trace | null {
+  if (stored?.[0]) return stored;
+  return attempt ?? (stored?.[2] ? [stored[2], stored[1]] : null);
 }
 
 /** Adds the trace to a flat list of names and values, unless the endpoint or its script has set a trace of its own. */

@@ -1,4 +1,5 @@
 import type { AttemptLog, SendResult } from "../domain/attempts/attempt.js";
+import type { Trace } from "../domain/trace.js";
 import type { Payload } from "../scripts/transformation.js";
 import type { LeasedRun } from "../store/queue.js";
 
@@ -11,6 +12,8 @@ export interface Outgoing {
   /** When the present try began. A signature carries this time. */
   startedAt: number;
   timeoutMs: number;
+  /** The trace that the present try carries. */
+  readonly trace: Trace | null;
   /** Starts another try at no cost in retry steps. The try before it is logged only if `log` is given. */
   repeat(log?: Partial<AttemptLog>): void;
   /** Stops this send from counting against its endpoint's concurrency, so that one which hangs holds up no other. */

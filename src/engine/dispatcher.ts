@@ -5,6 +5,7 @@ import { formatDuration } from "../domain/quantities.js";
 import type { EndpointRecord } from "../domain/records.js";
 import type { Clock } from "../runtime/clock.js";
 import type { Logger } from "../runtime/logger.js";
+import { inSpan, isTracing, untraced } from "../runtime/tracing.js";
 import { storedPayload } from "../scripts/transformation.js";
 import type { LeasedRun, NewAttempt, NextState } from "../store/queue.js";
 import type { Destination, Interruptible, Outgoing } from "./destination.js";
@@ -68,16 +69,23 @@ export class Dispatcher implements Interruptible {
         // The signature's timestamp must not include the wait for a script.
         tries.repeat();
         if (shaped.kind === "ended") {
-          if ("error" in shaped) tries.end({ error: { code: "script_error", message: shaped.error }, durationMs: 0 });
+          if ("error" in shaped) {
+            tries.begin();
+            tries.end({ error: { code: "script_error", message: shaped.error }, durationMs: 0 });
+          }
           return { attempts, next: { kind: "failed", reason: shaped.reason } };
         }
         tries.payload = shaped;
       } else tries.payload = storedPayload(run.message);
 
+      tries.begin();
       if (!destination) opened = this.#open(endpoint);
       const target = destination ?? (opened as Opened).destination;
-      const result = await (target.endsItself ? target.send(tries, NEVER_ABORTS) : this.#sendInTime(target, tries));
-      if (result === null) return null;
+      const result = await (isTracing() ? this.#sendTraced(target, tries, !opened) : this.#send(target, tries));
+      if (result === null) {
+        tries.abandon();
+        return null;
+      }
       tries.end(result.log, result.outcome === "delivered");
       return { attempts, result };
     } catch (err) {
@@ -125,6 +133,16 @@ export class Dispatcher implements Interruptible {
     } catch (err) {
       this.#deps.log.warn({ err, endpointId: endpoint.id }, "a destination could not be closed");
     }
+  }
+
+  #send(destination: Destination, tries: Tries): Promise<SendResult | null> {
+    return destination.endsItself ? destination.send(tries, NEVER_ABORTS) : this.#sendInTime(destination, tries);
+  }
+
+  /** A handler is the host's own code, so its spans are wanted. The attempt's span says all that may be said of a request. */
+  #sendTraced(destination: Destination, tries: Tries, isHandler: boolean): Promise<SendResult | null> {
+    const send = (): Promise<SendResult | null> => this.#send(destination, tries);
+    return isHandler ? inSpan(tries.span, send) : untraced(send);
   }
 
   async #sendInTime(destination: Destination, outgoing: Outgoing): Promise<SendResult | null> {

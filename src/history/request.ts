@@ -43,7 +43,8 @@ export async function describeRequest(
   ];
   if (message.inbound)
     addForwardedHeaders(headers, { message, freshness: null, owner: message.source ?? undefined }, message.inbound);
-  else if (message.trace) addTraceHeaders(headers, message.trace, sendTracestate);
+  // A header that named the attempt's own span is not stored, so only a publisher's can be shown.
+  else if (message.trace?.[0]) addTraceHeaders(headers, message.trace, sendTracestate);
   const shown = new Map<string, string>();
   for (let at = 0; at < headers.length; at += 2) shown.set(String(headers[at]).toLowerCase(), String(headers[at + 1]));
   // The provider's own signature is forwarded too, so it is masked as well.

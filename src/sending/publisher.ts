@@ -9,6 +9,7 @@ import type { Applications } from "./applications.js";
 import type { SendingContext } from "./context.js";
 import { checkEvent, type Prepared, toMessage } from "./event.js";
 import { withApplication } from "./inline-application.js";
+import { startPublish } from "./publish-span.js";
 
 export const MAX_BATCH = 1000;
 
@@ -112,11 +113,14 @@ export function createPublisher(context: SendingContext): Publisher {
   return {
     async publish(by, app, event, options = {}) {
       const now = clock.now();
+      const span = startPublish(app, event, options);
       try {
-        return (
-          await store(by, "publish", app, [prepare(event, now, parseTrace(options))], now, options)
-        )[0] as Message;
+        const prepared = prepare(event, now, span?.trace ?? parseTrace(options));
+        const message = (await store(by, "publish", app, [prepared], now, options))[0] as Message;
+        span?.end(message.id);
+        return message;
       } catch (error) {
+        span?.fail(error);
         diagnostics.announceError("app", error);
         throw error;
       }
@@ -124,7 +128,8 @@ export function createPublisher(context: SendingContext): Publisher {
 
     async publishBatch(by, app, events, options = {}) {
       const now = clock.now();
-      const trace = parseTrace(options);
+      const span = startPublish(app, events, options);
+      const trace = span?.trace ?? parseTrace(options);
       const eventIds = new Set<string>();
       const distinct = (event: unknown): Prepared => {
         const each = prepare(event, now, trace);
@@ -136,8 +141,11 @@ export function createPublisher(context: SendingContext): Publisher {
         return each;
       };
       try {
-        return await store(by, "publishBatch", app, eachOfBatch(events, distinct), now, options);
+        const messages = await store(by, "publishBatch", app, eachOfBatch(events, distinct), now, options);
+        span?.end();
+        return messages;
       } catch (error) {
+        span?.fail(error);
         const refusal = error instanceof SchemaViolation ? withinBatch(error.index, error) : error;
         diagnostics.announceError("app", refusal);
         throw refusal;

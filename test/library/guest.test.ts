@@ -12,7 +12,7 @@ async function runHost(name: string, ...args: string[]) {
   return stdout.trim();
 }
 
-test("no delivery, handler or job runs in a caller's context, and a request has one traceparent", async () => {
+test("no delivery, handler or job runs in a caller's context, and a request has one traceparent, of its own trace", async () => {
   const { url, arrivals } = await startReceiver();
   expect(await runHost("traced", url)).toBe("nobody,nobody");
   expect(arrivals).toHaveLength(50);
@@ -22,7 +22,7 @@ test("no delivery, handler or job runs in a caller's context, and a request has 
     expect([traceparent?.length, tracestate, baggage]).toEqual([1, undefined, undefined]);
     const own = publishers[index].traceparent;
     if (own) expect(traceparent).toEqual([own]);
-    else expect(publishers.filter(({ traceId }) => traceparent![0].includes(traceId))).toEqual([]);
+    else expect(publishers.filter(({ traceId }) => traceparent![0].includes(traceId))).toEqual([publishers[index]]);
   }
 });
 

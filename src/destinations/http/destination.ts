@@ -53,7 +53,8 @@ function open(tools: Tools): Destination {
       const headers = target.headers.concat("content-type", payload.contentType);
       for (const name in signed) headers.push(name, signed[name] as string);
       if (message.inbound) addForwardedHeaders(headers, run, message.inbound);
-      else if (message.trace) addTraceHeaders(headers, message.trace, settings.sendTracestate);
+      const { trace } = outgoing;
+      if (trace) addTraceHeaders(headers, trace, settings.sendTracestate);
       const sent = await sender.send({ method: request?.method, origin, tls, path, headers, body, timeoutMs, fresh });
       const { statusCode, retryAfter, error, durationMs } = sent;
       const log = { url, statusCode, retryAfter, error, durationMs, response: withoutEchoes(sent.response, target) };

@@ -1,6 +1,7 @@
 import { Agent, fetch } from "undici";
 import { SHUTDOWN } from "../../domain/attempts/attempt.js";
 import type { Interruptible } from "../../engine/destination.js";
+import { untraced } from "../../runtime/tracing.js";
 import type { AddressPolicy } from "../address-guard.js";
 import { createNetwork, type Network } from "../network.js";
 import { createResolver, type Resolve } from "../resolver.js";
@@ -53,7 +54,8 @@ export function createSender(options: {
 
     fetch(url, init) {
       dispatcher ??= new Agent({ connect: (target, done) => dial(target, done, () => {}) });
-      return fetch(url, { ...init, dispatcher, redirect: "manual" }) as Promise<Response>;
+      const options = { ...init, dispatcher, redirect: "manual" as const };
+      return untraced(() => fetch(url, options)) as Promise<Response>;
     },
 
     isClosed: () => closed,

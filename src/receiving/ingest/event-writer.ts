@@ -2,6 +2,7 @@ import { HookwrightError, hasCode, ifFound, storable } from "../../domain/errors
 import type { IdempotencyKey } from "../../domain/idempotency.js";
 import { timeOfId } from "../../domain/ids.js";
 import type { Provenance } from "../../domain/records.js";
+import type { Trace } from "../../domain/trace.js";
 import { type Acceptor, MAX_REROUTES } from "../../engine/accepting/acceptor.js";
 import { RouteCache, type Routes } from "../../engine/accepting/route-cache.js";
 import type { Context } from "../../engine/context.js";
@@ -93,6 +94,7 @@ export class EventWriter {
     event: InboundEvent,
     provenance: Provenance,
     idempotency: IdempotencyKey | null,
+    trace: Trace | null = null,
   ): Promise<"new" | "duplicate" | typeof STALE> {
     const now = this.#context.clock.now();
     const id = this.#context.newId("msg", now);
@@ -112,6 +114,7 @@ export class EventWriter {
       contentType: event.contentType,
       body: event.body,
       extra: event.query,
+      trace,
       channels: null,
       tags: null,
       occurredAt: event.occurredAt,
@@ -131,7 +134,7 @@ export class EventWriter {
       const mayDiffer = dedupeKey && variant !== null && provenance !== "reconciled";
       if (mayDiffer && (await this.#differs(source, dedupeKey, event))) {
         const distinct = { ...event, dedupeKey: keyOf([dedupeKey, variant]), variant: null };
-        return this.store(source, distinct, provenance, idempotency);
+        return this.store(source, distinct, provenance, idempotency, trace);
       }
       // A duplicate stores nothing, so its nonce is noted here. Otherwise a forged event could still use it.
       if (idempotency) await this.#context.store.sourceLogs.noteNonce(idempotency);

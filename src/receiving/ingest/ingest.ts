@@ -17,6 +17,7 @@ import type { PreparedSource } from "../sources/definition.js";
 import { takeSecret } from "../sources/handshake-secret.js";
 import { type CachedSource, type EventWriter, STALE } from "./event-writer.js";
 import { type Egress, guardedDownload, KeyFetcher } from "./key-fetcher.js";
+import { type ReceiveSpan, startReceive } from "./receive-span.js";
 import { RefusalLimit } from "./refusal-limit.js";
 import { createRejectionLog, Refusal } from "./rejections.js";
 import { acknowledgement, failureReply, refusalReply } from "./replies.js";
@@ -111,7 +112,9 @@ export function createIngest(context: Context, writer: EventWriter, deps: Ingest
     request: IngestRequest,
     readBody: () => Promise<RequestBody>,
     stored: ("new" | "duplicate")[],
+    span: ReceiveSpan | undefined,
   ): Promise<Answer | typeof STALE> {
+    span?.found(source.routes.owner, source.secrets.token);
     const { reader, settings, allowed, routes } = source;
     const { method, headers } = request;
     if (!reader.methods.includes(method))
@@ -136,7 +139,7 @@ export function createIngest(context: Context, writer: EventWriter, deps: Ingest
     async function storeEvent(event: InboundEvent, index: number): Promise<"new" | "duplicate" | typeof STALE> {
       const bound = index === 0 && events.length > 1 ? body : event.body;
       const idempotency = nonce === null ? null : nonceKey(nonce, `${routes.owner.id} ${index}`, bound);
-      const result = stored[index] ?? (await writer.store(source, event, provenance, idempotency));
+      const result = stored[index] ?? (await writer.store(source, event, provenance, idempotency, span?.trace));
       if (result !== STALE) stored[index] = result;
       return result;
     }
@@ -153,6 +156,7 @@ export function createIngest(context: Context, writer: EventWriter, deps: Ingest
     request: IngestRequest,
     held: HeldBody,
     error: unknown,
+    span: ReceiveSpan | undefined,
   ): Promise<Answer | typeof STALE> {
     if (error instanceof NotReady && (await writer.isStale(source))) return STALE;
     const refusal = asRefusal(error);
@@ -161,6 +165,7 @@ export function createIngest(context: Context, writer: EventWriter, deps: Ingest
     const address = clientAddress(request, trustProxy);
     if ((await refusals.versionOf(owner.id, address, held.bytes)) !== owner.version) return STALE;
     refusals.count(address);
+    if (span) span.refusal = refusal.code;
     if (refusal.code === "body_consumed") log.error({ sourceId: owner.id }, refusal.message);
     diagnostics.announce("reject", { owner, reason: refusal.code });
     await logRejection(owner.key, address, refusal, refusals.mustWait(address));
@@ -174,11 +179,15 @@ export function createIngest(context: Context, writer: EventWriter, deps: Ingest
     let reading: Promise<RequestBody> | undefined;
     const readBody = (): Promise<RequestBody> => (reading ??= readRequestBody(request, held));
     const stored: ("new" | "duplicate")[] = [];
+    const span = startReceive(request);
+    let answer: Answer;
     try {
       if (!writer.isCached(checkRef("source", ref)))
         await refusals.load(ref, clientAddress(request, trustProxy), () => writer.load(ref));
-      return await writer.withSource(ref, (source) =>
-        admit(source, request, readBody, stored).catch((error: unknown) => refuse(source, request, held, error)),
+      answer = await writer.withSource(ref, (source) =>
+        admit(source, request, readBody, stored, span).catch((error: unknown) =>
+          refuse(source, request, held, error, span),
+        ),
       );
     } catch (err) {
       if (hasCode(err, "not_found")) refusals.count(clientAddress(request, trustProxy));
@@ -187,9 +196,11 @@ export function createIngest(context: Context, writer: EventWriter, deps: Ingest
       else if (err instanceof NotReady) logNotReady(ref, err);
       else if (!(err instanceof HookwrightError)) log.error({ err }, "a webhook could not be received");
       diagnostics.announceError("src", err);
-      return failureReply(err);
+      answer = failureReply(err);
     } finally {
       held.release();
     }
+    span?.end(answer.status, stored);
+    return answer;
   };
 }

@@ -6,7 +6,9 @@ import type { Network } from "../../destinations/network.js";
 import { storable } from "../../domain/errors.js";
 import { MIB, SECOND } from "../../domain/quantities.js";
 import { within } from "../../runtime/deadline.js";
+import { detached } from "../../runtime/detached.js";
 import type { Loop } from "../../runtime/loop.js";
+import { untraced } from "../../runtime/tracing.js";
 import { MAX_RECORDS, type NewRecord } from "../../store/shared/inputs/input-records.js";
 import { REPORT_EVERY_MS } from "../../store/shared/inputs/input-state.js";
 import type { InputStatus, StoredInput } from "../../store/shared/inputs/inputs.js";
@@ -58,7 +60,7 @@ export class Reading {
     const stopped = this.#stopping.signal;
     while (!stopped.aborted) {
       const startedAt = performance.now();
-      const error = await this.#read(kind, config);
+      const error = await untraced(() => this.#read(kind, config));
       if (stopped.aborted) return;
       if (performance.now() - startedAt > 2 * REPORT_EVERY_MS && this.#reported) this.#failures = 0;
       const reason = storable(explainClientError(error, config).message, MAX_TEXT_LENGTH);
@@ -83,7 +85,8 @@ export class Reading {
         inputId: this.input.id,
         network: this.#deps.network,
         signal,
-        accept: (records) => this.#accept(records, signal),
+        // The client's polls are hidden from tracing, and the publishes that come of them are not.
+        accept: (records) => detached(() => this.#accept(records, signal)),
         report: (lag) => !signal.aborted && this.#report(lag),
       });
       return new Error("The broker closed the connection.");

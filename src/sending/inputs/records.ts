@@ -13,6 +13,7 @@ import type { RecordValues } from "../../store/shared/outbox/outbox.js";
 import type { SendingContext } from "../context.js";
 import { checkEvent, toMessage } from "../event.js";
 import { MAX_REASON, toRow } from "../outbox/rows.js";
+import { type PublishSpan, startPublish } from "../publish-span.js";
 import type { InputRecord } from "./input-kind.js";
 
 // Turns a broker's record into an outbox row.
@@ -78,6 +79,7 @@ export function readRecord(reader: Reader, { mapping }: InputDefinition, content
   const { body, headers, key } = content;
   const now = reader.clock.now();
   let json = "null";
+  let span: PublishSpan | undefined;
   try {
     const text = parsing(["record"], () => new TextDecoder("utf-8", { fatal: true }).decode(body));
     const value: unknown = parsing(["record"], () => JSON.parse(text));
@@ -85,14 +87,17 @@ export function readRecord(reader: Reader, { mapping }: InputDefinition, content
     const publish = mapping ? barePublish(mapping, text, headers) : wholePublish(text, value);
     const { app: named, ...fields } = publish;
     if (named === undefined) throw invalid(["app"], "is required, unless the input has an app and a type", "missing");
+    span = startPublish(named, fields, headers);
     const event = checkEvent({ ...fields, orderingKey: fields.orderingKey ?? orderingKeyOf(key) });
-    const trace = parseTrace(headers);
+    const trace = span?.trace ?? parseTrace(headers);
     const message = toMessage(event, reader.newId("msg", now), now, reader.maxPayloadBytes, trace);
     const [app, type, data, event_id, options] = toRow(named as string, event, message, trace);
     // A bare payload's row may yet be refused for what the input's settings made of it, such as an unknown application.
     const input_record = mapping && JSON.stringify({ headers, key } satisfies Kept);
+    span?.end(message.id);
     return { app, type, data, event_id, options, input_record, refused_at: null, refused_reason: null };
   } catch (error) {
+    span?.fail(error);
     const isText = isUtf8(body) && !body.includes(0);
     const kept: Kept = { headers, key, ...(!isText && { base64: true }) };
     return {

@@ -1,11 +1,12 @@
 import { invalid } from "../../domain/errors.js";
-import { parseTrace, type TraceOptions } from "../../domain/trace.js";
+import { parseTrace, type Trace, type TraceOptions } from "../../domain/trace.js";
 import type { Contracts, SchemaViolation } from "../../engine/accepting/contracts.js";
 import { within } from "../../runtime/deadline.js";
 import type { NewMessage } from "../../store/accepting.js";
 import type { OutboxValues, SqliteTransaction, Transaction } from "../../store/caller-transactions.js";
 import type { SendingContext } from "../context.js";
 import { checkEvent, toMessage } from "../event.js";
+import { type PublishSpan, startPublish } from "../publish-span.js";
 import { eachOfBatch, withinBatch } from "../publisher.js";
 import { toRow } from "./rows.js";
 
@@ -55,13 +56,16 @@ function transactionOf<Tx>(options: { tx: Tx }): Tx {
   return options.tx;
 }
 
+const traceFor = (span: PublishSpan | undefined, options: TraceOptions | undefined): Trace | null =>
+  span?.trace ?? parseTrace(options ?? {});
+
 export function createEnlister({ store, clock, newId, contractCache, maxPayloadBytes }: SendingContext): Enlister {
-  function prepare(app: string, input: unknown, options: TraceOptions | undefined): Entry {
+  function prepare(app: string, input: unknown, trace: Trace | null): Entry {
     const [event, now] = [checkEvent(input), clock.now()];
     const message = toMessage(event, newId("msg", now), now, maxPayloadBytes);
     return {
       id: message.id,
-      row: toRow(app, event, message, parseTrace(options ?? {})),
+      row: toRow(app, event, message, trace),
       message,
       namedVersion: message.apiVersion,
     };
@@ -84,30 +88,53 @@ export function createEnlister({ store, clock, newId, contractCache, maxPayloadB
 
   return {
     async publish(app, event, options) {
-      const entry = prepare(app, event, options);
-      const violation = suspected([entry]) && (await confirmed([entry]));
-      if (violation) throw violation;
-      await store.callerTransactions.insert(transactionOf(options), [entry.row]);
-      return { id: entry.id };
+      const span = startPublish(app, event, options);
+      try {
+        const entry = prepare(app, event, traceFor(span, options));
+        const violation = suspected([entry]) && (await confirmed([entry]));
+        if (violation) throw violation;
+        await store.callerTransactions.insert(transactionOf(options), [entry.row]);
+        span?.end(entry.id);
+        return { id: entry.id };
+      } catch (error) {
+        span?.fail(error);
+        throw error;
+      }
     },
 
     async publishBatch(app, events, options) {
-      const prepared = eachOfBatch(events, (event) => prepare(app, event, options));
-      const violation = suspected(prepared) && (await confirmed(prepared));
-      if (violation) throw withinBatch(violation.index, violation);
-      await store.callerTransactions.insert(
-        transactionOf(options),
-        prepared.map(({ row }) => row),
-      );
-      return prepared.map(({ id }) => ({ id }));
+      const span = startPublish(app, events, options);
+      try {
+        const trace = traceFor(span, options);
+        const prepared = eachOfBatch(events, (event) => prepare(app, event, trace));
+        const violation = suspected(prepared) && (await confirmed(prepared));
+        if (violation) throw withinBatch(violation.index, violation);
+        await store.callerTransactions.insert(
+          transactionOf(options),
+          prepared.map(({ row }) => row),
+        );
+        span?.end();
+        return prepared.map(({ id }) => ({ id }));
+      } catch (error) {
+        span?.fail(error);
+        throw error;
+      }
     },
 
     publishSync(app, event, options) {
-      const entry = prepare(app, event, options);
-      const violation = suspected([entry]);
-      if (violation && contractCache.cached.stamp === store.callerTransactions.catalogueStampSync?.()) throw violation;
-      store.callerTransactions.insertSync(transactionOf(options), entry.row);
-      return { id: entry.id };
+      const span = startPublish(app, event, options);
+      try {
+        const entry = prepare(app, event, traceFor(span, options));
+        const violation = suspected([entry]);
+        if (violation && contractCache.cached.stamp === store.callerTransactions.catalogueStampSync?.())
+          throw violation;
+        store.callerTransactions.insertSync(transactionOf(options), entry.row);
+        span?.end(entry.id);
+        return { id: entry.id };
+      } catch (error) {
+        span?.fail(error);
+        throw error;
+      }
     },
   };
 }

@@ -4,7 +4,7 @@ import type { NewId } from "../../domain/ids.js";
 import { rawJson } from "../../domain/json/json-text.js";
 import { formatSize } from "../../domain/quantities.js";
 import { closed } from "../../domain/schemas.js";
-import { parseTrace, type Trace } from "../../domain/trace.js";
+import { parseTrace, type Trace, withSpan } from "../../domain/trace.js";
 import { checker, parsing } from "../../domain/validation.js";
 import type { OutboxValues } from "../../store/caller-transactions.js";
 import type { OutboxRow } from "../../store/shared/outbox/outbox.js";
@@ -23,6 +23,7 @@ const checkOptions = checker(
     params: Type.Optional(Type.String()),
     traceparent: Type.Optional(Type.String()),
     tracestate: Type.Optional(Type.String()),
+    span: Type.Optional(Type.String()),
     fields: Type.Record(Type.String(), Type.Unknown()),
   }),
 );
@@ -54,8 +55,9 @@ export function toRow(
     format,
     extra: extra ?? undefined,
     params: params ?? undefined,
-    traceparent: trace?.[0],
+    traceparent: trace?.[0] || undefined,
     tracestate: trace?.[1] || undefined,
+    span: trace?.[2],
     fields,
   });
   // A raw payload may hold a NUL, which a text column would refuse, so it stays in `fields`, where JSON escapes it.
@@ -101,9 +103,10 @@ export function fromRow(
     transformationsParams: params === undefined ? undefined : rawJson(params),
     ...(format !== "raw" && { [format === "json" ? "payload" : "data"]: dataOf(row, maxPayloadBytes) }),
   });
+  const span = parseTrace({ traceparent: given?.span, tracestate: given?.tracestate });
   return {
     app,
-    message: toMessage(event, id, createdAt, maxPayloadBytes, parseTrace(given ?? {})),
+    message: toMessage(event, id, createdAt, maxPayloadBytes, withSpan(parseTrace(given ?? {}), span)),
     application: event.application,
   };
 }

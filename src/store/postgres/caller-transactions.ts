@@ -1,4 +1,5 @@
 import { invalid } from "../../domain/errors.js";
+import { untraced } from "../../runtime/tracing.js";
 import {
   type CallerTransactions,
   notCompleted,
@@ -62,12 +63,14 @@ export function callerTransactionsOn(identity: string): CallerTransactions {
     insertSync: onlySqlite("publishSync"),
     completeSync: onlySqlite("completeSync"),
 
-    async insert(tx, rows) {
-      const xid = await xidOf(tx);
-      for (const values of rows) {
-        if ((await tx.query(INSERT, [...values, xid])).rows.length === 0) throw notInTransaction(ADVICE);
-      }
-    },
+    // A host's instrumentation may record a statement's values, and these hold the payload.
+    insert: (tx, rows) =>
+      untraced(async () => {
+        const xid = await xidOf(tx);
+        for (const values of rows) {
+          if ((await tx.query(INSERT, [...values, xid])).rows.length === 0) throw notInTransaction(ADVICE);
+        }
+      }),
 
     async complete(tx, { messageKey, endpointKey, run, node, claims }) {
       const values = [messageKey, endpointKey, run, node, claims, await xidOf(tx)].map(String);

@@ -1,5 +1,6 @@
 import pg from "pg";
 import { closedError } from "../../domain/errors.js";
+import { untraced } from "../../runtime/tracing.js";
 import { brokeTheConnection, classified, lostARace, sqlStateOf, unavailable } from "./errors.js";
 import { type Clients, ignoreError, type PoolClient } from "./pool.js";
 import { DURABLE } from "./queue/endings.js";
@@ -93,7 +94,7 @@ export class Connections {
   ): Promise<Result> {
     for (let tries = 1; ; tries++) {
       if (this.#closed) throw closedError();
-      const running = this.#withClient(work, uncertain);
+      const running = untraced(() => this.#withClient(work, uncertain));
       this.#running.add(running);
       try {
         return await running;
