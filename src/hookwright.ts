@@ -1,4 +1,5 @@
 import type { Holders } from "./access/access.js";
+import type { Mounts } from "./access/mounts.js";
 import type { Network } from "./destinations/address-guard.js";
 import { invalid } from "./domain/errors.js";
 import { LIBRARY, operator, type Principal } from "./domain/principal.js";
@@ -18,6 +19,7 @@ import type { ReconcileJob } from "./receiving/reconciling/job.js";
 import type { ReconcileOptions } from "./receiving/reconciling/schedule.js";
 import type { BodyBudget } from "./runtime/bodies/budget.js";
 import type { Diagnostics } from "./runtime/diagnostics.js";
+import type { Logger } from "./runtime/logger.js";
 import { type Options, parseSettings } from "./settings.js";
 import { openStore } from "./store/open.js";
 import type { ImportTarget } from "./svix-import/target.js";
@@ -60,6 +62,10 @@ export class Hookwright<Events = Record<string, unknown>> extends Calls<Events> 
   readonly holders: Holders;
   /** @internal */
   readonly trustProxy: readonly Network[];
+  /** @internal */
+  readonly mounts: Mounts;
+  /** @internal */
+  readonly log: Logger;
 
   readonly #parts: Parts;
   #closed: Promise<void> | undefined;
@@ -105,6 +111,8 @@ export class Hookwright<Events = Record<string, unknown>> extends Calls<Events> 
     };
     this.holders = parts.access.holders;
     this.trustProxy = settings.trustProxy;
+    this.mounts = parts.mounts;
+    this.log = parts.log;
   }
 
   /** @internal */

@@ -1,4 +1,5 @@
 import { type Access, createAccess } from "./access/access.js";
+import { Mounts } from "./access/mounts.js";
 import type { Destinations } from "./destinations/destinations.js";
 import { createDestinations } from "./destinations/destinations.js";
 import { HandlerRunner } from "./destinations/handler.js";
@@ -52,6 +53,7 @@ export interface Parts {
   metrics(): Promise<string>;
   /** The server fills this in when it listens, if it was not given. */
   publicUrl: string | null;
+  mounts: Mounts;
   closing: boolean;
 }
 
@@ -112,9 +114,11 @@ export function wire(
   const deps = { acceptor, contractCache, runner, taskLoop, pruner, log, settings };
   const intermittent = (): boolean => worker.intermittent;
   const sending = createSending(context, { ...deps, senders, intermittent });
+  const mounts = new Mounts();
+  const ingestBase = (): string | null => mounts.urlOf("ingest", parts.publicUrl);
   const receiving = createReceiving(
     { ...context, kind: "src" },
-    { ...deps, bodies, sender: senders.operator, publicUrl: () => parts.publicUrl },
+    { ...deps, bodies, sender: senders.operator, publicUrl: () => parts.publicUrl, ingestBase },
   );
   const { operationsFor, jobs } = createOperations(
     { ...context, kind: "ops" },
@@ -153,11 +157,12 @@ export function wire(
     bodies,
     sending,
     receiving,
-    access: createAccess(context, () => parts.publicUrl),
+    access: createAccess(context, () => mounts.urlOf("portal", parts.publicUrl)),
     operationsFor,
     health: createHealthCheck(store, worker.loops),
     metrics: createMetrics(context, counters, worker.loops, log),
     publicUrl: settings.publicUrl,
+    mounts,
     closing: false,
   };
   return parts;

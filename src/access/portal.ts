@@ -98,7 +98,7 @@ type LinkRights = Pick<PortalSession, "capabilities" | "featureFlags"> & { scope
 /** Links that let a customer see, and manage, one application. `app` and `source` are ids or uids. */
 export interface Portal {
   /**
-   * Makes a link to an application's portal. It needs the option `publicUrl`, unless this process runs the server.
+   * Makes a link to an application's portal. It leads to this instance's mount, or else to the option `publicUrl`.
    *
    * @example
    * const { url } = await hooks.portal.access("acme", { capabilities: ["ViewBase", "CreateAttempts"], expiry: 900 });
@@ -201,7 +201,8 @@ export function createPortal(context: Context, holders: PortalHolders, publicUrl
   ): Promise<PortalLink> {
     const base = publicUrl();
     if (base === null) {
-      const advice = 'Run "hookwright serve" on this database, and give its address as the option publicUrl';
+      const advice =
+        'Mount the portal with createApi, or give the address of "hookwright serve" as the option publicUrl';
       throw new HookwrightError("invalid_setting", `A portal link needs a server for its pages. ${advice}.`);
     }
     const rights = rightsOf(input, principal);

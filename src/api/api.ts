@@ -1,14 +1,19 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
+import type { ApiPart } from "../access/mounts.js";
 import type { Permission } from "../access/permissions.js";
 import type { AuthenticatedPrincipal, NamedOwner } from "../access/principals.js";
 import type { OwnedResources } from "../history/resources.js";
 import type { Calls } from "../library-calls.js";
+import type { Exposure } from "./exposure.js";
 
 export type Api = FastifyInstance;
 
 declare module "fastify" {
+  interface FastifyInstance {
+    exposure: Exposure;
+  }
   interface FastifyRequest {
-    /** The body as it was sent, from which a payload's exact text is cut. */
+    /** The body as it was sent, from which a payload's exact text is cut. Reading it throws if a host's parser lost it. */
     bodyText: string;
     /** Who makes the request. It is undefined on a public route, and until the token has been allowed this route. */
     principal: AuthenticatedPrincipal | undefined;
@@ -19,6 +24,8 @@ declare module "fastify" {
   }
   interface FastifyContextConfig extends Partial<Permission> {
     operational?: boolean | undefined;
+    /** The route exists only where one of these is exposed. Without this, that follows from its permission. */
+    partOf?: readonly ApiPart[] | undefined;
   }
 }
 

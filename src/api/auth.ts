@@ -80,7 +80,7 @@ export function guardRoutes(api: Api, hooks: Hookwright, identify: Identify): vo
   api.addHook("onRequest", (request, reply, done) => {
     // Fastify builds `routeOptions` anew at each read.
     const { config } = request.routeOptions;
-    if (config.access === "public" || request.is404) done();
+    if (config.access === "public") done();
     else if (config.access) admit(request, reply, config as Permission).then(done, done);
     else done(new HookwrightError("forbidden", "This route is closed, because it does not declare who may call it."));
   });

@@ -1,15 +1,21 @@
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { hashToken } from "../access/issuing.js";
 import type { Permission } from "../access/permissions.js";
+import { PORTAL_TOKEN_PREFIX } from "../access/portal.js";
 import type { Outcome } from "../access/principals.js";
 import { type AuthenticatedPrincipal, Authenticator, type Caller, CHECK_EVERY_MS } from "../access/principals.js";
+import { SESSION_TOKEN_PREFIX } from "../access/sign-in/session-holders.js";
+import type { SignInSettings } from "../access/sign-in/sign-in-settings.js";
 import { SECOND } from "../domain/quantities.js";
+import { POLLER_TOKEN_PREFIX } from "../endpoints/poller.js";
 import type { Hookwright } from "../hookwright.js";
 import { clientAddress } from "../receiving/ingest/request.js";
 import { within } from "../runtime/deadline.js";
 import { ownerInPath } from "./api.js";
 import { HttpError } from "./errors.js";
+import type { Credential, Exposure } from "./exposure.js";
 import { sessionTokenOf } from "./sign-in/cookie.js";
+import { HOST_SIGN_IN_HEADER, personFromHost } from "./sign-in/host-sign-in.js";
 
 const NO_TOKEN = "Send a token as Authorization: Bearer <token>.";
 const WRONG_TOKEN = "The token is unknown, has expired or been revoked, or is not for this route.";
@@ -63,19 +69,47 @@ function orLastScraper(checking: Promise<Outcome>, { holders }: Hookwright, toke
   );
 }
 
-export function createIdentify(hooks: Hookwright, adminToken: string | undefined): Identify {
-  const authenticator = new Authenticator(hooks.holders, adminToken);
+function credentialOf(token: string): Credential {
+  if (token.startsWith(PORTAL_TOKEN_PREFIX)) return "portal";
+  if (token.startsWith(SESSION_TOKEN_PREFIX)) return "session";
+  return token.startsWith(POLLER_TOKEN_PREFIX) ? "poller" : "token";
+}
+
+export interface IdentifyOptions {
+  /** An admin token that is accepted as well as the stored ones. */
+  adminToken?: string | undefined;
+  /** Without these, the server signs nobody in through a provider, and accepts no session. */
+  signIn?: SignInSettings | undefined;
+  /** The host's own sign-in, which gets a request in the host's form. */
+  authenticate?: ((request: unknown) => unknown) | undefined;
+}
+
+export function createIdentify(hooks: Hookwright, exposure: Exposure, options: IdentifyOptions): Identify {
+  const { adminToken, signIn, authenticate } = options;
+  const authenticator = new Authenticator(hooks.holders, exposure.has("api", "metrics") ? adminToken : undefined);
   let closing = false;
+
+  function takes(credential: Credential, request: FastifyRequest): boolean {
+    if (credential === "session" && !signIn) return false;
+    return exposure.takes(credential, request.routeOptions.config);
+  }
 
   async function identify(
     request: FastifyRequest,
     reply: FastifyReply,
     access: Permission["access"],
   ): Promise<AuthenticatedPrincipal> {
+    // The host's sign-in may use the Authorization header itself, so that is not read as one of our tokens.
+    if (authenticate && HOST_SIGN_IN_HEADER in request.headers) {
+      reply.header("cache-control", "no-store");
+      return personFromHost(request, authenticate, hooks.publicUrl);
+    }
     const { authorization } = request.headers;
     // A token wins over the cookie, so that a portal link shows a member of staff only what its customer sees.
     const token = authorization === undefined ? sessionTokenOf(request) : /^Bearer +(\S+)$/i.exec(authorization)?.[1];
     if (token === undefined) throw new HttpError(401, "authentication_failed", NO_TOKEN);
+    // A token of a part that is not exposed is never looked up, so nobody can learn here whether it is valid.
+    if (!takes(credentialOf(token), request)) throw new HttpError(401, "authentication_failed", WRONG_TOKEN);
     const checking = authenticator.authenticate(token, new RequestCaller(request, hooks));
     const outcome = await (access === "metrics" ? orLastScraper(checking, hooks, token) : checking);
     // A connection that is kept alive would hold up the server's closing.

@@ -80,6 +80,7 @@ export async function registerOpenApi(api: Api): Promise<void> {
     openapi: {
       openapi: "3.1.0",
       info: { title: "Hookwright", version: VERSION },
+      ...(api.exposure.basePath && { servers: [{ url: api.exposure.basePath }] }),
       components: { securitySchemes: { token: { type: "http", scheme: "bearer" } } },
       security: [{ token: [] }],
     },

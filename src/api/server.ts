@@ -1,11 +1,12 @@
 import Fastify, { type FastifyBaseLogger, LogController } from "fastify";
-import type { SignInSettings } from "../access/sign-in/sign-in-settings.js";
+import { API_PARTS, type ApiPart } from "../access/mounts.js";
 import { MIB, MINUTE, SECOND } from "../domain/quantities.js";
 import type { Hookwright } from "../hookwright.js";
 import type { Api } from "./api.js";
 import { guardRoutes } from "./auth.js";
-import { createIdentify } from "./authentication.js";
-import { HttpError, sendError } from "./errors.js";
+import { createIdentify, type IdentifyOptions } from "./authentication.js";
+import { sendError } from "./errors.js";
+import { Exposure, exposeRoutes } from "./exposure.js";
 import { registerJsonBodies } from "./json-body.js";
 import { registerOpenApi } from "./openapi.js";
 import { routesOn } from "./route.js";
@@ -53,13 +54,11 @@ function receivingRoutes(api: Api, hooks: Hookwright): void {
   groupOwnedRoutes(api, hooks);
 }
 
-interface ServerOptions {
-  /** An admin token that is accepted as well as the stored ones. */
-  adminToken?: string | undefined;
-  /** Serves only the health checks and the metrics, which is all that a process that only delivers needs. */
-  healthOnly?: boolean | undefined;
-  /** Without these, the server signs nobody in, and accepts no session. */
-  signIn?: SignInSettings | undefined;
+interface ServerOptions extends IdentifyOptions {
+  /** By default, every part is served. */
+  expose?: readonly ApiPart[] | undefined;
+  /** The path under which a host hands requests over. A server that listens by itself has none. */
+  basePath?: string | undefined;
   /** With this, the server speaks HTTPS. `host` is a name on the certificate, for the server's own URLs. */
   tls?: { cert: string; key: string; host: string | undefined } | undefined;
   log: FastifyBaseLogger;
@@ -70,9 +69,10 @@ export function originOf({ listeningOrigin }: Api, host: string): string {
   return listeningOrigin.replace(/\/\/.*:/, `//${host.includes(":") ? `[${host}]` : host}:`);
 }
 
-/** Builds the HTTP server: the REST API, the ingest URLs, the dashboard and the portal. It does not listen yet. */
+/** Builds the routes of the exposed parts, for `serve` to listen with or for `createApi` to hand to a host. */
 export async function createServer(hooks: Hookwright, options: ServerOptions): Promise<Api> {
-  const { tls } = options;
+  const { tls, signIn } = options;
+  const exposure = new Exposure(options.expose ?? API_PARTS, options.basePath);
   const api: Api = Fastify({
     ...(tls && { https: { cert: tls.cert, key: tls.key, handshakeTimeout: 10 * SECOND } }),
     loggerInstance: options.log,
@@ -88,34 +88,28 @@ export async function createServer(hooks: Hookwright, options: ServerOptions): P
     return503OnClosing: false,
   });
 
-  // The guard is on the root, so it covers every route, whichever plugin adds it.
-  guardRoutes(api, hooks, createIdentify(hooks, options.adminToken));
+  // Both checks are on the root, so they cover every route, whichever plugin adds it.
+  exposeRoutes(api, exposure);
+  guardRoutes(api, hooks, createIdentify(hooks, exposure, options));
   api.decorateRequest("bodyText", "");
   registerJsonBodies(api, hooks.bodies);
   api.setValidatorCompiler(compileValidator);
   api.setSerializerCompiler(() => serialise);
   api.setErrorHandler(sendError);
-  api.setNotFoundHandler((request) => {
-    const route = `${request.method} ${request.url.split("?", 1)[0]}`;
-    throw new HttpError(
-      404,
-      "not_found",
-      `Hookwright has no route ${route}. GET /api/v1/openapi.json lists those it has.`,
-    );
-  });
 
   await registerOpenApi(api);
   healthRoutes(api, hooks);
   metricsRoute(api, hooks);
-  if (options.healthOnly) return api;
+  if (!exposure.has("portal", "ingest", "api", "dashboard")) return api;
   publicRoutes(api, hooks);
   ingestRoutes(api, hooks);
-  if (options.signIn) {
-    hooks.holders.sessions.acceptUnder(options.signIn);
+  if (signIn && exposure.has("dashboard")) {
+    hooks.holders.sessions.acceptUnder(signIn);
     // The OpenID Connect library is loaded only by a server that uses it.
-    (await import("./sign-in/provider-routes.js")).providerRoutes(api, hooks, options.signIn);
+    (await import("./sign-in/provider-routes.js")).providerRoutes(api, hooks, signIn);
   }
-  await registerWebApp(api, options.signIn !== undefined);
+  if (exposure.has("portal", "dashboard"))
+    await registerWebApp(api, { singleSignOn: signIn !== undefined, byHost: options.authenticate !== undefined });
   api.addHook("onListen", async () => {
     if (tls?.host) hooks.publicUrl ??= new URL(originOf(api, tls.host)).origin;
     // A browser cannot open the address that stands for every interface, so links use localhost instead.

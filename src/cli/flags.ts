@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { API_PARTS } from "../access/mounts.js";
 import { hasCode } from "../domain/errors.js";
 import { DEFAULTS, type Options, settingError } from "../settings.js";
 import { type Environment, loadEnvironment } from "./environment.js";
@@ -13,6 +14,7 @@ const FLAGS = {
   tlsCert: { value: "path", help: "a PEM certificate, with its chain, to serve HTTPS; renewals are picked up" },
   tlsKey: { value: "path", help: "its PEM private key, unless that is in the same file" },
   role: { value: "role", help: "all, api (accept but do not deliver) or worker (only deliver)" },
+  expose: { value: "parts", help: "what to serve; the routes and tokens of other parts do not exist here" },
   allowNetwork: { value: "cidrs", help: "private networks that endpoints may use, over HTTP or HTTPS" },
   allowHttp: { help: "let endpoints use plain HTTP to public addresses" },
   egressProxy: { value: "url", help: "an HTTP proxy for deliveries" },
@@ -40,6 +42,7 @@ const FLAGS = {
   oidcRoles: { value: "name=role,...", help: "the role of each group, address or *@domain; others are refused" },
   oidcGroupsClaim: { value: "claim", help: "the claim that lists a person's groups" },
   oidcScopes: { value: "scopes", help: "the scopes to ask for (default: email, profile, and groups if offered)" },
+  dashboardUrl: { value: "url", help: "where single sign-on sends people back to (default: the public URL)" },
   sessionLength: { value: "duration", help: "how long a person stays signed in" },
   logLevel: { value: "level", help: "info, warn, error or silent" },
 } satisfies Record<string, { value?: string; help: string }>;
@@ -60,6 +63,7 @@ const FALLBACKS: Partial<Record<SettingName, unknown>> = {
   host: "127.0.0.1",
   port: "8071",
   role: "all",
+  expose: API_PARTS,
   oidcRoles: [],
   oidcGroupsClaim: "groups",
   oidcScopes: [],

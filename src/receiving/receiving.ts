@@ -54,6 +54,8 @@ interface ReceivingDeps extends IngestDeps {
   runner: HandlerRunner;
   /** Reconciliation jobs call providers through this sender, which has the operator's address policy. */
   sender: Sender;
+  /** What ingest URLs start with. It is a path if there is a mount but no public URL, and null if there is neither. */
+  ingestBase(): string | null;
   taskLoop: Pick<Loop, "wake">;
   pruner: Pick<Loop, "wake">;
   settings: Pick<EndpointRules, "signatureScheme" | "kinds"> & IngestDeps["settings"] & { providers: OwnProviders };
@@ -62,7 +64,7 @@ interface ReceivingDeps extends IngestDeps {
 type ReadLog<Row> = (ownerKey: number, page: PageRequest) => Promise<Page<Row>>;
 
 export function createReceiving(context: Context, deps: ReceivingDeps) {
-  const { acceptor, runner, sender, taskLoop, log, publicUrl, settings } = deps;
+  const { acceptor, runner, sender, taskLoop, log, ingestBase, settings } = deps;
   const rules: EndpointRules = {
     kind: "src",
     policy: OPERATOR_POLICY,
@@ -90,7 +92,7 @@ export function createReceiving(context: Context, deps: ReceivingDeps) {
   function sourcesFor(principal: Principal): Sources {
     const own = { ...context, principal };
     return {
-      ...createSources(own, { publicUrl, changed, pruner: deps.pruner, providers: settings.providers }),
+      ...createSources(own, { ingestBase, changed, pruner: deps.pruner, providers: settings.providers }),
       ...createOwnedResources(own, rules, taskLoop, presentSourceMessage),
       rejections: { list: listOf("rej", context.store.sourceLogs.rejections, presentRejection) },
       reconciliations: { list: listOf("rec", context.store.sourceLogs.reconciliations, presentReconciliation) },

@@ -196,7 +196,7 @@ const promtool = (args: string, input?: string) => {
 
 test.runIf(ON_SQLITE)("a worker serves /metrics only to a token, and without the database", async () => {
   const { hooks } = await openInstance();
-  const api = await createServer(hooks, { adminToken: TOKEN, healthOnly: true, log: pino({ level: "silent" }) });
+  const api = await createServer(hooks, { adminToken: TOKEN, expose: ["metrics"], log: pino({ level: "silent" }) });
   onTestFinished(() => api.close());
   const scrape = (token: string) => api.inject({ url: "/metrics", headers: { authorization: `Bearer ${token}` } });
   expect((await scrape("wrong")).statusCode).toBe(401);

@@ -17,7 +17,7 @@ import { pageOf, siteOf } from "./places.js";
 const FLOW_COOKIES = new Cookies("sign-in");
 const CALLBACK = "/auth/callback";
 const MAX_REMEMBERED = 1000;
-const OPEN = { config: { access: "public" }, schema: { hide: true } } as const;
+const OPEN = { config: { access: "public", partOf: ["dashboard"] }, schema: { hide: true } } as const;
 
 /** The sign-in page has a sentence for each of these, so no text from a request is ever shown. */
 type Failure = "unmapped" | "denied" | "expired" | "unavailable" | "failed" | "unknown_host";
@@ -46,7 +46,7 @@ export function providerRoutes(api: Api, hooks: Hookwright, settings: SignInSett
   const provider = new IdentityProvider(settings);
   const { flows } = hooks.holders;
   // The public URL is read now, because the server fills in a missing one when it listens.
-  const configured = hooks.publicUrl;
+  const configured = settings.dashboardUrl ?? hooks.publicUrl;
   const [isNewCause, isNewRefusal] = [oncePerMinute(), oncePerMinute()];
 
   function warn(error: unknown): void {

@@ -3,6 +3,7 @@ import type { Server as HttpsServer } from "node:https";
 import { setFlagsFromString } from "node:v8";
 import { setEnvironmentData } from "node:worker_threads";
 import type { Api } from "../../api/api.js";
+import { parseExpose } from "../../api/mount/options.js";
 import { createServer, originOf } from "../../api/server.js";
 import { messageOf } from "../../domain/errors.js";
 import { VERSION } from "../../domain/version.js";
@@ -77,6 +78,14 @@ export async function serve({ given, terminal, flags }: CommandInput<{ database?
     !/^(127\.[\d.]+|::1|localhost)$/.test(host) || !!(given.text("publicUrl") ?? given.text("trustProxy"));
   const adminToken = given.optional("adminToken", (text) => parseToken(text, exposed));
   const signIn = readSignInSettings(given);
+  const listed = given.read("expose", (text) => parseExpose(text.split(",").flatMap((part) => part.trim() || [])));
+  const expose = role === "worker" ? listed.filter((part) => part === "metrics") : listed;
+  const hasApi = expose.includes("api");
+  if (expose.includes("dashboard") && !hasApi && !signIn)
+    throw settingError(
+      given.nameOf("expose"),
+      "has a dashboard that nobody could sign in to. Set up single sign-on, or add api for tokens",
+    );
   const [providers, destinations] = [await importProviders(given), await importDestinations(given)];
   const tlsFiles = tlsFilesOf(given);
   const pair = tlsFiles && (await readTlsPair(tlsFiles));
@@ -112,7 +121,7 @@ export async function serve({ given, terminal, flags }: CommandInput<{ database?
       adminToken,
       signIn,
       tls,
-      healthOnly: role === "worker",
+      expose,
       log: log.child({}, { level: log.level === "info" ? "warn" : log.level }),
     });
     if (tlsFiles && pair) {
@@ -122,7 +131,7 @@ export async function serve({ given, terminal, flags }: CommandInput<{ database?
     await say(`Hookwright ${VERSION}\n\nDatabase: ${shown(database)}`);
     // The token is shown before listening, so that a port in use cannot lose one that has just been made.
     let token: string | null = null;
-    if (role !== "worker") {
+    if (hasApi) {
       const mayPrint = !terminal.json && terminal.host.stdout.isTTY === true;
       token = adminToken ? "the value of HOOKWRIGHT_ADMIN_TOKEN" : await ensureToken(hooks.tokens, database, mayPrint);
       await say(`Token:    ${token}`);
@@ -131,7 +140,7 @@ export async function serve({ given, terminal, flags }: CommandInput<{ database?
     // For localhost, Fastify would start a second server on ::1, which a renewed certificate would never reach.
     await listen(api, tls && host === "localhost" ? "127.0.0.1" : host, port);
     const url = originOf(api, tls?.host ?? host);
-    await say(`URL:      ${url}\n${role === "worker" ? "" : nextSteps(url, !given.text("allowNetwork"))}`);
+    await say(`URL:      ${url}\n${hasApi ? nextSteps(url, !given.text("allowNetwork")) : ""}`);
     await terminal
       .result({ version: VERSION, url, role, database: shown(database), tokenIs: token }, [])
       .catch(() => {});

@@ -7,7 +7,7 @@ import { flagOf, type Given } from "../flags.js";
 import { parseHttpUrl } from "../parsers.js";
 
 const REQUIRED = ["oidcIssuer", "oidcClientId", "oidcClientSecret", "oidcRoles"] as const;
-const OPTIONAL = ["oidcGroupsClaim", "oidcScopes"] as const;
+const OPTIONAL = ["oidcGroupsClaim", "oidcScopes", "dashboardUrl"] as const;
 
 /** Drops a trailing slash, and the path of the discovery document, which people often paste with the issuer. */
 function parseIssuer(text: string): string {
@@ -16,6 +16,12 @@ function parseIssuer(text: string): string {
   if (url.protocol === "http:" && !isLoopback(url))
     throw new RangeError("must start with https://, unless the provider is on this machine");
   return url.origin + url.pathname.replace(/(\/\.well-known\/openid-configuration)?(?<!\/)\/*$/, "");
+}
+
+function parseDashboardUrl(text: string): string {
+  const url = parseHttpUrl(text.trim());
+  if (url.username || url.password || url.search || url.hash) throw new RangeError("must have no login or query");
+  return url.href;
 }
 
 /** Drops the newline that a secret often has when it comes from a file. */
@@ -43,5 +49,6 @@ export function readSignInSettings(given: Given): SignInSettings | undefined {
     groupsClaim: given.read("oidcGroupsClaim", parseText),
     scopes: given.optional("oidcScopes", (text) => parseText(text).match(/[^\s,]+/g)) ?? null,
     sessionMs,
+    dashboardUrl: given.optional("dashboardUrl", parseDashboardUrl),
   };
 }

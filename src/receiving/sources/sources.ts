@@ -47,7 +47,7 @@ export interface Source extends SourceSettings {
   group: string | null;
   /** A paused source still receives, and its events wait for every handler and forwarder, its group's among them. */
   paused: boolean;
-  /** The URL at which `hookwright serve` receives for this source. It is null if no `publicUrl` is known. */
+  /** The URL at which a server or a mount receives for this source. With no `publicUrl` it is a mount's path, or null. */
   ingestUrl: string | null;
   /** The unguessable end of that URL. */
   ingestToken: string;
@@ -132,17 +132,17 @@ const DEFAULTS: Snapshot = { metadata: {}, paused: false, config: { secrets: [],
 
 export function createSources(
   context: Context,
-  deps: { publicUrl(): string | null; changed(): void; pruner: Pick<Loop, "wake">; providers: OwnProviders },
+  deps: { ingestBase(): string | null; changed(): void; pruner: Pick<Loop, "wake">; providers: OwnProviders },
 ): SourceCalls {
   const { principal, store, scheduler, vault, clock, newId } = context;
 
   function present(owner: OwnerRecord): Source {
     const { id, uid, name, metadata, throttleRate, group, paused, reconciles } = owner;
     const { settings, secrets } = openDefinition(vault, owner);
-    const base = deps.publicUrl();
+    const base = deps.ingestBase();
     return {
       ...{ id, uid, name, metadata, throttleRate, group, paused, reconciles, ...settings },
-      ingestUrl: base && base + ingestPath(id, secrets.token),
+      ingestUrl: base === null ? null : base + ingestPath(id, secrets.token),
       ingestToken: secrets.token,
       awaitsHandshake: secrets.secrets.length === 0 && settings.type !== "generic-webhook",
       handshakeSecret: secrets.shown ?? null,

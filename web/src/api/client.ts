@@ -1,8 +1,10 @@
-import { ROOT } from "../session/place";
+import { ROOT, SERVER } from "../session/place";
 import { bearer, credentials, dropRefused, token } from "../session/token";
 import { parseReply, stringify } from "./json";
 
 const TIMEOUT_MS = 60_000;
+// A host's JSON parser leaves this type alone. It would round long numbers, and has a lower limit on a body's size.
+const JSON_TYPE = SERVER.mounted ? "application/vnd.hookwright+json" : "application/json";
 
 export interface Issue {
   /** The field's dotted path without the leading `body`, such as `config.secret`. */
@@ -67,7 +69,7 @@ export async function callText(method: string, path: string, options: CallOption
     method,
     headers: {
       ...(options.token === undefined ? credentials() : bearer(options.token)),
-      ...(options.body !== undefined && { "content-type": "application/json" }),
+      ...(options.body !== undefined && { "content-type": JSON_TYPE }),
     },
     body: options.body === undefined ? null : stringify(options.body),
     cache: "no-store",

@@ -1,6 +1,7 @@
 import { Link } from "react-router";
 import { SCOPES } from "../../../src/domain/scopes";
 import type { Whoami } from "../api/types";
+import { SERVER } from "../session/place";
 import { useSession } from "../session/session";
 import { Badge } from "../ui/badge";
 import { Card, Facts, Notice, PageHeader } from "../ui/page";
@@ -50,7 +51,16 @@ export function AccessPage() {
             [who.actor.kind === "person" ? "Person" : "Token", nameOf(who)],
             [who.role ? "Role" : "Scopes", <RoleOrScopes key="role" {...who} />],
             ["Applications", who.apps ? <AppNames key="apps" ids={who.apps} most={25} /> : "All, and the sources"],
-            ["Ends", who.expiresAt ? <Time key="end" at={who.expiresAt} exact /> : "Never"],
+            [
+              "Ends",
+              who.expiresAt ? (
+                <Time key="end" at={who.expiresAt} exact />
+              ) : SERVER.hostSignIn ? (
+                "When you sign out of the application"
+              ) : (
+                "Never"
+              ),
+            ],
           ]}
         />
       </Card>

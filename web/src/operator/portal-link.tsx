@@ -5,7 +5,7 @@ import type { Capability } from "../api/types";
 import { Hidden } from "../session/allowed";
 import { useOwnerView } from "../session/owner-view";
 import { useMay } from "../session/permissions";
-import { ROOT } from "../session/place";
+import { absolute, ROOT, SERVER } from "../session/place";
 import { useSession } from "../session/session";
 import { Button } from "../ui/button";
 import { Copyable } from "../ui/copy";
@@ -47,11 +47,16 @@ function PortalDialog({ onClose }: { onClose(): void }) {
         <p>
           Whoever has this link can {ofSource ? "read the messages of" : "act as"} {name} until it expires.
         </p>
-        <Copyable boxed text={access.url} label="Copy the link" />
+        <Copyable boxed text={absolute(access.url)} label="Copy the link" />
         <footer className="dialog-actions">
           <Button onClick={onClose}>Done</Button>
-          {/* The link uses this page's own address, which works from here even where the public one does not. */}
-          <a className="button primary" href={`${ROOT}/portal#token=${access.token}`} target="_blank" rel="noreferrer">
+          {/* If it can, the link uses this page's own address, which works from here even where the public one does not. */}
+          <a
+            className="button primary"
+            href={SERVER.hasPortal ? `${ROOT}/portal#token=${access.token}` : access.url}
+            target="_blank"
+            rel="noreferrer"
+          >
             <ExternalLink /> Open the portal
           </a>
         </footer>

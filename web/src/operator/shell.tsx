@@ -3,6 +3,7 @@ import { useEffect, useState } from "react";
 import { Link, NavLink, useLocation } from "react-router";
 import icon from "../icon.svg";
 import { Allowed } from "../session/allowed";
+import { SERVER } from "../session/place";
 import { useSession } from "../session/session";
 import { signOut } from "../session/token";
 import { Button } from "../ui/button";
@@ -56,9 +57,11 @@ export function Shell() {
         <footer className="row spread">
           <Identity />
           <ThemeSwitch />
-          <Button variant="ghost" small icon={LogOut} onClick={() => signOut()}>
-            Sign out
-          </Button>
+          {!SERVER.hostSignIn && (
+            <Button variant="ghost" small icon={LogOut} onClick={() => signOut()}>
+              Sign out
+            </Button>
+          )}
           <p>Version {version}</p>
         </footer>
       </nav>

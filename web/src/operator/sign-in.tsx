@@ -1,13 +1,11 @@
 import { useLocation } from "react-router";
 import { ApiError, call, invalid, withQuery } from "../api/client";
 import icon from "../icon.svg";
-import { ROOT } from "../session/place";
+import { ROOT, SERVER } from "../session/place";
 import { signedOutBecause, signIn } from "../session/token";
 import { Form, Submit, TextField } from "../ui/form";
 import { textOf } from "../ui/form-values";
 import { Card, Notice, PageHeader } from "../ui/page";
-
-const HAS_SINGLE_SIGN_ON = "singleSignOn" in document.documentElement.dataset;
 
 const REASONS = new Map([
   ["token_refused", "Your token is unknown, has expired or has been revoked. Sign in again."],
@@ -20,7 +18,10 @@ const REASONS = new Map([
     "The identity provider could not be reached. Try again, or use a token. The server's log has the cause.",
   ],
   ["failed", "The sign-in could not be completed. Try again, or use a token. The server's log has the cause."],
-  ["unknown_host", "Single sign-on does not work at this address until the server is given it as --public-url."],
+  [
+    "unknown_host",
+    "Single sign-on does not work at this address until the server is given it as --public-url or --dashboard-url.",
+  ],
 ]);
 
 async function submit(data: FormData): Promise<void> {
@@ -53,7 +54,21 @@ function SingleSignOn() {
   );
 }
 
+function NotSignedIn() {
+  return (
+    <main className="alone">
+      <img src={icon} alt="" width={36} height={36} />
+      <PageHeader title="You are not signed in" />
+      <Notice>
+        Sign in to the application that this dashboard is part of, and then reload this page. If you have, your account
+        has no role here.
+      </Notice>
+    </main>
+  );
+}
+
 export function SignIn({ wrongKind }: { wrongKind?: boolean }) {
+  if (SERVER.hostSignIn) return <NotSignedIn />;
   const reason = wrongKind
     ? "That token is for the customer portal. Use an API token here."
     : REASONS.get(signedOutBecause() ?? "");
@@ -62,7 +77,15 @@ export function SignIn({ wrongKind }: { wrongKind?: boolean }) {
       <img src={icon} alt="" width={36} height={36} />
       <PageHeader title="Sign in to Hookwright" />
       {reason && <Notice tone="warn">{reason}</Notice>}
-      {HAS_SINGLE_SIGN_ON && <SingleSignOn />}
+      {SERVER.singleSignOn && <SingleSignOn />}
+      {SERVER.takesTokens && <TokenForm />}
+    </main>
+  );
+}
+
+function TokenForm() {
+  return (
+    <>
       <Card>
         <Form onSubmit={submit}>
           <TextField
@@ -71,7 +94,7 @@ export function SignIn({ wrongKind }: { wrongKind?: boolean }) {
             hint="A token of any role works. It is kept in this tab until you close it."
             type="password"
             required
-            autoFocus={!HAS_SINGLE_SIGN_ON}
+            autoFocus={!SERVER.singleSignOn}
             mono
           />
           <Submit>Sign in</Submit>
@@ -80,6 +103,6 @@ export function SignIn({ wrongKind }: { wrongKind?: boolean }) {
       <p className="muted small-text">
         To make a token, run <code className="nowrap">hookwright token create</code> where the server runs.
       </p>
-    </main>
+    </>
   );
 }

@@ -3,7 +3,22 @@
  */
 export const IS_PORTAL = document.documentElement.dataset.app === "portal";
 
-/** The path prefix of a proxy in front of the server, or "". */
+const { dataset } = document.documentElement;
+
+/** What the server has said about itself in the page. */
+export const SERVER = {
+  singleSignOn: "singleSignOn" in dataset,
+  /** The application that the dashboard is mounted in says who is signed in. */
+  hostSignIn: !IS_PORTAL && "hostSignIn" in dataset,
+  takesTokens: !("noTokens" in dataset),
+  hasPortal: !("noPortal" in dataset),
+  mounted: "mounted" in dataset,
+};
+
+/** A mount with no public URL gives links as paths. This makes one whole, so that it can be copied. */
+export const absolute = (url: string): string => (url.startsWith("/") ? location.origin + url : url);
+
+/** The base path of a mount, with the path prefix of any proxy in front of the server, or "". */
 export const ROOT = new URL(document.baseURI).pathname.replace(/\/$/, "");
 
 /**

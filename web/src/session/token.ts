@@ -1,12 +1,12 @@
 import { historyEntryValue } from "./history-entry";
-import { IS_PORTAL, ROOT, stored } from "./place";
+import { IS_PORTAL, ROOT, SERVER, stored } from "./place";
 
 const KEY_ITEM = `hookwright.session${ROOT}`;
 const SENDABLE = /^[!-~]+$/;
 
 // A portal's token is not kept in storage, which all the frames and history entries of a tab share: each may be another
 // customer's.
-const pasted = IS_PORTAL ? historyEntryValue("portalToken") : stored("sessionStorage", "hookwright.token");
+const pasted = IS_PORTAL ? historyEntryValue("portalToken") : stored("sessionStorage", `hookwright.token${ROOT}`);
 
 // The server accepts a session's cookie only together with this key. The portal never reads the key, so it cannot act as
 // the member of staff whose browser it is in.
@@ -18,8 +18,12 @@ let arrivingKey: string | null = null;
 /** Why nobody is signed in: `token_refused`, `session_ended`, or the server's word for a sign-in that failed. */
 let reason: string | null = null;
 
+/** This stands in for a token while the host's own sign-in is in use, until the server refuses that. */
+let ofHost: string | null = SERVER.hostSignIn ? "host" : null;
+
 const listeners = new Set<() => void>();
-const current = (): string | null => arrivingKey ?? pasted.get() ?? sessionKey?.get() ?? null;
+const current = (): string | null =>
+  SERVER.hostSignIn ? ofHost : (arrivingKey ?? pasted.get() ?? sessionKey?.get() ?? null);
 let announced = current();
 
 function announce(): void {
@@ -48,6 +52,7 @@ const withKey = (key: string): Record<string, string> => ({ "hookwright-session"
 
 /** The headers that say who is signed in. */
 export function credentials(): Record<string, string> {
+  if (SERVER.hostSignIn) return { "hookwright-dashboard": "1" };
   const key = arrivingKey ?? (pasted.get() === null ? sessionKey?.get() : null);
   return key ? withKey(key) : bearer(pasted.get());
 }
@@ -81,6 +86,11 @@ export function signOut(): void {
 /** Drops a token or a key that the server has refused, if it is still the one in use. */
 export function dropRefused(value: string): void {
   if (value !== current() || value === arrivingKey) return;
+  if (SERVER.hostSignIn) {
+    ofHost = null;
+    announce();
+    return;
+  }
   const isToken = value === pasted.get();
   reason = isToken ? "token_refused" : "session_ended";
   (isToken ? pasted : sessionKey)?.set(null);
@@ -103,6 +113,7 @@ async function adoptKey(key: string): Promise<void> {
  * iframe's host may set a new token.
  */
 export function watchAddress(): void {
+  if (SERVER.hostSignIn) return;
   const take = (): void => {
     const fragment = new URLSearchParams(location.hash.slice(1));
     const [given, key, failure] = (IS_PORTAL ? ["token"] : ["token", "session", "sign-in"]).map((name) =>

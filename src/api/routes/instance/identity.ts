@@ -1,11 +1,13 @@
 import { Type } from "typebox";
 import { BrandingInput } from "../../../access/branding.js";
+import { mountUrl } from "../../../access/mounts.js";
 import { CAPABILITIES, capabilitiesOf } from "../../../access/portal.js";
 import { RoleName, ScopeName } from "../../../access/tokens.js";
 import { dateOf } from "../../../domain/records.js";
 import { closed, Instant, nullable } from "../../../domain/schemas.js";
 import { VERSION } from "../../../domain/version.js";
 import type { Hookwright } from "../../../hookwright.js";
+import type { Exposure } from "../../exposure.js";
 import type { Route } from "../../route.js";
 import { ActorOut, NullableText, Text } from "../../wire/shapes.js";
 
@@ -34,6 +36,14 @@ export const WhoamiOut = closed(
   "WhoamiOut",
 );
 
+/** Gives the URL at which customers' programs reach the REST API, for the pages to show. */
+function publicUrlOf(exposure: Exposure, { publicUrl, mounts }: Hookwright): string | null {
+  if (publicUrl === null) return null;
+  return exposure.has("portal", "api")
+    ? mountUrl(publicUrl, exposure.basePath ?? "")
+    : mounts.urlOf("portal", publicUrl);
+}
+
 /** Adds the routes from which the dashboard and the portal learn who is signed in, and what branding to show. */
 export function identityRoutes(route: Route, hooks: Hookwright): void {
   route("GET /whoami", {
@@ -43,7 +53,7 @@ export function identityRoutes(route: Route, hooks: Hookwright): void {
     forApps: true,
     portal: { needs: "ViewBase", ownerless: "any" },
     response: { 200: WhoamiOut },
-    handler: async ({ principal }) => {
+    handler: async ({ principal, server }) => {
       const { actor, role, scopes, apps, session: portal, signedInUntil, grantsUntil } = principal;
       const capabilities = portal?.capabilities ?? capabilitiesOf(principal);
       const owner = portal ? { id: portal.owner.id, uid: portal.owner.uid, name: portal.owner.name } : null;
@@ -60,7 +70,7 @@ export function identityRoutes(route: Route, hooks: Hookwright): void {
         expiresAt: dateOf(signedInUntil ?? grantsUntil),
         branding: await hooks.branding.get(),
         egressIps: [...hooks.egressIps],
-        publicUrl: hooks.publicUrl,
+        publicUrl: publicUrlOf(server.exposure, hooks),
         version: VERSION,
       };
     },

@@ -63,7 +63,7 @@ export function portalRoutes(route: Route): void {
     portal: { needs: "ViewBase", ownerless: "any" },
     response: { 204: NoContent },
     handler: async ({ hooks, principal }, reply) => {
-      if (principal.actor.kind === "person" && !principal.session) {
+      if (principal.signedInUntil !== undefined) {
         clearSessionCookie(reply);
         return hooks.sessions.revoke(principal.id);
       }
@@ -71,7 +71,9 @@ export function portalRoutes(route: Route): void {
         throw new HttpError(
           400,
           "bad_request",
-          "Only a portal token or a session logs out. DELETE /api/v1/token/{id} revokes this one.",
+          principal.actor.kind === "person"
+            ? "You are signed in through the application that this dashboard is part of. Sign out there."
+            : "Only a portal token or a session logs out. DELETE /api/v1/token/{id} revokes this one.",
         );
       await hooks.portal.logout(principal.session);
     },

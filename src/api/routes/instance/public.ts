@@ -1,4 +1,5 @@
 import { Type } from "typebox";
+import { API_PARTS } from "../../../access/mounts.js";
 import { closed } from "../../../domain/schemas.js";
 import type { Hookwright } from "../../../hookwright.js";
 import type { Api } from "../../api.js";
@@ -9,11 +10,14 @@ import { NoContent, Text } from "../../wire/shapes.js";
 
 export function healthRoutes(api: Api, hooks: Hookwright): void {
   const route = routesOn(api, hooks);
+  // A server of its own always answers its load balancer. A host has health checks of its own.
+  const config = { partOf: api.exposure.basePath === undefined ? API_PARTS : (["api", "metrics"] as const) };
 
   route("GET /api/v1/health", {
     id: "health.get",
     summary: "Check the database and the background loops",
     access: "public",
+    config,
     exposeHeadRoute: true,
     response: { 200: closed({ status: Text }) },
     handler: async () => {
@@ -28,6 +32,7 @@ export function healthRoutes(api: Api, hooks: Hookwright): void {
     id: "health.ping",
     summary: "Check only that the process answers",
     access: "public",
+    config,
     exposeHeadRoute: true,
     response: { 204: NoContent },
     handler: async () => {},
@@ -41,6 +46,7 @@ export function publicRoutes(api: Api, hooks: Hookwright): void {
     id: "egressIps.list",
     summary: "List the addresses that deliveries come from",
     access: "public",
+    config: { partOf: ["api", "portal"] },
     response: { 200: closed({ data: Type.Array(Text) }) },
     handler: async () => ({ data: [...hooks.egressIps] }),
   });

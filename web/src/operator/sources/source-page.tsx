@@ -7,6 +7,7 @@ import { isMasked } from "../../endpoints/endpoint";
 import { Allowed, Hidden } from "../../session/allowed";
 import { useOwnerView } from "../../session/owner-view";
 import { useMay, useRefusal } from "../../session/permissions";
+import { absolute } from "../../session/place";
 import { Button, LinkButton } from "../../ui/button";
 import { CopyButton } from "../../ui/copy";
 import { ConfirmButton, DialogButton, FormDialog } from "../../ui/dialog";
@@ -54,7 +55,9 @@ export function SourceTabs() {
         description={<OwnerIds />}
         actions={
           <>
-            {source.ingestUrl && <CopyButton text={source.publicUrl ?? source.ingestUrl}>Copy the URL</CopyButton>}
+            {source.ingestUrl && (
+              <CopyButton text={source.publicUrl ?? absolute(source.ingestUrl)}>Copy the URL</CopyButton>
+            )}
             {may("editOwner") && <PauseButton source={source} />}
             <PortalButton />
           </>

@@ -5,6 +5,7 @@ import { useRecipients } from "../../messages/recipients";
 import { Hidden } from "../../session/allowed";
 import { useOwnerView } from "../../session/owner-view";
 import { useMay } from "../../session/permissions";
+import { absolute } from "../../session/place";
 import { LinkButton } from "../../ui/button";
 import { Copyable } from "../../ui/copy";
 import { Form, Submit } from "../../ui/form";
@@ -33,7 +34,7 @@ export function SourceSetup() {
     source.awaitsHandshake ||
     source.handshakeSecret
   );
-  const url = source.publicUrl ?? source.ingestUrl ?? "";
+  const url = source.publicUrl ?? absolute(source.ingestUrl ?? "");
   const message = useApi<Page<{ id: string; eventType: string; timestamp: string }>>(`${api}/msg`, {
     ...NEWEST,
     query: { limit: 1, with_content: false },
@@ -54,10 +55,10 @@ export function SourceSetup() {
             <Hidden what="The ingest URL is" unless="seeIngestUrl">
               <Copyable boxed text={url} label="Copy the ingest URL" />
             </Hidden>
-            {source.ingestUrl && url !== source.ingestUrl && (
+            {source.ingestUrl && url !== absolute(source.ingestUrl) && (
               <p className="muted">
                 That is this source's public URL. It must lead to your own receiver, or to{" "}
-                <code>{source.ingestUrl}</code>.
+                <code>{absolute(source.ingestUrl)}</code>.
               </p>
             )}
             {LOCAL.test(url) && (
