@@ -7,6 +7,7 @@ const { exports } = JSON.parse(readFileSync("package.json", "utf8"));
 
 /** The file that holds each copied package's licence. */
 const LICENCES = {
+  "@opentelemetry": "core/LICENSE",
   jose: "LICENSE.md",
   kysely: "LICENSE",
   oauth4webapi: "LICENSE.md",
@@ -22,7 +23,9 @@ const copying = (...names) => ({
   name: "copying",
   options: (options) => ({
     ...options,
-    external: (id) => !/^[.#]/.test(id) && !isAbsolute(id) && !names.includes(id.split("/")[0]),
+    // OpenTelemetry's API is a dependency, and is never copied with the rest of its scope.
+    external: (id) =>
+      id === "@opentelemetry/api" || (!/^[.#]/.test(id) && !isAbsolute(id) && !names.includes(id.split("/")[0])),
   }),
   generateBundle() {
     const texts = names.map((name) => `${name}\n\n${readFileSync(`node_modules/${name}/${LICENCES[name]}`, "utf8")}`);
@@ -64,10 +67,12 @@ const errorsOfAnyRealm = {
 };
 
 /** Unbundled, a program spends two thirds of its start-up on finding and linking small modules, most of them these two's. */
-const program = (input) => ({
+const program = (input, ...copied) => ({
   input,
   platform: "node",
-  plugins: [copying("kysely", "typebox"), ownUrls(resolve(dirname(input)))],
+  // A package's ES modules are preferred, because what is unused in those can be left out.
+  resolve: { mainFields: ["module", "main"], conditionNames: ["module", "node", "default"] },
+  plugins: [copying("kysely", "typebox", ...copied), ownUrls(resolve(dirname(input)))],
   output: { dir: dirname(input), chunkFileNames: "[name].chunk.js", keepNames: true, comments: { jsdoc: false } },
 });
 
@@ -96,4 +101,5 @@ const commonjs = {
   },
 };
 
-export default [program("dist/cli/main.js"), program("dist/store/sqlite/thread.js"), commonjs];
+// The CLI holds the parts of OpenTelemetry's SDK that `serve` exports with, which are far smaller than their packages.
+export default [program("dist/cli/main.js", "@opentelemetry"), program("dist/store/sqlite/thread.js"), commonjs];

@@ -96,6 +96,15 @@ describe("the README", () => {
   });
 });
 
+test("the tracing page's program prints three spans of one trace", async () => {
+  const { url } = await startReceiver();
+  const replacements = { "https://acme.example/webhooks": url, "open({": 'open({ allowNetwork: ["127.0.0.1"],' };
+  const { stdout } = await run("docs/operating/tracing.md", replacements).exited;
+  const all = (field: string) => [...stdout.matchAll(new RegExp(`^  ${field}: '(.*)'`, "gm"))].map(([, text]) => text);
+  expect(all("name").sort()).toEqual(["checkout", "deliver invoice.paid", "publish invoice.paid"]);
+  expect(new Set(all("traceId")).size).toBe(1);
+});
+
 test.each(blocksOf(["js"], ["docs/reference/testing.md"]).map((block) => [placeOf(block), block.text]))(
   "the test at %s passes, and ends by itself",
   async (_, code) => {

@@ -19,6 +19,7 @@ import { ensureToken } from "./first-token.js";
 import { certifiedHost, followRenewals, trackSockets } from "./https.js";
 import { readSignInSettings } from "./sign-in-settings.js";
 import { readTlsPair, tlsFilesOf } from "./tls-files.js";
+import { startTracing } from "./tracing.js";
 
 // Requests get this long to finish at a stop. With the library's five seconds for deliveries, that is under Docker's ten.
 const REQUEST_GRACE_MS = 3000;
@@ -103,6 +104,7 @@ export async function serve({ given, terminal, flags }: CommandInput<{ database?
   setFlagsFromString("--expose-gc");
   setEnvironmentData(MAY_COLLECT, true);
 
+  const stopTracing = await startTracing(terminal.host.env, log);
   const stop = terminal.host.trapStop();
   const stopped = once(stop, "abort");
   const hooks = await Hookwright.open({ ...given.options(), providers, destinations, logger: log }).catch(
@@ -151,5 +153,6 @@ export async function serve({ given, terminal, flags }: CommandInput<{ database?
     await api?.close();
     clearTimeout(cutOff);
     await hooks.close();
+    await stopTracing();
   }
 }
