@@ -13,11 +13,13 @@ import type { Operations } from "./operations/alerts/operational-webhooks.js";
 import { createOverview, type OverviewCalls } from "./operations/metrics/overview.js";
 import type { Groups, Sources } from "./receiving/receiving.js";
 import type { Applications } from "./sending/applications.js";
+import { type Catalogue, createCatalogue } from "./sending/catalogue.js";
 import type { Event } from "./sending/event.js";
 import type { EventTypes } from "./sending/event-types.js";
 import type { Inputs } from "./sending/inputs/inputs.js";
 import type { Enlisted, TxOptions } from "./sending/outbox/enlist.js";
 import type { Outbox } from "./sending/outbox/refused.js";
+import { type PublicView, watchPublicCatalogue } from "./sending/public-catalogue.js";
 import type { PublishOptions } from "./sending/publisher.js";
 import type { AppEndpoints, AppMessages, SendingCalls } from "./sending/sending.js";
 import type { SqliteTransaction, Transaction } from "./store/caller-transactions.js";
@@ -75,6 +77,16 @@ export class Calls<Events = Record<string, unknown>> {
   /** The catalogue of what you send, with its schemas and versions. */
   get eventTypes(): EventTypes {
     return this.#sending.eventTypes;
+  }
+
+  /** Publishes the event types, as an OpenAPI document or a public page. */
+  get catalogue(): Catalogue {
+    return createCatalogue(this.#context, this.#parts.settings.signatureScheme);
+  }
+
+  /** @internal */
+  watchPublicCatalogue<Rendered>(render: (view: PublicView) => Promise<Rendered>): () => Promise<Rendered | null> {
+    return watchPublicCatalogue(this.#parts.context.store, this.#parts.settings.signatureScheme, render);
   }
 
   /** What has been published to an application. */

@@ -5,6 +5,7 @@ import { type Define, helpText } from "./command.js";
 import { Given } from "./flags.js";
 import { maintenanceCommands } from "./maintenance/commands.js";
 import { remoteCommands } from "./remote/commands.js";
+import { exportCommand } from "./remote/export-command.js";
 import { retireCommand } from "./remote/retire-command.js";
 import { serverCommands } from "./server/commands.js";
 import { signingCommands } from "./signing/commands.js";
@@ -54,7 +55,14 @@ export async function run(argv: readonly string[], host: Host): Promise<Exit> {
         exit = (await action({ given, terminal, flags: flags as never, args: command.args })) ?? EXIT.ok;
       });
   };
-  for (const add of [serverCommands, remoteCommands, retireCommand, signingCommands, maintenanceCommands])
+  for (const add of [
+    serverCommands,
+    remoteCommands,
+    retireCommand,
+    signingCommands,
+    maintenanceCommands,
+    exportCommand,
+  ])
     add(program, define);
 
   try {

@@ -52,6 +52,7 @@ export const AUDIT_ACTIONS = [
   "event_type.update",
   "event_type.delete",
   "event_type.version.retire",
+  "catalogue.update",
   "branding.update",
   "token.create",
   "token.revoke",

@@ -1,13 +1,18 @@
 import { type Static, Type } from "typebox";
 import { attributionFor } from "../domain/audit.js";
-import { hasCode, ifFound } from "../domain/errors.js";
+import { hasCode, ifFound, invalidInput } from "../domain/errors.js";
 import { type CallOptions, idempotencyFor } from "../domain/idempotency.js";
 import { mapPage, type Page, pageRequest } from "../domain/paging.js";
 import { appKeysOf } from "../domain/principal.js";
-import { newlyRetired, outdated, type Version } from "../domain/routing/versions.js";
+import { newlyRetired, outdated, reviseVersions, type Version } from "../domain/routing/versions.js";
 import { closed, maybe, Name, ORDERED_PAGE_FIELDS, stringMap, text } from "../domain/schemas.js";
 import { checker, checkRef, defined } from "../domain/validation.js";
-import type { EventTypeFields, EventTypeRecord, VersionsWrite } from "../store/shared/event-types/event-types.js";
+import type {
+  EventTypeFields,
+  EventTypeRecord,
+  Merge,
+  VersionsWrite,
+} from "../store/shared/event-types/event-types.js";
 import type { SendingContext } from "./context.js";
 import { type ImportedTypes, OpenApiImport, readOpenApi } from "./contracts/openapi-import.js";
 import { checkSchemas, checkVersions, VersionsInput } from "./contracts/version-input.js";
@@ -93,8 +98,8 @@ export interface EventTypes extends VersionUsage {
    */
   retireVersion(name: string, version: string, options?: CallOptions): Promise<void>;
   /**
-   * Creates or changes an event type for each webhook of an OpenAPI document. It fills `schemas`, and leaves `versions`
-   * as they are.
+   * Creates or changes an event type for each webhook of an OpenAPI document. It fills `schemas`. Only a document from
+   * `catalogue.exportOpenapi` also sets `versions`.
    */
   importOpenapi(input: OpenApiImport, options?: CallOptions): Promise<ImportedTypes>;
 }
@@ -126,6 +131,18 @@ export function createEventTypes(context: SendingContext): EventTypes {
     const current = (await ifFound(store.eventTypes.get(name)))?.versions ?? [];
     const changes = await checkVersions(versions ?? [], current, (code) => scripts.check(code, "downgrade"));
     return { changes, clearance: await checkUnused(store, name, newlyRetired(current, changes)) };
+  }
+
+  /** A document has many types, so a fault in one's versions is reported under its name, in a dry run too. */
+  async function importedVersions(name: string, versions: EventTypeChanges["versions"]): Promise<VersionsWrite | null> {
+    try {
+      const write = await versionsOf(name, { versions });
+      if (write) reviseVersions((await ifFound(store.eventTypes.get(name)))?.versions ?? [], write.changes, 0);
+      return write;
+    } catch (error) {
+      if (!hasCode(error, "invalid_input")) throw error;
+      throw invalidInput(error.issues.map((issue) => ({ ...issue, loc: ["webhooks", name, ...issue.loc] })));
+    }
   }
 
   async function checkedFields(name: string, changes: EventTypeChanges): Promise<Partial<EventTypeFields>> {
@@ -214,7 +231,11 @@ export function createEventTypes(context: SendingContext): EventTypes {
       const idempotency = idempotencyFor(options, "eventTypes.importOpenapi", now, () => [
         JSON.stringify([found, dryRun, archiveOthers]),
       ]);
-      const types = found.map(({ name, ...fields }) => ({ name, changes: { ...defined(fields), archived: false } }));
+      const types: Merge["types"] = [];
+      for (const { name, versions, ...fields } of found) {
+        const changes = { ...defined(fields), archived: false };
+        types.push({ name, changes, versions: await importedVersions(name, versions) });
+      }
       const archived = await store.eventTypes.merge({
         types,
         defaults: DEFAULTS,
@@ -224,6 +245,7 @@ export function createEventTypes(context: SendingContext): EventTypes {
         by: attributionFor(context),
         idempotency,
       });
+      if (types.some(({ versions }) => versions)) await contractCache.refresh();
       return { modified: found.map(({ name }) => name), archived, toModify: dryRun ? found : null };
     },
   };

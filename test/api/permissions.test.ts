@@ -57,6 +57,8 @@ test("every route declares who may call it, and only these are public", async ()
   const open = routes.filter(({ config }) => config?.access === "public");
   expect([...new Set(open.map(({ url }) => url.replace(/^\/assets\/.*/, "/assets/…")))].sort()).toEqual([
     "/*",
+    "/api/v1/catalogue/openapi.json",
+    "/api/v1/catalogue/public",
     "/api/v1/egress-ips",
     "/api/v1/health",
     "/api/v1/health/ping",

@@ -232,22 +232,25 @@ test("an Idempotency-Key belongs to one token and one body, and a failure does n
   expect([first.json.sequence, other.json.sequence]).toEqual([1, 2]);
 });
 
-test.runIf(ON_SQLITE)("every route but health and the egress addresses needs a token", async () => {
-  const { call, url } = await setUp();
-  const anonymous = caller(url, "");
-  const { paths } = (await anonymous("GET", "/openapi.json")).json;
-  const open: string[] = [];
-  for (const [template, methods] of Object.entries<any>(paths)) {
-    const path = template
-      .replace(/.*\/api\/v1/, "")
-      .replace(/\{(app|source)_id\}/, "acme")
-      .replace(/\{\w+\}/g, "main");
-    for (const method of Object.keys(methods))
-      if ((await anonymous(method.toUpperCase(), path)).status !== 401) open.push(path);
-  }
-  expect(open).toEqual(["/health", "/health/ping", "/egress-ips"]);
-  expect((await call("GET", "/egress-ips")).json).toEqual({ data: ["203.0.113.7"] });
-});
+test.runIf(ON_SQLITE)(
+  "every route but health, the egress addresses and the public catalogue needs a token",
+  async () => {
+    const { call, url } = await setUp();
+    const anonymous = caller(url, "");
+    const { paths } = (await anonymous("GET", "/openapi.json")).json;
+    const open: string[] = [];
+    for (const [template, methods] of Object.entries<any>(paths)) {
+      const path = template
+        .replace(/.*\/api\/v1/, "")
+        .replace(/\{(app|source)_id\}/, "acme")
+        .replace(/\{\w+\}/g, "main");
+      for (const method of Object.keys(methods))
+        if ((await anonymous(method.toUpperCase(), path)).status !== 401) open.push(path);
+    }
+    expect(open).toEqual(["/health", "/health/ping", "/egress-ips", "/catalogue/openapi.json", "/catalogue/public"]);
+    expect((await call("GET", "/egress-ips")).json).toEqual({ data: ["203.0.113.7"] });
+  },
+);
 
 test("what every GET answers is what the OpenAPI document says", async () => {
   const { call, hooks, receiver } = await setUp();
@@ -255,6 +258,7 @@ test("what every GET answers is what the OpenAPI document says", async () => {
   const ofGroup = await withGroup(hooks, receiver.url);
   const ofOperator = await withOperations(hooks);
   await call("POST", "/event-type", { name: "a", schemas: { 1: {} }, versions: VERSIONS });
+  await hooks.catalogue.update({ public: true });
   await hooks.endpoints.create("acme", { uid: "feed", kind: "poller" });
   const message = (await call("POST", "/app/acme/msg", { eventType: "a", data: {}, tags: ["t"] })).json;
   const task = (await call("POST", "/app/acme/endpoint/main/recover", { since: message.timestamp })).json;

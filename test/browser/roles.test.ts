@@ -32,6 +32,7 @@ const CONTROLS: Record<string, Need[]> = {
   "Delete group": ["write", "all"],
   "New event type": ["write", "all"],
   "Import OpenAPI": ["write", "all"],
+  "Public page": ["admin", "all"],
   "Add a version": ["write", "all"],
   Archive: ["write", "all"],
   Correct: ["write", "all"],

@@ -19,7 +19,7 @@ const OPERATIONS: Record<string, string> = {
     messageAttempt.listByEndpoint messageAttempt.listByMsg messageAttempt.listAttemptedMessages
     messageAttempt.listAttemptedDestinations messageAttempt.explain series.get overview.get overview.getSeries
     overview.listMessages backgroundTask.list backgroundTask.get outbox.listRefused eventType.list eventType.get
-    eventType.listVersions eventType.listEndpoints input.list input.get input.listKinds`,
+    eventType.listVersions eventType.listEndpoints catalogue.exportOpenapi input.list input.get input.listKinds`,
   payloads: "poller.poll poller.consumerPoll poller.consumerSeek endpoint.tryTransformation",
   secrets: "endpoint.getSecret endpoint.rotateSecret source.rotateToken",
   write: `application.create application.upsert application.patch source.create source.upsert source.patch group.upsert group.delete
@@ -37,14 +37,16 @@ const OPERATIONS: Record<string, string> = {
     authentication.expireAll`,
   audit: "audit.list",
   admin: `token.list token.create token.revoke branding.get branding.set session.list session.revoke
-    input.create input.patch input.delete`,
+    input.create input.patch input.delete catalogue.get catalogue.patch`,
 };
 
 /** These name no application, and yet are open to a token that is limited to some. */
 export const FOR_APPS =
   `authentication.whoami authentication.login authentication.logout application.list overview.get overview.getSeries
   overview.listMessages backgroundTask.list backgroundTask.get backgroundTask.cancel eventType.list eventType.get
-  eventType.listVersions eventType.listEndpoints token.list token.create token.revoke audit.list`.split(/\s+/);
+  eventType.listVersions eventType.listEndpoints catalogue.exportOpenapi token.list token.create token.revoke audit.list`.split(
+    /\s+/,
+  );
 
 export const sharedName = (operationId: string) =>
   operationId.replace(/^(ingest(\.group(?=\.\w+\.))?|operationalWebhook)\./, "");

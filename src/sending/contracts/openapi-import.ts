@@ -1,18 +1,21 @@
 import { getHeapStatistics } from "node:v8";
 import { type Static, Type } from "typebox";
 import { invalid, messageOf } from "../../domain/errors.js";
+import { parseExact, stringifyExact, withNotedIntegers } from "../../domain/json/exact-integers.js";
 import { MAX_JSON_DEPTH, nestsDeeperThan } from "../../domain/json/json-text.js";
 import { type Fields, fieldsIn, isFields } from "../../domain/json/schema-parts.js";
 import { formatSize, MIB } from "../../domain/quantities.js";
 import { closed, maybe, Name, text } from "../../domain/schemas.js";
 import { checker, parsing } from "../../domain/validation.js";
 import { jsonOverhead } from "../../runtime/bodies/json-overhead.js";
+import { EXTENSION, readDefinition } from "./openapi-definition.js";
 import { followed, standalone } from "./openapi-schema.js";
+import { VersionsInput } from "./version-input.js";
 
 export const MAX_SPEC_LENGTH = 16 * MIB;
 const MAX_IMPORTED_LENGTH = 32 * MIB;
 const TOO_LARGE = `is larger than the ${formatSize(MAX_SPEC_LENGTH)} that a document may be`;
-const MAX_WEBHOOKS = 2000;
+export const MAX_WEBHOOKS = 2000;
 const HEAP_PER_BYTE = 4;
 // The YAML parser may make an error, with its stack, for every token.
 const BYTES_PER_YAML_TOKEN = 512;
@@ -36,6 +39,7 @@ export const ImportedType = closed({
   schemas: Type.Optional(Type.Unsafe<Record<string, unknown>>({ type: "object" })),
   groupName: Type.Optional(Name),
   featureFlags: Type.Optional(Type.Array(Name, { maxItems: 100 })),
+  versions: Type.Optional(VersionsInput),
 });
 export type ImportedType = Static<typeof ImportedType>;
 const checkImported = checker(ImportedType);
@@ -58,21 +62,21 @@ const TOO_DENSE = "has too many values for the server's memory";
 /** Copies a document as plain JSON of a bounded size, since YAML's aliases and a caller's objects can repeat or contain themselves. */
 function plain(document: unknown): unknown {
   let length = 0;
-  const json = JSON.stringify(document ?? null, (name, value: unknown) => {
+  const json = stringifyExact(document ?? null, (name, value) => {
     length += 1 + name.length + (typeof value === "string" ? value.length : 0);
     if (length > MAX_SPEC_LENGTH) throw new Error(TOO_LARGE);
     return value;
   });
   if (nestsDeeperThan(json, MAX_JSON_DEPTH)) throw new Error(`nests more than ${MAX_JSON_DEPTH} deep`);
   if (isTooDense(json)) throw new Error(TOO_DENSE);
-  return JSON.parse(json);
+  return parseExact(json);
 }
 
 async function parseRaw(raw: string): Promise<unknown> {
   if (raw.length > MAX_SPEC_LENGTH) throw invalid(["specRaw"], TOO_LARGE);
   if (isTooDense(raw)) throw invalid(["specRaw"], TOO_DENSE);
   try {
-    return JSON.parse(raw);
+    return parseExact(raw);
   } catch {
     const { Lexer, parse } = await import("yaml");
     let tokens = 0;
@@ -81,7 +85,7 @@ async function parseRaw(raw: string): Promise<unknown> {
         throw invalid(["specRaw"], `${TOO_DENSE} as YAML. Convert it to JSON`);
     try {
       // Repeated keys are allowed, because looking for them takes quadratic time.
-      return parse(raw, { merge: true, uniqueKeys: false, logLevel: "error" });
+      return parse(raw, { merge: true, uniqueKeys: false, intAsBigInt: true, logLevel: "error" });
     } catch (error) {
       throw invalid(["specRaw"], `is neither JSON nor YAML: ${messageOf(error).split("\n")[0]?.replace(/:$/, "")}`);
     }
@@ -95,20 +99,21 @@ function schemaOf(document: Fields, operation: Fields): Fields | undefined {
   const named = Object.values(fieldsIn(media.examples)).map((example) => followed(document, example).value);
   const examples = [media.example, ...named].filter((example) => example !== undefined);
   if (media.schema === undefined && examples.length === 0) return undefined;
-  return { ...standalone(document, media.schema), ...(examples.length > 0 && { examples }) };
+  return withNotedIntegers({ ...standalone(document, media.schema), ...(examples.length > 0 && { examples }) });
 }
 
-function typeOf(document: Fields, key: string, webhook: unknown): ImportedType {
+function typeOf(document: Fields, key: string, webhook: unknown, count: (schema: unknown) => void): ImportedType {
   const item = followed(document, webhook);
   const operation = METHODS.map((method) => item[method]).find(isFields);
   if (!operation) throw new Error("has no operation, such as post");
-  const schema = schemaOf(document, operation);
+  const isOurs = operation[EXTENSION] !== undefined;
+  const schema = isOurs ? undefined : schemaOf(document, operation);
   const flag = operation["x-svix-feature-flag"];
   return checkImported({
     name: IS_NAME.test(key) ? key : (operation.operationId ?? key),
     description: operation.description ?? operation.summary ?? item.description ?? item.summary ?? "",
     deprecated: operation.deprecated === true,
-    schemas: schema && { 1: schema },
+    ...(isOurs ? readDefinition(document, operation, count) : { schemas: schema && { 1: schema } }),
     groupName: operation["x-svix-group-name"] ?? undefined,
     featureFlags: operation["x-svix-feature-flags"] ?? (flag ? [flag] : undefined),
   });
@@ -123,13 +128,19 @@ export async function readOpenApi({ spec, specRaw }: OpenApiImport): Promise<Imp
   const document = fieldsIn(parsing([field], () => plain(given)));
 
   const types = new Map<string, ImportedType>();
-  let length = 0;
+  let [length, definedLength] = [0, 0];
+  // One type's definition may refer to the same large schema many times, so its schemas are counted as they are copied.
+  const count = (schema: unknown): void => {
+    definedLength += JSON.stringify(schema).length;
+    if (definedLength > MAX_IMPORTED_LENGTH)
+      throw new Error(`makes more than ${formatSize(MAX_IMPORTED_LENGTH)} of schemas`);
+  };
   // The standard section is read last, so that it wins where both have a type.
   for (const section of ["x-webhooks", "webhooks"]) {
     const names = new Set<string>();
     for (const [key, webhook] of Object.entries(fieldsIn(document[section]))) {
       const loc = [field, section, key.slice(0, 300)];
-      const type = parsing(loc, () => typeOf(document, key, webhook));
+      const type = parsing(loc, () => typeOf(document, key, webhook, count));
       if (names.has(type.name)) throw invalid(loc, `is a second webhook called ${type.name}`);
       names.add(type.name);
       types.set(type.name, type);

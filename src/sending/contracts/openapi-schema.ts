@@ -3,10 +3,11 @@ import { type Fields, isFields, refPath, resolveRef } from "../../domain/json/sc
 const MAX_HOPS = 32;
 
 // Only these keywords hold schemas. A `$ref` anywhere else, such as in an example, is data and is left alone.
-const SCHEMA_MAPS = new Set(["properties", "patternProperties", "dependentSchemas", "dependencies"]);
-const SCHEMAS = new Set([
+export const SCHEMA_MAPS = new Set(["properties", "patternProperties", "dependentSchemas", "dependencies"]);
+export const SCHEMAS = new Set([
   ...["allOf", "anyOf", "oneOf", "not", "if", "then", "else", "propertyNames", "additionalProperties"],
   ...["items", "prefixItems", "additionalItems", "contains", "unevaluatedItems", "unevaluatedProperties"],
+  "contentSchema",
 ]);
 // These keywords are dropped because every referenced schema is copied to the root, and an `$id` would change what the
 // rewritten references mean.

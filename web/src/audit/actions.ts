@@ -47,6 +47,7 @@ export const PHRASES: Record<string, string> = {
   "event_type.update": "changed {}",
   "event_type.delete": "deleted {}",
   "event_type.version.retire": "retired a version of {}",
+  "catalogue.update": "changed how the event catalogue is published",
   "branding.update": "changed the portal's branding",
   "token.create": "created {}",
   "token.revoke": "revoked {}",

@@ -1,6 +1,7 @@
 import { Tags } from "lucide-react";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { Link } from "react-router";
+import { stringifyExact, withExactIntegers } from "../../../src/domain/json/exact-integers";
 import { useApi } from "../api/queries";
 import { type CatalogueEntry, useCatalogue } from "../endpoints/catalogue";
 import { useOwnerView } from "../session/owner-view";
@@ -13,7 +14,7 @@ import { Table } from "../ui/table";
 import { Viewer } from "../ui/viewer";
 import { fieldsOf } from "./schema-fields";
 
-type Schema = { examples?: unknown } | boolean | null;
+export type Schema = Record<string, unknown> | boolean | null;
 
 interface EventType extends CatalogueEntry {
   versions: { version: string; retired: boolean; schema: Schema }[];
@@ -21,10 +22,11 @@ interface EventType extends CatalogueEntry {
   schemas: Record<string, Schema> | null;
 }
 
-function Shape({ schema }: { schema: Schema | undefined }) {
-  if (!schema) return <Empty title="No schema">Send a test event, or open a message, to see what it holds.</Empty>;
+function Shape({ schema: stored }: { schema: Schema | undefined }) {
+  if (!stored) return <Empty title="No schema">A message of this type will show what it holds.</Empty>;
+  const schema = stored === true ? {} : withExactIntegers(stored);
   const fields = fieldsOf(schema);
-  const example = typeof schema === "object" && Array.isArray(schema.examples) ? schema.examples[0] : undefined;
+  const example = Array.isArray(schema.examples) ? schema.examples[0] : undefined;
   return (
     <>
       {fields.length > 0 && (
@@ -47,17 +49,26 @@ function Shape({ schema }: { schema: Schema | undefined }) {
         />
       )}
       <div className="card-body stack schema-texts">
-        {example !== undefined && <Viewer label="Example" text={JSON.stringify(example)} />}
-        <Viewer label="JSON Schema" text={JSON.stringify(schema)} />
+        {example !== undefined && <Viewer label="Example" text={stringifyExact(example)} />}
+        <Viewer label="JSON Schema" text={stringifyExact(schema)} />
       </div>
     </>
   );
 }
 
-function Entry({ type }: { type: EventType }) {
-  const [wanted, setVersion] = useParam("version", "");
+export interface VersionedSchema {
+  version: string | null;
+  schema: Schema;
+}
+
+function versionsOf(type: EventType): VersionedSchema[] {
   const numbered = Object.entries(type.schemas ?? {}).map(([version, schema]) => ({ version, schema, retired: false }));
-  const versions = (type.versions.length > 0 ? type.versions : numbered).filter(({ retired }) => !retired).reverse();
+  return (type.versions.length > 0 ? type.versions : numbered).filter(({ retired }) => !retired).reverse();
+}
+
+/** Shows one event type. Its `versions` are newest first. */
+export function Entry({ type, versions }: { type: CatalogueEntry; versions: VersionedSchema[] }) {
+  const [wanted, setVersion] = useParam("version", "");
   const shown = versions.find(({ version }) => version === wanted) ?? versions[0];
   return (
     <Card
@@ -69,10 +80,10 @@ function Entry({ type }: { type: EventType }) {
       }
       description={type.description}
       actions={
-        shown && (
+        shown?.version && (
           <select aria-label="Version" value={shown.version} onChange={(event) => setVersion(event.target.value)}>
             {versions.map(({ version }, index) => (
-              <option key={version} value={version}>
+              <option key={version} value={version ?? ""}>
                 Version {version}
                 {index === 0 && versions.length > 1 ? " (newest)" : ""}
               </option>
@@ -86,10 +97,15 @@ function Entry({ type }: { type: EventType }) {
   );
 }
 
-function Browser({ entries }: { entries: CatalogueEntry[] }) {
+function StoredEntry({ name }: { name: string }) {
+  const result = useApi<EventType>(`/api/v1/event-type/${encodeURIComponent(name)}`);
+  return <Loaded result={result}>{(type) => <Entry type={type} versions={versionsOf(type)} />}</Loaded>;
+}
+
+/** Lists the types beside the one that is chosen, which `children` shows. */
+export function Browser({ entries, children }: { entries: CatalogueEntry[]; children(name: string): ReactNode }) {
   const [search, setSearch] = useState("");
   const [name] = useParam("type", entries[0]?.name ?? "");
-  const result = useApi<EventType>(`/api/v1/event-type/${encodeURIComponent(name)}`);
   const found = entries.filter((entry) =>
     `${entry.name} ${entry.description}`.toLowerCase().includes(search.toLowerCase()),
   );
@@ -109,9 +125,7 @@ function Browser({ entries }: { entries: CatalogueEntry[] }) {
           {found.length === 0 && <p className="muted card-body">Nothing matches.</p>}
         </nav>
       </Card>
-      <div className="stack">
-        <Loaded result={result}>{(type) => <Entry type={type} />}</Loaded>
-      </div>
+      <div className="stack">{children(name)}</div>
     </div>
   );
 }
@@ -127,7 +141,7 @@ export function Catalogue() {
       <Loaded result={result}>
         {(entries) =>
           entries.length > 0 ? (
-            <Browser entries={entries} />
+            <Browser entries={entries}>{(name) => <StoredEntry name={name} />}</Browser>
           ) : (
             <Card flush>
               <Empty icon={Tags} title="No event types are listed yet">

@@ -3,7 +3,7 @@ import { Main, SkipToMain } from "../ui/main";
 import "./portal.css";
 import { Clock, LogOut } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
-import { Navigate, type RouteObject, useRoutes } from "react-router";
+import { Navigate, type RouteObject, useMatch, useRoutes } from "react-router";
 import { call } from "../api/client";
 import { EndpointList, endpointPages } from "../endpoints";
 import { MessageList, messagePages } from "../messages";
@@ -17,6 +17,7 @@ import { NoSuchPage } from "../ui/states";
 import { brandStyle, ThemeSwitch } from "../ui/theme";
 import { Catalogue } from "./catalogue";
 import { EgressIps } from "./egress-ips";
+import { PublicCatalogue } from "./public-catalogue";
 
 const IN_FRAME = window.parent !== window;
 
@@ -139,6 +140,7 @@ function Pages() {
 
 /** This is the root component of the page at `/portal`. */
 export function Portal() {
+  if (useMatch("/catalogue")) return <PublicCatalogue />;
   return (
     <SignedIn otherwise={<SignedOut />}>
       <Pages />

@@ -1,3 +1,5 @@
+import { stringifyExact } from "../../../src/domain/json/exact-integers";
+
 interface SchemaField {
   /** The field's path, such as `lines[].amount`. */
   path: string;
@@ -25,7 +27,7 @@ function resolve(root: Schema, value: unknown): Schema {
 
 function typeOf(schema: Schema): string {
   const values = "const" in schema ? [schema.const] : schema.enum;
-  if (Array.isArray(values)) return values.map((value) => JSON.stringify(value)).join(" | ");
+  if (Array.isArray(values)) return values.map((value) => stringifyExact(value)).join(" | ");
   const type = [schema.type].flat().map(textOf).join(" | ") || "see the schema";
   return schema.format ? `${type} (${textOf(schema.format)})` : type;
 }

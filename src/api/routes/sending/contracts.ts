@@ -1,4 +1,5 @@
 import { Type } from "typebox";
+import { mayBeRounded, parseExact } from "../../../domain/json/exact-integers.js";
 import { formatSize } from "../../../domain/quantities.js";
 import { closed } from "../../../domain/schemas.js";
 import { PageOptions } from "../../../history/deliveries.js";
@@ -80,7 +81,9 @@ export function contractRoutes(route: Route): void {
       // Svix's SDKs promise a 400 for this mistake, where the library's own check would give a 422.
       if (!!request.body.spec === (typeof request.body.specRaw === "string"))
         throw new HttpError(400, "bad_request", "Give exactly one of spec and specRaw.");
-      const { toModify, ...names } = await request.hooks.eventTypes.importOpenapi(request.body, callOptions(request));
+      const { body, bodyText } = request;
+      const input = body.spec && mayBeRounded(bodyText) ? (parseExact(bodyText) as OpenApiImport) : body;
+      const { toModify, ...names } = await request.hooks.eventTypes.importOpenapi(input, callOptions(request));
       return { data: { ...names, to_modify: toModify ?? undefined } };
     },
   });

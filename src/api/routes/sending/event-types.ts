@@ -1,6 +1,9 @@
+import { mayBeRounded, parseExact, withNotedIntegers } from "../../../domain/json/exact-integers.js";
+import { type Fields, isFields } from "../../../domain/json/schema-parts.js";
 import { mapPage } from "../../../domain/paging.js";
 import { requireScopes } from "../../../domain/principal.js";
 import { closed, ORDERED_PAGE_FIELDS } from "../../../domain/schemas.js";
+import type { EventTypeChanges } from "../../../sending/event-types.js";
 import { callOptions } from "../../auth.js";
 import { listVisibleTypes, requireVisibleType, shownEventType } from "../../portal/visible-types.js";
 import type { Route } from "../../route.js";
@@ -17,6 +20,23 @@ import {
 import { Flag, NoContent, pageOut } from "../../wire/shapes.js";
 
 const ListQuery = closed({ ...ORDERED_PAGE_FIELDS, include_archived: Flag, with_content: Flag });
+
+/** Gives a request's body, with the digits that parsing has rounded in its schemas. */
+function exactBody<Body extends EventTypeChanges>({ body, bodyText }: { body: Body; bodyText: string }): Body {
+  if (!mayBeRounded(bodyText)) return body;
+  const { schemas, versions } = parseExact(bodyText) as Body;
+  const named = Object.entries(schemas ?? {}).map(([name, schema]) => [
+    name,
+    isFields(schema) ? withNotedIntegers(schema) : body.schemas?.[name],
+  ]);
+  return {
+    ...body,
+    ...(schemas && { schemas: Object.fromEntries(named) }),
+    ...(versions && {
+      versions: versions.map((version) => ({ ...version, schema: withNotedIntegers(version.schema as Fields) })),
+    }),
+  };
+}
 
 export function eventTypeRoutes(route: Route): void {
   route("GET /event-type", {
@@ -42,7 +62,7 @@ export function eventTypeRoutes(route: Route): void {
     body: EventTypeIn,
     response: { 201: EventTypeOut },
     handler: async (request) => {
-      const input = { ...changesIn(request.body), name: request.body.name };
+      const input = { ...changesIn(exactBody(request)), name: request.body.name };
       return eventTypeOut(await request.hooks.eventTypes.create(input, callOptions(request)));
     },
   });
@@ -69,8 +89,9 @@ export function eventTypeRoutes(route: Route): void {
     access: "write",
     body: EventTypeUpdate,
     response: { 200: EventTypeOut, 201: EventTypeOut },
-    handler: async ({ hooks, params, body }, reply) => {
-      const { created, ...eventType } = await hooks.eventTypes.upsert(replacementIn(params.event_type_name, body));
+    handler: async (request, reply) => {
+      const input = replacementIn(request.params.event_type_name, exactBody(request));
+      const { created, ...eventType } = await request.hooks.eventTypes.upsert(input);
       if (created) reply.code(201);
       return eventTypeOut(eventType);
     },
@@ -82,8 +103,10 @@ export function eventTypeRoutes(route: Route): void {
     access: "write",
     body: EventTypePatch,
     response: { 200: EventTypeOut },
-    handler: async ({ hooks, params, body }) =>
-      eventTypeOut(await hooks.eventTypes.update(params.event_type_name, changesIn(body))),
+    handler: async (request) =>
+      eventTypeOut(
+        await request.hooks.eventTypes.update(request.params.event_type_name, changesIn(exactBody(request))),
+      ),
   });
 
   route("DELETE /event-type/:event_type_name", {

@@ -153,7 +153,7 @@ export interface Retirement {
 }
 
 export interface Merge {
-  types: { name: string; changes: Partial<EventTypeFields> }[];
+  types: { name: string; changes: Partial<EventTypeFields>; versions?: VersionsWrite | null }[];
   defaults: EventTypeFields;
   archiveOthers: boolean;
   dryRun: boolean;
@@ -213,22 +213,29 @@ export const eventTypes = {
    */
   merge: idempotentWrite(async (trx, { types, defaults, archiveOthers, dryRun, now, by }: Merge): Promise<string[]> => {
     // Merges run one at a time, since two could lock the same types in different orders.
-    await lockCatalogue(trx);
+    const stamp = await lockCatalogue(trx);
     const kept = new Set(types.map(({ name }) => name));
     const live = trx.selectFrom("event_types").select("name").where("archived", "=", 0).orderBy("name");
     const others = archiveOthers ? (await live.execute()).flatMap(({ name }) => (kept.has(name) ? [] : name)) : [];
     if (dryRun) return others;
     const newId = createIds();
-    for (const { name, changes } of [...types, ...others.map((name) => ({ name, changes: { archived: true } }))]) {
+    const archived: Merge["types"] = others.map((name) => ({ name, changes: { archived: true } }));
+    for (const { name, changes, versions } of [...types, ...archived]) {
       const existing = await find(trx, name, true);
       const whole = { name, ...defaults, versions: [], createdAt: now, ...existing, ...changes, updatedAt: now };
-      await save(trx, whole, !!existing);
+      const revised = versions ? reviseVersions(whole.versions, versions.changes, stamp) : whole.versions;
+      // A type that would not change is not saved, so that importing a document again leaves its `updatedAt`.
+      if (existing && JSON.stringify({ ...existing, ...changes, versions: revised }) === JSON.stringify(existing))
+        continue;
+      const saved = await (versions
+        ? saveVersions(trx, whole, !!existing, versions, stamp)
+        : save(trx, whole, !!existing));
       await record(
         trx,
         { ...by, id: newId("aud", by.at) },
         existing ? "event_type.update" : "event_type.create",
         existing,
-        whole,
+        saved,
       );
     }
     return others;

@@ -1,4 +1,4 @@
-import { FileUp, Plus, Tags } from "lucide-react";
+import { FileUp, Globe, Plus, Tags } from "lucide-react";
 import { usePaged } from "../../api/queries";
 import { Allowed } from "../../session/allowed";
 import { useParam } from "../../ui/address";
@@ -11,6 +11,7 @@ import { PagedTable } from "../../ui/table";
 import { EVENT_TYPES, type EventType, linkOf } from "./event-type";
 import { EventTypeDialog } from "./event-type-form";
 import { ImportDialog } from "./openapi-import";
+import { PublicPageDialog } from "./public-page";
 
 const SHOWN_CHARS = 160;
 const SHOWN_VERSIONS = 3;
@@ -46,14 +47,21 @@ export function EventTypeList() {
         title="Event types"
         description="The catalogue of what you send. Customers choose from it in the portal."
         actions={
-          <Allowed to="editEventTypes">
-            <DialogButton icon={FileUp} dialog={(close) => <ImportDialog onClose={close} />}>
-              Import OpenAPI
-            </DialogButton>
-            <DialogButton variant="primary" icon={Plus} dialog={(close) => <EventTypeDialog onClose={close} />}>
-              New event type
-            </DialogButton>
-          </Allowed>
+          <>
+            <Allowed to="manageInstance">
+              <DialogButton icon={Globe} dialog={(close) => <PublicPageDialog onClose={close} />}>
+                Public page
+              </DialogButton>
+            </Allowed>
+            <Allowed to="editEventTypes">
+              <DialogButton icon={FileUp} dialog={(close) => <ImportDialog onClose={close} />}>
+                Import OpenAPI
+              </DialogButton>
+              <DialogButton variant="primary" icon={Plus} dialog={(close) => <EventTypeDialog onClose={close} />}>
+                New event type
+              </DialogButton>
+            </Allowed>
+          </>
         }
       />
       <Card flush>

@@ -1,0 +1,48 @@
+import type { CatalogueSettings } from "hookwright";
+import { change, useApi } from "../../api/queries";
+import { ROOT } from "../../session/place";
+import { useSession } from "../../session/session";
+import { Copyable } from "../../ui/copy";
+import { FormDialog } from "../../ui/dialog";
+import { CheckField, SelectField } from "../../ui/form";
+import { Loaded } from "../../ui/states";
+import { toast } from "../../ui/toast";
+
+const CATALOGUE = "/api/v1/catalogue";
+
+export function PublicPageDialog({ onClose }: { onClose(): void }) {
+  const result = useApi<CatalogueSettings>(CATALOGUE);
+  const url = `${useSession().publicUrl ?? location.origin + ROOT}/portal/catalogue`;
+  const save = async (data: FormData): Promise<void> => {
+    const isPublic = data.has("public");
+    await change("PATCH", CATALOGUE, { public: isPublic, body: data.get("body") });
+    toast(isPublic ? "The catalogue is public." : "The catalogue is private.");
+  };
+  return (
+    <FormDialog title="Public page" submit="Save changes" disabled={!result.data} onSubmit={save} onClose={onClose}>
+      <Loaded result={result}>
+        {(saved) => (
+          <div className="stack" key={`${saved.public} ${saved.body}`}>
+            <CheckField
+              name="public"
+              label="Anyone may read the catalogue"
+              hint="They need no token. Archived types, and those behind a feature flag, are left out."
+              defaultChecked={saved.public}
+            />
+            <Copyable boxed text={url} label="Copy the page's address" />
+            <SelectField
+              name="body"
+              label="You publish events as"
+              hint="The page and the OpenAPI document then describe the body that customers get."
+              defaultValue={saved.body}
+            >
+              <option value="data">data, which is sent in an envelope</option>
+              <option value="payload">payload, which is sent as it is</option>
+              <option value="either">Either</option>
+            </SelectField>
+          </div>
+        )}
+      </Loaded>
+    </FormDialog>
+  );
+}
