@@ -115,6 +115,7 @@ function python(recipe: Recipe): (string | false)[] {
     form === "ed25519" && "from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey",
     "",
     "# body is the request's raw bytes, before any JSON parser.",
+    "# headers must find names in lower case, as Flask's and Django's request.headers do.",
     `def is_genuine(body, headers, ${form === "ed25519" ? "public_key" : "secret"}):`,
     `    given = ${form === "single" ? `[${signature}]` : `${signature}.split(${form === "pairs" ? '","' : '" "'})`}`,
     signed.includes("{id}") && `    id = ${header(recipe.idHeader)}`,
