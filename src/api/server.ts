@@ -9,6 +9,7 @@ import { sendError } from "./errors.js";
 import { Exposure, exposeRoutes } from "./exposure.js";
 import { registerJsonBodies } from "./json-body.js";
 import { registerOpenApi } from "./openapi.js";
+import { allowPortalPages } from "./portal/cross-origin.js";
 import { publicCatalogueRoutes } from "./portal/public-catalogue.js";
 import { routesOn } from "./route.js";
 import { auditRoutes } from "./routes/instance/audit.js";
@@ -91,6 +92,7 @@ export async function createServer(hooks: Hookwright, options: ServerOptions): P
     return503OnClosing: false,
   });
 
+  if (exposure.has("portal")) allowPortalPages(api);
   // Both checks are on the root, so they cover every route, whichever plugin adds it.
   exposeRoutes(api, exposure);
   guardRoutes(api, hooks, createIdentify(hooks, exposure, options));
