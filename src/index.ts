@@ -41,6 +41,7 @@ export type { BlockedKey } from "./history/ordering.js";
 export type { PolledMessage } from "./history/polling/page.js";
 export type { ConsumerPollOptions, PolledPage, PollOptions } from "./history/polling/pollers.js";
 export type { Series } from "./history/series.js";
+export type { AppEventTypes, AppStats, AppStatsInput } from "./history/tasks/statistics.js";
 export type { Task } from "./history/tasks/tasks.js";
 export { Hookwright } from "./hookwright.js";
 export type { Calls } from "./library-calls.js";

@@ -8,6 +8,7 @@ import type { Principal } from "./domain/principal.js";
 import type { Context } from "./engine/context.js";
 import type { Message } from "./history/messages.js";
 import type { OwnedResources } from "./history/resources.js";
+import { createStatistics, type Statistics } from "./history/tasks/statistics.js";
 import { createTasks, type Tasks } from "./history/tasks/tasks.js";
 import type { Operations } from "./operations/alerts/operational-webhooks.js";
 import { createOverview, type OverviewCalls } from "./operations/metrics/overview.js";
@@ -152,6 +153,11 @@ export class Calls<Events = Record<string, unknown>> {
   get tasks(): Tasks {
     this.#tasks ??= createTasks(this.#context, this.#parts.taskLoop);
     return this.#tasks;
+  }
+
+  /** Exact counts of attempts, and the event types that applications subscribe to. */
+  get statistics(): Statistics {
+    return createStatistics(this.#context, this.#parts.taskLoop);
   }
 
   /** The tokens of the REST API. */

@@ -35,6 +35,7 @@ import { eventTypeRoutes } from "./routes/sending/event-types.js";
 import { inputRoutes } from "./routes/sending/inputs.js";
 import { messageRoutes } from "./routes/sending/messages.js";
 import { outboxRoutes } from "./routes/sending/outbox.js";
+import { statisticsRoutes } from "./routes/sending/statistics.js";
 import { serialise } from "./serialise.js";
 import { sessionRoutes } from "./sign-in/session-routes.js";
 import { compileValidator } from "./validator.js";
@@ -46,6 +47,7 @@ function sendingRoutes(api: Api, hooks: Hookwright): void {
   for (const add of [applicationRoutes, eventTypeRoutes, messageRoutes, taskRoutes, outboxRoutes]) add(route, hooks);
   for (const add of [contractRoutes, inputRoutes, overviewRoutes, sessionRoutes]) add(route);
   for (const add of [catalogueRoutes, publicCatalogueRoutes]) add(route, hooks);
+  statisticsRoutes(route);
   applicationOwnedRoutes(api, hooks);
   operationalRoutes(api, hooks);
   for (const add of [destinationRoutes, identityRoutes, tokenRoutes, portalRoutes, auditRoutes]) add(route, hooks);

@@ -42,6 +42,7 @@ export const AUDIT_ACTIONS = [
   "message.expunge",
   "attempt.expunge",
   "task.cancel",
+  "statistics.aggregate",
   "outbox.retry",
   "outbox.delete",
   "input.create",

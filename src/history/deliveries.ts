@@ -15,7 +15,7 @@ import { DELIVERY_STATUSES, type DeliveryState, type DeliveryStatus } from "../s
 import { filterOf, HISTORY_FIELDS } from "./filters.js";
 import { type Message, presentMessage } from "./messages.js";
 
-const DEFAULT_STATS_MS = 28 * DAY;
+export const DEFAULT_STATS_MS = 28 * DAY;
 
 /** One message on its way to one endpoint. */
 export interface Delivery {

@@ -181,6 +181,8 @@ test("every POST has its effect once for an Idempotency-Key, and answers each re
     "message.create": ["/app/acme/msg", { eventType: "a", data: {}, eventId: "evt" }, 202],
     "message.createBatch": ["/app/acme/msg/batch", { messages: [message, message] }, 202],
     "destination.create": ["/app/b/destination", { type: "pollingEndpoint", uid: "feed" }, 201],
+    "destination.rotateSecret": ["/app/b/destination/feed/secret/rotate", {}, 200],
+    "statistics.aggregateAppStats": ["/stats/usage/app", { ...since, until: since.since }, 202],
     "poller.consumerSeek": ["/app/b/poller/feed/consumer/c/seek", { after: since.since }, 200],
     "ingest.poller.consumerSeek": ["/source/acme/poller/feed/consumer/c/seek", { after: since.since }, 200],
     "ingest.source.create": ["/source", { uid: "b", type: "generic-webhook" }, 201],

@@ -141,6 +141,7 @@ test("every operation needs its scopes, and shows no content, secret or applicat
       ...event,
       type,
       since: SINCE,
+      until: SINCE,
       after: SINCE,
       headers: {},
       msgId: refs.msg_id,

@@ -29,13 +29,14 @@ describe.runIf(ON_SQLITE)("the Svix SDKs", () => {
     return { ...api, paths: (await api.call("GET", "/openapi.json")).json.paths as Record<string, any> };
   });
 
-  async function verdict({ method, path, query }: Omit<SdkCall, "name" | "version">): Promise<string> {
+  async function verdict({ method, path, query, readsReply }: Omit<SdkCall, "name" | "version">): Promise<string> {
     // Every argument is "x", so a fixed segment can never pass for a parameter.
     const route = Object.keys(server.paths).find(
       (route) => route.replace(/\{\w+\}/g, "x") === path && server.paths[route][method.toLowerCase()],
     );
     if (route) {
-      const { parameters = [] } = server.paths[route][method.toLowerCase()];
+      const { parameters = [], responses } = server.paths[route][method.toLowerCase()];
+      if (readsReply && !(responses[200] ?? responses[201] ?? responses[202])) return "gets no reply to read";
       const unknown = query.filter((name) => !parameters.some((one: any) => one.in === "query" && one.name === name));
       return unknown.length > 0 ? `does not know ${unknown}` : "works";
     }

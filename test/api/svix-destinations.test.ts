@@ -167,3 +167,30 @@ test.runIf(ON_SQLITE)("a script for batches runs on one event at a time", async 
   const bucket = await destination.create(app, { type: "amazonS3", config: CONFIGS.amazonS3 });
   await expect(destination.transformation.patch(app, bucket.id, { code: "1" })).rejects.toMatchObject({ code: 400 });
 });
+
+test("rotating a destination's or an endpoint's secret gives the new one, to a caller who may read it", async () => {
+  const { hooks, url, call, app, destination } = await setUp();
+  const { id } = await destination.create(app, QUEUE);
+  const before = await hooks.endpoints.getSecret(app, id);
+  const { key } = await destination.rotateSecret(app, id);
+  expect(key).not.toBe(before);
+  expect(await hooks.endpoints.getSecret(app, id)).toBe(key);
+  expect(await destination.rotateSecret(app, id, { key: before })).toEqual({ key: before });
+  expect((await hooks.audit.list({ app, action: "endpoint.secret.rotate" })).data).toHaveLength(2);
+
+  const http = await hooks.endpoints.create(app, { url: "http://127.0.0.1:1" });
+  await expect(destination.rotateSecret(app, http.id)).rejects.toMatchObject({ code: 404 });
+  const client = (token: string) => new Svix(token, { serverUrl: url });
+  const rotated = await client(TOKEN).endpoint.rotateSecret(app, http.id);
+  expect(rotated).toEqual({ key: await hooks.endpoints.getSecret(app, http.id) });
+  expect((await call("POST", `/app/${app}/endpoint/${http.id}/secret/rotate`, {})).status).toBe(204);
+
+  const poller = await destination.create(app, { type: "pollingEndpoint" });
+  expect((await destination.rotateSecret(app, poller.id)).key).toMatch(/^hwp_/);
+  const blind = client((await hooks.tokens.create({ name: "t", scopes: ["secrets"] })).token);
+  expect(await blind.destination.rotateSecret(app, poller.id)).toEqual({ key: "" });
+  const customer = client(
+    (await hooks.portal.access(app, { capabilities: ["ViewBase", "ManageEndpointSecret"] })).token,
+  );
+  expect((await customer.destination.rotateSecret(app, id)).key).toBe(await hooks.endpoints.getSecret(app, id));
+});

@@ -120,6 +120,7 @@ test("every change and every read of a secret makes one entry, and none happens 
     ["endpoint.replay", (as) => as.deliveries.replayMissing("acme", "main", { since })],
     ["endpoint.bulk_replay", (as) => as.deliveries.bulkReplay("acme", "main", { since })],
     ["task.cancel", (as) => as.tasks.cancel(made["endpoint.recover"].id)],
+    ["statistics.aggregate", (as) => as.statistics.aggregateEventTypes()],
     ["endpoint.consumer.seek", (as) => as.pollers.seek("acme", "feed", "billing", { after: since })],
     ["delivery.resend", (as) => as.deliveries.resend("acme", sent, "main")],
     ["delivery.cancel", (as) => as.deliveries.cancel("acme", first, "main")],

@@ -19,9 +19,10 @@ const OPERATIONS: Record<string, string> = {
     messageAttempt.listByEndpoint messageAttempt.listByMsg messageAttempt.listAttemptedMessages
     messageAttempt.listAttemptedDestinations messageAttempt.explain series.get overview.get overview.getSeries
     overview.listMessages backgroundTask.list backgroundTask.get outbox.listRefused eventType.list eventType.get
-    eventType.listVersions eventType.listEndpoints catalogue.exportOpenapi input.list input.get input.listKinds`,
+    eventType.listVersions eventType.listEndpoints catalogue.exportOpenapi input.list input.get input.listKinds
+    endpoint.getAttemptStats statistics.aggregateAppStats statistics.aggregateEventTypes`,
   payloads: "poller.poll poller.consumerPoll poller.consumerSeek endpoint.tryTransformation",
-  secrets: "endpoint.getSecret endpoint.rotateSecret source.rotateToken",
+  secrets: "endpoint.getSecret endpoint.rotateSecret destination.rotateSecret source.rotateToken",
   write: `application.create application.upsert application.patch source.create source.upsert source.patch group.upsert group.delete
     endpoint.create endpoint.upsert endpoint.patch endpoint.delete endpoint.setHeaders endpoint.patchHeaders
     endpoint.testConnection endpoint.setOauth endpoint.deleteOauth endpoint.setMtls endpoint.deleteMtls
@@ -44,9 +45,8 @@ const OPERATIONS: Record<string, string> = {
 export const FOR_APPS =
   `authentication.whoami authentication.login authentication.logout application.list overview.get overview.getSeries
   overview.listMessages backgroundTask.list backgroundTask.get backgroundTask.cancel eventType.list eventType.get
-  eventType.listVersions eventType.listEndpoints catalogue.exportOpenapi token.list token.create token.revoke audit.list`.split(
-    /\s+/,
-  );
+  eventType.listVersions eventType.listEndpoints catalogue.exportOpenapi token.list token.create token.revoke audit.list
+  statistics.aggregateAppStats statistics.aggregateEventTypes`.split(/\s+/);
 
 export const sharedName = (operationId: string) =>
   operationId.replace(/^(ingest(\.group(?=\.\w+\.))?|operationalWebhook)\./, "");

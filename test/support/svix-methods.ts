@@ -8,6 +8,8 @@ export interface SdkCall {
   method: string;
   path: string;
   query: string[];
+  /** Whether the method reads the body of its reply. */
+  readsReply?: boolean;
 }
 
 /** Reads as "x" in a path, and has every field, so that a call sends every query parameter that it can. */
@@ -36,9 +38,9 @@ export async function sdkCalls(): Promise<SdkCall[]> {
     };
     for (const [name, call] of methodsOf(new sdk.Svix("token", { serverUrl: "http://127.0.0.1", fetch }), "")) {
       // Some fail on the empty reply, by when they have made their request.
-      await call(...Array(6).fill(anything(["x"]))).catch(() => {});
+      const result = await call(...Array(6).fill(anything(["x"]))).catch(() => null);
       if (sent.length !== 1) throw new Error(`${name} made ${sent.length} requests`);
-      calls.push({ name, version, ...sent.pop()! });
+      calls.push({ name, version, readsReply: result !== undefined, ...sent.pop()! });
     }
   }
   return calls;

@@ -11,7 +11,11 @@ import { PollerToken, SecretUrl } from "../redaction.js";
 import { NullableTexts, RATE_LIMIT, RESOURCE_OUT, Text, withThrottleRate } from "./shapes.js";
 
 const { eventTypes } = EndpointInput.properties;
-const OLD_NAMES = { ...RATE_LIMIT, filterTypes: eventTypes };
+const OLD_NAMES = {
+  ...RATE_LIMIT,
+  filterTypes: eventTypes,
+  version: Type.Optional(nullable(Type.Integer({ description: "The 1.x SDK's deprecated field. It has no effect." }))),
+};
 
 export const EndpointIn = closed({ ...EndpointInput.properties, ...OLD_NAMES }, "EndpointIn");
 export const EndpointPatch = closed({ ...EndpointInput.properties, ...OLD_NAMES }, "EndpointPatch");
@@ -49,17 +53,18 @@ export const EndpointOut = closed(
 );
 
 /**
- * Turns a request's body into the library's input. The filter is cut from `text`, the body as it was sent, to keep its
- * digits.
+ * Turns a request's body into the library's input. The filter is cut from the body as it was sent, to keep its digits.
+ * That text is read only for a filter, since a host's parser may have consumed it.
  */
-export function endpointIn<Body extends Static<typeof EndpointPatch>>(
-  { filterTypes, ...body }: Body,
-  text: string,
-): Omit<Omit<Body, "filterTypes">, "rateLimit"> {
+export function endpointIn<Body extends Static<typeof EndpointPatch>>(request: {
+  body: Body;
+  bodyText: string;
+}): Omit<Omit<Body, "filterTypes" | "version">, "rateLimit"> {
+  const { filterTypes, version: _, ...body } = request.body;
   if (filterTypes && body.eventTypes && String(filterTypes) !== String(body.eventTypes)) {
     throw invalid(["filterTypes"], "is another name for eventTypes, and the two differ");
   }
-  if (body.filter) Object.assign(body, { filter: new RawJson(membersOf(text).get("filter") as string) });
+  if (body.filter) Object.assign(body, { filter: new RawJson(membersOf(request.bodyText).get("filter") as string) });
   return withThrottleRate(filterTypes === undefined ? body : { ...body, eventTypes: body.eventTypes ?? filterTypes });
 }
 

@@ -1,8 +1,21 @@
 import { type Static, Type } from "typebox";
 import { closed, Instant, nullable } from "../../domain/schemas.js";
 import type { Task } from "../../history/tasks/tasks.js";
+import type { Calls } from "../../library-calls.js";
+import { isStatistics } from "../../store/shared/tasks/tasks.js";
 import { ErrorText } from "../redaction.js";
 import { Count, NullableText, Text } from "./shapes.js";
+
+const AppStatsOut = closed({
+  appId: Text,
+  appUid: NullableText,
+  messageDestinations: Type.Integer({ description: "Attempts, retries included." }),
+});
+const AppEventTypesOut = closed({
+  appId: Text,
+  explicitlySubscribedEventTypes: Type.Array(Text),
+  hasCatchAllEndpoint: Type.Boolean(),
+});
 
 /** The fields that Svix's tasks lack are inside `data`, because its SDKs pass that object on whole. */
 export const TaskOut = closed(
@@ -20,6 +33,8 @@ export const TaskOut = closed(
       cancelled: Type.Boolean(),
       messagesSent: Type.Optional(Count),
       messagesPurged: Type.Optional(Count),
+      appStats: Type.Optional(Type.Array(AppStatsOut)),
+      event_types: Type.Optional(Type.Array(AppEventTypesOut)),
       error: Type.Optional(ErrorText),
     }),
     createdAt: Instant,
@@ -30,6 +45,18 @@ export const TaskOut = closed(
 
 export function taskOut(task: Task): Static<typeof TaskOut> {
   const { id, type, status, createdAt, updatedAt, messagesSent, messagesPurged, error, ...rest } = task;
-  const count = type === "application.purge_content" ? { messagesPurged } : { messagesSent };
+  const count = type === "application.purge_content" ? { messagesPurged } : isStatistics(type) ? {} : { messagesSent };
   return { id, task: type, status, data: { ...rest, ...count, error: error ?? undefined }, createdAt, updatedAt };
+}
+
+/** Adds the results of finished statistics, which a list leaves out for their size. */
+export async function taskWithResults({ statistics }: Calls, task: Task): Promise<Static<typeof TaskOut>> {
+  const out = taskOut(task);
+  if (task.status !== "finished") return out;
+  if (task.type === "event-type.aggregate") out.data.event_types = await statistics.getEventTypes(task.id);
+  if (task.type === "application.stats") {
+    const apps = await statistics.getAppStats(task.id);
+    out.data.appStats = apps.map(({ attempts, ...app }) => ({ ...app, messageDestinations: attempts }));
+  }
+  return out;
 }

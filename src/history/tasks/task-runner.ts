@@ -2,7 +2,7 @@ import { MAX_PAGE_SIZE, pageRequest } from "../../domain/paging.js";
 import type { Context } from "../../engine/context.js";
 import type { Logger } from "../../runtime/logger.js";
 import { type BackgroundJob, Loop } from "../../runtime/loop.js";
-import type { TaskRecord } from "../../store/shared/tasks/tasks.js";
+import { isStatistics, type TaskRecord } from "../../store/shared/tasks/tasks.js";
 
 const MIN_WAIT_MS = 2;
 const MAX_WAIT_MS = 500;
@@ -46,7 +46,12 @@ export function createTaskRunner(
   }
 
   async function advance(each: Watched): Promise<void> {
-    const { id, endpointKey: key, ownerKey, queued } = each.task;
+    const { id, type, endpointKey: key, ownerKey, queued } = each.task;
+    if (isStatistics(type)) {
+      const findings = await store.statistics.find(id);
+      if (findings) await store.statistics.step(id, findings, clock.now());
+      return;
+    }
     if (key === null) {
       for (const endpoint of await store.erasure.step(id, clock.now())) scheduler.endpointChanged(endpoint);
       return;

@@ -9,22 +9,22 @@ import { checker, checkRef } from "../../domain/validation.js";
 import { findOwner, ownerNamedIn } from "../../endpoints/lookup.js";
 import type { Context } from "../../engine/context.js";
 import type { Loop } from "../../runtime/loop.js";
-import type { TaskRecord, TaskStatus, TaskType } from "../../store/shared/tasks/tasks.js";
+import { isStatistics, type TaskRecord, type TaskStatus, type TaskType } from "../../store/shared/tasks/tasks.js";
 
-/** A replay or an erasure, which goes on after its call has returned and survives a restart. */
+/** A replay, an erasure or a count of statistics, which goes on after its call has returned and survives a restart. */
 export interface Task {
   id: string;
   type: TaskType;
   /** `finished` means that every delivery has been queued, not that each has ended. A cancelled task has `failed`. */
   status: TaskStatus;
   cancelled: boolean;
-  /** The id of the task's application, source or group. */
+  /** The id of the task's application, source or group. For statistics it is the operator's, `ops_main`. */
   ownerId: string;
   /** The one source that a group's replay covers, or null if it covers them all. */
   sourceId: string | null;
-  /** The endpoint that a replay sends to. An erasure has none. */
+  /** The endpoint that a replay sends to. Other tasks have none. */
   endpointId: string | null;
-  /** How many messages of its range the task has looked at. */
+  /** How many messages of its range the task has looked at. Statistics count endpoints, here and in `total`. */
   scanned: number;
   /** How many of those messages the task has chosen. The total is null until it has looked at them all. */
   total: number | null;
@@ -51,7 +51,7 @@ export const TaskListOptions = closed({
 export type TaskListOptions = Static<typeof TaskListOptions>;
 const checkListOptions = checker(TaskListOptions);
 
-/** Follows and cancels the tasks that replays and erasures start. */
+/** Follows and cancels the tasks that replays, erasures and statistics start. */
 export interface Tasks {
   /**
    * Gets a task as it stands, or rejects with `not_found`.
@@ -83,12 +83,23 @@ export function presentTask(record: TaskRecord): Task {
     scanned,
     total,
     progress: total === 0 ? 1 : passed / (total ?? Infinity),
-    messagesSent: purging ? 0 : queued,
+    messagesSent: purging || isStatistics(type) ? 0 : queued,
     messagesPurged: purging ? queued : 0,
     error,
     createdAt: new Date(record.createdAt),
     updatedAt: new Date(record.updatedAt),
   };
+}
+
+/** Another application's task gets the same error as one that does not exist, and so do someone else's statistics. */
+export async function findTask(
+  { principal, store }: Pick<Context, "principal" | "store">,
+  id: string,
+): Promise<TaskRecord> {
+  const task = await store.tasks.get(checkRef("task", id));
+  if (appKeysOf(principal)?.includes(task.ownerKey) === false && task.startedBy !== principal.id)
+    throw notFound("background task", id);
+  return task;
 }
 
 export function createTasks(
@@ -97,15 +108,8 @@ export function createTasks(
 ): Tasks {
   const { principal, store, scheduler, clock } = context;
 
-  /** Another application's task gets the same error as one that does not exist. */
-  async function find(id: string): Promise<TaskRecord> {
-    const task = await store.tasks.get(checkRef("task", id));
-    if (appKeysOf(principal)?.includes(task.ownerKey) === false) throw notFound("background task", id);
-    return task;
-  }
-
   return {
-    get: async (id) => presentTask(await find(id)),
+    get: async (id) => presentTask(await findTask(context, id)),
 
     async list(options = {}) {
       const { status, type, ...names } = checkListOptions(options);
@@ -114,15 +118,16 @@ export function createTasks(
         ? [(await findOwner({ kind: named.kind, store, principal }, named.ref)).key]
         : appKeysOf(principal);
       const page = pageRequest(options, "descending", "qtask");
-      return mapPage(await store.tasks.list({ status, type, ownerKeys }, page), presentTask);
+      const startedBy = named ? undefined : principal.id;
+      return mapPage(await store.tasks.list({ status, type, ownerKeys, startedBy }, page), presentTask);
     },
 
     async cancel(id, options = {}) {
       const now = clock.now();
       const idempotency = idempotencyFor(options, `tasks.cancel ${id}`, now);
-      const { ownerId, endpointId } = await find(id);
+      const { type, ownerId, endpointId } = await findTask(context, id);
       // Stopping an erasure keeps payloads that someone was obliged to remove.
-      if (endpointId === null) requireScopes(principal, ["erase"], "Cancelling an erasure");
+      if (type === "application.purge_content") requireScopes(principal, ["erase"], "Cancelling an erasure");
       const target = { kind: "task", id, name: null, ...ownedBy(ownerId), ...(endpointId && { endpoint: endpointId }) };
       const task = await store.replays.cancel(id, now, entryFor(context, "task.cancel", target), idempotency);
       if (task.endpointKey !== null) scheduler.expect({ key: task.endpointKey, ownerKey: task.ownerKey }, now);

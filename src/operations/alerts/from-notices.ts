@@ -2,6 +2,7 @@ import { type Incident, ownerFields } from "../../domain/reporting/alerts.js";
 import type { AlertType, OperationalType } from "../../domain/reporting/operational-events.js";
 import { orderingKeyOf } from "../../domain/routing/placement.js";
 import type { Notice, Reading } from "../../store/shared/alerts/notices.js";
+import { isStatistics } from "../../store/shared/tasks/tasks.js";
 
 /** What a notice leads to: an event of its own, a part of an alert, both or neither. */
 interface Meaning extends Partial<Omit<Reading, "key">> {
@@ -74,6 +75,9 @@ export function meaningOf(notice: Notice): Meaning {
   const { kind, owner, endpoint, detail } = notice;
   const facts = <Facts extends object>(): Facts => JSON.parse(detail ?? "{}") as Facts;
   if (kind === "refused") return { incident: incidentOf("alert.outbox.refused", notice, detail ?? "", facts()) };
+  // A task of statistics has no owner.
+  if (kind === "background_task.finished" && isStatistics(facts<{ task: string }>().task))
+    return { event: { type: kind, data: facts() } };
   if (!owner || owner.kind === "ops") return {};
   switch (kind) {
     case "gaps":

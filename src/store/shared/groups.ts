@@ -37,5 +37,6 @@ export { preferences } from "./preferences.js";
 export { erasure } from "./retention/erasure.js";
 export { pruning } from "./retention/pruning.js";
 export { replays } from "./tasks/replays.js";
+export { statistics } from "./tasks/statistics.js";
 export { tasks } from "./tasks/tasks.js";
 export { timekeeping } from "./timekeeping.js";

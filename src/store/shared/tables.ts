@@ -313,6 +313,7 @@ export interface Tables {
     owner_public_id: string;
     endpoint_id: number | null;
     endpoint_public_id: string | null;
+    started_by: string | null;
     filter: string;
     after_id: string;
     before_id: string;
@@ -330,6 +331,7 @@ export interface Tables {
     updated_at: number;
   };
   task_items: { task_id: string; sequence: number; message_id: number };
+  task_counts: { task_id: string; owner_id: number; name: string; count: number };
 }
 
 export type Db = Kysely<Tables>;

@@ -37,6 +37,7 @@ export const PHRASES: Record<string, string> = {
   "attempt.expunge": "erased the response of {}",
   "operations.expunge": "erased the payloads of operational events",
   "task.cancel": "stopped {}",
+  "statistics.aggregate": "asked for statistics, as {}",
   "outbox.retry": "retried {}",
   "outbox.delete": "deleted {}",
   "input.create": "created {}",

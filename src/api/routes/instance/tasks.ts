@@ -5,7 +5,7 @@ import { TaskListOptions } from "../../../history/tasks/tasks.js";
 import { callOptions } from "../../auth.js";
 import type { Route } from "../../route.js";
 import { pageOut } from "../../wire/shapes.js";
-import { TaskOut, taskOut } from "../../wire/task.js";
+import { TaskOut, taskOut, taskWithResults } from "../../wire/task.js";
 
 const { type, ...SAME_NAME } = TaskListOptions.properties;
 
@@ -39,7 +39,7 @@ export function taskRoutes(route: Route): void {
       check: async ({ hooks, params }, session) => requireOwnTask(session, await hooks.tasks.get(params.task_id)),
     },
     response: { 200: TaskOut },
-    handler: async ({ hooks, params }) => taskOut(await hooks.tasks.get(params.task_id)),
+    handler: async ({ hooks, params }) => taskWithResults(hooks, await hooks.tasks.get(params.task_id)),
   });
 
   route("POST /background-task/:task_id/cancel", {

@@ -11,10 +11,10 @@ const UNSUPPORTED: Record<string, string[]> = {
     "/api/v1/auth/stream-logout",
     "/api/v1/auth/stream-portal-access",
   ],
+  "whoami call": ["/api/v1/auth/whoami"],
   connectors: ["/api/v1/connector"],
   integrations: [`${APP}/integration`],
   "environment export and import": ["/api/v1/environment"],
-  "usage statistics": ["/api/v1/stats"],
   autoconfig: [`${APP}/autoconfig`, `${APP}/endpoint/:endpoint_id/auto-config`, `${APP}/polling-endpoint`],
 };
 

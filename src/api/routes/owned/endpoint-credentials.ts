@@ -1,9 +1,11 @@
 import { Type } from "typebox";
 import { closed, maybe, stringMap } from "../../../domain/schemas.js";
 import { HeaderChanges, HeadersInput, SecretRotation } from "../../../endpoints/inputs.js";
+import { ownerKindIn } from "../../api.js";
 import { callOptions } from "../../auth.js";
 import { shownHeaders } from "../../portal/views.js";
 import type { OwnedRoute } from "../../route.js";
+import { RotatedOut, readsRotatedSecret, rotatedOut } from "../../wire/rotation.js";
 import { NoContent, Text } from "../../wire/shapes.js";
 
 const HeadersOut = closed({ headers: stringMap(Text, 100), sensitive: Type.Array(Text) }, "HeadersOut");
@@ -33,14 +35,16 @@ export function endpointCredentialRoutes(route: OwnedRoute): void {
     access: "secrets",
     portal: { needs: "ManageEndpointSecret" },
     body: SecretRotation,
-    response: { 204: NoContent },
-    handler: (request) =>
-      request.owned.endpoints.rotateSecret(
-        request.params.owner_id,
-        request.params.endpoint_id,
-        request.body,
-        callOptions(request),
-      ),
+    response: { 200: RotatedOut, 204: NoContent },
+    handler: async (request, reply) => {
+      const { owned, params, body, principal } = request;
+      await owned.endpoints.rotateSecret(params.owner_id, params.endpoint_id, body, callOptions(request));
+      // Only for an application's endpoint do the SDKs read a reply.
+      if (ownerKindIn(request.routeOptions.config.url) === "app" && readsRotatedSecret(request))
+        return rotatedOut(principal, owned.endpoints, params.owner_id, params.endpoint_id);
+      reply.code(204);
+      return undefined;
+    },
   });
 
   route("GET /endpoint/:endpoint_id/headers", {

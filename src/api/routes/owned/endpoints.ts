@@ -32,7 +32,7 @@ export function endpointRoutes(route: OwnedRoute, sdkSendsEventTypes: boolean): 
     handler: async (request) => {
       const { secret: _, ...endpoint } = await request.owned.endpoints.create(
         request.params.owner_id,
-        endpointIn(request.body, request.bodyText),
+        endpointIn(request),
         callOptions(request),
       );
       return endpointOut(endpoint);
@@ -60,8 +60,9 @@ export function endpointRoutes(route: OwnedRoute, sdkSendsEventTypes: boolean): 
     },
     body: EndpointIn,
     response: { 200: EndpointOut, 201: EndpointOut },
-    handler: async ({ owned, params, body, bodyText }, reply) => {
-      const input = endpointIn(body, bodyText);
+    handler: async (request, reply) => {
+      const { owned, params } = request;
+      const input = endpointIn(request);
       if (!sdkSendsEventTypes && input.eventTypes === undefined)
         input.eventTypes =
           (await ifFound(owned.endpoints.inspect(params.owner_id, params.endpoint_id)))?.eventTypes ?? null;
@@ -87,8 +88,10 @@ export function endpointRoutes(route: OwnedRoute, sdkSendsEventTypes: boolean): 
     },
     body: EndpointPatch,
     response: { 200: EndpointOut },
-    handler: async ({ owned, params, body, bodyText }) =>
-      endpointOut(await owned.endpoints.update(params.owner_id, params.endpoint_id, endpointIn(body, bodyText))),
+    handler: async (request) => {
+      const { owned, params } = request;
+      return endpointOut(await owned.endpoints.update(params.owner_id, params.endpoint_id, endpointIn(request)));
+    },
   });
 
   route("DELETE /endpoint/:endpoint_id", {

@@ -5,7 +5,7 @@ import { ifFound, invalid, notFound } from "../../../domain/errors.js";
 import { mapPage } from "../../../domain/paging.js";
 import { closed, ORDERED_PAGE_FIELDS } from "../../../domain/schemas.js";
 import type { Endpoint } from "../../../endpoints/endpoint.js";
-import { replacement } from "../../../endpoints/inputs.js";
+import { replacement, SecretRotation } from "../../../endpoints/inputs.js";
 import { DESTINATION_TYPES } from "../../../endpoints/svix-destinations.js";
 import { TransformationDraft } from "../../../endpoints/transformations.js";
 import type { Calls } from "../../../library-calls.js";
@@ -21,6 +21,7 @@ import {
   typeNamed,
   typeOfKind,
 } from "../../wire/destination.js";
+import { RotatedOut, rotatedOut } from "../../wire/rotation.js";
 import { NoContent, NullableText, pageOut } from "../../wire/shapes.js";
 
 const KINDS = DESTINATION_TYPES.map(({ kind }) => kind);
@@ -143,6 +144,21 @@ export function destinationRoutes(route: Route): void {
     portal: { needs: "ManageEndpoint" },
     response: { 204: NoContent },
     handler: async ({ hooks, params }) => hooks.endpoints.delete(params.owner_id, (await find(hooks, params)).id),
+  });
+
+  route("POST /app/:owner_id/destination/:poller_id/secret/rotate", {
+    id: "destination.rotateSecret",
+    summary: "Replace a destination's signing secret, or a poller's token, with an overlap",
+    access: "secrets",
+    portal: { needs: "ManageEndpointSecret" },
+    body: SecretRotation,
+    response: { 200: RotatedOut },
+    handler: async (request) => {
+      const { hooks, params, body, principal } = request;
+      const destination = await find(hooks, params);
+      await hooks.endpoints.rotateSecret(params.owner_id, destination.id, body, callOptions(request, "destination "));
+      return rotatedOut(principal, hooks.endpoints, params.owner_id, destination.id);
+    },
   });
 
   route("GET /app/:owner_id/destination/:poller_id/transformation", {

@@ -29,6 +29,14 @@ CREATE INDEX outbox_by_app ON hookwright.outbox (substr(app, 1, 300), id) WHERE 
 ALTER TABLE hookwright.reconcilers ADD COLUMN memo text;
 ALTER TABLE hookwright.tokens ADD COLUMN rights text, ADD COLUMN expires_at bigint, ADD COLUMN grace_ends_at bigint,
   ADD COLUMN last_used_at bigint;
+ALTER TABLE hookwright.tasks ADD COLUMN started_by text;
+CREATE TABLE hookwright.task_counts (
+  task_id text COLLATE "C" NOT NULL,
+  owner_id bigint NOT NULL,
+  name text COLLATE "C" NOT NULL,
+  count bigint NOT NULL,
+  PRIMARY KEY (task_id, owner_id, name)
+);
 CREATE TABLE hookwright.starts (
   endpoint_id bigint NOT NULL,
   pattern text COLLATE "C" NOT NULL,

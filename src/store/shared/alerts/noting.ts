@@ -62,14 +62,12 @@ export async function noteEndpoint(
 /** Reports that a task has ended, and does nothing for one that is still running. */
 export async function noteTask(trx: Db, task: Row<"tasks">, now: number): Promise<void> {
   if (task.status === "running") return;
-  await note(trx, "background_task.finished", task.owner_id, now, {
+  const count = task.type === "application.purge_content" ? "messagesPurged" : "messagesSent";
+  await note(trx, "background_task.finished", task.started_by === null ? task.owner_id : null, now, {
     taskId: task.public_id,
     task: task.type,
     status: task.status,
-    data: {
-      [task.type === "application.purge_content" ? "messagesPurged" : "messagesSent"]: task.queued,
-      error: task.error ?? undefined,
-    },
+    data: { ...(task.started_by === null && { [count]: task.queued }), error: task.error ?? undefined },
   });
 }
 

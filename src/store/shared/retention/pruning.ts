@@ -2,10 +2,11 @@ import type { Expression } from "kysely";
 import { type DeleteResult, expressionBuilder, type SqlBool, sql } from "kysely";
 import { DEDUPLICATION_MS } from "../../../domain/attempts/waiting.js";
 import { firstIdAt } from "../../../domain/ids.js";
-import { HOUR } from "../../../domain/quantities.js";
+import { DAY, HOUR } from "../../../domain/quantities.js";
 import { pruneRollups } from "../metrics/rollups.js";
 import { withEffects, write } from "../operation.js";
 import type { Tables } from "../tables.js";
+import { NO_OWNER } from "../tasks/tasks.js";
 import { deleteItems, deleteResources, type PruneStep, pruneDeletedOwner } from "./deleting.js";
 import { messagePruning } from "./message-pruning.js";
 
@@ -88,6 +89,24 @@ export const pruning = withEffects(["erases"], {
     if (!ended) return null;
     await deleteItems(trx, ended.public_id, batchSize);
     return 0;
+  }),
+
+  // Statistics are large and can be asked for again, so they last a day. A task goes before its counts, so that it is never
+  // read with only some of them.
+  statistics: write(async (trx, { now, batchSize }: PruneStep) => {
+    const old = trx
+      .selectFrom("tasks")
+      .select("public_id")
+      .where("owner_id", "=", NO_OWNER)
+      .where("public_id", "<", firstIdAt("qtask", now - DAY));
+    const deletion = trx.deleteFrom("tasks").where("public_id", "in", old.limit(batchSize));
+    if ((await deleteBatch(deletion, batchSize)) === 0) return 0;
+    const counts = trx
+      .selectFrom("task_counts")
+      .select(["task_id", "owner_id", "name"])
+      .where("task_id", "<", firstIdAt("qtask", now - DAY - HOUR));
+    const some = sql<SqlBool>`(task_id, owner_id, name) in ${counts.limit(batchSize)}`;
+    return deleteBatch(trx.deleteFrom("task_counts").where(some), batchSize);
   }),
 
   // A resource's version is kept for as long as an older event could still be told from a repeat, or replayed.

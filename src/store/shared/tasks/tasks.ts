@@ -9,10 +9,17 @@ import { lastPosition } from "../owners/source-groups.js";
 import type { Db, Row } from "../tables.js";
 import { roomFor } from "./pacing.js";
 
-const MAX_RUNNING = 20;
+export const MAX_RUNNING = 20;
+/** A task of statistics covers many applications, and has this in place of an owner's key. */
+export const NO_OWNER = 0;
 
-export type TaskType = "endpoint.recover" | "endpoint.replay" | "endpoint.bulk-replay" | "application.purge_content";
+export type StatisticsType = "application.stats" | "event-type.aggregate";
+export type TaskType =
+  StatisticsType | "endpoint.recover" | "endpoint.replay" | "endpoint.bulk-replay" | "application.purge_content";
 export type TaskStatus = "running" | "finished" | "failed";
+
+export const isStatistics = (type: string): type is StatisticsType =>
+  type === "application.stats" || type === "event-type.aggregate";
 
 export interface TaskRecord {
   id: string;
@@ -23,6 +30,8 @@ export interface TaskRecord {
   sourceId: string | null;
   endpointKey: number | null;
   endpointId: string | null;
+  /** This is the id of the principal who started a task of statistics. */
+  startedBy: string | null;
   cancelled: boolean;
   scanned: number;
   /** This counts the messages that the scan chose. It is null until the scan has ended. */
@@ -46,6 +55,7 @@ export function toTask(row: Row<"tasks">): TaskRecord {
     sourceId: (JSON.parse(row.filter) as ReplayFilter).source?.id ?? null,
     endpointKey: row.endpoint_id,
     endpointId: row.endpoint_public_id,
+    startedBy: row.started_by,
     cancelled: row.cancelled === 1,
     scanned: row.scanned,
     total: row.scanning ? null : row.chosen,
@@ -91,11 +101,27 @@ export interface NewTask {
   now: number;
 }
 
+export const tooManyTasks = (): HookwrightError =>
+  new HookwrightError("conflict", `${MAX_RUNNING} such tasks are running already. Wait for one, or cancel it.`);
+
+/** These are the columns of a task that has done nothing yet. */
+export const UNBEGUN = {
+  status: "running",
+  after_sequence: 0,
+  scanning: 1,
+  keyed: 0,
+  cancelled: 0,
+  scanned: 0,
+  chosen: 0,
+  passed: 0,
+  queued: 0,
+  error: null,
+} as const satisfies Partial<Row<"tasks">>;
+
 export async function requireRoom(trx: Db, { endpoint: { ownerKey, key } }: NewTask): Promise<void> {
   const running = trx.selectFrom("tasks").select("status").where("status", "=", "running");
   const alike = running.where("owner_id", "=", ownerKey).where("endpoint_id", key ? "=" : "is", key ?? null);
-  if ((await alike.limit(MAX_RUNNING).execute()).length === MAX_RUNNING)
-    throw new HookwrightError("conflict", `${MAX_RUNNING} such tasks are running already. Wait for one, or cancel it.`);
+  if ((await alike.limit(MAX_RUNNING).execute()).length === MAX_RUNNING) throw tooManyTasks();
 }
 
 export async function startTask(trx: Db, task: NewTask): Promise<TaskRecord> {
@@ -104,26 +130,18 @@ export async function startTask(trx: Db, task: NewTask): Promise<TaskRecord> {
   const owner = await owners.where("id", "=", endpoint.ownerKey).executeTakeFirst();
   if (!owner) throw new HookwrightError("not_found", "The application, source or group has been deleted.");
   const row: Row<"tasks"> = {
+    ...UNBEGUN,
     public_id: id,
     type,
-    status: "running",
     owner_id: endpoint.ownerKey,
     owner_public_id: owner.public_id,
     endpoint_id: endpoint.key ?? null,
     endpoint_public_id: endpoint.id ?? null,
+    started_by: null,
     filter: JSON.stringify(filter),
     after_id: firstIdAt("msg", since),
     before_id: firstIdAt("msg", until),
-    after_sequence: 0,
     last_sequence: await lastPosition(trx, filter.source?.key ?? endpoint.ownerKey),
-    scanning: 1,
-    keyed: 0,
-    cancelled: 0,
-    scanned: 0,
-    chosen: 0,
-    passed: 0,
-    queued: 0,
-    error: null,
     created_at: now,
     updated_at: now,
   };
@@ -135,6 +153,8 @@ export interface TaskFilter {
   status?: TaskStatus | undefined;
   type?: string | undefined;
   ownerKeys?: number[] | undefined;
+  /** With `ownerKeys`, the list also has the tasks of statistics that this principal started. */
+  startedBy?: string | undefined;
 }
 
 export const tasks = {
@@ -151,11 +171,14 @@ export const tasks = {
     return row.scanning === 1 || row.cancelled === 1 || (await roomFor(db, row, now)) > 0;
   }),
 
-  list: lookup((db, { status, type, ownerKeys }: TaskFilter, page: PageRequest): Promise<Page<TaskRecord>> => {
+  list: lookup((db, filter: TaskFilter, page: PageRequest): Promise<Page<TaskRecord>> => {
+    const { status, type, ownerKeys, startedBy } = filter;
     let query = db.selectFrom("tasks").selectAll();
     if (status) query = query.where("status", "=", status);
     if (type) query = query.where("type", "=", type as TaskType);
-    if (ownerKeys) query = query.where("owner_id", "in", numbers(ownerKeys));
+    if (ownerKeys) query = query.where("owner_id", "in", numbers(startedBy ? [...ownerKeys, NO_OWNER] : ownerKeys));
+    if (ownerKeys && startedBy)
+      query = query.where((eb) => eb.or([eb("owner_id", "<>", NO_OWNER), eb("started_by", "=", startedBy)]));
     return readPage(query, "public_id", page, toTask);
   }),
 };

@@ -103,6 +103,17 @@ const sql = `
     created_at INTEGER NOT NULL
   ) STRICT;
 
+  -- A task of statistics has no owner, so it names the principal who started it.
+  ALTER TABLE hookwright_tasks ADD COLUMN started_by TEXT;
+  -- What such a task has found for an application: its attempts, under an empty name, or an event type that it takes.
+  CREATE TABLE hookwright_task_counts (
+    task_id TEXT NOT NULL,
+    owner_id INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    PRIMARY KEY (task_id, owner_id, name)
+  ) STRICT, WITHOUT ROWID;
+
   -- What a built-in job keeps from one finished run to the next, as JSON.
   ALTER TABLE hookwright_reconcilers ADD COLUMN memo TEXT;
 

@@ -18,7 +18,13 @@ import { Time } from "../../ui/time";
 const TASKS = "/api/v1/background-task";
 const STATUSES = ["all", "running", "finished", "failed"] as const;
 
+const STATISTICS: Record<string, string> = {
+  "application.stats": "Count attempts",
+  "event-type.aggregate": "List subscriptions",
+};
+
 const NAMES: Record<string, string> = {
+  ...STATISTICS,
   "endpoint.recover": "Retry failed deliveries",
   "endpoint.replay": "Send missing messages",
   "endpoint.bulk-replay": "Replay deliveries",
@@ -47,11 +53,13 @@ function Subject({
   );
 }
 
-function Progress({ task: { status, data } }: { task: Task }) {
+function Progress({ task: { task, status, data } }: { task: Task }) {
   const done =
-    data.messagesPurged === undefined
-      ? `${formatCount(data.messagesSent ?? 0)} sent`
-      : `${formatCount(data.messagesPurged)} erased`;
+    task in STATISTICS
+      ? `${formatCount(data.scanned)} counted`
+      : data.messagesPurged === undefined
+        ? `${formatCount(data.messagesSent ?? 0)} sent`
+        : `${formatCount(data.messagesPurged)} erased`;
   if (status !== "running")
     return (
       <>
@@ -96,7 +104,10 @@ export function TasksPage() {
   });
   return (
     <>
-      <PageHeader title="Background tasks" description="Replays and erasures. They carry on after a restart." />
+      <PageHeader
+        title="Background tasks"
+        description="Replays, erasures and statistics. They carry on after a restart."
+      />
       <Card flush>
         <div className="toolbar">
           <Segmented
@@ -112,7 +123,7 @@ export function TasksPage() {
           rowKey={({ id }) => id}
           columns={[
             { header: "Task", cell: ({ task, id }) => <strong title={id}>{NAMES[task] ?? task}</strong> },
-            { header: "For", cell: (task) => <Subject task={task} /> },
+            { header: "For", cell: (task) => (task.task in STATISTICS ? "Applications" : <Subject task={task} />) },
             {
               header: "Status",
               narrow: true,
@@ -122,9 +133,9 @@ export function TasksPage() {
             { header: "Started", narrow: true, align: "right", cell: ({ createdAt }) => <Time at={createdAt} /> },
             {
               header: "",
-              cell: ({ id, status, data }) =>
+              cell: ({ id, task, status }) =>
                 status === "running" && (
-                  <Allowed to={data.endpointId ? "stopReplay" : "stopErasure"}>
+                  <Allowed to={task === "application.purge_content" ? "stopErasure" : "stopReplay"}>
                     <Cancel id={id} />
                   </Allowed>
                 ),
