@@ -1,7 +1,7 @@
 import type { Holders } from "./access/access.js";
 import type { Mounts } from "./access/mounts.js";
 import type { Network } from "./destinations/address-guard.js";
-import { invalid } from "./domain/errors.js";
+import { hasCode, invalid, invalidInput } from "./domain/errors.js";
 import { LIBRARY, operator, type Principal } from "./domain/principal.js";
 import { HOUR, parseDuration, SECOND } from "./domain/quantities.js";
 import { closed, maybe, text } from "./domain/schemas.js";
@@ -20,6 +20,9 @@ import type { ReconcileOptions } from "./receiving/reconciling/schedule.js";
 import type { BodyBudget } from "./runtime/bodies/budget.js";
 import type { Diagnostics } from "./runtime/diagnostics.js";
 import type { Logger } from "./runtime/logger.js";
+import { declareTypes } from "./sending/declared/declaring.js";
+import type { DeclaredData, DeclaredTyping, EventDeclarations, MapTyping, Typing } from "./sending/declared/events.js";
+import { readEvents } from "./sending/declared/reading.js";
 import { type Options, parseSettings } from "./settings.js";
 import { openStore } from "./store/open.js";
 import type { ImportTarget } from "./svix-import/target.js";
@@ -29,8 +32,19 @@ const REQUEST_GRACE_MS = 5 * SECOND;
 
 const checkActor = checker(closed({ id: text(256, 1), name: maybe(text(256, 1)) }));
 
+function asSettingError(error: unknown): never {
+  throw hasCode(error, "invalid_input") ? invalidInput(error.issues, "invalid_setting") : error;
+}
+
+/** The type of an instance that was opened with these `events`, as in `HookwrightFor<typeof events>`. */
+export type HookwrightFor<Declared extends EventDeclarations> = Hookwright<
+  DeclaredData<Declared>,
+  DeclaredTyping<Declared>
+>;
+
 /**
- * Sends and receives webhooks, with one database. `Events` maps each event type to the type of its data.
+ * Sends and receives webhooks, with one database. `Events` maps each event type to the type of its data. It is inferred
+ * from the option `events`, as is `Types`, which adds versions and the patterns that endpoints may subscribe to.
  *
  * @example
  * import { Hookwright } from "hookwright";
@@ -41,7 +55,10 @@ const checkActor = checker(closed({ id: text(256, 1), name: maybe(text(256, 1)) 
  * await hooks.start();
  * await hooks.publish("acme", { type: "invoice.paid", data: { amount: 19_900 } });
  */
-export class Hookwright<Events = Record<string, unknown>> extends Calls<Events> {
+export class Hookwright<Events = Record<string, unknown>, Types extends Typing = MapTyping<Events>> extends Calls<
+  Events,
+  Types
+> {
   /** Checks this process. The result is not `ok` if a write does not commit, or a background loop is failing. */
   readonly health: () => Promise<Health>;
   /** Gives the metrics, in Prometheus's text format. */
@@ -71,6 +88,22 @@ export class Hookwright<Events = Record<string, unknown>> extends Calls<Events> 
   #closed: Promise<void> | undefined;
 
   /**
+   * Opens the database, and adds the `events` to its catalogue. Their schemas give `publish` its types, and check each
+   * event. Nothing is delivered until `start` is called.
+   *
+   * @example
+   * import { Hookwright } from "hookwright";
+   * import { z } from "zod";
+   *
+   * const hooks = await Hookwright.open({
+   *   database: "hooks.db",
+   *   events: { "invoice.paid": z.object({ amount: z.number() }).describe("An invoice was paid") },
+   * });
+   */
+  static open<const Declared extends EventDeclarations>(
+    options: Options & { events: Declared },
+  ): Promise<HookwrightFor<Declared>>;
+  /**
    * Opens the database, and creates or upgrades its tables. Nothing is delivered until `start` is called.
    *
    * @example
@@ -78,20 +111,30 @@ export class Hookwright<Events = Record<string, unknown>> extends Calls<Events> 
    *
    * const hooks = await Hookwright.open({ database: "postgres://localhost/shop", encryptionKey });
    */
-  static async open<Events = Record<string, unknown>>(options: Options = {}): Promise<Hookwright<Events>> {
+  static open<Events = Record<string, unknown>>(options?: Options): Promise<Hookwright<Events>>;
+  static async open(options: Options = {}): Promise<unknown> {
     const settings = parseSettings(options);
+    const declared = options.events === undefined ? null : await readEvents(options.events).catch(asSettingError);
     const { store, vault } = await openStore(settings.location, settings.encryptionKey, settings.mayMigrate);
     const contractCache = new ContractCache(store);
-    // The versions are read now, because a publish inside a caller's transaction cannot wait for them.
-    await contractCache.fresh().catch(async (error: unknown) => {
-      await store.close();
+    const parts = wire(options, settings, store, vault, contractCache, declared);
+    const hooks = new Hookwright(parts, options);
+    try {
+      if (declared)
+        await declareTypes({ ...parts.context, principal: LIBRARY }, parts.engine.scripts, declared).catch(
+          asSettingError,
+        );
+      // The versions are read now, because a publish inside a caller's transaction cannot wait for them.
+      await contractCache.fresh();
+    } catch (error) {
+      await hooks.close({ grace: "0s" }).catch(() => {});
       throw error;
-    });
-    return new Hookwright(wire(options, settings, store, vault, contractCache), options);
+    }
+    return hooks;
   }
 
   private constructor(parts: Parts, { resolver }: Options) {
-    super(parts, LIBRARY);
+    super(parts, LIBRARY, "program");
     const { settings, context } = parts;
     this.#parts = parts;
     this.health = parts.health;
@@ -132,15 +175,15 @@ export class Hookwright<Events = Record<string, unknown>> extends Calls<Events> 
    * @example
    * await hooks.as({ id: "user_42", name: "Support desk" }).endpoints.update("acme", "main", { paused: true });
    */
-  as(actor: { id: string; name?: string | null | undefined }): Calls<Events> {
+  as(actor: { id: string; name?: string | null | undefined }): Calls<Events, Types> {
     // Only these two fields are read, so that a program can pass its own record of the user.
     const { id, name = null } = checkActor({ id: actor?.id, name: actor?.name });
-    return this.actingAs(operator({ kind: "library", id, name }));
+    return new Calls(this.#parts, operator({ kind: "library", id, name }), "program");
   }
 
-  /** @internal */
+  /** @internal Gives the calls for a request to the REST API. */
   actingAs(principal: Principal, addressOf?: () => string | null): Calls<Events> {
-    return new Calls(this.#parts, principal, addressOf);
+    return new Calls(this.#parts, principal, "rest", addressOf);
   }
 
   /** Delivers, handles and reconciles in this process, until `close`. Several processes may deliver from one database. */

@@ -43,7 +43,7 @@ export type { ConsumerPollOptions, PolledPage, PollOptions } from "./history/pol
 export type { Series } from "./history/series.js";
 export type { AppEventTypes, AppStats, AppStatsInput } from "./history/tasks/statistics.js";
 export type { Task } from "./history/tasks/tasks.js";
-export { Hookwright } from "./hookwright.js";
+export { Hookwright, type HookwrightFor } from "./hookwright.js";
 export type { Calls } from "./library-calls.js";
 export type { OperationalEvent } from "./operations/alerts/operational-webhooks.js";
 export type { Health } from "./operations/health.js";
@@ -71,6 +71,7 @@ export type { CatalogueChanges, OpenApiExport } from "./sending/catalogue.js";
 export type { ExampleInput } from "./sending/contracts/examples.js";
 export type { ImportedTypes, OpenApiImport } from "./sending/contracts/openapi-import.js";
 export type { PinnedEndpoint, VersionCount } from "./sending/contracts/version-usage.js";
+export { defineVersion, type EventDeclarations, type VersionDeclaration } from "./sending/declared/events.js";
 export type { Event } from "./sending/event.js";
 export type { EventType, EventTypeChanges, EventTypeInput } from "./sending/event-types.js";
 export type { Input, InputChanges, InputFields } from "./sending/inputs/fields.js";

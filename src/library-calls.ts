@@ -15,7 +15,8 @@ import { createOverview, type OverviewCalls } from "./operations/metrics/overvie
 import type { Groups, Sources } from "./receiving/receiving.js";
 import type { Applications } from "./sending/applications.js";
 import { type Catalogue, createCatalogue } from "./sending/catalogue.js";
-import type { Event } from "./sending/event.js";
+import type { EventCheck, Origin } from "./sending/declared/checking.js";
+import type { MapTyping, Typing } from "./sending/declared/events.js";
 import type { EventTypes } from "./sending/event-types.js";
 import type { Inputs } from "./sending/inputs/inputs.js";
 import type { Enlisted, TxOptions } from "./sending/outbox/enlist.js";
@@ -27,9 +28,10 @@ import type { SqliteTransaction, Transaction } from "./store/caller-transactions
 import type { Parts } from "./wiring.js";
 
 /** The calls that read, change and publish. A `Hookwright` has them all, and `hooks.as` gives them in someone's name. */
-export class Calls<Events = Record<string, unknown>> {
+export class Calls<Events = Record<string, unknown>, Types extends Typing = MapTyping<Events>> {
   readonly #parts: Parts;
   readonly #given: Principal;
+  readonly #check: EventCheck;
   readonly #addressOf: (() => string | null) | undefined;
   // Each group is made at its first use, because the REST API makes one of these objects for every request.
   #sendingCalls: SendingCalls | undefined;
@@ -41,9 +43,10 @@ export class Calls<Events = Record<string, unknown>> {
   #tasks: Tasks | undefined;
 
   /** @internal `addressOf` is asked only when it is needed, which it is not for a publish. */
-  constructor(parts: Parts, principal: Principal, addressOf?: () => string | null) {
+  constructor(parts: Parts, principal: Principal, origin: Origin, addressOf?: () => string | null) {
     this.#parts = parts;
     this.#given = principal;
+    this.#check = parts.eventChecks[origin];
     this.#addressOf = addressOf;
   }
 
@@ -71,7 +74,7 @@ export class Calls<Events = Record<string, unknown>> {
   }
 
   /** Where an application's messages go. */
-  get endpoints(): AppEndpoints {
+  get endpoints(): AppEndpoints<Types["pattern"]> {
     return this.#sending.endpoints;
   }
 
@@ -195,7 +198,7 @@ export class Calls<Events = Record<string, unknown>> {
    * await client.query("COMMIT");
    * client.release();
    */
-  publish(app: string, event: Event<Events>, options: TxOptions<Transaction>): Promise<Enlisted>;
+  publish(app: string, event: Types["event"], options: TxOptions<Transaction>): Promise<Enlisted>;
   /**
    * Publishes an event to an application's endpoints. It resolves once the message and its deliveries are on disk.
    * `app` is an id or a uid.
@@ -203,25 +206,31 @@ export class Calls<Events = Record<string, unknown>> {
    * @example
    * await hooks.publish("acme", { type: "invoice.paid", data: { amount: 19_900 } }, { idempotencyKey: invoice.id });
    */
-  publish(app: string, event: Event<Events>, options?: PublishOptions): Promise<Message>;
-  publish(app: string, event: Event<Events>, options?: PublishOptions | TxOptions<Transaction>): Promise<Enlisted> {
-    return options && "tx" in options
-      ? this.#parts.sending.enlister.publish(app, event, options)
-      : this.#parts.sending.publisher.publish(this, app, event, options);
+  publish(app: string, event: Types["event"], options?: PublishOptions): Promise<Message>;
+  publish(app: string, event: Types["event"], options?: PublishOptions | TxOptions<Transaction>): Promise<Enlisted> {
+    const { enlister, publisher } = this.#parts.sending;
+    return this.#check.one(event, (checked) =>
+      options && "tx" in options
+        ? enlister.publish(app, checked, options)
+        : publisher.publish(this, app, checked, options),
+    );
   }
 
   /** Publishes events inside your PostgreSQL transaction. They exist if, and only if, that transaction commits. */
-  publishBatch(app: string, events: readonly Event<Events>[], options: TxOptions<Transaction>): Promise<Enlisted[]>;
+  publishBatch(app: string, events: readonly Types["event"][], options: TxOptions<Transaction>): Promise<Enlisted[]>;
   /** Publishes up to 1,000 events in one commit, so that either all of them are stored or none is. */
-  publishBatch(app: string, events: readonly Event<Events>[], options?: PublishOptions): Promise<Message[]>;
+  publishBatch(app: string, events: readonly Types["event"][], options?: PublishOptions): Promise<Message[]>;
   publishBatch(
     app: string,
-    events: readonly Event<Events>[],
+    events: readonly Types["event"][],
     options?: PublishOptions | TxOptions<Transaction>,
   ): Promise<Enlisted[]> {
-    return options && "tx" in options
-      ? this.#parts.sending.enlister.publishBatch(app, events, options)
-      : this.#parts.sending.publisher.publishBatch(this, app, events, options);
+    const { enlister, publisher } = this.#parts.sending;
+    return this.#check.batch(events, (checked) =>
+      options && "tx" in options
+        ? enlister.publishBatch(app, checked, options)
+        : publisher.publishBatch(this, app, checked, options),
+    );
   }
 
   /**
@@ -230,7 +239,7 @@ export class Calls<Events = Record<string, unknown>> {
    * @example
    * sqlite.transaction(() => hooks.publishSync("acme", { type: "invoice.paid", data }, { tx: sqlite }))();
    */
-  publishSync(app: string, event: Event<Events>, options: TxOptions<SqliteTransaction>): Enlisted {
-    return this.#parts.sending.enlister.publishSync(app, event, options);
+  publishSync(app: string, event: Types["event"], options: TxOptions<SqliteTransaction>): Enlisted {
+    return this.#parts.sending.enlister.publishSync(app, this.#check.sync(event), options);
   }
 }

@@ -17,6 +17,7 @@ import { type OwnProviders, ownProviders } from "./providers/defined.js";
 import type { ProviderDescriptor } from "./providers/descriptor.js";
 import type { Clock } from "./runtime/clock.js";
 import type { Logger } from "./runtime/logger.js";
+import type { EventDeclarations } from "./sending/declared/events.js";
 import { NAMED_SCHEMES, type NamedScheme } from "./signatures/schemes/by-name.js";
 import type { Location } from "./store/open.js";
 import type { Pool } from "./store/postgres/pool.js";
@@ -28,6 +29,11 @@ export interface Options {
   database?: string | undefined;
   /** Your own `pg.Pool`, in place of `database`. It is left open. */
   pool?: Pool | undefined;
+  /**
+   * The events that you publish, each with a Standard Schema such as one of Zod, Valibot or ArkType. They give `publish`
+   * its types, check each event, and fill the catalogue that customers see.
+   */
+  events?: EventDeclarations | undefined;
   /** Whether to create and upgrade the tables, which is the default. If not, `hookwright migrate` must have done so. */
   migrate?: boolean | undefined;
   /**
@@ -84,6 +90,7 @@ export interface Options {
 export const DEFAULTS = {
   database: DEFAULT_DATABASE,
   pool: undefined,
+  events: undefined,
   migrate: true,
   encryptionKey: undefined,
   allowNetwork: [],

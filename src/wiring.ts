@@ -29,6 +29,8 @@ import { Diagnostics } from "./runtime/diagnostics.js";
 import { createLog, withSafeErrors } from "./runtime/log.js";
 import type { Logger } from "./runtime/logger.js";
 import type { Loop } from "./runtime/loop.js";
+import { createEventCheck, type EventCheck, NO_CHECK, type Origin } from "./sending/declared/checking.js";
+import type { OwnType } from "./sending/declared/reading.js";
 import { createSending, type Sending } from "./sending/sending.js";
 import type { Options, Settings } from "./settings.js";
 import type { Store } from "./store/store.js";
@@ -46,6 +48,7 @@ export interface Parts {
   taskLoop: Pick<Loop, "wake">;
   bodies: BodyBudget;
   sending: Sending;
+  eventChecks: Record<Origin, EventCheck>;
   receiving: Receiving;
   access: Access;
   operationsFor(principal: Principal): Operations;
@@ -64,6 +67,7 @@ export function wire(
   store: Store,
   vault: Vault,
   contractCache: ContractCache,
+  declared: readonly OwnType[] | null,
 ): Parts {
   const { clock = steadyClock(store.clock), resolver } = options;
   const log = withSafeErrors(options.logger ?? createLog("warn"));
@@ -144,6 +148,8 @@ export function wire(
     ...jobs,
   ]);
 
+  const checkFor = (origin: Origin): EventCheck => (declared ? createEventCheck(context, declared, origin) : NO_CHECK);
+
   const parts: Parts = {
     settings,
     log,
@@ -156,6 +162,7 @@ export function wire(
     taskLoop,
     bodies,
     sending,
+    eventChecks: { program: checkFor("program"), rest: checkFor("rest") },
     receiving,
     access: createAccess(context, () => mounts.urlOf("portal", parts.publicUrl)),
     operationsFor,

@@ -44,11 +44,17 @@ const checkRotation = checker(SecretRotation);
 const checkHeadersInput = checker(HeadersInput);
 const checkHeaderChanges = checker(HeaderChanges);
 
+type Subscribing<Pattern> = Omit<EndpointInput, "eventTypes"> & { eventTypes?: Pattern[] | null | undefined };
+
 /**
  * The calls on endpoints. `owner` is the id or uid of an application, a source or a group, and `endpoint` that of one of its
  * endpoints.
  */
-export interface Endpoints extends Transformations, Retiring, KindCalls, AuthenticationCalls {
+export interface Endpoints<Pattern extends string = string>
+  extends Transformations,
+    Retiring,
+    KindCalls,
+    AuthenticationCalls {
   /**
    * Creates an endpoint, and gives it with its signing secret. A poller's secret is its `token`.
    *
@@ -60,7 +66,7 @@ export interface Endpoints extends Transformations, Retiring, KindCalls, Authent
    */
   create(
     owner: string,
-    input: EndpointInput,
+    input: Subscribing<Pattern>,
     options?: CallOptions,
   ): Promise<Endpoint & { secret: string; token?: string }>;
   /** Gives one endpoint. Its secret and the values of its headers have calls of their own. */
@@ -82,7 +88,7 @@ export interface Endpoints extends Transformations, Retiring, KindCalls, Authent
    * @example
    * await hooks.endpoints.update("acme", "main", { paused: true });
    */
-  update(owner: string, endpoint: string, changes: EndpointChanges): Promise<Endpoint>;
+  update(owner: string, endpoint: string, changes: Subscribing<Pattern>): Promise<Endpoint>;
   /**
    * Creates the endpoint under this uid or, if it exists, changes the fields that are given. `created` says which.
    *
@@ -92,7 +98,7 @@ export interface Endpoints extends Transformations, Retiring, KindCalls, Authent
   upsert(
     owner: string,
     endpoint: string,
-    input: EndpointInput,
+    input: Subscribing<Pattern>,
   ): Promise<Endpoint & { created: boolean; token?: string }>;
   /** Deletes the endpoint, and cancels its waiting deliveries. Its attempts stay in its messages' history. */
   delete(owner: string, endpoint: string): Promise<void>;

@@ -23,7 +23,7 @@ export type Shaped = ({ kind: "send"; apiVersion: string | null } & Payload) | E
  */
 export type DowngradesFor = (
   endpoint: EndpointRecord,
-  message: Pick<MessageContent, "type" | "apiVersion">,
+  message: Pick<MessageContent, "type" | "apiVersion" | "body">,
 ) => Promise<{ version: string | null; scripts: string[] }>;
 
 /**

@@ -69,7 +69,7 @@ export interface Prepared {
   application: ApplicationInput | null | undefined;
 }
 
-type Body<Data> =
+export type Body<Data> =
   | { data: Data | RawJson; extra?: Record<string, unknown> | RawJson; payload?: never; rawPayload?: never }
   | { payload: Data | RawJson; data?: never; extra?: never; rawPayload?: never }
   | { rawPayload: string; data?: never; extra?: never; payload?: never };
@@ -78,7 +78,9 @@ type Body<Data> =
 export type Event<Events = Record<string, unknown>> = {
   [TypeName in keyof Events & string]: { type: TypeName } & Body<Events[TypeName]>;
 }[keyof Events & string] &
-  Omit<EventInput, "type" | "payload" | "data" | "extra" | "rawPayload">;
+  EventFields;
+
+export type EventFields = Omit<EventInput, "type" | "payload" | "data" | "extra" | "rawPayload">;
 
 const given = (value: unknown): boolean => value !== undefined && value !== null;
 

@@ -32,9 +32,21 @@ function checkValue(value: unknown, key: string | number, depth: number): boolea
   return mayBeDeep;
 }
 
+/** Does what `JSON.stringify` does, but names the field that holds a bigint. */
+function stringify(value: unknown): string | undefined {
+  try {
+    return JSON.stringify(value);
+  } catch {
+    return JSON.stringify(value, (key, member: unknown) => {
+      if (typeof member === "bigint") throw new TypeError(`${JSON.stringify(key)} is a BigInt. Give it as a string`);
+      return member;
+    });
+  }
+}
+
 function serialise(field: string, value: unknown): [text: string, mayBeDeep: boolean] {
   try {
-    const text: string | undefined = JSON.stringify(value);
+    const text = stringify(value);
     if (text === undefined) throw new TypeError(`it is a ${typeof value}`);
     return [text, checkValue(value, field, 0)];
   } catch (error) {

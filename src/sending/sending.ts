@@ -22,7 +22,7 @@ import { createRelay, type Relay } from "./outbox/relay.js";
 import { createPrecheck, type Precheck } from "./precheck.js";
 import { createPublisher, type Publisher } from "./publisher.js";
 
-export type AppEndpoints = Endpoints & Examples;
+export type AppEndpoints<Pattern extends string = string> = Endpoints<Pattern> & Examples;
 export type AppMessages = OwnedResources<StoredMessage>["messages"] & Precheck;
 
 export interface SendingCalls extends OwnedResources<StoredMessage> {

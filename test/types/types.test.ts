@@ -2,9 +2,11 @@ import { expect, test } from "vitest";
 import { launch, ROOT } from "../support/cli.js";
 import { BUNDLES } from "./declarations.js";
 
-test("the built declarations accept the real libraries' pools and transactions", async () => {
+test("the built declarations accept the real libraries' pools, transactions and schemas", async () => {
   const flags = ["--ignoreConfig", "--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext", "--types", "node"];
-  const compiler = launch(`${ROOT}node_modules/.bin/tsc`, [...flags, "test/types/program.ts"], { cwd: ROOT });
+  const compiler = launch(`${ROOT}node_modules/.bin/tsc`, [...flags, "test/types/program.ts", "test/types/events.ts"], {
+    cwd: ROOT,
+  });
   expect(await compiler.exited).toEqual({ code: 0, stdout: "", stderr: "" });
 });
 

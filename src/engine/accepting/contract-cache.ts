@@ -1,7 +1,7 @@
 import { SECOND } from "../../domain/quantities.js";
 import type { EndpointRecord } from "../../domain/records.js";
 import type { Store } from "../../store/store.js";
-import { type Contract, Contracts, type Downgrades, type Versioned } from "./contracts.js";
+import { type Contract, Contracts, type Downgradable, type Downgrades } from "./contracts.js";
 
 const MAX_AGE_MS = SECOND;
 
@@ -56,7 +56,7 @@ export class ContractCache {
    * Gives the downgrades from a copy that knows the message's version and the endpoint's stamp. A corrected script may
    * take a second to apply.
    */
-  async downgradesFor(endpoint: Pick<EndpointRecord, "settings">, message: Versioned): Promise<Downgrades> {
+  async downgradesFor(endpoint: Pick<EndpointRecord, "settings">, message: Downgradable): Promise<Downgrades> {
     if (message.apiVersion === null) return { version: null, scripts: [] };
     const cached = this.#cached;
     const suffices = this.#isRecent && cached.stamp >= endpoint.settings.catalogueStamp && cached.knows(message);

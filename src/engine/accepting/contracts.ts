@@ -2,13 +2,16 @@ import { HookwrightError, type Issue, invalidInput } from "../../domain/errors.j
 import { compileSchema, type SchemaCheck } from "../../domain/json/json-schema.js";
 import { MAX_JSON_DEPTH, nestsDeeperThan } from "../../domain/json/json-text.js";
 import type { BodyFormat, EndpointRecord, MessageContent } from "../../domain/records.js";
-import { indexOfVersion, pinnedIndex, type StampedVersion } from "../../domain/routing/versions.js";
+import { versionsForData } from "../../domain/routing/declarations.js";
+import { indexOfVersion, pinnedIndex } from "../../domain/routing/versions.js";
+import type { ListedVersion } from "../../store/shared/event-types/versions.js";
 
 const FIELDS: Record<BodyFormat, string> = { envelope: "data", json: "payload", raw: "rawPayload" };
 const MAX_NAME_IN_ERROR = 100;
 
 type Pinned = Pick<EndpointRecord, "settings">;
 export type Versioned = Pick<MessageContent, "type" | "apiVersion">;
+export type Downgradable = Pick<MessageContent, "type" | "apiVersion" | "body">;
 type Judged = Pick<MessageContent, "type" | "apiVersion" | "format" | "body">;
 
 /** How a message's data becomes what one endpoint gets. */
@@ -30,7 +33,7 @@ export class SchemaViolation extends HookwrightError {
 }
 
 /** A version, whose schema is compiled when it is first needed. */
-export interface Contract extends StampedVersion {
+export interface Contract extends ListedVersion {
   check?: SchemaCheck;
 }
 
@@ -39,6 +42,9 @@ function versionFault(msg: string, type: string): Issue {
 }
 
 function dataFault(contract: Contract, { type, format, body }: Judged): Issue | undefined {
+  // The program that declares a version checks its own events, and its next release may have another schema. A raw
+  // payload must still be JSON, since a downgrade could not read it otherwise.
+  if (contract.declarations && format !== "raw") return undefined;
   const text = Buffer.from(body.buffer, body.byteOffset, body.byteLength).toString();
   let value: unknown;
   try {
@@ -49,11 +55,21 @@ function dataFault(contract: Contract, { type, format, body }: Judged): Issue | 
   } catch {
     return { loc: [FIELDS[format]], msg: `must be JSON, because ${type} has a schema`, type: "json_invalid" };
   }
+  if (contract.declarations) return undefined;
   contract.check ??= compileSchema(contract.schema, { trusted: true });
   const fault = contract.check(value);
   if (!fault) return undefined;
   const loc = [FIELDS[format], ...fault.loc.map((name) => name.slice(0, MAX_NAME_IN_ERROR))];
   return { ...fault, loc, msg: `${fault.msg}, in version ${contract.version} of ${type}` };
+}
+
+function jsonIn(body: Uint8Array): unknown {
+  try {
+    return JSON.parse(new TextDecoder().decode(body));
+  } catch {
+    // The sandbox reports a body that is not JSON, as the failure of its delivery.
+    return undefined;
+  }
 }
 
 /** The versions of every type that has any, as they were at one stamp. */
@@ -104,17 +120,21 @@ export class Contracts {
    * Gives the version in which the endpoint gets this message. That is the endpoint's own, or the message's if that is
    * older.
    */
-  versionFor(endpoint: Pinned, message: Versioned): string | null {
-    return message.apiVersion === null ? null : this.downgradesFor(endpoint, message).version;
+  versionFor({ settings }: Pinned, { type, apiVersion }: Versioned): string | null {
+    const versions = this.types.get(type);
+    if (!versions || apiVersion === null) return apiVersion;
+    const to = pinnedIndex(versions, settings);
+    return indexOfVersion(versions, apiVersion) <= to ? apiVersion : (versions[to] as Contract).version;
   }
 
   /** Gives the scripts that lead to the endpoint's version. A message whose type has been expunged needs none. */
-  downgradesFor({ settings }: Pinned, { type, apiVersion }: Versioned): Downgrades {
+  downgradesFor({ settings }: Pinned, { type, apiVersion, body }: Downgradable): Downgrades {
     const versions = this.types.get(type);
     if (!versions || apiVersion === null) return { version: apiVersion, scripts: [] };
     const [from, to] = [indexOfVersion(versions, apiVersion), pinnedIndex(versions, settings)];
     if (from <= to) return { version: apiVersion, scripts: [] };
-    const scripts = versions.slice(to + 1, from + 1).map(({ downgrade }) => downgrade as string);
+    const chain = versionsForData(versions, versions[from]?.declarations ?? [], from, () => jsonIn(body));
+    const scripts = chain.slice(to + 1, from + 1).map(({ downgrade }) => downgrade as string);
     return { version: (versions[to] as Contract).version, scripts: scripts.reverse() };
   }
 }

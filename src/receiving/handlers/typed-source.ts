@@ -1,6 +1,6 @@
+import type { StandardSchema } from "../../domain/standard-schema.js";
 import type { FlowOptions, HandlerOptions } from "../../endpoints/handlers/options.js";
 import type { ReceivedEvent } from "./event.js";
-import type { StandardSchema } from "./schema.js";
 
 type TypesOf<Pattern> = Pattern extends `${infer Prefix}*` ? `${Prefix}${string}` : Pattern;
 

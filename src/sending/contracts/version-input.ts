@@ -9,10 +9,10 @@ import type { Version, VersionChange } from "../../domain/routing/versions.js";
 import { ApiVersion, closed, maybe, text } from "../../domain/schemas.js";
 import { parsing } from "../../domain/validation.js";
 
-const MAX_VERSIONS = 100;
-const MAX_SCHEMA_BYTES = 256 * KIB;
+export const MAX_VERSIONS = 100;
+export const MAX_SCHEMA_BYTES = 256 * KIB;
 const MAX_SCRIPT_LENGTH = 64 * KIB;
-const MAX_BYTES_PER_TYPE = 3 * MIB;
+export const MAX_BYTES_PER_TYPE = 3 * MIB;
 const MAX_REASON = 500;
 
 export const JsonSchema = Type.Unsafe<object>({ type: "object", description: "A JSON Schema." });

@@ -3,6 +3,7 @@ import { changesBetween, initialValues, type Snapshot, secret } from "../../../d
 import { HookwrightError, invalid, notFound } from "../../../domain/errors.js";
 import { createIds } from "../../../domain/ids.js";
 import type { Page, PageRequest } from "../../../domain/paging.js";
+import type { Declaration } from "../../../domain/routing/declarations.js";
 import {
   newlyRetired,
   outdated,
@@ -33,6 +34,8 @@ export interface EventTypeFields {
 export interface EventTypeRecord extends EventTypeFields {
   name: string;
   versions: StampedVersion[];
+  /** What the last few releases of a program have declared of the type, latest first. */
+  declarations?: Declaration[];
   createdAt: number;
   updatedAt: number;
 }
@@ -44,7 +47,7 @@ export interface VersionsWrite {
   clearance: Clearance | null;
 }
 
-function toEventType(row: Row<"event_types">): EventTypeRecord {
+export function toEventType(row: Row<"event_types">): EventTypeRecord {
   const details = JSON.parse(row.details) as Omit<EventTypeFields, "archived"> & Pick<EventTypeRecord, "versions">;
   return {
     name: row.name,
@@ -67,7 +70,7 @@ async function get(db: Db, name: string, lock = false): Promise<EventTypeRecord>
   return eventType;
 }
 
-async function save(trx: Db, eventType: EventTypeRecord, exists: boolean): Promise<EventTypeRecord> {
+export async function save(trx: Db, eventType: EventTypeRecord, exists: boolean): Promise<EventTypeRecord> {
   const { name, archived, createdAt, updatedAt, ...details } = eventType;
   const columns = { archived: archived ? 1 : 0, updated_at: updatedAt, details: JSON.stringify(details) };
   if (exists) await trx.updateTable("event_types").set(columns).where("name", "=", name).execute();
@@ -80,7 +83,7 @@ async function save(trx: Db, eventType: EventTypeRecord, exists: boolean): Promi
 }
 
 /** Saves the type with those versions. `stamp` is from the catalogue's lock, and is used only if they differ. */
-async function saveVersions(
+export async function saveVersions(
   trx: Db,
   eventType: EventTypeRecord,
   exists: boolean,
@@ -104,6 +107,7 @@ function snapshotOf({
   name: _,
   createdAt: _made,
   updatedAt: _changed,
+  declarations: _declarations,
   versions,
   ...fields
 }: EventTypeRecord): Snapshot {
@@ -121,7 +125,7 @@ const UNSET: Snapshot = { description: "", archived: false, deprecated: false, v
 const targetOf = (name: string): AuditTarget => ({ kind: "event_type", id: name, name });
 
 /** Writes the entry for a type that has been saved. `before` is undefined if the type is new. */
-async function record(
+export async function record(
   trx: Db,
   by: Attribution,
   action: AuditAction,

@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import { HookwrightError } from "../../../domain/errors.js";
 import type { EndpointSettings } from "../../../domain/records.js";
+import type { Declaration } from "../../../domain/routing/declarations.js";
 import { matchesType } from "../../../domain/routing/routing.js";
 import { pinnedIndex, type StampedVersion, type VersionMark } from "../../../domain/routing/versions.js";
 import { numbers } from "../indexes.js";
@@ -151,11 +152,24 @@ export async function requireVacant(
   if (subscriber) throw stillInUse(type, subscriber);
 }
 
+/** A version that a program declares comes with its type's declarations. */
+export type ListedVersion = StampedVersion & { declarations?: Declaration[] };
+
+function versionsIn(details: string): ListedVersion[] {
+  const { versions, declarations = [] } = JSON.parse(details) as {
+    versions: StampedVersion[];
+    declarations?: Declaration[];
+  };
+  return versions.map((version, index) =>
+    declarations.some((each) => each.versions[index]) ? { ...version, declarations } : version,
+  );
+}
+
 export const catalogue = {
   stamp: lookup((db): Promise<number> => readStamp(db)),
 
   /** Lists every type that has versions. They are null for a type that has not changed after the stamp `since`. */
-  listVersioned: lookup(async (db, since: number): Promise<{ name: string; versions: StampedVersion[] | null }[]> => {
+  listVersioned: lookup(async (db, since: number): Promise<{ name: string; versions: ListedVersion[] | null }[]> => {
     const rows = await db
       .selectFrom("event_types")
       .select(["name", sql<string | null>`case when stamp > ${since} then details end`.as("details")])
@@ -163,7 +177,7 @@ export const catalogue = {
       .execute();
     return rows.map(({ name, details }) => ({
       name,
-      versions: details === null ? null : (JSON.parse(details) as { versions: StampedVersion[] }).versions,
+      versions: details === null ? null : versionsIn(details),
     }));
   }),
 
