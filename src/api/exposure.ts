@@ -70,8 +70,11 @@ export function exposeRoutes(api: Api, exposure: Exposure): void {
   api.decorate("exposure", exposure);
   api.setNotFoundHandler(notFound);
   api.addHook("onRequest", (request, reply, done) => {
-    if (request.is404 || !exposure.serves(request.routeOptions.config)) notFound(request, reply);
-    else if (hostedOf(request.raw)?.closed) done(new HookwrightError("closed", "This API has been closed."));
+    const { config } = request.routeOptions;
+    if (request.is404 || !exposure.serves(config)) notFound(request, reply);
+    // The pages' route matches every path, so it must go on handing the host's own back after a close.
+    else if (hostedOf(request.raw)?.closed && config.url !== "/*")
+      done(new HookwrightError("closed", "This API has been closed."));
     else done();
   });
 }

@@ -46,6 +46,11 @@ export class FetchRequest extends Readable {
     };
   }
 
+  /** Fastify sends an empty reply, such as a 204, only if this is false. */
+  get aborted(): boolean {
+    return this.destroyed && !this.complete;
+  }
+
   override _read(): void {
     this.#pull().catch(() => this.destroy());
   }
