@@ -40,6 +40,7 @@ import { serialise } from "./serialise.js";
 import { sessionRoutes } from "./sign-in/session-routes.js";
 import { compileValidator } from "./validator.js";
 import { registerWebApp } from "./web-app.js";
+import { acceptEmptyBodies } from "./wire/empty-body.js";
 import { fitToClient } from "./wire/typed-clients.js";
 
 function sendingRoutes(api: Api, hooks: Hookwright): void {
@@ -126,6 +127,7 @@ export async function createServer(hooks: Hookwright, options: ServerOptions): P
     await api.register(
       async (scope: Api) => {
         scope.addHook("preSerialization", (request, _reply, body, done) => done(null, fitToClient(request, body)));
+        acceptEmptyBodies(scope);
         register(scope, hooks);
         unsupportedRoutes(scope);
       },
