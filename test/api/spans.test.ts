@@ -2,7 +2,8 @@ import { context, propagation, ROOT_CONTEXT, type Span, SpanKind, SpanStatusCode
 import { NodeTracerProvider, type ReadableSpan } from "@opentelemetry/sdk-trace-node";
 import Database from "better-sqlite3";
 import pg from "pg";
-import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
+import { createApi } from "../../src/api/index.js";
 import { RetryAfter } from "../../src/index.js";
 import { SpanNames } from "../../src/runtime/tracing.js";
 import { sampleRequest, sampleSecret } from "../../src/testing/index.js";
@@ -241,6 +242,35 @@ test.runIf(ON_SQLITE)("a failure is told by its code, with no payload, secret, r
   expect(said()).not.toContain("marker");
   await Promise.all([hooks.apps.delete(app), hooks.sources.delete(id)]);
 });
+
+test.runIf(ON_SQLITE)(
+  "a mounted API continues the host's span, and takes an ingest URL's token out of it",
+  async () => {
+    const [{ app }, { hooks }] = [await customer(), shared];
+    const api = await createApi(hooks, { basePath: "/hooks", expose: ["api", "ingest"] });
+    onTestFinished(() => api.close());
+    const { token } = await hooks.tokens.create({ name: "tracing", role: "admin" });
+    const { id, ingestToken } = await hooks.sources.create({ type: "generic-webhook" });
+    const post = (path: string, body: object) =>
+      inRequest((span) => {
+        span.updateName(`POST ${path.split("?")[0]}`).setAttribute("http.target", path);
+        const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
+        return api.fetch(
+          new Request(`http://localhost${path}`, { method: "POST", headers, body: JSON.stringify(body) }),
+        );
+      });
+    const ingestPath = `/hooks/ingest/api/v1/source/${id}/in/`;
+    const requests = await Promise.all([
+      post(`/hooks/api/v1/app/${app}/msg`, { eventType: "mounted", payload: {} }),
+      post(`${ingestPath}${ingestToken}?key=1`, {}),
+    ]);
+    const own = [...(await ended("publish mounted")), ...(await ended(`receive ${id}`))];
+    expect(own.map((span) => span.parentSpanContext)).toMatchObject(requests);
+    expect((await ended(`POST ${ingestPath}REDACTED`))[0].attributes).toEqual({
+      "http.target": `${ingestPath}REDACTED`,
+    });
+  },
+);
 
 test.runIf(ON_SQLITE)("each logged attempt has a span, also where one step makes two", async () => {
   const { app } = await customer({ signatureScheme: "github" }, (_, index) => (index === 0 ? 401 : 204));
