@@ -82,3 +82,4 @@ export type { Options } from "./settings.js";
 export type { SqliteTransaction, Transaction } from "./store/caller-transactions.js";
 export type { DeliveryStatus } from "./store/shared/history/deliveries.js";
 export type { CatalogueSettings } from "./store/shared/preferences.js";
+export type { EnvironmentExport, EnvironmentInput, LeftOut } from "./svix-import/environment-document.js";

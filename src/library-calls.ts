@@ -25,6 +25,7 @@ import { type PublicView, watchPublicCatalogue } from "./sending/public-catalogu
 import type { PublishOptions } from "./sending/publisher.js";
 import type { AppEndpoints, AppMessages, SendingCalls } from "./sending/sending.js";
 import type { SqliteTransaction, Transaction } from "./store/caller-transactions.js";
+import { createEnvironment, type Environment } from "./svix-import/environment.js";
 import type { Parts } from "./wiring.js";
 
 /** The calls that read, change and publish. A `Hookwright` has them all, and `hooks.as` gives them in someone's name. */
@@ -91,6 +92,12 @@ export class Calls<Events = Record<string, unknown>, Types extends Typing = MapT
   /** @internal */
   watchPublicCatalogue<Rendered>(render: (view: PublicView) => Promise<Rendered>): () => Promise<Rendered | null> {
     return watchPublicCatalogue(this.#parts.context.store, this.#parts.settings.signatureScheme, render);
+  }
+
+  /** Exports and imports the event types and the settings, as one document. */
+  get environment(): Environment {
+    const { contractCache, log } = this.#parts;
+    return createEnvironment({ ...this.#context, contractCache, log }, this.#sending.eventTypes);
   }
 
   /** What has been published to an application. */

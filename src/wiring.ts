@@ -42,6 +42,7 @@ export interface Parts {
   context: Context;
   engine: Engine;
   acceptor: Acceptor;
+  contractCache: ContractCache;
   senders: Destinations["senders"];
   recorder: Recorder;
   worker: Worker;
@@ -156,6 +157,7 @@ export function wire(
     context,
     engine,
     acceptor,
+    contractCache,
     senders,
     recorder,
     worker,

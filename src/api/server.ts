@@ -31,6 +31,7 @@ import { applicationRoutes } from "./routes/sending/applications.js";
 import { catalogueRoutes } from "./routes/sending/catalogue.js";
 import { contractRoutes } from "./routes/sending/contracts.js";
 import { destinationRoutes } from "./routes/sending/destinations.js";
+import { environmentRoutes } from "./routes/sending/environment.js";
 import { eventTypeRoutes } from "./routes/sending/event-types.js";
 import { inputRoutes } from "./routes/sending/inputs.js";
 import { messageRoutes } from "./routes/sending/messages.js";
@@ -48,7 +49,7 @@ function sendingRoutes(api: Api, hooks: Hookwright): void {
   for (const add of [applicationRoutes, eventTypeRoutes, messageRoutes, taskRoutes, outboxRoutes]) add(route, hooks);
   for (const add of [contractRoutes, inputRoutes, overviewRoutes, sessionRoutes]) add(route);
   for (const add of [catalogueRoutes, publicCatalogueRoutes]) add(route, hooks);
-  statisticsRoutes(route);
+  for (const add of [environmentRoutes, statisticsRoutes]) add(route);
   applicationOwnedRoutes(api, hooks);
   operationalRoutes(api, hooks);
   for (const add of [destinationRoutes, identityRoutes, tokenRoutes, portalRoutes, auditRoutes]) add(route, hooks);

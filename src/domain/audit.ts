@@ -55,6 +55,7 @@ export const AUDIT_ACTIONS = [
   "event_type.version.retire",
   "catalogue.update",
   "branding.update",
+  "environment.import",
   "token.create",
   "token.revoke",
   "portal.link.create",

@@ -113,7 +113,7 @@ export const DEFAULTS: EventTypeFields = {
   featureFlags: null,
 };
 
-function fieldsOf({ versions: _versions, ...changes }: EventTypeChanges): Partial<EventTypeFields> {
+export function fieldsOf({ versions: _versions, ...changes }: EventTypeChanges): Partial<EventTypeFields> {
   const given = Object.entries(defined(changes));
   return Object.fromEntries(given.map(([name, value]) => [name, value ?? DEFAULTS[name as keyof EventTypeFields]]));
 }

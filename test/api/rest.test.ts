@@ -183,6 +183,8 @@ test("every POST has its effect once for an Idempotency-Key, and answers each re
     "destination.create": ["/app/b/destination", { type: "pollingEndpoint", uid: "feed" }, 201],
     "destination.rotateSecret": ["/app/b/destination/feed/secret/rotate", {}, 200],
     "statistics.aggregateAppStats": ["/stats/usage/app", { ...since, until: since.since }, 202],
+    "environment.import": ["/environment/import", { eventTypes: [{ name: "imported" }] }, 200],
+    "environment.export": ["/environment/export", undefined, 200],
     "poller.consumerSeek": ["/app/b/poller/feed/consumer/c/seek", { after: since.since }, 200],
     "ingest.poller.consumerSeek": ["/source/acme/poller/feed/consumer/c/seek", { after: since.since }, 200],
     "ingest.source.create": ["/source", { uid: "b", type: "generic-webhook" }, 201],
@@ -200,6 +202,9 @@ test("every POST has its effect once for an Idempotency-Key, and answers each re
   for (const [path, body, status] of Object.values(posts)) {
     const post = () => call("POST", path, body, { "idempotency-key": "one key for all" });
     const replies = [...(await Promise.all([post(), post(), post()])), await post()];
+    // An export only reads, and begins with the time at which it was made.
+    if (path === "/environment/export")
+      for (const each of replies) each.text = each.text.replace(each.json.createdAt, "");
     expect(
       replies.map((reply) => [reply.status, reply.text]),
       path,

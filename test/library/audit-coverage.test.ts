@@ -139,6 +139,7 @@ test("every change and every read of a secret makes one entry, and none happens 
     ["event_type.create", (as) => as.eventTypes.importOpenapi({ spec })],
     ["event_type.version.retire", (as) => as.eventTypes.retireVersion("aged", "2025-01")],
     ["catalogue.update", (as) => as.catalogue.update({ public: true })],
+    ["environment.import", (as) => as.environment.import({})],
     ["branding.update", (as) => as.branding.set({ name: "Acme Pay" })],
     ["token.create", (as) => as.tokens.create({ name: "ci" })],
     ["token.revoke", (as) => as.tokens.revoke(made["token.create"].id)],

@@ -20,14 +20,14 @@ const OPERATIONS: Record<string, string> = {
     messageAttempt.listAttemptedDestinations messageAttempt.explain series.get overview.get overview.getSeries
     overview.listMessages backgroundTask.list backgroundTask.get outbox.listRefused eventType.list eventType.get
     eventType.listVersions eventType.listEndpoints catalogue.exportOpenapi input.list input.get input.listKinds
-    endpoint.getAttemptStats statistics.aggregateAppStats statistics.aggregateEventTypes`,
+    endpoint.getAttemptStats statistics.aggregateAppStats statistics.aggregateEventTypes environment.export`,
   payloads: "poller.poll poller.consumerPoll poller.consumerSeek endpoint.tryTransformation",
   secrets: "endpoint.getSecret endpoint.rotateSecret destination.rotateSecret source.rotateToken",
   write: `application.create application.upsert application.patch source.create source.upsert source.patch group.upsert group.delete
     endpoint.create endpoint.upsert endpoint.patch endpoint.delete endpoint.setHeaders endpoint.patchHeaders
     endpoint.testConnection endpoint.setOauth endpoint.deleteOauth endpoint.setMtls endpoint.deleteMtls
     endpoint.retirePattern endpoint.patchTransformation destination.create destination.upsert destination.patch destination.delete
-    destination.patchTransformation
+    destination.patchTransformation environment.import
     eventType.create eventType.upsert eventType.patch eventType.delete eventType.retireVersion eventType.importOpenapi`,
   publish: "message.create message.createBatch message.precheck",
   replay: `messageAttempt.resend messageAttempt.cancel messageAttempt.skip endpoint.recover endpoint.replayMissing
@@ -38,7 +38,7 @@ const OPERATIONS: Record<string, string> = {
     authentication.expireAll`,
   audit: "audit.list",
   admin: `token.list token.create token.revoke branding.get branding.set session.list session.revoke
-    input.create input.patch input.delete catalogue.get catalogue.patch`,
+    input.create input.patch input.delete environment.export environment.import catalogue.get catalogue.patch`,
 };
 
 /** These name no application, and yet are open to a token that is limited to some. */
@@ -54,8 +54,9 @@ export const sharedName = (operationId: string) =>
 /** Gives the scopes that an operation needs, or undefined if it has no rule. */
 export function scopesFor(operationId: string): string[] | undefined {
   const name = sharedName(operationId);
-  const scope = Object.keys(OPERATIONS).find((each) => OPERATIONS[each].split(/\s+/).includes(name));
+  const scopes = Object.keys(OPERATIONS).filter((each) => OPERATIONS[each].split(/\s+/).includes(name));
+  const [scope] = scopes;
   if (scope === undefined || scope === "anyone") return scope === undefined ? undefined : [];
-  if (!operationId.startsWith("operationalWebhook.")) return [scope];
+  if (!operationId.startsWith("operationalWebhook.")) return scopes;
   return ["read", "write", "replay"].includes(scope) ? ["admin"] : ["admin", scope];
 }

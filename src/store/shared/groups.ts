@@ -10,6 +10,7 @@ export { endpointAlerts } from "./alerts/endpoint-alerts.js";
 export { notices } from "./alerts/notices.js";
 export { audit } from "./audit/audit.js";
 export { blocks } from "./blocks.js";
+export { environment } from "./environment.js";
 export { declarations } from "./event-types/declaring.js";
 export { eventTypes } from "./event-types/event-types.js";
 export { catalogue } from "./event-types/versions.js";

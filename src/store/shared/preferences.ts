@@ -25,7 +25,7 @@ async function read(db: Db, name: string): Promise<string | undefined> {
 }
 
 /** Reads a preference and locks its row, even if it is new, so that the old values are those that are really replaced. */
-async function lock(trx: Db, name: string): Promise<string> {
+export async function lockPreference(trx: Db, name: string): Promise<string> {
   const { value } = await trx
     .insertInto("preferences")
     .values({ name, value: "{}" })
@@ -51,7 +51,7 @@ export const preferences = {
   get: lookup(read),
 
   setBranding: write(async (trx, branding: Snapshot, by: Attribution) => {
-    const before = JSON.parse(await lock(trx, BRANDING)) as Snapshot;
+    const before = JSON.parse(await lockPreference(trx, BRANDING)) as Snapshot;
     await save(trx, BRANDING, branding);
     const changes = changesBetween(withoutLogo(before), withoutLogo(branding));
     const target = { kind: "branding", id: null, name: null };
@@ -62,7 +62,7 @@ export const preferences = {
 
   updateCatalogue: write(
     async (trx, given: Partial<CatalogueSettings>, by: Attribution): Promise<CatalogueSettings> => {
-      const before = catalogueIn(await lock(trx, CATALOGUE));
+      const before = catalogueIn(await lockPreference(trx, CATALOGUE));
       const after = { ...before, ...given };
       await save(trx, CATALOGUE, after);
       const target = { kind: "catalogue", id: null, name: null };

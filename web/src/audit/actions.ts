@@ -49,6 +49,7 @@ export const PHRASES: Record<string, string> = {
   "event_type.delete": "deleted {}",
   "event_type.version.retire": "retired a version of {}",
   "catalogue.update": "changed how the event catalogue is published",
+  "environment.import": "imported an environment",
   "branding.update": "changed the portal's branding",
   "token.create": "created {}",
   "token.revoke": "revoked {}",

@@ -14,7 +14,7 @@ const UNSUPPORTED: Record<string, string[]> = {
   "whoami call": ["/api/v1/auth/whoami"],
   connectors: ["/api/v1/connector"],
   integrations: [`${APP}/integration`],
-  "environment export and import": ["/api/v1/environment"],
+  "environment settings": ["/api/v1/environment/settings"],
   autoconfig: [`${APP}/autoconfig`, `${APP}/endpoint/:endpoint_id/auto-config`, `${APP}/polling-endpoint`],
 };
 
