@@ -1,6 +1,9 @@
+import { STATUS_CODES } from "node:http";
+import type { Socket } from "node:net";
 import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
 import { type ErrorCode, HookwrightError, type Issue } from "../domain/errors.js";
 import { hasScope } from "../domain/principal.js";
+import { ownerKindIn } from "./api.js";
 
 const STATUSES: Partial<Record<ErrorCode, number>> = {
   missing_payload: 400,
@@ -38,10 +41,19 @@ function asSent(name: string, request: FastifyRequest): string[] {
   return [name === "eventTypes" && filterTypes && !eventTypes ? "filterTypes" : name];
 }
 
+/** Gives the path's parameter that the library knows by this name, as the OpenAPI document calls it. */
+function parameterFor(name: string | undefined, { params, routeOptions }: FastifyRequest): string | undefined {
+  const { url = "" } = routeOptions;
+  const owner = { app: "app", src: "source", grp: "group" }[ownerKindIn(url)];
+  return Object.hasOwn(params as object, name === owner ? "owner_id" : `${name}_id`) ? `${name}_id` : undefined;
+}
+
 /** The library names only the field at fault. This adds the part of the request that held it, such as `body`. */
 function locate(issue: Issue, request: FastifyRequest, part: string | undefined): Issue {
   if (!part && issue.loc[0] === "idempotencyKey") return { ...issue, loc: ["header", "idempotency-key"] };
-  const place = part ?? (request.method === "GET" ? "querystring" : "body");
+  const parameter = part ? undefined : parameterFor(issue.loc[0], request);
+  if (parameter) return { ...issue, loc: ["path", parameter] };
+  const place = part ?? (request.routeOptions.schema?.body ? "body" : "querystring");
   // Only a message's own field is renamed, because a deeper name may be that of a member of its payload.
   const field = issue.loc[0] === "messages" ? 2 : 0;
   const loc = part ? issue.loc : issue.loc.flatMap((name, index) => (index === field ? asSent(name, request) : name));
@@ -54,6 +66,20 @@ function fromFastify(error: FastifyError): HttpError | undefined {
   }
   const { statusCode = 500 } = error;
   return statusCode < 500 ? new HttpError(statusCode, "bad_request", error.message) : undefined;
+}
+
+const UNREADABLE: Record<string, [status: number, detail: string]> = {
+  HPE_HEADER_OVERFLOW: [431, "The request's URL and headers are too long."],
+  ERR_HTTP_REQUEST_TIMEOUT: [408, "The request took too long to arrive."],
+};
+
+/** Answers a request that Node could not read, in the form of every other error, which Fastify's own answer lacks. */
+export function sendClientError(error: NodeJS.ErrnoException, socket: Socket): void {
+  const [status, detail] = UNREADABLE[error.code ?? ""] ?? [400, "The request is not valid HTTP."];
+  const body = JSON.stringify({ code: "bad_request", detail });
+  const headers = `content-type: application/json\r\ncontent-length: ${body.length}\r\nconnection: close`;
+  if (socket.writable) socket.write(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${headers}\r\n\r\n${body}`);
+  socket.destroy();
 }
 
 /** Answers a failed request. The reply is always JSON, because Svix's SDKs parse every error. */

@@ -56,7 +56,27 @@ interface Node {
   title?: unknown;
   type?: unknown;
   required?: unknown;
+  pattern?: unknown;
+  enum?: unknown[];
+  in?: unknown;
+  schema?: Node;
   content?: Record<string, { schema: Node }>;
+}
+
+/**
+ * Respells a pattern for other engines. Go and Rust refuse a range of surrogates, and where text is read in UTF-16 it
+ * would keep out every emoji. Go has no `\u` escape either.
+ */
+const portable = (pattern: string): string => pattern.replaceAll("\\ud800-\\udfff", "").replaceAll("\\u00", "\\x");
+
+/** A query cannot say null, and a client that tried would send the text "null". */
+function withoutNull({ type, enum: values, ...schema }: Node): Node {
+  const types = [type].flat().filter((each) => each !== "null");
+  return {
+    ...schema,
+    type: types.length > 1 ? types : types[0],
+    ...(values && { enum: values.filter((each) => each !== null) }),
+  };
 }
 
 /** Moves titled objects into the components, so that generated clients get named types. */
@@ -68,6 +88,8 @@ export function finishDocument(document: object): unknown {
       // A missing body is read as {}, so a body is required only if one of its fields is.
       return { ...node, required: !!(schemas[body?.$ref?.split("/").at(-1) ?? ""] ?? body)?.required };
     }
+    if (typeof node?.pattern === "string") node.pattern = portable(node.pattern);
+    if (node?.in === "query" && node.schema) node.schema = withoutNull(node.schema);
     if (typeof node?.title !== "string" || node.type !== "object") return node;
     schemas[node.title] = node;
     return { $ref: `#/components/schemas/${node.title}` };

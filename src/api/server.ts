@@ -5,7 +5,7 @@ import type { Hookwright } from "../hookwright.js";
 import type { Api } from "./api.js";
 import { guardRoutes } from "./auth.js";
 import { createIdentify, type IdentifyOptions } from "./authentication.js";
-import { sendError } from "./errors.js";
+import { sendClientError, sendError } from "./errors.js";
 import { Exposure, exposeRoutes } from "./exposure.js";
 import { registerJsonBodies } from "./json-body.js";
 import { registerOpenApi } from "./openapi.js";
@@ -39,7 +39,7 @@ import { outboxRoutes } from "./routes/sending/outbox.js";
 import { statisticsRoutes } from "./routes/sending/statistics.js";
 import { serialise } from "./serialise.js";
 import { sessionRoutes } from "./sign-in/session-routes.js";
-import { compileValidator } from "./validator.js";
+import { checkIdempotencyKey, compileValidator } from "./validator.js";
 import { registerWebApp } from "./web-app.js";
 import { acceptEmptyBodies } from "./wire/empty-body.js";
 import { fitToClient } from "./wire/typed-clients.js";
@@ -91,6 +91,7 @@ export async function createServer(hooks: Hookwright, options: ServerOptions): P
     requestTimeout: 2 * MINUTE,
     routerOptions: { ignoreTrailingSlash: true, ignoreDuplicateSlashes: true, maxParamLength: 1024 },
     frameworkErrors: sendError,
+    clientErrorHandler: sendClientError,
     exposeHeadRoutes: false,
     // A request on a kept-alive connection is still served while closing, which is better than a 503.
     return503OnClosing: false,
@@ -102,6 +103,7 @@ export async function createServer(hooks: Hookwright, options: ServerOptions): P
   guardRoutes(api, hooks, createIdentify(hooks, exposure, options));
   api.decorateRequest("bodyText", "");
   registerJsonBodies(api, hooks.bodies);
+  api.addHook("preValidation", checkIdempotencyKey);
   api.setValidatorCompiler(compileValidator);
   api.setSerializerCompiler(() => serialise);
   api.setErrorHandler(sendError);

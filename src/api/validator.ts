@@ -1,6 +1,7 @@
-import type { FastifySchemaCompiler } from "fastify";
+import type { FastifySchemaCompiler, preValidationHookHandler } from "fastify";
 import type { TObject } from "typebox";
 import { checker } from "../domain/validation.js";
+import { callOptions } from "./auth.js";
 
 /** Converts a query's text to the schema's type. A value that does not convert stays text, for the schema to refuse. */
 function convert(value: unknown, type: unknown): unknown {
@@ -23,6 +24,12 @@ function fromQuery(query: Record<string, unknown>, schema: TObject): Record<stri
   }
   return typed;
 }
+
+/** Every POST refuses a bad idempotency key, as the OpenAPI document says, even one that has no use for a key. */
+export const checkIdempotencyKey: preValidationHookHandler = (request, _reply, done) => {
+  if (request.method === "POST" && !request.is404) callOptions(request);
+  done();
+};
 
 /**
  * Checks a request with the library's validator, so that the API and the library word their errors alike. Only a
