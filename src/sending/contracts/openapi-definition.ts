@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { type Static, Type } from "typebox";
 import { stringifyExact, withExactIntegers, withNotedIntegers } from "../../domain/json/exact-integers.js";
 import { MAX_JSON_DEPTH, nestsDeeperThan } from "../../domain/json/json-text.js";
-import { type Fields, isFields } from "../../domain/json/schema-parts.js";
+import { type Fields, isFields, refPath } from "../../domain/json/schema-parts.js";
 import { closed, maybe, stringMap } from "../../domain/schemas.js";
 import { checker } from "../../domain/validation.js";
 import type { Reference } from "./openapi-components.js";
@@ -39,7 +39,11 @@ const Definition = closed({
 export type Definition = Static<typeof Definition>;
 const checkDefinition = checker(closed({ [EXTENSION]: Definition }));
 
-const schemaAt = (document: Fields, schema: object): Fields => withNotedIntegers(standalone(document, schema));
+/** An export names a schema's definitions after the schema. They get their own names back, so that most need no original. */
+function schemaAt(document: Fields, schema: object): Fields {
+  const name = refPath(String(Reflect.get(schema, "$ref")))?.at(-1);
+  return withNotedIntegers(standalone(document, schema, `${name}.`));
+}
 
 /** The keys are sorted, because a tool that only reformats the document may reorder them. */
 function digestOf(schema: Fields): string {

@@ -34,9 +34,9 @@ export function followed(document: Fields, start: unknown): Fields {
 
 /**
  * Copies a schema out of its document, with everything that it refers to under its own `definitions`. Each target is
- * copied once, so a cycle of references stays a cycle.
+ * copied once, so a cycle of references stays a cycle. A definition's name loses `prefix`, if it begins with that.
  */
-export function standalone(document: Fields, root: unknown): Fields {
+export function standalone(document: Fields, root: unknown, prefix = ""): Fields {
   const names = new Map<unknown, string>();
   const taken = new Set<string>();
 
@@ -44,7 +44,10 @@ export function standalone(document: Fields, root: unknown): Fields {
     const found = target(document, ref);
     const known = names.get(found);
     if (known) return known;
-    const plain = (refPath(ref)?.at(-1) || "root").replace(/[^\w.-]/g, "_").slice(0, 100);
+    const last = refPath(ref)?.at(-1) ?? "";
+    const plain = ((last.startsWith(prefix) ? last.slice(prefix.length) : last) || "root")
+      .replace(/[^\w.-]/g, "_")
+      .slice(0, 100);
     let name = plain;
     for (let count = taken.size; taken.has(name); count++) name = `${plain}_${count}`;
     names.set(found, name);
