@@ -24,6 +24,10 @@ export class Mounts {
     return () => void this.#open.delete(mount);
   }
 
+  serves(part: ApiPart): boolean {
+    return [...this.#open].some(({ expose }) => expose.includes(part));
+  }
+
   /** The oldest mount that exposes the part serves it. If none does, it is taken to be at the public URL itself. */
   urlOf(part: ApiPart, publicUrl: string | null): string | null {
     for (const { basePath, expose } of this.#open) if (expose.includes(part)) return mountUrl(publicUrl, basePath);

@@ -36,10 +36,10 @@ export const WhoamiOut = closed(
   "WhoamiOut",
 );
 
-/** Gives the URL at which customers' programs reach the REST API, for the pages to show. */
+/** Gives the URL that the pages show for customers to use, which is another mount's if only that has the portal. */
 function publicUrlOf(exposure: Exposure, { publicUrl, mounts }: Hookwright): string | null {
   if (publicUrl === null) return null;
-  return exposure.has("portal", "api")
+  return exposure.has("portal") || !mounts.serves("portal")
     ? mountUrl(publicUrl, exposure.basePath ?? "")
     : mounts.urlOf("portal", publicUrl);
 }
