@@ -47,12 +47,11 @@ describe.runIf(ON_SQLITE)("a mount", () => {
     return { hooks, callers, routes: routes.filter(({ url, method }) => url !== "/*" && method !== "HEAD") };
   });
 
-  const EXPOSURES: ApiPart[][] = [["portal"], ["ingest"], ["api"], ["dashboard"], ["metrics"]];
-
-  test.each(EXPOSURES.map((expose) => [expose]))(
-    "that exposes %j has no other part's routes or pages, and takes no other part's tokens",
-    async (expose) => {
-      const has = (part: ApiPart) => expose.includes(part);
+  test.each(["portal", "ingest", "api", "dashboard", "metrics"] as const)(
+    "that exposes only %s has no other part's routes or pages, and takes no other part's tokens",
+    async (exposed) => {
+      const expose = [exposed];
+      const has = (part: ApiPart) => part === exposed;
       const authenticate = has("dashboard") ? () => ({ id: "staff", role: "admin" as const }) : undefined;
       // The portal is what a mount exposes by default.
       const api = await createApi(shared.hooks, {
@@ -71,9 +70,7 @@ describe.runIf(ON_SQLITE)("a mount", () => {
         const init = { method: verb, headers, ...(verb !== "GET" && { body: "plain text" }) };
         const response = await api.fetch(new Request(`${BASE}${path}?nonsense=1`, init));
         const text = await response.text();
-        if (response.status === 404 && text.includes("Hookwright has no route") && !url.startsWith("/assets/"))
-          return "absent";
-        if (response.status === 404 && url.startsWith("/assets/")) return "absent";
+        if (response.status === 404 && text.includes("Hookwright has no route")) return "absent";
         return response.status === 401 ? "refused" : response.status < 500 ? "there" : text;
       }
 

@@ -141,7 +141,7 @@ describe.runIf(ON_SQLITE)("mounted", () => {
       code: "body_consumed",
       detail: expect.stringContaining("mount api.node before app.use(express.json())"),
     };
-    const filtered = '{"kind": "poller", "filter": {"id": 9007199254740993}}';
+    const filtered = '{"kind": "poller", "filter": {"/id": 9007199254740993}}';
     expect((await call("POST", "/app/acme/endpoint", filtered)).json).toEqual(lost);
     expect((await call("POST", "/app/acme/msg", PUBLISH)).json).toEqual(lost);
     shared.logs.length = 0;
@@ -258,6 +258,8 @@ describe.runIf(ON_SQLITE)("with a public URL", () => {
       office.fetch(new Request(`http://localhost/office/api/v1${path}`, { method, headers }));
     const link = (await (await ask("/auth/app-portal-access/acme", "POST")).json()) as { url: string; token: string };
     expect(link.url).toBe(`https://shop.test/portal#token=${link.token}`);
+
+    expect(await (await ask("/whoami")).json()).toMatchObject({ publicUrl: "https://shop.test" });
 
     await hooks.endpoints.create("acme", { uid: "feed", kind: "poller" });
     const poll = ask("/app/acme/poller/feed?wait=30");
