@@ -33,6 +33,14 @@ declare global {
     post(path: string, route: (request: IncomingMessage, response: ServerResponse) => unknown): void;
     post(path: string, route: RouteShorthandOptionsWithHandler): void;
   };
+  // NestJS is installed only in a test project of its own.
+  const AppModule: object;
+  const NestFactory: {
+    create(module: object): Promise<{
+      use(middleware: (request: IncomingMessage, response: ServerResponse, next: () => void) => unknown): void;
+      listen(port: number): Promise<void>;
+    }>;
+  };
   const request: Request;
   const headers: Headers;
   const error: unknown;
@@ -60,6 +68,7 @@ declare global {
   function credit(trx: Transaction<Tables>, invoice: StripeSdk.Invoice): Promise<void>;
   function handle(message: unknown): Promise<void>;
   function findCustomer(query: unknown): Promise<{ id: string } | undefined>;
+  function findStaff(cookie: string | undefined): Promise<{ id: string; email: string; isOwner: boolean } | null>;
   function notifyOnCall(...details: unknown[]): Promise<void>;
   function page(summary: string, details: object[]): Promise<void>;
 
