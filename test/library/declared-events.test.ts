@@ -1,9 +1,10 @@
 import { toStandardJsonSchema } from "@valibot/to-json-schema";
-import { type } from "arktype";
+import { scope, type } from "arktype";
 import Database from "better-sqlite3";
 import * as v from "valibot";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
+import { compileSchema } from "../../src/domain/json/json-schema.js";
 import { defineVersion, type EventDeclarations, rawJson } from "../../src/index.js";
 import { openInstance } from "../support/instance.js";
 import { ON_SQLITE, share, shareServer } from "../support/shared.js";
@@ -50,6 +51,8 @@ describe("a declared event", () => {
         examples: [{ amount: 1, secret: "x" }],
       },
       parsed: z.object({ card: z.string().transform((card) => card.slice(-4)), currency: z.string().default("eur") }),
+      both: toStandardJsonSchema(v.intersect([v.object({ a: v.number() }), v.object({ b: v.number() })])),
+      tree: scope({ node: { id: "number", "children?": "node[]" } }).export().node,
       loose: z.looseObject({}),
       big: z.object({ kept: z.bigint().optional(), written: z.bigint().transform(String).optional() }),
       slow: z.object({ n: z.number().refine(async (n) => n > 0) }),
@@ -134,6 +137,16 @@ describe("a declared event", () => {
     await expect(asText('{"card":"42424242","currency":"eur"}')).rejects.toMatchObject(faultAt("rawPayload", "card"));
     await expect(asText('{"card":"4242"}')).rejects.toMatchObject(faultAt("rawPayload", "currency"));
     await expect(asText("a,b")).rejects.toThrow("must be JSON");
+  });
+
+  test.each([
+    ["both", { a: 1, b: 2, c: 3 }, { a: 1, b: 2 }],
+    ["tree", { id: 1, children: [{ id: 2, c: 3 }] }, { id: 1, children: [{ id: 2 }] }],
+    ["parsed", { card: "42424242" }, { card: "4242", currency: "eur" }],
+  ])("is sent as the catalogue describes it: %s", async (type, payload, expected) => {
+    expect(JSON.parse(await sent({ type, payload }))).toEqual(expected);
+    const check = compileSchema((await server.hooks.eventTypes.get(type)).schemas?.[1] as never);
+    expect([check(expected), check({})]).toEqual([undefined, expect.anything()]);
   });
 
   test("with a bigint is refused by name, unless its schema makes that text", async () => {

@@ -19,6 +19,9 @@ const CONVERTER_OPTIONS = new Map<unknown, object>(
       errorMode: "ignore",
       overrideSchema({ valibotSchema: { type }, jsonSchema }: Record<"valibotSchema" | "jsonSchema", Fields>) {
         if (type === "date") return { ...DATE };
+        // The parts of an intersection must stay open, or each would refuse the others' fields.
+        if (type === "intersect")
+          for (const part of listIn(jsonSchema.allOf)) delete fieldsIn(part).additionalProperties;
         return type === "object" ? { ...jsonSchema, additionalProperties: false } : undefined;
       },
     },
