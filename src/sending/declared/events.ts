@@ -75,7 +75,7 @@ type InVersion<Version> = Version extends { version: infer Name; schema: infer S
   : never;
 
 type BodiesOf<Declared> =
-  | ({ apiVersion?: null | undefined } & Body<DataOf<Declared>>)
+  | ({ apiVersion?: null } & Body<DataOf<Declared>>)
   | (Declared extends { versions: readonly (infer Version)[] } ? InVersion<Version> : never);
 
 type Prefixes<Name> = Name extends `${infer Head}.${infer Rest}` ? `${Head}.*` | `${Head}.${Prefixes<Rest>}` : never;
