@@ -6,6 +6,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { compileSchema } from "../../src/domain/json/json-schema.js";
 import { defineVersion, type EventDeclarations, rawJson } from "../../src/index.js";
+import { refuseEntries } from "../support/audit.js";
 import { openInstance } from "../support/instance.js";
 import { ON_SQLITE, share, shareServer } from "../support/shared.js";
 
@@ -236,6 +237,12 @@ describe("opening", () => {
     expect(await eventTypes.get("older")).toMatchObject({ description: "By hand", schemas: { 1: SHOWN, 2: total } });
     expect(await eventTypes.get("dropped")).toMatchObject({ archived: false });
     expect(await eventTypes.get("mended")).toMatchObject({ description: "Two", versions: [{}, { downgrade }] });
+  });
+
+  test("declares nothing if an audit entry cannot be written", async () => {
+    await refuseEntries(shared.database, "NEW.target LIKE '%unlucky%'");
+    await expect(open({ lucky: Amount, unlucky: Amount })).rejects.toThrow("no entry");
+    await expect(shared.hooks.eventTypes.get("lucky")).rejects.toMatchObject({ code: "not_found" });
   });
 
   test("takes 500 types", async () => {
