@@ -42,6 +42,7 @@ import { sessionRoutes } from "./sign-in/session-routes.js";
 import { checkIdempotencyKey, compileValidator } from "./validator.js";
 import { registerWebApp } from "./web-app.js";
 import { acceptEmptyBodies } from "./wire/empty-body.js";
+import { fitToJavaClient } from "./wire/java-client.js";
 import { fitToClient } from "./wire/typed-clients.js";
 
 function sendingRoutes(api: Api, hooks: Hookwright): void {
@@ -108,6 +109,7 @@ export async function createServer(hooks: Hookwright, options: ServerOptions): P
   api.setSerializerCompiler(() => serialise);
   api.setErrorHandler(sendError);
 
+  fitToJavaClient(api);
   await registerOpenApi(api);
   healthRoutes(api, hooks);
   metricsRoute(api, hooks);
