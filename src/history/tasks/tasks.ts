@@ -18,7 +18,7 @@ export interface Task {
   /** `finished` means that every delivery has been queued, not that each has ended. A cancelled task has `failed`. */
   status: TaskStatus;
   cancelled: boolean;
-  /** The id of the task's application, source or group. For statistics it is the operator's, `ops_main`. */
+  /** The id of the task's application, source or group. It is empty for statistics, which cover many. */
   ownerId: string;
   /** The one source that a group's replay covers, or null if it covers them all. */
   sourceId: string | null;

@@ -2,7 +2,7 @@ import { type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import type { AuditRecord } from "../../../domain/audit.js";
 import { HookwrightError, invalid } from "../../../domain/errors.js";
 import { firstIdAt } from "../../../domain/ids.js";
-import { type EndpointSettings, OPERATIONS_ID } from "../../../domain/records.js";
+import type { EndpointSettings } from "../../../domain/records.js";
 import { writeEntry } from "../audit/writing.js";
 import { idempotentWrite } from "../idempotency.js";
 import { amongOwners, countUpTo, FAILED_ATTEMPT, numbers } from "../indexes.js";
@@ -209,7 +209,7 @@ export const statistics = {
       public_id: id,
       type,
       owner_id: NO_OWNER,
-      owner_public_id: OPERATIONS_ID,
+      owner_public_id: "",
       endpoint_id: null,
       endpoint_public_id: null,
       started_by: startedBy,
