@@ -18,7 +18,7 @@ import {
   missingCredentials,
   refuseHeader,
 } from "./pause-reasons.js";
-import { conflictRemarks } from "./report.js";
+import { conflictRemarks, type Remark } from "./report.js";
 import type { SvixEndpoint, SvixTransformation } from "./svix-api.js";
 import type { Baseline, ImportTarget, Plan } from "./target.js";
 
@@ -37,6 +37,18 @@ function headerFields(headers: [string, string][]): Fields {
   return Object.fromEntries(headers.map(([name, value]) => [HEADER + name.toLowerCase(), [value]]));
 }
 
+/** Svix keeps `X-Team` and `x-team` as two headers, and sends either one. The later one in `headers` is imported. */
+function repeatedHeaders({ headers }: SvixEndpoint): Remark[] {
+  const last = new Map(Object.keys(headers).map((name) => [name.toLowerCase(), name]));
+  return Object.entries(headers).flatMap(([name, value]): Remark[] => {
+    const kept = last.get(name.toLowerCase()) as string;
+    if (headers[kept] === value) return [];
+    const [one, other] = [JSON.stringify(name), JSON.stringify(kept)];
+    const problem = `Svix has the headers ${one} and ${other}, and sends either. The value of ${other} is imported.`;
+    return [{ level: "note", code: "repeated_header", problem, remedy: "Remove the outdated one at Svix." }];
+  });
+}
+
 function scriptField(given: SvixTransformation | null | undefined): ScriptField | null {
   return given?.code ? [given.code, !!given.enabled, Object.entries(given.variables ?? {}).sort()] : null;
 }
@@ -50,7 +62,7 @@ function fieldsAtSvix(endpoint: SvixEndpoint, ourKey: unknown): Fields {
     eventTypes: sorted(endpoint.eventTypes ?? endpoint.filterTypes),
     channels: sorted(endpoint.channels),
     throttleRate: endpoint.throttleRate ?? endpoint.rateLimit,
-    transformation: scriptField(endpoint.transformation),
+    transformation: endpoint.transformation ? scriptField(endpoint.transformation) : WITHHELD,
     secret: isPublicKey(key) && key !== ourKey ? WITHHELD : key,
     ...headerFields(Object.entries(endpoint.headers).filter(([name, value]) => !refuseHeader(name, value))),
     ...Object.fromEntries(endpoint.sensitive.map((name) => [HEADER + name.toLowerCase(), WITHHELD])),
@@ -131,7 +143,7 @@ export async function planEndpoint(
   return {
     write,
     baseline: { digests, ...remembered },
-    remarks: [...remarks, ...conflictRemarks(conflicts), ...aboutHost],
+    remarks: [...remarks, ...conflictRemarks(conflicts), ...repeatedHeaders(endpoint), ...aboutHost],
   };
 }
 

@@ -16,6 +16,7 @@ type FindingCode =
   | "sensitive_header"
   | "private_key"
   | "refused_header"
+  | "repeated_header"
   | "transformation"
   | "oauth"
   | "mtls"

@@ -38,7 +38,8 @@ const Endpoint = Type.Object({
 });
 
 const EventType = Type.Object({
-  name: Type.String({ pattern: "^[!-~]+$" }),
+  // Svix does not check the name that a PUT creates. The report prints it, so it must hold no control character.
+  name: Type.String({ pattern: "^\\P{Cc}+$" }),
   description: maybe(Text),
   archived: Flag,
   deprecated: Flag,
@@ -152,7 +153,9 @@ export function svixApi(client: SvixClient) {
       const { key } = await client.get(`${path}/secret`, checkSecret);
       const { headers, sensitive } = await client.get(`${path}/headers`, checkHeaders);
       return {
-        ...{ ...endpoint, key, headers, sensitive },
+        ...{ ...endpoint, key, sensitive },
+        // Svix's order changes from call to call, and the order decides between two spellings of one name.
+        headers: Object.fromEntries(Object.entries(headers).sort(([a], [b]) => (a < b ? -1 : 1))),
         transformation: await transformation(path),
         oauth: await isEnabled("endpoints' OAuth settings", `${path}/oauth-config`),
         mtls: await isEnabled("endpoints' mutual TLS settings", `${path}/mtls-config`),

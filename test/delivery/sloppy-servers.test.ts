@@ -85,6 +85,17 @@ test("a 413 that is sent before the body has been read is a 413", async () => {
   for (let i = 0; i < 5; i++) expect(await attempt(event)).toMatchObject([{ statusCode: 413 }]);
 });
 
+test("the scheme svix sends Accept as Svix does, unless the endpoint sets its own", async () => {
+  const { hooks } = instance;
+  const { app, publish, receiver } = await customer(hooks, { signatureScheme: "svix" });
+  await publish();
+  await receiver.received(1);
+  await hooks.endpoints.setHeaders(app, "main", { Accept: "application/json" });
+  await publish();
+  const accepted = (await receiver.received(2)).map(({ response }) => response.req.headersDistinct.accept);
+  expect(accepted).toEqual([["*/*"], ["application/json"]]);
+});
+
 test("an endpoint or its script may set User-Agent", async () => {
   const { hooks } = instance;
   const { app, publish, receiver } = await customer(hooks, { headers: { "User-Agent": "Acme/1" } });

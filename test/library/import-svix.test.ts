@@ -116,7 +116,7 @@ test("everything arrives with its id and time, and the customer's old secret ver
   const [{ text, headers }] = await receiver.received(1);
   const svixOnly = Object.fromEntries(Object.entries(headers).filter(([name]) => name.startsWith("svix-")));
   expect(new v1.Webhook(main.key).verify(text, svixOnly)).toEqual(EVENT.payload);
-  expect(headers).toMatchObject({ "x-team": "red-team", "x-no": "" });
+  expect(headers).toMatchObject({ "x-team": "red-team", "x-no": "", accept: "*/*" });
   for (const secret of [main.key, "red-team"]) expect(await tablesHolding(shared.database, secret)).toEqual([]);
   expect(await run()).toMatchObject({
     eventTypes: { unchanged: 3 },
@@ -242,6 +242,43 @@ test("an endpoint waits for what Svix withholds, and what the operator supplies 
   await hooks.endpoints.rotateSecret(app.id, signed.id);
   expect(about(await run(), reserved)).toContain("action sensitive_header");
   expect([(await get(reserved)).paused, (await get(signed)).paused]).toEqual([true, false]);
+});
+
+test("an event type whose name we refuse does not stop the import", async () => {
+  const { hooks, svix, app, run } = await setUp();
+  for (const name of ["order paid", "order.sent", "注文"]) svix.addEventType({ name });
+  const report = await run();
+  expect(report).toMatchObject({ status: "needs_action", eventTypes: { created: 1, failed: 2 } });
+  expect(report.findings.filter(({ eventType }) => eventType)).toMatchObject([
+    { code: "invalid", eventType: "order paid" },
+    { code: "invalid", eventType: "注文" },
+  ]);
+  await hooks.apps.get(app.id);
+
+  svix.addEventType({ name: "\u001b[2J" });
+  expect(JSON.stringify(await run())).not.toContain("[2J");
+});
+
+test("of a header in two spellings, every run takes the same one, and says so", async () => {
+  const { hooks, app, add, run } = await setUp();
+  const endpoint = add({ headers: { "x-team": "b", "X-Team": "a", "X-Same": "c", "x-same": "c" } });
+  expect(about(await run(), endpoint)).toEqual(["note repeated_header"]);
+  endpoint.headers = Object.fromEntries(Object.entries(endpoint.headers).reverse());
+  expect(await run()).toMatchObject({ endpoints: { unchanged: 1 } });
+  expect((await hooks.endpoints.getHeaders(app.id, endpoint.id)).headers).toEqual({ "x-same": "c", "x-team": "b" });
+});
+
+test("a transformation stays when Svix no longer shows it, and goes when Svix has none", async () => {
+  const { hooks, svix, app, add, run } = await setUp();
+  const transformation = { enabled: true, code: "function handler(w) { return w; }" };
+  const endpoint = add({ transformation });
+  await run();
+  svix.inject({ status: 403 }, 1, ({ path }) => path.endsWith("/transformation"));
+  await run();
+  expect(await hooks.endpoints.getTransformation(app.id, endpoint.id)).toMatchObject(transformation);
+  endpoint.transformation = { enabled: false };
+  await run();
+  expect(await hooks.endpoints.getTransformation(app.id, endpoint.id)).toMatchObject({ enabled: false, code: null });
 });
 
 test("an endpoint that uses OAuth or mutual TLS waits until it has them here", async () => {

@@ -3,7 +3,7 @@ import { type ApiReply, type ApiRequest, startFakeApi } from "./fake-api.js";
 
 export const SVIX_TOKEN = "sk_for-the-fake-only";
 const DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-const SENSITIVE = ["authorization", "x-api-key", "x-auth-token"];
+const SENSITIVE = /^((proxy-)?authorization|(www|proxy)-authenticate|x-api-key|x-auth-token)$/i;
 // Fewer than are asked for, so that a few rows make several pages.
 const PAGE = 2;
 
@@ -20,15 +20,32 @@ export const newSecret = () => `whsec_${randomBytes(24).toString("base64")}`;
 
 const ok = (body: unknown): ApiReply => ({ status: 200, body });
 const NOT_FOUND = { status: 404, body: { code: "not_found", detail: "Entity not found" } };
+const NO_ROUTE = { status: 404, body: "" };
+
+/** The real server gives every field that has no value as null, and an endpoint's two renamed fields under both names. */
+function appOut({ endpoints, destinations, ...app }: any) {
+  return { uid: null, throttleRate: null, ...app };
+}
+
+function endpointOut({ key, headers, transformation, oauth, mtls, ...row }: any) {
+  const [types, rate] = [row.eventTypes ?? row.filterTypes ?? null, row.throttleRate ?? row.rateLimit ?? null];
+  const renamed = { eventTypes: types, filterTypes: types, throttleRate: rate, rateLimit: rate };
+  // A row that has only the old names stands for an older server.
+  return { uid: null, channels: null, ...row, ...(!row.filterTypes && !row.rateLimit && renamed) };
+}
 
 function page(rows: any[], key: string, { iterator }: ApiRequest["query"], descending = false) {
   const ordered = rows.toSorted((a, b) => (a[key] < b[key] === descending ? 1 : -1));
   const rest = ordered.slice(ordered.findIndex((row) => row[key] === iterator) + 1);
   const data = rest.slice(0, PAGE);
-  return ok({ data, iterator: data.at(-1)?.[key] ?? null, prevIterator: null, done: rest.length <= PAGE });
+  const prevIterator = data[0] && `-${data[0][key]}`;
+  return ok({ data, iterator: data.at(-1)?.[key] ?? null, prevIterator, done: rest.length <= PAGE });
 }
 
-/** The reading half of Svix's API, over rows that a test may change at any time. The caller closes it. */
+/**
+ * The reading half of Svix's API, over rows that a test may change at any time. The caller closes it. It answers as the
+ * open-source server 1.100.0 does, and has a route of the hosted service only once a test sets that route's field.
+ */
 export async function startSvix() {
   const state = { apps: [] as any[], eventTypes: [] as any[] };
 
@@ -42,13 +59,8 @@ export async function startSvix() {
       const rows = shown.map((row) => (query.with_content === "true" ? row : { ...row, schemas: null }));
       return page(rows, "name", query);
     }
-    if (kind !== "app") return NOT_FOUND;
-    if (!appId)
-      return page(
-        state.apps.map(({ endpoints, destinations, ...app }) => app),
-        "id",
-        query,
-      );
+    if (kind !== "app") return NO_ROUTE;
+    if (!appId) return page(state.apps.map(appOut), "id", query);
     const app = state.apps.find(({ id }) => id === appId);
     if (list === "destination" && app?.destinations) {
       const rows = app.destinations.map(({ transformation, ...row }: any) => row);
@@ -56,24 +68,18 @@ export async function startSvix() {
       const destination = app.destinations.find(({ id }: any) => id === endpointId);
       return destination && part === "transformation" ? ok(destination.transformation) : NOT_FOUND;
     }
-    if (!app || list !== "endpoint") return NOT_FOUND;
-    if (!endpointId)
-      return page(
-        app.endpoints.map(({ key, headers, transformation, oauth, mtls, ...row }: any) => row),
-        "id",
-        query,
-        true,
-      );
+    if (list !== "endpoint") return NO_ROUTE;
+    if (!app) return NOT_FOUND;
+    if (!endpointId) return page(app.endpoints.map(endpointOut), "id", query, true);
     const endpoint = app.endpoints.find(({ id }: any) => id === endpointId);
     if (!endpoint) return NOT_FOUND;
     if (part === "secret") return ok({ key: endpoint.key });
-    if (part === "transformation") return ok(endpoint.transformation ?? { enabled: false });
-    // The open-source server lacks these two routes, as this one does until a test sets the field.
+    if (part === "transformation" && endpoint.transformation) return ok(endpoint.transformation);
     const enabled = { "oauth-config": endpoint.oauth, "mtls-config": endpoint.mtls }[part];
     if (enabled !== undefined) return ok({ enabled, config: enabled ? {} : null });
-    const sensitive = Object.keys(endpoint.headers).filter((name) => SENSITIVE.includes(name.toLowerCase()));
+    const sensitive = Object.keys(endpoint.headers).filter((name) => SENSITIVE.test(name));
     const plain = Object.entries(endpoint.headers).filter(([name]) => !sensitive.includes(name));
-    return part === "headers" ? ok({ headers: Object.fromEntries(plain), sensitive }) : NOT_FOUND;
+    return part === "headers" ? ok({ headers: Object.fromEntries(plain), sensitive }) : NO_ROUTE;
   }
 
   const server = await startFakeApi(answer);
@@ -100,6 +106,9 @@ export async function startSvix() {
       });
     },
     addEventType: (fields: object) =>
-      add(state.eventTypes, { ...times(), description: "", archived: false, deprecated: false, ...fields }),
+      add(state.eventTypes, {
+        ...{ ...times(), description: "", archived: false, deprecated: false, schemas: null, featureFlag: null },
+        ...fields,
+      }),
   });
 }

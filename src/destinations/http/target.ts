@@ -45,6 +45,8 @@ export function openTarget(endpoint: EndpointRecord, credentials: Credentials): 
   const url = new URL(urlWithLogin ?? endpoint.url);
   const scheme = schemeFor(endpoint.settings.signatureScheme, endpoint.settings.customScheme);
   const logsIn = urlWithLogin !== null && !hasHeader(headers, "authorization");
+  // Svix sends this header, and a firewall in front of a receiver that has moved from there may insist on it.
+  const accepts = endpoint.settings.signatureScheme === "svix" && !hasHeader(headers, "accept");
   // Only an application's endpoint can have a customer's script, so only there must the operator's headers be kept from
   // it.
   const operators = endpoint.ownerKind === "app" ? operatorHeaderNames(credentials) : [];
@@ -56,6 +58,7 @@ export function openTarget(endpoint: EndpointRecord, credentials: Credentials): 
     path: url.pathname + url.search,
     headers: [
       ...ownHeaders(endpoint, headers),
+      ...(accepts ? ["accept", "*/*"] : []),
       ...(logsIn ? ["authorization", basicAuthorization(url)] : []),
       ...Object.entries(headers).flat(),
     ],
