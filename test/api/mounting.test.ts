@@ -141,7 +141,7 @@ describe.runIf(ON_SQLITE)("mounted", () => {
       code: "body_consumed",
       detail: expect.stringContaining("mount api.node before app.use(express.json())"),
     };
-    const filtered = '{"kind": "poller", "filter": {"/id": 9007199254740993}}';
+    const filtered = '{"kind": "poller", "filter": {"/id": {"eq": 9007199254740993}}}';
     expect((await call("POST", "/app/acme/endpoint", filtered)).json).toEqual(lost);
     expect((await call("POST", "/app/acme/msg", PUBLISH)).json).toEqual(lost);
     shared.logs.length = 0;
