@@ -194,3 +194,8 @@ test("rotating a destination's or an endpoint's secret gives the new one, to a c
   );
   expect((await customer.destination.rotateSecret(app, id)).key).toBe(await hooks.endpoints.getSecret(app, id));
 });
+
+test.runIf(ON_SQLITE)("an endpoint's deprecated version is kept", async () => {
+  const { call, app } = await setUp();
+  expect((await call("POST", `/app/${app}/endpoint`, { url: "http://127.0.0.1:1", version: 2 })).json.version).toBe(2);
+});

@@ -11,11 +11,7 @@ import { PollerToken, SecretUrl } from "../redaction.js";
 import { NullableTexts, RATE_LIMIT, RESOURCE_OUT, Text, withThrottleRate } from "./shapes.js";
 
 const { eventTypes } = EndpointInput.properties;
-const OLD_NAMES = {
-  ...RATE_LIMIT,
-  filterTypes: eventTypes,
-  version: Type.Optional(nullable(Type.Integer({ description: "The 1.x SDK's deprecated field. It has no effect." }))),
-};
+const OLD_NAMES = { ...RATE_LIMIT, filterTypes: eventTypes };
 
 export const EndpointIn = closed({ ...EndpointInput.properties, ...OLD_NAMES }, "EndpointIn");
 export const EndpointPatch = closed({ ...EndpointInput.properties, ...OLD_NAMES }, "EndpointPatch");
@@ -59,8 +55,8 @@ export const EndpointOut = closed(
 export function endpointIn<Body extends Static<typeof EndpointPatch>>(request: {
   body: Body;
   bodyText: string;
-}): Omit<Omit<Body, "filterTypes" | "version">, "rateLimit"> {
-  const { filterTypes, version: _, ...body } = request.body;
+}): Omit<Omit<Body, "filterTypes">, "rateLimit"> {
+  const { filterTypes, ...body } = request.body;
   if (filterTypes && body.eventTypes && String(filterTypes) !== String(body.eventTypes)) {
     throw invalid(["filterTypes"], "is another name for eventTypes, and the two differ");
   }
