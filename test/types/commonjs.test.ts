@@ -1,5 +1,6 @@
 import { createHmac } from "node:crypto";
 import { createRequire } from "node:module";
+import { parseSync } from "rolldown/utils";
 import { expect, test } from "vitest";
 import { filesIn, read } from "../docs/pages.js";
 import { ROOT } from "../support/cli.js";
@@ -23,7 +24,9 @@ test.each(ENTRIES)("Node's require takes the ES modules of $name, and the other 
 test("the CommonJS build has no import(), which Jest cannot run", () => {
   const files = filesIn("dist/commonjs", ".cjs");
   expect(files).not.toEqual([]);
-  expect(files.filter((file) => /\bimport\(/.test(read(file)))).toEqual([]);
+  const hasImport = (file: string) => parseSync("any.cjs", read(file)).module.dynamicImports.length > 0;
+  expect(hasImport("dist/store/open.js")).toBe(true);
+  expect(files.filter(hasImport)).toEqual([]);
 });
 
 test("the CommonJS build of the signatures needs no package", () => {
