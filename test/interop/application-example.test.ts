@@ -31,7 +31,9 @@ test("the example application, built from the tarball, publishes, shows the port
     PORT: "0",
     OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: collector.url,
   };
-  const app = await serving(launch(process.execPath, ["--import", "./dist/tracing.js", "dist/server.js"], { cwd, env }));
+  const app = await serving(
+    launch(process.execPath, ["--import", "./dist/tracing.js", "dist/server.js"], { cwd, env }),
+  );
 
   const browser = await chromium.launch({ executablePath: findProgram("chromium") });
   onTestFinished(() => browser.close());
