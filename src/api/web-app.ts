@@ -4,6 +4,7 @@ import { dirname, extname, join } from "node:path";
 import type { FastifyRequest } from "fastify";
 import type { ApiPart } from "../access/mounts.js";
 import type { Api } from "./api.js";
+import { FetchRequest } from "./mount/fetch-exchange.js";
 import { hostedOf } from "./mount/hosted.js";
 
 const POLICY = [
@@ -46,8 +47,9 @@ async function assetRoutes(api: Api, folder: string): Promise<void> {
       config: { access: "public", partOf: name.startsWith("operator-") ? ["dashboard"] : BOTH },
       schema: { hide: true },
       exposeHeadRoute: true,
-      async handler({ headers }, reply) {
-        const zipped = TAKES_GZIP.test(headers["accept-encoding"] ?? "");
+      async handler({ headers, raw }, reply) {
+        // Next.js drops a Response's Content-Encoding, so a host that uses fetch is left to compress for itself.
+        const zipped = !(raw instanceof FetchRequest) && TAKES_GZIP.test(headers["accept-encoding"] ?? "");
         const bytes = await readFile(join(folder, zipped ? `${name}.gz` : name));
         reply.type(CONTENT_TYPES[extname(name)] ?? "application/octet-stream").headers({
           ...SHARED_HEADERS,
