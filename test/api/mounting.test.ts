@@ -152,6 +152,28 @@ describe.runIf(ON_SQLITE)("mounted", () => {
     expect((await call("POST", "/app/acme/endpoint", filtered, asThePages)).text).toContain("9007199254740993");
   });
 
+  test("behind such a parser, an event type is saved unless a number in it may have been rounded", async () => {
+    const url = await listening(createServer(express().use(express.json(), shared.api.node)), onTestFinished);
+    const call = caller(url + BASE_PATH, shared.token);
+    const outcomesWith = async (maximum: string) => {
+      const schema = `{"type": "integer", "maximum": ${maximum}}`;
+      const type = `{"name": "counted", "description": "", "schemas": {"1": ${schema}}}`;
+      const operation = `{"requestBody": {"content": {"application/json": {"schema": ${schema}}}}}`;
+      const spec = `{"spec": {"openapi": "3.1.0", "webhooks": {"imported": {"post": ${operation}}}}}`;
+      const replies = [await call("POST", "/event-type", type), await call("POST", "/event-type/import/openapi", spec)];
+      return replies.map(({ status, json }) => json.code ?? status);
+    };
+    for (const rounded of ["9007199254740993", "-1000000000000000000000001"])
+      expect(await outcomesWith(rounded)).toEqual(["body_consumed", "body_consumed"]);
+    expect(await outcomesWith("9007199254740991")).toEqual([201, 200]);
+  });
+
+  test("fetch leaves compressing to its host, since Next.js drops the header that names it", async () => {
+    const script = /src="\.?\/?(.*?)"/.exec(await (await shared.send("/portal")).text())![1];
+    const { status, headers } = await shared.send(`/${script}`, { headers: { "accept-encoding": "gzip" } });
+    expect([status, headers.get("content-encoding")]).toEqual([200, null]);
+  });
+
   test("Express gets back, unread and at its own URL, each request that is not ours", async () => {
     const app = express().use(
       shared.api.node,

@@ -14,13 +14,16 @@ const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, "g");
 
 const wouldBeRounded = (digits: string): boolean => LONG_INTEGER.test(digits) && String(Number(digits)) !== digits;
 
-/** Says cheaply whether JSON text may hold an integer that `JSON.parse` would round. */
-export const mayBeRounded = (text: string): boolean => /\d{16}/.test(text);
+/** Says whether a parsed value holds a number so large that `JSON.parse` may have rounded it. */
+export const mayBeRounded = (value: unknown): boolean =>
+  typeof value === "object" && value !== null
+    ? Object.values(value).some(mayBeRounded)
+    : typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
 
 /** Works as `JSON.parse` does, except that an integer which it would round becomes a bigint. */
 export function parseExact(text: string): unknown {
   const rounded: unknown = JSON.parse(text);
-  if (!mayBeRounded(text)) return rounded;
+  if (!/\d{16}/.test(text)) return rounded;
   const tokens = /"|-?\d[\d.eE+-]*/g;
   let [marked, copied] = ["", 0];
   for (let found = tokens.exec(text); found; found = tokens.exec(text)) {

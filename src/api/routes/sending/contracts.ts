@@ -81,8 +81,7 @@ export function contractRoutes(route: Route): void {
       // Svix's SDKs promise a 400 for this mistake, where the library's own check would give a 422.
       if (!!request.body.spec === (typeof request.body.specRaw === "string"))
         throw new HttpError(400, "bad_request", "Give exactly one of spec and specRaw.");
-      const { body, bodyText } = request;
-      const input = body.spec && mayBeRounded(bodyText) ? (parseExact(bodyText) as OpenApiImport) : body;
+      const input = mayBeRounded(request.body.spec) ? (parseExact(request.bodyText) as OpenApiImport) : request.body;
       const { toModify, ...names } = await request.hooks.eventTypes.importOpenapi(input, callOptions(request));
       return { data: { ...names, to_modify: toModify ?? undefined } };
     },

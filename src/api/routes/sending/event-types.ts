@@ -22,9 +22,11 @@ import { Flag, NoContent, pageOut } from "../../wire/shapes.js";
 const ListQuery = closed({ ...ORDERED_PAGE_FIELDS, include_archived: Flag, with_content: Flag });
 
 /** Gives a request's body, with the digits that parsing has rounded in its schemas. */
-function exactBody<Body extends EventTypeChanges>({ body, bodyText }: { body: Body; bodyText: string }): Body {
-  if (!mayBeRounded(bodyText)) return body;
-  const { schemas, versions } = parseExact(bodyText) as Body;
+function exactBody<Body extends EventTypeChanges>(request: { body: Body; bodyText: string }): Body {
+  const { body } = request;
+  // The text is read only if it is needed, since a host's parser may have consumed it.
+  if (!mayBeRounded(body)) return body;
+  const { schemas, versions } = parseExact(request.bodyText) as Body;
   const named = Object.entries(schemas ?? {}).map(([name, schema]) => [
     name,
     isFields(schema) ? withNotedIntegers(schema) : body.schemas?.[name],
