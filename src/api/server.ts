@@ -98,7 +98,7 @@ export async function createServer(hooks: Hookwright, options: ServerOptions): P
     return503OnClosing: false,
   });
 
-  if (exposure.has("portal")) allowPortalPages(api);
+  if (exposure.has("portal")) allowPortalPages(api, hooks);
   // Both checks are on the root, so they cover every route, whichever plugin adds it.
   exposeRoutes(api, exposure);
   guardRoutes(api, hooks, createIdentify(hooks, exposure, options));

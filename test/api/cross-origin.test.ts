@@ -35,4 +35,6 @@ test("a page on another origin can use a portal token, and nothing else", async 
   expect(await list({ authorization: `Bearer ${TOKEN}` })).toBe("403 *");
   expect(await list({})).toBe("403 *");
   expect(await list({ authorization: `Bearer ${TOKEN}`, "sec-fetch-site": "same-origin" })).toBe("200");
+  // Over plain HTTP, a browser names the origin and sends no Sec-Fetch-Site.
+  expect(await list({ authorization: `Bearer ${TOKEN}`, origin: server.url })).toBe("200");
 });

@@ -1,6 +1,8 @@
 import { PORTAL_TOKEN_PREFIX } from "../../access/portal.js";
 import { HookwrightError } from "../../domain/errors.js";
+import type { Hookwright } from "../../hookwright.js";
 import type { Api } from "../api.js";
+import { isSameOrigin } from "../same-origin.js";
 
 /** Svix's SDK sends this header with every request. */
 const SDK_HEADER = "svix-req-id";
@@ -20,7 +22,7 @@ const REFUSAL = "A page on another origin may only use a portal token, and only 
  * Lets a page on any origin use Svix's SDK with a portal token, as svix-react does. Nothing else gets through, so a page
  * gains nothing from its visitor's cookies or place in the network. Call it before any other hook or route is added.
  */
-export function allowPortalPages(api: Api): void {
+export function allowPortalPages(api: Api, hooks: Hookwright): void {
   // A preflight matches no route, and a path that is not the portal's may be the host's to answer.
   const paths: RegExp[] = [];
   api.addHook("onRoute", ({ url, config }) => {
@@ -29,7 +31,7 @@ export function allowPortalPages(api: Api): void {
 
   api.addHook("onRequest", (request, reply, done) => {
     const { headers } = request;
-    if (headers.origin === undefined || headers["sec-fetch-site"] === "same-origin") return done();
+    if (headers.origin === undefined || isSameOrigin(request, hooks.publicUrl)) return done();
     const asked = request.method === "OPTIONS" ? headers["access-control-request-headers"] : undefined;
     const fromSdk = (asked?.split(/\s*,\s*/) ?? Object.keys(headers)).includes(SDK_HEADER);
     if (!fromSdk || !paths.some((path) => path.test(request.url))) return done();

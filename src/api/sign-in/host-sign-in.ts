@@ -9,6 +9,7 @@ import { checker } from "../../domain/validation.js";
 import { within } from "../../runtime/deadline.js";
 import { HttpError } from "../errors.js";
 import { hostedOf } from "../mount/hosted.js";
+import { isSameOrigin } from "../same-origin.js";
 
 /** The dashboard sends this header to ask for the host's sign-in. No form or link can send it, and the portal never does. */
 export const HOST_SIGN_IN_HEADER = "hookwright-dashboard";
@@ -18,25 +19,13 @@ const LATE = Symbol();
 
 const checkUser = checker(closed({ id: text(256, 1), name: maybe(text(256, 1)), role: RoleName }));
 
-/**
- * A host's CORS rules may let other sites send any header, so the browser's word on the request's origin is checked too.
- * Browsers send `Sec-Fetch-Site` only to HTTPS and to localhost, and `Origin` with every request that crosses origins.
- */
-function isSameOrigin({ headers }: FastifyRequest, publicUrl: string | null): boolean {
-  const { "sec-fetch-site": site, origin, host } = headers;
-  if (site !== undefined) return site === "same-origin";
-  if (origin === undefined) return true;
-  return (
-    URL.canParse(origin) && (new URL(origin).host === host || (!!publicUrl && origin === new URL(publicUrl).origin))
-  );
-}
-
 /** Asks the host's `authenticate` who makes a request. It rejects unless that gives a person and a role. */
 export async function personFromHost(
   request: FastifyRequest,
   authenticate: (request: unknown) => unknown,
   publicUrl: string | null,
 ): Promise<AuthenticatedPrincipal> {
+  // A host's CORS rules may let other sites send any header, so the browser's word on the origin is checked too.
   if (!isSameOrigin(request, publicUrl))
     throw new HttpError(401, "authentication_failed", "Only the dashboard's own pages may use your sign-in.");
 
