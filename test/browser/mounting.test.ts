@@ -1,8 +1,10 @@
+import { createServer } from "node:http";
+import express from "express";
 import { chromium } from "playwright-core";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { createApi } from "../../src/api/index.js";
+import { type ApiPart, createApi } from "../../src/api/index.js";
 import { expectAccessible, openPage } from "../support/browser.js";
-import { authenticate, BASE_PATH, HOSTS } from "../support/host-servers.js";
+import { authenticate, BASE_PATH, HOSTS, listening } from "../support/host-servers.js";
 import { openInstance } from "../support/instance.js";
 import { userOf } from "../support/pages.js";
 import { HAS } from "../support/parts.js";
@@ -67,5 +69,39 @@ describe.runIf(HAS.chromium)("mounted in a host", () => {
     await page.context().clearCookies();
     await page.reload();
     await see("You are not signed in");
+  });
+
+  test.each<[ApiPart[], string | undefined]>([
+    [["dashboard", "api"], "https://shop.test"],
+    [["dashboard"], undefined],
+  ])("with %j and the public URL %s, each address on show is of a mount that serves it", async (expose, publicUrl) => {
+    const { hooks } = await openInstance({ publicUrl });
+    await createApi(hooks, { basePath: "/hooks" });
+    const office = await createApi(hooks, {
+      basePath: "/office",
+      expose,
+      authenticate: () => ({ id: "staff", role: "admin" }),
+    });
+    const url = await listening(createServer(express().use(office.node)), onTestFinished);
+    const [portal, api] = [`${publicUrl ?? url}/hooks`, expose.includes("api") ? `${url}/office` : "$HOOKWRIGHT_URL"];
+    const page = await openPage(site.browser, `${url}/office/`);
+    const { press, shown } = userOf(page);
+    expect.soft(await shown("Shell")).toContain(`curl ${api}/api/v1/app/`);
+
+    await page.goto(`${url}/office/event-types`);
+    await press("Public page");
+    expect.soft(await page.getByText("/portal/catalogue").textContent()).toBe(`${portal}/portal/catalogue`);
+
+    const app = await hooks.apps.create({ name: "Acme" });
+    const source = await hooks.sources.create({ type: "generic-webhook" });
+    const ofApp = await hooks.endpoints.create(app.id, { kind: "poller" });
+    const ofSource = await hooks.sources.endpoints.create(source.id, { kind: "poller" });
+    for (const [path, wanted] of [
+      [`apps/${app.id}/endpoints/${ofApp.id}`, `"${portal}/api/v1/app/${app.id}/poller/`],
+      [`sources/${source.id}/endpoints/${ofSource.id}`, `"${api}/ingest/api/v1/source/${source.id}/poller/`],
+    ]) {
+      await page.goto(`${url}/office/${path}/secret`);
+      expect.soft(await shown("Shell")).toContain(wanted);
+    }
   });
 });

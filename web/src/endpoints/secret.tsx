@@ -5,8 +5,7 @@ import { change } from "../api/queries";
 import { Hidden } from "../session/allowed";
 import { useOwnerView } from "../session/owner-view";
 import { useMay } from "../session/permissions";
-import { ROOT } from "../session/place";
-import { useSession } from "../session/session";
+import { usePollerUrl } from "../session/server-urls";
 import { useParam } from "../ui/address";
 import { Button, Segmented } from "../ui/button";
 import { CopyButton } from "../ui/copy";
@@ -87,8 +86,8 @@ function Verifying({ endpoint, secret }: { endpoint: Endpoint; secret: string | 
 }
 
 function Polling({ endpoint }: { endpoint: Endpoint }) {
-  const base = useSession().publicUrl?.replace(/\/$/, "") ?? location.origin + ROOT;
-  const url = `${base}${useOwnerView().api}/poller/${endpoint.id}/consumer/main`;
+  const { kind, api } = useOwnerView();
+  const url = `${usePollerUrl(kind === "app")}${api}/poller/${endpoint.id}/consumer/main`;
   return (
     <Card
       title="Fetch messages"

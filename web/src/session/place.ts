@@ -16,7 +16,7 @@ export const SERVER = {
 };
 
 /** A mount with no public URL gives links as paths. This makes one whole, so that it can be copied. */
-export const absolute = (url: string): string => (url.startsWith("/") ? location.origin + url : url);
+export const absolute = (url: string): string => (/^(\/|$)/.test(url) ? location.origin + url : url);
 
 /** The base path of a mount, with the path prefix of any proxy in front of the server, or "". */
 export const ROOT = new URL(document.baseURI).pathname.replace(/\/$/, "");

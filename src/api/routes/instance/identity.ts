@@ -31,6 +31,9 @@ export const WhoamiOut = closed(
     branding: BrandingOut,
     egressIps: Type.Array(Text),
     publicUrl: NullableText,
+    portalUrl: nullable(
+      Type.String({ description: "What portal links start with, before /portal. It may be a path." }),
+    ),
     version: Text,
   },
   "WhoamiOut",
@@ -71,6 +74,7 @@ export function identityRoutes(route: Route, hooks: Hookwright): void {
         branding: await hooks.branding.get(),
         egressIps: [...hooks.egressIps],
         publicUrl: publicUrlOf(server.exposure, hooks),
+        portalUrl: hooks.mounts.urlOf("portal", hooks.publicUrl),
         version: VERSION,
       };
     },

@@ -1,10 +1,10 @@
 import type { CatalogueSettings } from "hookwright";
 import { change, useApi } from "../../api/queries";
-import { ROOT } from "../../session/place";
-import { useSession } from "../../session/session";
+import { usePortalUrl } from "../../session/server-urls";
 import { Copyable } from "../../ui/copy";
 import { FormDialog } from "../../ui/dialog";
 import { CheckField, SelectField } from "../../ui/form";
+import { Notice } from "../../ui/page";
 import { Loaded } from "../../ui/states";
 import { toast } from "../../ui/toast";
 
@@ -12,7 +12,7 @@ const CATALOGUE = "/api/v1/catalogue";
 
 export function PublicPageDialog({ onClose }: { onClose(): void }) {
   const result = useApi<CatalogueSettings>(CATALOGUE);
-  const url = `${useSession().publicUrl ?? location.origin + ROOT}/portal/catalogue`;
+  const portalUrl = usePortalUrl();
   const save = async (data: FormData): Promise<void> => {
     const isPublic = data.has("public");
     await change("PATCH", CATALOGUE, { public: isPublic, body: data.get("body") });
@@ -29,7 +29,13 @@ export function PublicPageDialog({ onClose }: { onClose(): void }) {
               hint="They need no token. Archived types, and those behind a feature flag, are left out."
               defaultChecked={saved.public}
             />
-            <Copyable boxed text={url} label="Copy the page's address" />
+            {portalUrl === null ? (
+              <Notice>
+                The page is at /portal/catalogue on any server that exposes the portal. This one does not.
+              </Notice>
+            ) : (
+              <Copyable boxed text={`${portalUrl}/portal/catalogue`} label="Copy the page's address" />
+            )}
             <SelectField
               name="body"
               label="You publish events as"

@@ -1,12 +1,12 @@
 import { Allowed } from "../../session/allowed";
-import { ROOT } from "../../session/place";
+import { API_URL } from "../../session/server-urls";
 import { Card } from "../../ui/page";
 import { Viewer } from "../../ui/viewer";
 import { NewAppButton } from "../apps/app-list";
 import { NewSourceButton } from "../sources/source-list";
 import { Step, Steps } from "../steps";
 
-const PUBLISH = `curl ${location.origin}${ROOT}/api/v1/app/$APP/msg \\
+const PUBLISH = `curl ${API_URL}/api/v1/app/$APP/msg \\
   -H "Authorization: Bearer $TOKEN" \\
   -H "Content-Type: application/json" \\
   -d '{"eventType": "ping", "payload": {"n": 1}}'`;

@@ -34,7 +34,7 @@ export function SourceSetup() {
     source.awaitsHandshake ||
     source.handshakeSecret
   );
-  const url = source.publicUrl ?? absolute(source.ingestUrl ?? "");
+  const url = source.publicUrl ?? (source.ingestUrl ? absolute(source.ingestUrl) : "");
   const message = useApi<Page<{ id: string; eventType: string; timestamp: string }>>(`${api}/msg`, {
     ...NEWEST,
     query: { limit: 1, with_content: false },
