@@ -118,7 +118,7 @@ export function fieldsOf({ versions: _versions, ...changes }: EventTypeChanges):
   return Object.fromEntries(given.map(([name, value]) => [name, value ?? DEFAULTS[name as keyof EventTypeFields]]));
 }
 
-function present({ declarations: _declarations, ...record }: EventTypeRecord): EventType {
+function present({ declarations: _declarations, handwritten: _handwritten, ...record }: EventTypeRecord): EventType {
   const versions = record.versions.map(({ stamp: _stamp, ...version }) => version);
   return { ...record, versions, createdAt: new Date(record.createdAt), updatedAt: new Date(record.updatedAt) };
 }

@@ -60,6 +60,8 @@ const EventInput = closed({
   contentType: maybe(ContentType),
   application: maybe(ApplicationInput),
 });
+/** Marks an event that a declared schema has passed. It is a symbol, so that no caller or request can set it. */
+export const CHECKED = Symbol("checked");
 export type EventInput = Static<typeof EventInput>;
 export const checkEvent = checker(EventInput);
 
@@ -162,6 +164,7 @@ export function toMessage(
     apiVersion: event.apiVersion ?? null,
     inbound: null,
     invalid: null,
+    checked: CHECKED in event,
     channels: event.channels?.slice() ?? null,
     tags: event.tags?.length ? event.tags.slice() : null,
     createdAt: now,

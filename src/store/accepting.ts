@@ -16,6 +16,8 @@ export interface NewMessage extends MessageContent {
   payloadExpiresAt: number | null;
   /** A provider's event names a resource, and no version of it. This is for debouncing, and is not stored. */
   lacksVersion?: boolean | undefined;
+  /** A declared schema has passed the message. This is not stored. */
+  checked?: boolean | undefined;
   /** The key of its source's group. */
   groupKey?: number | undefined;
 }

@@ -50,10 +50,44 @@ export function schemaAt({ schema, versions }: Declaration, index: number): Fiel
   return versions.length === 0 && index === 0 ? schema : versions[index]?.schema;
 }
 
+/** What a type's record holds of its versions' schemas. */
+export interface SchemaHistory {
+  versions: readonly DeclaredVersion[];
+  /** What the last few releases of a program have declared of the type, latest first. */
+  declarations?: Declaration[];
+  /** For each version, the last JSON Schema that it was given outside `events`, as of the latest declaration. */
+  handwritten?: (Fields | null)[];
+}
+
+const declaredAt = ({ declarations = [] }: SchemaHistory, index: number): Fields[] =>
+  declarations.map(({ versions }) => versions[index]?.schema).filter((schema) => schema !== undefined);
+
+/** Says whether a version's stored schema is one that a release declared. */
+function isDeclared(type: SchemaHistory, index: number): boolean {
+  return declaredAt(type, index).some((schema) => shapeOf(schema) === shapeOf(type.versions[index]?.schema));
+}
+
+/** Gives `handwritten` as it is to be kept, before a declaration replaces the stored schemas. */
+export function handwrittenOf(type: SchemaHistory): (Fields | null)[] {
+  return type.versions.map(({ schema }, index) =>
+    isDeclared(type, index) ? (type.handwritten?.[index] ?? null) : schema,
+  );
+}
+
+/**
+ * Lists the JSON Schemas of which one must fit an event that no declared schema has checked. Declaring a version neither
+ * starts that check nor ends it, because its other publishers are not deployed with the program.
+ */
+export function enforcedSchemas(type: SchemaHistory, index: number): Fields[] {
+  if (!isDeclared(type, index)) return type.versions.slice(index, index + 1).map(({ schema }) => schema);
+  const handwritten = type.handwritten?.[index];
+  return handwritten ? [handwritten, ...declaredAt(type, index).filter((schema) => shapeOf(schema) !== "{}")] : [];
+}
+
 const compiled = new Map<string, SchemaCheck>();
 
 /** Says whether the data fits. A declared schema is not compiled beforehand, so one that cannot be fits nothing. */
-function fits(schema: Fields, data: unknown): boolean {
+export function fits(schema: Fields, data: unknown): boolean {
   const key = JSON.stringify(schema);
   try {
     const check = compiled.get(key) ?? compileSchema(schema, { trusted: true });
@@ -96,7 +130,7 @@ export function versionsForData(
   const data = readData();
   const release = releases.find((each) => fits((each[index] as DeclaredVersion).schema, data));
   return stored.map((version, at) => {
-    const isDeclared = declarations.some(({ versions }) => versions[at]?.downgrade === version.downgrade);
-    return (isDeclared && release?.[at]) || version;
+    const isUncorrected = declarations.some(({ versions }) => versions[at]?.downgrade === version.downgrade);
+    return (isUncorrected && release?.[at]) || version;
   });
 }

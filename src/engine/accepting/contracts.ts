@@ -2,8 +2,9 @@ import { HookwrightError, type Issue, invalidInput } from "../../domain/errors.j
 import { compileSchema, type SchemaCheck } from "../../domain/json/json-schema.js";
 import { MAX_JSON_DEPTH, nestsDeeperThan } from "../../domain/json/json-text.js";
 import type { BodyFormat, EndpointRecord, MessageContent } from "../../domain/records.js";
-import { versionsForData } from "../../domain/routing/declarations.js";
+import { fits, versionsForData } from "../../domain/routing/declarations.js";
 import { indexOfVersion, pinnedIndex } from "../../domain/routing/versions.js";
+import type { NewMessage } from "../../store/accepting.js";
 import type { ListedVersion } from "../../store/shared/event-types/versions.js";
 
 const FIELDS: Record<BodyFormat, string> = { envelope: "data", json: "payload", raw: "rawPayload" };
@@ -12,7 +13,7 @@ const MAX_NAME_IN_ERROR = 100;
 type Pinned = Pick<EndpointRecord, "settings">;
 export type Versioned = Pick<MessageContent, "type" | "apiVersion">;
 export type Downgradable = Pick<MessageContent, "type" | "apiVersion" | "body">;
-type Judged = Pick<MessageContent, "type" | "apiVersion" | "format" | "body">;
+type Judged = Pick<MessageContent, "type" | "apiVersion" | "format" | "body"> & Pick<NewMessage, "checked">;
 
 /** How a message's data becomes what one endpoint gets. */
 export interface Downgrades {
@@ -41,10 +42,11 @@ function versionFault(msg: string, type: string): Issue {
   return { loc: ["apiVersion"], msg, type };
 }
 
-function dataFault(contract: Contract, { type, format, body }: Judged): Issue | undefined {
+function dataFault(contract: Contract, { type, format, body, checked }: Judged): Issue | undefined {
   // The program that declares a version checks its own events, and its next release may have another schema. A raw
   // payload must still be JSON, since a downgrade could not read it otherwise.
-  if (contract.declarations && format !== "raw") return undefined;
+  const [schema, ...others] = contract.declarations && checked ? [] : (contract.enforced ?? [contract.schema]);
+  if (!schema && format !== "raw") return undefined;
   const text = Buffer.from(body.buffer, body.byteOffset, body.byteLength).toString();
   let value: unknown;
   try {
@@ -55,10 +57,10 @@ function dataFault(contract: Contract, { type, format, body }: Judged): Issue | 
   } catch {
     return { loc: [FIELDS[format]], msg: `must be JSON, because ${type} has a schema`, type: "json_invalid" };
   }
-  if (contract.declarations) return undefined;
-  contract.check ??= compileSchema(contract.schema, { trusted: true });
+  if (!schema) return undefined;
+  contract.check ??= compileSchema(schema, { trusted: true });
   const fault = contract.check(value);
-  if (!fault) return undefined;
+  if (!fault || others.some((other) => fits(other, value))) return undefined;
   const loc = [FIELDS[format], ...fault.loc.map((name) => name.slice(0, MAX_NAME_IN_ERROR))];
   return { ...fault, loc, msg: `${fault.msg}, in version ${contract.version} of ${type}` };
 }

@@ -4,6 +4,7 @@ import { type Fields, isFields } from "../../domain/json/schema-parts.js";
 import { fitsAnotherRelease } from "../../domain/routing/declarations.js";
 import { indexOfVersion } from "../../domain/routing/versions.js";
 import type { Context } from "../../engine/context.js";
+import { CHECKED } from "../event.js";
 import { eachOfBatch, withinBatch } from "../publisher.js";
 import { andThen, type Eventually, faultsOfJson, isPending, readJson, refusal } from "./parsing.js";
 import type { OwnType } from "./reading.js";
@@ -71,7 +72,7 @@ export function createEventCheck(context: Context, types: readonly OwnType[], or
     const version = own.declaration.versions[index]?.version;
     const subject = version ? `version ${version} of ${own.name}` : own.name;
     // The event is copied, so that what is published is what was checked, however long the check takes.
-    const [copy, body] = [{ ...event }, event[field]];
+    const [copy, body] = [{ ...event, [CHECKED]: true }, event[field]];
     const text = body instanceof RawJson ? body.text : field === "rawPayload" ? body : undefined;
 
     if (text === undefined) {

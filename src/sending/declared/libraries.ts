@@ -6,18 +6,23 @@ import type { StandardSchema } from "../../domain/standard-schema.js";
 
 const DATE = { type: "string", format: "date-time" };
 
-/** With these options a converter describes a date as it is sent, and leaves open only the parts that it cannot say. */
+/**
+ * With these options a converter describes a date as it is sent, and leaves open only the parts that it cannot say. A
+ * default is left out, because one that a function makes would give each process a schema of its own.
+ */
 const CONVERTER_OPTIONS = new Map<unknown, object>(
   Object.entries({
     zod: {
       unrepresentable: "any",
       override({ zodSchema, jsonSchema }: { zodSchema: { _zod: { def: Fields } }; jsonSchema: Fields }): void {
+        delete jsonSchema.default;
         if (zodSchema._zod.def.type === "date") Object.assign(jsonSchema, DATE);
       },
     },
     valibot: {
       errorMode: "ignore",
       overrideSchema({ valibotSchema: { type }, jsonSchema }: Record<"valibotSchema" | "jsonSchema", Fields>) {
+        delete jsonSchema.default;
         if (type === "date") return { ...DATE };
         // The parts of an intersection must stay open, or each would refuse the others' fields.
         if (type === "intersect")

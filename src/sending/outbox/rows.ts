@@ -24,6 +24,7 @@ const checkOptions = checker(
     traceparent: Type.Optional(Type.String()),
     tracestate: Type.Optional(Type.String()),
     span: Type.Optional(Type.String()),
+    checked: Type.Optional(Type.Boolean()),
     fields: Type.Record(Type.String(), Type.Unknown()),
   }),
 );
@@ -37,7 +38,7 @@ const checkApp = checker(
 export function toRow(
   app: string,
   event: EventInput,
-  { id, createdAt, format, extra, params, body }: Prepared["message"],
+  { id, createdAt, format, extra, params, body, checked }: Prepared["message"],
   trace: Trace | null,
 ): OutboxValues {
   const {
@@ -58,6 +59,7 @@ export function toRow(
     traceparent: trace?.[0] || undefined,
     tracestate: trace?.[1] || undefined,
     span: trace?.[2],
+    checked: checked || undefined,
     fields,
   });
   // A raw payload may hold a NUL, which a text column would refuse, so it stays in `fields`, where JSON escapes it.
@@ -104,9 +106,7 @@ export function fromRow(
     ...(format !== "raw" && { [format === "json" ? "payload" : "data"]: dataOf(row, maxPayloadBytes) }),
   });
   const span = parseTrace({ traceparent: given?.span, tracestate: given?.tracestate });
-  return {
-    app,
-    message: toMessage(event, id, createdAt, maxPayloadBytes, withSpan(parseTrace(given ?? {}), span)),
-    application: event.application,
-  };
+  const message = toMessage(event, id, createdAt, maxPayloadBytes, withSpan(parseTrace(given ?? {}), span));
+  message.checked = given?.checked === true;
+  return { app, message, application: event.application };
 }

@@ -3,7 +3,7 @@ import type { Attribution } from "../../../domain/audit.js";
 import { invalid } from "../../../domain/errors.js";
 import { createIds } from "../../../domain/ids.js";
 import { type Fields, newestSchema } from "../../../domain/json/schema-parts.js";
-import { type Declaration, isLatest, withLatest } from "../../../domain/routing/declarations.js";
+import { type Declaration, handwrittenOf, isLatest, withLatest } from "../../../domain/routing/declarations.js";
 import type { VersionChange } from "../../../domain/routing/versions.js";
 import { lookup, write } from "../operation.js";
 import type { Db } from "../tables.js";
@@ -74,11 +74,11 @@ function versionsAfter({ name, versions, declarations = [] }: EventTypeRecord, m
 }
 
 /** Versions that were written by hand count as the release before, whose events may still be on their way. */
-function earlierThan({ versions, declarations }: EventTypeRecord, mine: Declaration): Declaration[] {
-  if (declarations) return declarations;
+function earlierThan({ versions, declarations = [] }: EventTypeRecord, mine: Declaration): Declaration[] {
   const adopted = versions.slice(0, mine.versions.length);
-  if (adopted.length === 0) return [];
-  return [{ ...mine, versions: adopted.map(({ version, schema, downgrade }) => ({ version, schema, downgrade })) }];
+  if (adopted.every((_, index) => declarations.some((each) => each.versions[index]))) return declarations;
+  const written = adopted.map(({ version, schema, downgrade }) => ({ version, schema, downgrade }));
+  return [{ ...mine, versions: written }, ...declarations];
 }
 
 export const declarations = {
@@ -106,6 +106,7 @@ export const declarations = {
         ...labelsAfter(stored, declaration, defaults),
         schemas: schemasAfter(stored, declaration),
         declarations: withLatest(declaration, earlierThan(stored, declaration), by.at),
+        handwritten: handwrittenOf(stored),
         updatedAt: by.at,
       };
       const changes = versionsAfter(stored, declaration);

@@ -3,7 +3,7 @@ import { changesBetween, initialValues, type Snapshot, secret } from "../../../d
 import { HookwrightError, invalid, notFound } from "../../../domain/errors.js";
 import { createIds } from "../../../domain/ids.js";
 import type { Page, PageRequest } from "../../../domain/paging.js";
-import type { Declaration } from "../../../domain/routing/declarations.js";
+import type { SchemaHistory } from "../../../domain/routing/declarations.js";
 import {
   newlyRetired,
   outdated,
@@ -31,11 +31,9 @@ export interface EventTypeFields {
   featureFlags: string[] | null;
 }
 
-export interface EventTypeRecord extends EventTypeFields {
+export interface EventTypeRecord extends EventTypeFields, SchemaHistory {
   name: string;
   versions: StampedVersion[];
-  /** What the last few releases of a program have declared of the type, latest first. */
-  declarations?: Declaration[];
   createdAt: number;
   updatedAt: number;
 }
@@ -108,6 +106,7 @@ function snapshotOf({
   createdAt: _made,
   updatedAt: _changed,
   declarations: _declarations,
+  handwritten: _handwritten,
   versions,
   ...fields
 }: EventTypeRecord): Snapshot {

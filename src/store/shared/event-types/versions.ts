@@ -1,7 +1,8 @@
 import { sql } from "kysely";
 import { HookwrightError } from "../../../domain/errors.js";
+import type { Fields } from "../../../domain/json/schema-parts.js";
 import type { EndpointSettings } from "../../../domain/records.js";
-import type { Declaration } from "../../../domain/routing/declarations.js";
+import { type Declaration, enforcedSchemas, type SchemaHistory } from "../../../domain/routing/declarations.js";
 import { matchesType } from "../../../domain/routing/routing.js";
 import { pinnedIndex, type StampedVersion, type VersionMark } from "../../../domain/routing/versions.js";
 import { numbers } from "../indexes.js";
@@ -152,16 +153,16 @@ export async function requireVacant(
   if (subscriber) throw stillInUse(type, subscriber);
 }
 
-/** A version that a program declares comes with its type's declarations. */
-export type ListedVersion = StampedVersion & { declarations?: Declaration[] };
+/** A version that a program declares comes with its type's declarations, and with its `enforcedSchemas`. */
+export type ListedVersion = StampedVersion & { declarations?: Declaration[]; enforced?: Fields[] };
 
 function versionsIn(details: string): ListedVersion[] {
-  const { versions, declarations = [] } = JSON.parse(details) as {
-    versions: StampedVersion[];
-    declarations?: Declaration[];
-  };
+  const type = JSON.parse(details) as SchemaHistory;
+  const [versions, declarations = []] = [type.versions as StampedVersion[], type.declarations];
   return versions.map((version, index) =>
-    declarations.some((each) => each.versions[index]) ? { ...version, declarations } : version,
+    declarations.some((each) => each.versions[index])
+      ? { ...version, declarations, enforced: enforcedSchemas(type, index) }
+      : version,
   );
 }
 
