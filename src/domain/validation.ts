@@ -1,7 +1,7 @@
 import type { Static, TSchema } from "typebox";
 import type { TLocalizedValidationError } from "typebox/error";
 import { Compile, type Validator } from "typebox/schema";
-import { type Issue, invalid, invalidInput, notFound } from "./errors.js";
+import { hasCode, type Issue, invalid, invalidInput, notFound } from "./errors.js";
 import { pointerSegments } from "./json/json-pointer.js";
 
 const MAX_NAME_IN_ERROR = 100;
@@ -115,6 +115,16 @@ export function parsing<T>(loc: string[], parse: () => T): T {
     return parse();
   } catch (error) {
     throw invalid(loc, (error as Error).message);
+  }
+}
+
+/** Runs a check, and puts `at` before the place of each fault that it finds. */
+export async function faultsUnder<Result>(at: string[], check: () => Promise<Result>): Promise<Result> {
+  try {
+    return await check();
+  } catch (error) {
+    if (!hasCode(error, "invalid_input")) throw error;
+    throw invalidInput(error.issues.map((issue) => ({ ...issue, loc: [...at, ...issue.loc] })));
   }
 }
 

@@ -1,12 +1,12 @@
 import { type Static, Type } from "typebox";
 import { attributionFor } from "../domain/audit.js";
-import { hasCode, ifFound, invalidInput } from "../domain/errors.js";
+import { hasCode, ifFound } from "../domain/errors.js";
 import { type CallOptions, idempotencyFor } from "../domain/idempotency.js";
 import { mapPage, type Page, pageRequest } from "../domain/paging.js";
 import { appKeysOf } from "../domain/principal.js";
 import { newlyRetired, outdated, reviseVersions, type Version } from "../domain/routing/versions.js";
 import { closed, maybe, Name, ORDERED_PAGE_FIELDS, stringMap, text } from "../domain/schemas.js";
-import { checker, checkRef, defined } from "../domain/validation.js";
+import { checker, checkRef, defined, faultsUnder } from "../domain/validation.js";
 import type {
   EventTypeFields,
   EventTypeRecord,
@@ -134,15 +134,12 @@ export function createEventTypes(context: SendingContext): EventTypes {
   }
 
   /** A document has many types, so a fault in one's versions is reported under its name, in a dry run too. */
-  async function importedVersions(name: string, versions: EventTypeChanges["versions"]): Promise<VersionsWrite | null> {
-    try {
+  function importedVersions(name: string, versions: EventTypeChanges["versions"]): Promise<VersionsWrite | null> {
+    return faultsUnder(["webhooks", name], async () => {
       const write = await versionsOf(name, { versions });
       if (write) reviseVersions((await ifFound(store.eventTypes.get(name)))?.versions ?? [], write.changes, 0);
       return write;
-    } catch (error) {
-      if (!hasCode(error, "invalid_input")) throw error;
-      throw invalidInput(error.issues.map((issue) => ({ ...issue, loc: ["webhooks", name, ...issue.loc] })));
-    }
+    });
   }
 
   async function checkedFields(name: string, changes: EventTypeChanges): Promise<Partial<EventTypeFields>> {

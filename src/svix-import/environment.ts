@@ -1,11 +1,11 @@
 import { createBranding } from "../access/branding.js";
 import { DATABASE, entryFor } from "../domain/audit.js";
 import { initialValues } from "../domain/audit-changes.js";
-import { HookwrightError, hasCode, ifFound, invalidInput } from "../domain/errors.js";
+import { HookwrightError, ifFound } from "../domain/errors.js";
 import { type CallOptions, idempotencyFor } from "../domain/idempotency.js";
 import { formatSize } from "../domain/quantities.js";
 import { newlyRetired, reviseVersions } from "../domain/routing/versions.js";
-import { checker } from "../domain/validation.js";
+import { checker, faultsUnder } from "../domain/validation.js";
 import type { SendingContext } from "../sending/context.js";
 import { checkSchemas, checkVersions } from "../sending/contracts/version-input.js";
 import { checkUnused } from "../sending/contracts/version-usage.js";
@@ -46,16 +46,6 @@ export interface Environment {
   import(document: EnvironmentInput, options?: CallOptions): Promise<{ leftOut: LeftOut[] }>;
 }
 
-/** Runs `check`, and reports its faults under `at`. */
-async function within<Result>(at: string[], check: () => Promise<Result>): Promise<Result> {
-  try {
-    return await check();
-  } catch (error) {
-    if (!hasCode(error, "invalid_input")) throw error;
-    throw invalidInput(error.issues.map((issue) => ({ ...issue, loc: [...at, ...issue.loc] })));
-  }
-}
-
 const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
 /** An export is held to the limits of an import, so that none is made that cannot be used. */
@@ -74,8 +64,8 @@ export function createEnvironment(
   async function checkType(type: Contents["types"][number], index: number): Promise<Merge["types"][number]> {
     const { name, versionsAt, ...given } = type;
     const stored = await ifFound(store.eventTypes.get(name));
-    await within(["eventTypes", String(index)], () => checkSchemas(given.schemas ?? {}, stored?.schemas ?? {}));
-    const versions = await within(versionsAt, async () => {
+    await faultsUnder(["eventTypes", String(index)], () => checkSchemas(given.schemas ?? {}, stored?.schemas ?? {}));
+    const versions = await faultsUnder(versionsAt, async () => {
       if (!given.versions) return null;
       const current = stored?.versions ?? [];
       const changes = await checkVersions(given.versions, current, (code) => scripts.check(code, "downgrade"));

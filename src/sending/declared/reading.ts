@@ -1,5 +1,5 @@
 import { Type } from "typebox";
-import { hasCode, invalid, invalidInput } from "../../domain/errors.js";
+import { invalid } from "../../domain/errors.js";
 import { requireJsonSchema, requireValidForm } from "../../domain/json/schema-form.js";
 import { type Fields, isFields } from "../../domain/json/schema-parts.js";
 import { formatSize } from "../../domain/quantities.js";
@@ -7,7 +7,7 @@ import type { Declaration } from "../../domain/routing/declarations.js";
 import { reviseVersions } from "../../domain/routing/versions.js";
 import { ApiVersion, closed, maybe, Name } from "../../domain/schemas.js";
 import { isStandardSchema, type StandardSchema } from "../../domain/standard-schema.js";
-import { checker, parsing } from "../../domain/validation.js";
+import { checker, faultsUnder, parsing } from "../../domain/validation.js";
 import { MAX_BYTES_PER_TYPE, MAX_SCHEMA_BYTES, MAX_VERSIONS } from "../contracts/version-input.js";
 import { EventTypeChanges } from "../event-types.js";
 import { jsonOf } from "../json-value.js";
@@ -34,16 +34,6 @@ interface Shape {
 const { description, deprecated, groupName, featureFlags } = EventTypeChanges.properties;
 const checkLabels = checker(closed({ name: Name, description, deprecated, groupName, featureFlags }));
 const checkVersion = checker(closed({ version: ApiVersion, downgrade: maybe(Type.String({ minLength: 1 })) }));
-
-/** Runs a step, and puts `at` before the place of each fault that it finds. */
-export async function within<Result>(at: string[], step: () => Promise<Result>): Promise<Result> {
-  try {
-    return await step();
-  } catch (error) {
-    if (!hasCode(error, "invalid_input")) throw error;
-    throw invalidInput(error.issues.map((issue) => ({ ...issue, loc: [...at, ...issue.loc] })));
-  }
-}
 
 function givenJsonSchema(given: unknown): Fields {
   return parsing(["jsonSchema"], () => {
@@ -99,7 +89,7 @@ async function readVersions(given: unknown): Promise<[Shape[], Declaration["vers
   if (!Array.isArray(given) || given.length === 0 || given.length > MAX_VERSIONS)
     throw invalid(["versions"], `must be a list of 1 to ${MAX_VERSIONS} versions`);
   const shapes = await Promise.all(
-    given.map((each, index) => within(["versions", String(index)], () => readVersion(each))),
+    given.map((each, index) => faultsUnder(["versions", String(index)], () => readVersion(each))),
   );
   const versions = shapes.map(({ version, json, downgrade }) => ({ version, schema: json, downgrade }));
   if (Buffer.byteLength(JSON.stringify(versions)) > MAX_BYTES_PER_TYPE)
@@ -138,5 +128,5 @@ export async function readEvents(events: unknown): Promise<OwnType[]> {
     throw invalid(["events"], "must be an object that maps each event type to its schema");
   const entries = Object.entries(events);
   if (entries.length > MAX_TYPES) throw invalid(["events"], `must have at most ${MAX_TYPES} types`);
-  return Promise.all(entries.map(([name, given]) => within(["events", name], () => readType(name, given))));
+  return Promise.all(entries.map(([name, given]) => faultsUnder(["events", name], () => readType(name, given))));
 }
