@@ -6,22 +6,23 @@ import { checker, defined } from "../domain/validation.js";
 import type { Context } from "../engine/context.js";
 import { BRANDING } from "../store/shared/preferences.js";
 
+// A logo cannot be a link, because every customer's browser would then call another host.
+const Logo = Type.String({
+  maxLength: 128 * KIB,
+  pattern: "^data:image/(?:png|jpeg|gif|webp|svg\\+xml);base64,[A-Za-z0-9+/]+={0,2}$",
+  "x-expected": "must be a data: URL of a PNG, JPEG, GIF, WebP or SVG image, in base64",
+});
+
 export const BrandingInput = closed(
   {
     name: maybe(text(100, 1)),
-    // The logo cannot be a link, because every customer's browser would then call another host.
-    logo: maybe(
-      Type.String({
-        maxLength: 128 * KIB,
-        pattern: "^data:image/(?:png|jpeg|gif|webp|svg\\+xml);base64,[A-Za-z0-9+/]+={0,2}$",
-        "x-expected": "must be a data: URL of a PNG, JPEG, GIF, WebP or SVG image, in base64",
-      }),
-    ),
+    logo: maybe(Logo),
+    darkLogo: maybe(Logo),
     color: maybe(Type.String({ pattern: "^#[0-9A-Fa-f]{6}$", "x-expected": "must be a colour such as #1a56db" })),
   },
   "BrandingIn",
 );
-/** What `branding.set` takes. `logo` is a `data:` URL, and `color` is `#rrggbb`. */
+/** What `branding.set` takes. `logo` and `darkLogo` are `data:` URLs, and `color` is `#rrggbb`. */
 export type BrandingInput = Static<typeof BrandingInput>;
 const checkInput = checker(BrandingInput);
 
@@ -29,6 +30,8 @@ const checkInput = checker(BrandingInput);
 export interface Branding {
   name: string | null;
   logo: string | null;
+  /** This takes the place of `logo` in the dark theme. */
+  darkLogo: string | null;
   color: string | null;
 }
 
@@ -45,7 +48,7 @@ export interface BrandingCalls {
   set(branding: BrandingInput): Promise<Branding>;
 }
 
-const NONE: Branding = { name: null, logo: null, color: null };
+const NONE: Branding = { name: null, logo: null, darkLogo: null, color: null };
 
 export function createBranding(context: Context): BrandingCalls {
   const { store } = context;

@@ -135,6 +135,7 @@ describe("tokens", () => {
     expect((await whoami((await portal()).token)).json.branding).toEqual({
       name: "Pay",
       logo: "data:image/png;base64,AA==",
+      darkLogo: null,
       color: null,
     });
   });

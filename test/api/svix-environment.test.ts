@@ -95,7 +95,7 @@ test("an export of Svix's is imported, deletes nothing, and tells what is left o
   expect(logs.at(-1)).toMatchObject({ leftOut: paths });
   const [entry] = (await hooks.audit.list({ action: "environment.import" })).data;
   expect(entry.changes).toMatchObject({ leftOut: { new: paths } });
-  expect(await hooks.branding.get()).toEqual({ name: "Acme Pay", color: "#000000", logo: null });
+  expect(await hooks.branding.get()).toEqual({ name: "Acme Pay", color: "#000000", logo: null, darkLogo: null });
   expect(await hooks.eventTypes.get("user.signup")).toMatchObject({ description: "From Svix", featureFlags: ["beta"] });
   expect(await hooks.eventTypes.get("kept")).toMatchObject({ description: "From Svix", versions: versionsUpTo(1) });
 });

@@ -205,7 +205,7 @@ describe.runIf(HAS.chromium)("the dashboard", () => {
     await fill(page, "Name", "Ledgerly");
     await fill(page, "Colour", "#ffd400");
     const choose = (buffer: Buffer) =>
-      page.locator("[type=file]").setInputFiles({ name: "logo.svg", mimeType: "image/svg+xml", buffer });
+      page.locator("[type=file]").first().setInputFiles({ name: "logo.svg", mimeType: "image/svg+xml", buffer });
     await choose(Buffer.alloc(96 * 1024));
     await see(page, "logo.svg is larger than 95 KiB.");
     const svg = Buffer.from('<svg xmlns="http://www.w3.org/2000/svg"/>'.padEnd(95 * 1024));
@@ -214,7 +214,12 @@ describe.runIf(HAS.chromium)("the dashboard", () => {
     const logo = `data:image/svg+xml;base64,${svg.toString("base64")}`;
     await button(page, "Save changes").click();
     await see(page, "Saved.");
-    expect((await site.call("GET", "/branding")).json).toEqual({ name: "Ledgerly", logo, color: "#ffd400" });
+    expect((await site.call("GET", "/branding")).json).toEqual({
+      name: "Ledgerly",
+      logo,
+      darkLogo: null,
+      color: "#ffd400",
+    });
 
     await follow(page, "Tokens");
     await button(page, "New token").click();

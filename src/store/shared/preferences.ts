@@ -44,7 +44,11 @@ async function save(trx: Db, name: string, value: object): Promise<void> {
 }
 
 /** A logo is too large for the audit log, which says only that it has changed. */
-const withoutLogo = (branding: Snapshot): Snapshot => ({ ...branding, logo: secret(branding.logo) });
+const withoutLogo = (branding: Snapshot): Snapshot => ({
+  ...branding,
+  logo: secret(branding.logo),
+  darkLogo: secret(branding.darkLogo),
+});
 
 /** Preferences are what the operator sets over the API, for every process. */
 export const preferences = {

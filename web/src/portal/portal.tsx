@@ -14,7 +14,7 @@ import { Badge } from "../ui/badge";
 import { Button } from "../ui/button";
 import { PageHeader, Tabs } from "../ui/page";
 import { NoSuchPage } from "../ui/states";
-import { brandStyle, ThemeSwitch } from "../ui/theme";
+import { brandStyle, Logo, ThemeSwitch } from "../ui/theme";
 import { Catalogue } from "./catalogue";
 import { EgressIps } from "./egress-ips";
 import { PublicCatalogue } from "./public-catalogue";
@@ -64,7 +64,7 @@ function Frame() {
         <div>
           <SkipToMain className="portal-skip" />
           <div className="portal-brand">
-            {branding.logo && <img src={branding.logo} alt="" />}
+            <Logo {...branding} />
             <strong className="truncate">{branding.name ?? "Webhooks"}</strong>
             <span className="muted truncate">{view.name}</span>
             {readOnly && <Badge>Read-only</Badge>}

@@ -8,7 +8,7 @@ import { ROOT } from "../session/place";
 import { Card, PageHeader } from "../ui/page";
 import { Empty, Loaded } from "../ui/states";
 import { Table } from "../ui/table";
-import { brandStyle, ThemeSwitch } from "../ui/theme";
+import { brandStyle, Logo, ThemeSwitch } from "../ui/theme";
 import { Browser, Entry, type VersionedSchema } from "./catalogue";
 
 const ENVELOPE = "an object that also has id, type, api_version, created_at and sequence";
@@ -54,7 +54,7 @@ function Page(published: Published) {
       <header className="portal-bar">
         <div>
           <div className="portal-brand">
-            {branding.logo && <img src={branding.logo} alt="" />}
+            <Logo {...branding} />
             <strong className="truncate">{branding.name ?? "Webhooks"}</strong>
           </div>
           <div className="row portal-tools">

@@ -1,5 +1,6 @@
 import { Monitor, Moon, Sun } from "lucide-react";
 import { type CSSProperties, useSyncExternalStore } from "react";
+import type { Branding } from "../api/types";
 import { IS_PORTAL, stored } from "../session/place";
 
 const choice = stored("localStorage", IS_PORTAL ? "hookwright.portal-theme" : "hookwright.theme");
@@ -50,6 +51,12 @@ export function ThemeSwitch() {
       ))}
     </fieldset>
   );
+}
+
+/** Shows the sender's logo for the theme in force. */
+export function Logo({ logo, darkLogo }: Pick<Branding, "logo" | "darkLogo">) {
+  const source = (useTheme() === "dark" && darkLogo) || logo;
+  return source && <img src={source} alt="" />;
 }
 
 /**

@@ -11,7 +11,10 @@ import type { Exposure } from "../../exposure.js";
 import type { Route } from "../../route.js";
 import { ActorOut, NullableText, Text } from "../../wire/shapes.js";
 
-const BrandingOut = closed({ name: NullableText, logo: NullableText, color: NullableText }, "BrandingOut");
+const BrandingOut = closed(
+  { name: NullableText, logo: NullableText, darkLogo: NullableText, color: NullableText },
+  "BrandingOut",
+);
 const Owner = nullable(closed({ id: Text, uid: NullableText, name: Text }));
 
 export const WhoamiOut = closed(

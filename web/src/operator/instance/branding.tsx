@@ -6,7 +6,7 @@ import { Button } from "../../ui/button";
 import { Field, Form, Submit, TextField } from "../../ui/form";
 import { Card, PageHeader } from "../../ui/page";
 import { Loaded } from "../../ui/states";
-import { brandStyle } from "../../ui/theme";
+import { brandStyle, Logo } from "../../ui/theme";
 import { toast } from "../../ui/toast";
 
 const BRANDING = "/api/v1/branding";
@@ -15,7 +15,7 @@ const MAX_LOGO_KIB = 95;
 const LOGO_TYPE = /^image\/(png|jpeg|gif|webp|svg\+xml)$/;
 const DEFAULT_COLOR = "#3451d1";
 
-function Preview({ name, logo, color }: Branding) {
+function Preview({ name, color, ...logos }: Branding) {
   return (
     <div
       className="brand-preview"
@@ -24,7 +24,7 @@ function Preview({ name, logo, color }: Branding) {
       aria-label="The portal, with this name, logo and colour"
     >
       <div className="row">
-        {logo && <img src={logo} alt="" />}
+        <Logo {...logos} />
         <strong>{name || "Webhooks"}</strong>
       </div>
       <div className="row brand-tabs">
@@ -42,9 +42,15 @@ function Preview({ name, logo, color }: Branding) {
   );
 }
 
-function Editor({ saved }: { saved: Branding }) {
-  const [draft, setDraft] = useState(saved);
-  const set = (changes: Partial<Branding>): void => setDraft((last) => ({ ...last, ...changes }));
+interface LogoFieldProps {
+  name: string;
+  label: string;
+  hint: string;
+  value: string | null;
+  onChange(logo: string | null): void;
+}
+
+function LogoField({ value, onChange, ...field }: LogoFieldProps) {
   const read = (input: HTMLInputElement): void => {
     const file = input.files?.[0];
     if (!file) return;
@@ -57,10 +63,32 @@ function Editor({ saved }: { saved: Branding }) {
       return;
     }
     const reader = new FileReader();
-    reader.onload = () => set({ logo: reader.result as string });
+    reader.onload = () => onChange(reader.result as string);
     reader.onerror = () => toast("That file could not be read.", "bad");
     reader.readAsDataURL(file);
   };
+  return (
+    <Field {...field} optional>
+      {(wiring) => (
+        <div className="row">
+          <input
+            {...wiring}
+            key={String(value === null)}
+            className="grow"
+            type="file"
+            accept=".png,.jpg,.jpeg,.gif,.webp,.svg"
+            onChange={(event) => read(event.target)}
+          />
+          {value && <Button onClick={() => onChange(null)}>Remove</Button>}
+        </div>
+      )}
+    </Field>
+  );
+}
+
+function Editor({ saved }: { saved: Branding }) {
+  const [draft, setDraft] = useState(saved);
+  const set = (changes: Partial<Branding>): void => setDraft((last) => ({ ...last, ...changes }));
   const save = async (): Promise<void> => {
     await change("PUT", BRANDING, { ...draft, name: draft.name?.trim() || null });
     toast("Saved.");
@@ -77,26 +105,20 @@ function Editor({ saved }: { saved: Branding }) {
             value={draft.name ?? ""}
             onChange={(event) => set({ name: event.target.value })}
           />
-          <Field
+          <LogoField
             name="logo"
             label="Logo"
-            optional
-            hint={`PNG, JPEG, GIF, WebP or SVG, of up to ${MAX_LOGO_KIB} KiB, that shows on both light and dark.`}
-          >
-            {(wiring) => (
-              <div className="row">
-                <input
-                  {...wiring}
-                  key={String(draft.logo === null)}
-                  className="grow"
-                  type="file"
-                  accept=".png,.jpg,.jpeg,.gif,.webp,.svg"
-                  onChange={(event) => read(event.target)}
-                />
-                {draft.logo && <Button onClick={() => set({ logo: null })}>Remove</Button>}
-              </div>
-            )}
-          </Field>
+            hint={`PNG, JPEG, GIF, WebP or SVG, of up to ${MAX_LOGO_KIB} KiB.`}
+            value={draft.logo}
+            onChange={(logo) => set({ logo })}
+          />
+          <LogoField
+            name="darkLogo"
+            label="Dark logo"
+            hint="It takes the logo's place in the dark theme."
+            value={draft.darkLogo}
+            onChange={(darkLogo) => set({ darkLogo })}
+          />
           <Field
             name="color"
             label="Colour"
