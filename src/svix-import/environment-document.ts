@@ -33,7 +33,7 @@ const KNOWN_SETTINGS = {
   ),
 };
 export const EnvironmentSettings = Type.Object(KNOWN_SETTINGS, { maxProperties: 200, propertyNames: text(256) });
-type Settings = Static<typeof EnvironmentSettings> & Record<string, unknown>;
+type ExportedSettings = Static<typeof EnvironmentSettings> & Record<string, unknown>;
 
 export const EnvironmentInput = closed(
   {
@@ -45,7 +45,7 @@ export const EnvironmentInput = closed(
         { maxItems: MAX_TYPES },
       ),
     ),
-    settings: Type.Optional(Type.Unsafe<Settings | null>(nullable(EnvironmentSettings))),
+    settings: Type.Optional(Type.Unsafe<ExportedSettings | null>(nullable(EnvironmentSettings))),
     connectors: Connectors,
     /** Older exports have their connectors under this name. */
     transformationTemplates: Connectors,
@@ -61,7 +61,7 @@ export interface EnvironmentExport {
   createdAt: Date;
   /** Every type, archived or not. Their versions are in `settings.hookwright`. */
   eventTypes: Omit<EventType, "versions">[];
-  settings: Settings;
+  settings: ExportedSettings;
   connectors: never[];
 }
 
@@ -138,7 +138,7 @@ function readTypes({ eventTypes, settings }: EnvironmentInput, leftOut: LeftOut[
 
 /** A setting that is null is one that the exporting side had not set, so it changes nothing. */
 export function readDocument(document: EnvironmentInput): Contents {
-  const settings: Settings = document.settings ?? {};
+  const settings: ExportedSettings = document.settings ?? {};
   const [branding, leftOut]: [Contents["branding"], LeftOut[]] = [{}, []];
   for (const [setting, field, reason] of BRANDING_FIELDS) {
     const value = settings[setting];

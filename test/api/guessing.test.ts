@@ -1,6 +1,6 @@
 import { Agent, get } from "node:http";
 import { Svix } from "svix";
-import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { newToken } from "../../src/access/issuing.js";
 import { Authenticator } from "../../src/access/principals.js";
 import { parseRoleMap } from "../../src/access/sign-in/role-map.js";
@@ -13,11 +13,9 @@ import { TOKEN } from "../support/http.js";
 import { addPoller } from "../support/pollers.js";
 import { ON_SQLITE, share } from "../support/shared.js";
 
-const server = share(startCountedServer);
-
 const PERSON = { subject: "support", name: "Support", email: null, groups: ["staff"] };
 const SIGN_IN = {
-  issuer: "https://login.example",
+  issuer: "http://127.0.0.1:1",
   clientId: "hookwright",
   clientSecret: "unused",
   roles: parseRoleMap("staff=viewer"),
@@ -25,7 +23,7 @@ const SIGN_IN = {
   scopes: null,
   sessionMs: HOUR,
 };
-beforeAll(() => server.hooks.holders.sessions.acceptUnder(SIGN_IN));
+const server = share((atEnd) => startCountedServer(atEnd, SIGN_IN));
 
 const ask = (token: string, address = "192.0.2.1", path = "/whoami") =>
   server.api.inject({

@@ -1,4 +1,5 @@
 import pino from "pino";
+import type { SignInSettings } from "../../src/access/sign-in/sign-in-settings.js";
 import { createServer } from "../../src/api/server.js";
 import type { AtEnd } from "./folder.js";
 import { TOKEN } from "./http.js";
@@ -10,7 +11,7 @@ type Groups = Record<string, Record<string, (...args: unknown[]) => unknown>>;
  * Starts a server that trusts the test as its proxy, and notes each call to its store. It does not deliver, so that every
  * call is a request's. `other` is a second process on the same database.
  */
-export async function startCountedServer(atEnd: AtEnd) {
+export async function startCountedServer(atEnd: AtEnd, signIn?: SignInSettings) {
   const instance = await openInstance({ trustProxy: ["127.0.0.1"] }, atEnd);
   const { hooks, database, logs } = instance;
   const store = hooks.holders.store as unknown as Groups;
@@ -24,7 +25,7 @@ export async function startCountedServer(atEnd: AtEnd) {
       };
   }
   const log = pino({ level: "warn" }, { write: (line) => void logs.push(JSON.parse(line)) });
-  const api = await createServer(hooks, { adminToken: TOKEN, log });
+  const api = await createServer(hooks, { adminToken: TOKEN, signIn, log });
   const url = await api.listen({ host: "127.0.0.1", port: 0 });
   atEnd(() => {
     api.server.closeAllConnections();

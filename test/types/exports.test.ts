@@ -46,7 +46,7 @@ test("the published declarations import only each other, Node and TypeBox", () =
   const imported = BUNDLES.flatMap((page) => [
     ...read(page)
       .replace(/\/\*\*.*?\*\//gs, "")
-      .matchAll(/(?:from |import ?\(?)"(.*?)"/g),
+      .matchAll(/(?<![\w."])(?:from |import ?\(?)"(.*?)"/g),
   ]).map(([, name]) => name);
   expect(imported).toContain("node:http");
   expect(imported.filter((name) => !name.startsWith("node:") && !allowed.includes(name))).toEqual([]);
