@@ -3,7 +3,7 @@ import { availableParts } from "./test/support/parts.js";
 
 const parts = availableParts();
 
-// Both of these run on each store. On PostgreSQL the features have a command of their own, which keeps `npm test` short.
+// Both of these run on each store. On PostgreSQL all but the first have a command of their own, which keeps `npm test` short.
 const CONFORMANCE = "test/{store,upgrade}/*.test.ts";
 const FEATURES = "test/{delivery,library,receiving,api,e2e}/*.test.ts";
 
@@ -32,8 +32,8 @@ export default defineConfig({
       ]),
       ...(parts.postgres
         ? [
-            project("postgres", [CONFORMANCE, "test/postgres/*.test.ts"], ON_POSTGRES),
-            project("postgres-features", [FEATURES], ON_POSTGRES),
+            project("postgres", [CONFORMANCE], ON_POSTGRES),
+            project("postgres-features", [FEATURES, "test/postgres/*.test.ts"], ON_POSTGRES),
           ]
         : []),
     ],
