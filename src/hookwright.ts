@@ -68,6 +68,8 @@ export class Hookwright<Events = Record<string, unknown>, Types extends Typing =
   /** @internal */
   readonly maxPayloadBytes: number;
   /** @internal */
+  readonly customerLimits: Parts["sending"]["customerLimits"];
+  /** @internal */
   readonly diagnostics: Diagnostics;
   /** @internal */
   readonly ingest: Ingest;
@@ -141,6 +143,7 @@ export class Hookwright<Events = Record<string, unknown>, Types extends Typing =
     this.metrics = parts.metrics;
     this.egressIps = settings.egressIps;
     this.maxPayloadBytes = settings.maxPayloadBytes;
+    this.customerLimits = parts.sending.customerLimits;
     this.diagnostics = context.diagnostics;
     this.ingest = parts.receiving.ingest;
     this.bodies = parts.bodies;

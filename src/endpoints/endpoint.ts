@@ -9,7 +9,7 @@ import {
 } from "../domain/endpoint-fields/fields.js";
 import { type DisabledReason, dateOf, type EndpointRecord } from "../domain/records.js";
 import type { Vault } from "../domain/vault.js";
-import { operatorLimitsOf } from "./limiting.js";
+import { operatorLimitsOf, tightenedLimitsOf } from "./limiting.js";
 import { valuesOf } from "./values.js";
 
 /** Where messages go. */
@@ -25,6 +25,8 @@ export interface Endpoint extends ShownFields {
   failingSince: Date | null;
   /** The limits that you have set, which a customer cannot lift in the portal. */
   operatorLimits: LimitName[];
+  /** Your own value of each of those limits that a customer has tightened. */
+  tightenedFrom?: Partial<Pick<ShownFields, LimitName>>;
   createdAt: Date;
   updatedAt: Date;
 }
@@ -34,6 +36,7 @@ export const SHOWN_FIELDS = FIELD_LIST.filter(([, { storedIn }]) => storedIn !==
 /** Nothing is copied from the record unless it is named, so a key that is added to what is stored stays hidden. */
 export function presentEndpoint(record: EndpointRecord, vault: Vault): Endpoint {
   const values = valuesOf(record);
+  const tightenedFrom = tightenedLimitsOf(record);
   // A deleted endpoint, which a message's history still shows, has no credentials.
   const { urlWithLogin, config } = record.sealed === "" ? {} : openCredentials(vault, record);
   return {
@@ -45,6 +48,7 @@ export function presentEndpoint(record: EndpointRecord, vault: Vault): Endpoint 
     disabledReason: record.disabledReason,
     failingSince: dateOf(record.failingSince),
     operatorLimits: operatorLimitsOf(record),
+    ...(tightenedFrom && { tightenedFrom }),
     createdAt: new Date(record.createdAt),
     updatedAt: new Date(record.updatedAt),
   };

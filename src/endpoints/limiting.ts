@@ -4,6 +4,7 @@ import {
   type FieldValues,
   type LimitName,
   mapFields,
+  type ShownFields,
   shownValue,
 } from "../domain/endpoint-fields/fields.js";
 import { HookwrightError } from "../domain/errors.js";
@@ -37,6 +38,13 @@ function setByOperator(ceiling: FieldValues): typeof LIMITS {
 
 export function operatorLimitsOf(fields: PlainFields): LimitName[] {
   return namesOf(setByOperator(ceilingOf(fields)));
+}
+
+/** Gives the operator's value of each limit that a customer has tightened, or undefined if there is none. */
+export function tightenedLimitsOf(fields: PlainFields): Partial<Pick<ShownFields, LimitName>> | undefined {
+  const ceiling = ceilingOf(fields);
+  const tightened = setByOperator(ceiling).filter(([name]) => name in (fields.settings.operatorValues ?? {}));
+  return tightened.length > 0 ? mapFields(tightened, (field, name) => shownValue(field, ceiling[name])) : undefined;
 }
 
 /** Lists each limit in which `wanted` is looser than `ceiling`, with what is allowed. */

@@ -1,6 +1,7 @@
 import type { Destinations } from "../destinations/destinations.js";
 import { MAX_CAP_WHILE_SLOW } from "../domain/attempts/endpoint-health.js";
 import type { ClientErrors } from "../domain/attempts/retrying.js";
+import type { ServerLimits } from "../domain/endpoint-fields/field.js";
 import type { Principal } from "../domain/principal.js";
 import type { EndpointRules } from "../endpoints/draft.js";
 import type { Endpoints } from "../endpoints/endpoints.js";
@@ -39,6 +40,7 @@ export interface Sending {
   publisher: Publisher;
   enlister: Enlister;
   relay: Relay;
+  customerLimits: ServerLimits;
   inputRunner: BackgroundJob;
 }
 
@@ -89,5 +91,6 @@ export function createSending(context: Context, deps: SendingDeps): Sending {
     enlister: createEnlister(shared),
     relay,
     inputRunner,
+    customerLimits,
   };
 }

@@ -43,6 +43,11 @@ export const EndpointOut = closed(
     disabledReason: nullable(Type.Enum(["manual", "gone", "failing"])),
     failingSince: nullable(Instant),
     operatorLimits: Type.Optional(Type.Array(Text, { description: "The limits that a customer cannot lift." })),
+    tightenedFrom: Type.Optional(
+      Type.Record(Type.String(), Type.Unknown(), {
+        description: "The operator's value of each limit that a customer has tightened.",
+      }),
+    ),
     locked: Type.Optional(Type.Array(Text, { description: "What a portal token gets in place of operatorLimits." })),
   },
   "EndpointOut",

@@ -1,5 +1,9 @@
-import { ROOT, SERVER } from "../session/place";
+import { lapse } from "../session/lapse";
+import { IS_PORTAL, ROOT, SERVER } from "../session/place";
 import { bearer, credentials, dropRefused, token } from "../session/token";
+import { inWords } from "../ui/format";
+import { hasUnsaved } from "../ui/unsaved";
+import { keyFor, noteSuccess } from "./idempotency";
 import { parseReply, stringify } from "./json";
 
 const TIMEOUT_MS = 60_000;
@@ -55,31 +59,45 @@ function refusal(status: number, text: string): ApiError {
     const { code, detail } = JSON.parse(text) as { code: string; detail: string | { loc: string[]; msg: string }[] };
     if (typeof detail === "string") return new ApiError(status, code, detail);
     const issues = detail.map(({ loc, msg }) => ({ field: loc.slice(1).join("."), message: msg }));
-    const message = issues.map(({ field, message }) => (field ? `${field}: ${message}` : message)).join("; ");
+    const message = issues.map(({ field, message }) => (field ? `${inWords(field)}: ${message}` : message)).join("; ");
     return new ApiError(status, "invalid_input", message, issues);
   } catch {
     return new ApiError(status, "bad_gateway", `The server, or a proxy in front of it, answered ${status}.`);
   }
 }
 
-/** Resolves to the reply's exact text. */
+/** Resolves to the reply's exact text. A POST that is made again after a lost reply has its effect once. */
 export async function callText(method: string, path: string, options: CallOptions = {}): Promise<string> {
   const used = options.token ?? token.get();
-  const { response, text } = await fetch(ROOT + withQuery(path, options.query), {
+  const url = ROOT + withQuery(path, options.query);
+  const body = options.body === undefined ? null : stringify(options.body);
+  const { response, text } = await fetch(url, {
     method,
     headers: {
       ...(options.token === undefined ? credentials() : bearer(options.token)),
       ...(options.body !== undefined && { "content-type": JSON_TYPE }),
+      ...(method === "POST" && { "idempotency-key": keyFor(url, body) }),
     },
-    body: options.body === undefined ? null : stringify(options.body),
+    body,
     cache: "no-store",
     signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(options.signal ? [options.signal] : [])]),
   })
     .then(async (response) => ({ response, text: await response.text() }))
     .catch(() => {
-      throw new ApiError(0, "unreachable", "The server did not answer. Check your connection, and that it is running.");
+      const advice =
+        method === "POST" ? "Try again: it will not be done twice." : "Check your connection, and that it is running.";
+      throw new ApiError(0, "unreachable", `The server did not answer. ${advice}`);
     });
-  if (response.ok) return text;
+  const isOwn = used === token.get();
+  if (isOwn && response.status === 401 && hasUnsaved()) {
+    if (method !== "GET" || lapse.get() === "none") lapse.set("asking");
+    throw new ApiError(401, "lapsed", `${IS_PORTAL ? "This link has ended" : "You are no longer signed in"}.`);
+  }
+  if (isOwn && (response.ok || response.status === 401)) lapse.set("none");
+  if (response.ok) {
+    noteSuccess(method, url);
+    return text;
+  }
   if (response.status === 401 && used !== null) dropRefused(used);
   throw refusal(response.status, text);
 }

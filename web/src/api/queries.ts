@@ -1,6 +1,5 @@
 import { QueryClient, type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { token } from "../session/token";
 import { ApiError, call, type Query, withQuery } from "./client";
 import type { Page } from "./types";
 
@@ -14,9 +13,6 @@ export const queryClient = new QueryClient({
     queries: { staleTime: 2000, networkMode: "always", retry: (count, error) => count < 1 && mayPass(error) },
   },
 });
-
-// The cache is cleared, so that what one token has seen is never shown to the next.
-token.subscribe(() => queryClient.clear());
 
 interface ReadOptions<T> {
   query?: Query;

@@ -1,6 +1,7 @@
 import { useState } from "react";
 import { useOwnerView } from "../session/owner-view";
 import { useMay, useRefusal } from "../session/permissions";
+import { useSession } from "../session/session";
 import { CheckField, SelectField, TextArea, TextField } from "../ui/form";
 import { useCatalogue } from "./catalogue";
 import { type Endpoint, isLocked, SCHEMES } from "./endpoint";
@@ -17,6 +18,16 @@ export function lockable(endpoint: Endpoint | undefined, name: string, hint?: st
   if (disabled) return { name, disabled, hint: "The sender has set this, and it cannot be changed here." };
   const limited = endpoint?.locked?.includes(name);
   return { name, hint: limited ? `${hint ?? ""} The sender has set a limit, which you can only tighten.` : hint };
+}
+
+/** Gives the most that a customer may set: the sender's value, or else the server's. The operator gets nothing. */
+function useLimit<Name extends "throttleRate" | "maxInFlight" | "requestTimeout" | "retrySchedule" | "clientErrors">(
+  endpoint: Endpoint | undefined,
+  name: Name,
+): Endpoint[Name] | undefined {
+  const server = useSession().endpointLimits as Partial<Endpoint> | null;
+  if (!endpoint?.locked?.includes(name)) return server?.[name];
+  return (endpoint.tightenedFrom as Partial<Endpoint> | undefined)?.[name] ?? endpoint[name];
 }
 
 export function VersionField({ endpoint }: Of) {
@@ -70,18 +81,20 @@ export function FilterFields({ endpoint }: Of) {
 
 export function PaceFields({ endpoint }: Of) {
   const ofGroup = useOwnerView().kind === "group";
+  const rate = useLimit(endpoint, "throttleRate");
+  const atOnce = useLimit(endpoint, "maxInFlight") ?? 256;
   return (
     <>
       <div className="columns">
         <TextField
-          {...lockable(endpoint, "throttleRate", "Requests a second.")}
+          {...lockable(endpoint, "throttleRate", rate ? `Requests a second, up to ${rate}.` : "Requests a second.")}
           label="Rate limit"
           inputMode="numeric"
           placeholder="None"
           defaultValue={endpoint?.throttleRate ?? ""}
         />
         <TextField
-          {...lockable(endpoint, "maxInFlight", "From 1 to 256.")}
+          {...lockable(endpoint, "maxInFlight", `From 1 to ${atOnce}.`)}
           label="Requests at once"
           inputMode="numeric"
           placeholder="Automatic"
@@ -154,17 +167,21 @@ export function TenantFields({ endpoint }: Of) {
 export function RetryFields({ endpoint, http }: Of & { http: boolean }) {
   const ofApp = useOwnerView().kind === "app";
   const schedule = endpoint?.retrySchedule;
+  const steps = useLimit(endpoint, "retrySchedule");
+  const timeout = useLimit(endpoint, "requestTimeout");
+  const loosest = useLimit(endpoint, "clientErrors");
+  const waits = steps ? `No more often, sooner or longer than: ${steps.join(", ") || "none"}.` : "Such as 5s, 1m, 2h.";
   return (
     <>
       <div className="columns">
         <TextField
-          {...lockable(endpoint, "retrySchedule", "The waits between attempts, such as 5s, 1m, 2h. Or none.")}
+          {...lockable(endpoint, "retrySchedule", `The waits between attempts, or none. ${waits}`)}
           label="Retry schedule"
           placeholder="Default"
           defaultValue={schedule?.length === 0 ? "none" : schedule?.join(", ")}
         />
         <TextField
-          {...lockable(endpoint, "requestTimeout", "Such as 15s.")}
+          {...lockable(endpoint, "requestTimeout", timeout ? `Up to ${timeout}.` : "Such as 15s.")}
           label="Timeout"
           placeholder="Default"
           defaultValue={endpoint?.requestTimeout ?? ""}
@@ -182,8 +199,12 @@ export function RetryFields({ endpoint, http }: Of & { http: boolean }) {
             defaultValue={endpoint?.clientErrors ?? ""}
           >
             <option value="">Default</option>
-            <option value="brief">Retry briefly</option>
-            <option value="retry">Retry on the whole schedule</option>
+            <option value="brief" disabled={loosest === "fail"}>
+              Retry briefly
+            </option>
+            <option value="retry" disabled={!!loosest && loosest !== "retry"}>
+              Retry on the whole schedule
+            </option>
             <option value="fail">Fail at once</option>
           </SelectField>
         )}

@@ -137,7 +137,7 @@ function Editor({ path, saved }: { path: string; saved: Saved }) {
       </Card>
       <Card title="Try it" description="Runs what is in the editor on a real message. Nothing is sent or saved.">
         <Hidden what="A trial shows a payload, so it is" unless="tryScript">
-          <Form onSubmit={run}>
+          <Form disposable onSubmit={run}>
             <SelectField
               name="recent"
               label="Message"

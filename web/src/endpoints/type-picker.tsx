@@ -1,10 +1,11 @@
 import { Plus, X } from "lucide-react";
-import { useState } from "react";
+import { useRef, useState } from "react";
 import { useOwnerView } from "../session/owner-view";
 import { Badge } from "../ui/badge";
 import { Button } from "../ui/button";
 import { Field } from "../ui/form";
 import { type CatalogueEntry, matchesType, useCatalogue } from "./catalogue";
+import { TypeWarning } from "./type-warning";
 
 const MAX_SHOWN = 200;
 
@@ -18,7 +19,7 @@ function families(entries: CatalogueEntry[]): [pattern: string, entries: Catalog
   return [...found];
 }
 
-/** The form gets one `eventTypes` entry for each type or pattern, and none if all are wanted. */
+/** The form gets one `eventTypes` entry for each type or pattern, and none if all are wanted. Typed text counts too. */
 export function TypePicker({
   initial,
   disabled,
@@ -28,25 +29,35 @@ export function TypePicker({
   disabled?: boolean;
   hint?: string;
 }) {
-  const catalogue = useCatalogue(useOwnerView().kind);
+  const { kind } = useOwnerView();
+  const catalogue = useCatalogue(kind);
+  const input = useRef<HTMLInputElement>(null);
   const [chosen, setChosen] = useState(initial ?? []);
   const [text, setText] = useState("");
+  // Text by which the user has found a box to tick was a search, and is not a type.
+  const [wasSearch, setWasSearch] = useState(false);
   const typed = text.trim();
+  const typedTypes = typed.split(/\s*,\s*/).filter(Boolean);
+  const all = [...new Set([...chosen, ...(wasSearch ? [] : typedTypes)])];
   const entries = catalogue.data ?? [];
   const found = entries.filter(({ name }) => name.toLowerCase().includes(typed.toLowerCase().replace(/\*$/, "")));
 
   const remove = (pattern: string): void => setChosen(chosen.filter((other) => other !== pattern));
-  const add = (pattern: string): void => setChosen([...chosen.filter((old) => !matchesType(pattern, old)), pattern]);
+  const add = (pattern: string): void =>
+    setChosen((last) => [...last.filter((old) => !matchesType(pattern, old)), pattern]);
   const addTyped = (): void => {
-    if (typed) add(typed);
+    typedTypes.forEach(add);
     setText("");
+    input.current?.focus();
   };
   const box = (name: string) => {
     const covered = chosen.some((pattern) => pattern !== name && matchesType(pattern, name));
     const checked = covered || chosen.includes(name);
-    return (
-      <input type="checkbox" checked={checked} disabled={covered} onChange={() => (checked ? remove : add)(name)} />
-    );
+    const toggle = (): void => {
+      (checked ? remove : add)(name);
+      setWasSearch(true);
+    };
+    return <input type="checkbox" checked={checked} disabled={covered} onChange={toggle} />;
   };
 
   return (
@@ -60,10 +71,14 @@ export function TypePicker({
           <div className="row">
             <input
               {...wiring}
+              ref={input}
               value={text}
               spellCheck={false}
               placeholder={entries.length ? "Search, or type a pattern" : "Type a name or a pattern"}
-              onChange={(event) => setText(event.target.value)}
+              onChange={(event) => {
+                setText(event.target.value);
+                setWasSearch(false);
+              }}
               onKeyDown={(event) => {
                 if (event.key !== "Enter") return;
                 event.preventDefault();
@@ -75,8 +90,10 @@ export function TypePicker({
               Add
             </Button>
           </div>
-          {/* With nothing to search, text that was typed and not added can only have been meant. */}
-          {typed && found.length === 0 && chosen.length === 0 && <input type="hidden" name={name} value={typed} />}
+          {all.map((pattern) => (
+            <input key={pattern} type="hidden" name={name} value={pattern} />
+          ))}
+          <TypeWarning kind={kind} types={all} />
           {catalogue.error && <p className="field-error">The catalogue could not be loaded. Type the names.</p>}
           {found.length > 0 && !disabled && (
             <div className="type-options">
@@ -104,18 +121,22 @@ export function TypePicker({
             </div>
           )}
           <div className="chips">
-            {chosen.length === 0 && (
-              <span className="muted small-text">None is chosen, so every type is included.</span>
-            )}
+            {all.length === 0 && <span className="muted small-text">None is chosen, so every type is included.</span>}
             {chosen.map((pattern) => (
               <code key={pattern}>
-                <input type="hidden" name={name} value={pattern} />
                 {pattern}
-                <button type="button" aria-label={`Remove ${pattern}`} onClick={() => remove(pattern)}>
+                <button
+                  type="button"
+                  aria-label={`Remove ${pattern}`}
+                  onClick={() => [remove(pattern), input.current?.focus()]}
+                >
                   <X />
                 </button>
               </code>
             ))}
+            {all.length > chosen.length && (
+              <span className="muted small-text">What you have typed is included too.</span>
+            )}
           </div>
         </fieldset>
       )}

@@ -106,7 +106,7 @@ export function TimeFilter({ label }: { label?: string }) {
     <DialogButton
       icon={CalendarClock}
       dialog={(close) => (
-        <FormDialog title="Filter by time" submit="Apply" onSubmit={apply} onClose={close}>
+        <FormDialog disposable title="Filter by time" submit="Apply" onSubmit={apply} onClose={close}>
           <RangeFields label={label} since={after} until={before} />
         </FormDialog>
       )}

@@ -87,7 +87,7 @@ function TokenForm() {
   return (
     <>
       <Card>
-        <Form onSubmit={submit}>
+        <Form disposable onSubmit={submit}>
           <TextField
             name="token"
             label="Token"

@@ -130,6 +130,11 @@ export function watchAddress(): void {
   take();
   // `popstate` fires before `hashchange`, and before the router shows the new address.
   addEventListener("popstate", take);
+  // A host of another origin cannot set the fragment without loading the page again, which would lose an unsaved form.
+  addEventListener("message", ({ source, data }) => {
+    const fromHost = IS_PORTAL && source === parent && parent !== window;
+    if (fromHost && data?.type === "hookwright.token" && typeof data.token === "string") signIn(data.token);
+  });
   // Every tab follows when one of them signs in or out.
   addEventListener("storage", ({ key, storageArea }) => {
     if (!sessionKey || key !== KEY_ITEM) return;

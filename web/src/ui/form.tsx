@@ -1,8 +1,8 @@
 import { type ComponentProps, createContext, type ReactNode, use, useEffect, useId, useRef, useState } from "react";
-import { ApiError, type Issue } from "../api/client";
 import { Button, type ButtonProps } from "./button";
-import { sentence } from "./format";
+import { type Faults, faultsOf } from "./form-faults";
 import { Notice } from "./page";
+import { saveDraft, useDraftOf } from "./unsaved";
 
 type Action = (data: FormData) => unknown;
 
@@ -13,30 +13,29 @@ const FormState = createContext({
   run: async (_: Action): Promise<void> => {},
 });
 
-function place(issues: Issue[], form: HTMLFormElement): { placed: Record<string, string>; others: string[] } {
-  const names = [...form.querySelectorAll<HTMLElement>("[data-field]")].map(({ dataset }) => dataset.field ?? "");
-  names.sort((a, b) => b.length - a.length);
-  const placed: Record<string, string> = {};
-  const others: string[] = [];
-  for (const { field, message } of issues) {
-    const name = names.find((name) => `${field}.`.startsWith(`${name}.`));
-    const rest = name ? field.slice(name.length + 1) : field;
-    const text = rest ? `${rest}: ${message}` : sentence(message);
-    if (name) placed[name] ??= text;
-    else others.push(text);
-  }
-  return { placed, others };
+interface FormProps {
+  /** The form counts as saved when this resolves, unless it resolves to false. */
+  onSubmit(data: FormData): unknown;
+  /** Whether what is entered may be lost without a question, as a filter or a confirmation may. */
+  disposable?: boolean;
+  className?: string;
+  children: ReactNode;
 }
 
-/** If `onSubmit` throws a 422, the form shows each fault at the field of the same name, and any others at the top. */
-export function Form(props: { onSubmit(data: FormData): unknown; className?: string; children: ReactNode }) {
+/**
+ * If `onSubmit` throws a 422, the form shows each fault at the field of the same name, and any others at the top. The
+ * user is asked before unsaved changes are lost. Only controls that have a `name` are watched for those.
+ */
+export function Form(props: FormProps) {
   const form = useRef<HTMLFormElement>(null);
   const [busy, setBusy] = useState(false);
-  const [fault, setFault] = useState<ReturnType<typeof place>>();
+  const [fault, setFault] = useState<Faults>();
+  useDraftOf(form, !props.disposable);
 
   useEffect(() => {
     if (!fault) return;
-    const control = form.current?.querySelector<HTMLElement>("[aria-invalid=true]");
+    const find = (selector: string) => form.current?.querySelector<HTMLElement>(selector);
+    const control = find("[aria-invalid=true]") ?? find(".field:has(.field-error) :is(input, [contenteditable])");
     control?.closest("details")?.setAttribute("open", "");
     if (control) control.focus();
     else form.current?.querySelector(".notice.bad")?.scrollIntoView({ block: "nearest" });
@@ -44,12 +43,12 @@ export function Form(props: { onSubmit(data: FormData): unknown; className?: str
 
   const run = async (action: Action): Promise<void> => {
     const element = form.current as HTMLFormElement;
+    const data = new FormData(element);
     try {
-      await action(new FormData(element));
+      await action(data);
       setFault(undefined);
     } catch (error) {
-      const known = error instanceof ApiError && error.issues.length > 0;
-      setFault(known ? place(error.issues, element) : { placed: {}, others: [(error as Error).message] });
+      setFault(faultsOf(error as Error, element, data));
     }
   };
 
@@ -63,7 +62,8 @@ export function Form(props: { onSubmit(data: FormData): unknown; className?: str
         event.stopPropagation();
         if (busy) return;
         setBusy(true);
-        void run(props.onSubmit).then(() => setBusy(false));
+        const element = event.currentTarget;
+        void run((data) => saveDraft(element, () => props.onSubmit(data))).then(() => setBusy(false));
       }}
     >
       {!!fault?.others.length && <Notice tone="bad">{fault.others.join(" ")}</Notice>}

@@ -36,3 +36,12 @@ const EXACT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyl
 export const formatTime = (at: string | number): string => EXACT.format(new Date(at));
 
 export const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Turns a path of the API, such as `config.verifyToken`, into words. */
+export const inWords = (path: string): string =>
+  sentence(
+    path
+      .replace(/\.(\d+)\b/g, (_, index) => `, item ${Number(index) + 1}`)
+      .replace(/[._]|(?<=[a-z])(?=[A-Z])/g, " ")
+      .toLowerCase(),
+  );

@@ -1,5 +1,6 @@
 import { CircleAlert, CircleCheck, X } from "lucide-react";
 import { useSyncExternalStore } from "react";
+import { signal } from "./signal";
 
 interface Toast {
   id: number;
@@ -9,32 +10,27 @@ interface Toast {
 
 const SHOWN_MS = { good: 4000, bad: 12_000 };
 
-let toasts: Toast[] = [];
+const toasts = signal<Toast[]>([]);
 let lastId = 0;
-const listeners = new Set<() => void>();
 
-function show(next: Toast[]): void {
-  toasts = next;
-  for (const listener of listeners) listener();
-}
-
-function subscribe(listener: () => void): () => void {
-  listeners.add(listener);
-  return () => listeners.delete(listener);
-}
-
-const dismiss = (id: number): void => show(toasts.filter((other) => other.id !== id));
+const dismiss = (id: number): void => toasts.set(toasts.get().filter((other) => other.id !== id));
 
 export function toast(text: string, tone: Toast["tone"] = "good"): void {
   const id = ++lastId;
-  show([...toasts.filter((other) => other.text !== text).slice(-2), { id, text, tone }]);
+  toasts.set([
+    ...toasts
+      .get()
+      .filter((other) => other.text !== text)
+      .slice(-2),
+    { id, text, tone },
+  ]);
   setTimeout(() => dismiss(id), SHOWN_MS[tone]);
 }
 
 export function Toasts() {
   return (
     <div className="toasts" role="status">
-      {useSyncExternalStore(subscribe, () => toasts).map(({ id, text, tone }) => (
+      {useSyncExternalStore(toasts.subscribe, toasts.get).map(({ id, text, tone }) => (
         <div key={id} className={`toast ${tone}`}>
           {tone === "good" ? <CircleCheck /> : <CircleAlert />}
           <span>{text}</span>

@@ -1,8 +1,9 @@
-import { Type } from "typebox";
+import { type Static, Type } from "typebox";
 import { BrandingInput } from "../../../access/branding.js";
 import { mountUrl } from "../../../access/mounts.js";
 import { CAPABILITIES, capabilitiesOf } from "../../../access/portal.js";
 import { RoleName, ScopeName } from "../../../access/tokens.js";
+import { formatDuration } from "../../../domain/quantities.js";
 import { dateOf } from "../../../domain/records.js";
 import { closed, Instant, nullable } from "../../../domain/schemas.js";
 import { VERSION } from "../../../domain/version.js";
@@ -16,6 +17,12 @@ const BrandingOut = closed(
   "BrandingOut",
 );
 const Owner = nullable(closed({ id: Text, uid: NullableText, name: Text }));
+const EndpointLimits = closed({
+  maxInFlight: Type.Integer(),
+  requestTimeout: Text,
+  retrySchedule: Type.Array(Text),
+  clientErrors: Text,
+});
 
 export const WhoamiOut = closed(
   {
@@ -31,6 +38,8 @@ export const WhoamiOut = closed(
     readOnly: Type.Boolean({ description: "Whether ViewBase is its only capability." }),
     capabilities: Type.Array(Type.Enum([...CAPABILITIES])),
     expiresAt: nullable(Instant),
+    /** A customer is held to these where the operator has set no limit on an endpoint. */
+    endpointLimits: nullable(EndpointLimits),
     branding: BrandingOut,
     egressIps: Type.Array(Text),
     publicUrl: NullableText,
@@ -48,6 +57,14 @@ function publicUrlOf(exposure: Exposure, { publicUrl, mounts }: Hookwright): str
   return exposure.has("portal") || !mounts.serves("portal")
     ? mountUrl(publicUrl, exposure.basePath ?? "")
     : mounts.urlOf("portal", publicUrl);
+}
+
+function limitsOf({ customerLimits: limits }: Hookwright): Static<typeof EndpointLimits> {
+  return {
+    ...limits,
+    requestTimeout: formatDuration(limits.requestTimeout),
+    retrySchedule: limits.retrySchedule.map(formatDuration),
+  };
 }
 
 /** Adds the routes from which the dashboard and the portal learn who is signed in, and what branding to show. */
@@ -74,6 +91,7 @@ export function identityRoutes(route: Route, hooks: Hookwright): void {
         readOnly: capabilities.length === 1,
         capabilities,
         expiresAt: dateOf(signedInUntil ?? grantsUntil),
+        endpointLimits: portal ? limitsOf(hooks) : null,
         branding: await hooks.branding.get(),
         egressIps: [...hooks.egressIps],
         publicUrl: publicUrlOf(server.exposure, hooks),

@@ -1,10 +1,32 @@
 import { Send } from "lucide-react";
+import { useState } from "react";
 import { useNavigate } from "react-router";
 import { change } from "../../api/queries";
+import { TypeWarning } from "../../endpoints/type-warning";
 import { useOwnerView } from "../../session/owner-view";
 import { DialogButton, FormDialog } from "../../ui/dialog";
 import { TextArea, TextField } from "../../ui/form";
 import { jsonOf, textOf } from "../../ui/form-values";
+
+function TypeFields() {
+  const [type, setType] = useState("");
+  return (
+    <>
+      <div className="columns">
+        <TextField
+          name="eventType"
+          label="Event type"
+          required
+          mono
+          placeholder="invoice.paid"
+          onChange={(event) => setType(event.target.value.trim())}
+        />
+        <TextField name="apiVersion" label="Version" optional mono placeholder="The type's first" />
+      </div>
+      <TypeWarning kind="app" types={[type]} />
+    </>
+  );
+}
 
 export function PublishButton() {
   const { api, link, name } = useOwnerView();
@@ -24,10 +46,7 @@ export function PublishButton() {
       dialog={(close) => (
         <FormDialog title="Publish an event" submit="Publish" onSubmit={publish} onClose={close}>
           <p>This is a real event. Every endpoint of {name} that subscribes to its type gets it.</p>
-          <div className="columns">
-            <TextField name="eventType" label="Event type" required mono placeholder="invoice.paid" />
-            <TextField name="apiVersion" label="Version" optional mono placeholder="The type's first" />
-          </div>
+          <TypeFields />
           <TextArea
             name="payload"
             label="Payload"

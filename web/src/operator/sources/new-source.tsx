@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { useRef, useState } from "react";
 import { Link, useNavigate, useSearchParams } from "react-router";
 import { change } from "../../api/queries";
 import { useMay } from "../../session/permissions";
@@ -57,6 +57,8 @@ export function NewSource() {
   const type = useSearchParams()[0].get("type") ?? "";
   const navigate = useNavigate();
   const may = useMay();
+  // A second try after a lost reply must be the same request, so it keeps its stand-in secret.
+  const standIns = useRef<Record<string, string>>({}).current;
   if (!SOURCE_TYPES.includes(type)) return <ChooseProvider />;
   const provider = providerOf(type);
 
@@ -65,8 +67,9 @@ export function NewSource() {
     const config = secretsOf(data);
     const brings = provider.bringsSecret || JSON.parse(body.descriptor?.text ?? "{}")?.secretHandshake;
     const waits = provider.secret !== null && provider.origin === "later" && !config.secret && !brings;
+    if (waits) standIns[type] ??= await standInSecret(type);
     const standIn = waits && {
-      config: { secret: await standInSecret(type) },
+      config: { secret: standIns[type] },
       metadata: { ...JSON.parse(body.metadata?.text ?? "{}"), [AWAITING_SECRET]: "true" },
     };
     const { id } = await change<Source>("POST", SOURCES, { ...body, config, ...standIn }, { refresh: false });
