@@ -166,7 +166,14 @@ export interface MessageContent {
   sequence: number;
 }
 
-export interface MessageRecord extends Omit<MessageContent, "body"> {
+/** What a list shows of a message beside its state. It costs further reads, so only `messages.get` and the lists have it. */
+export interface MessageDetails {
+  retrying: boolean;
+  missed: number;
+  preview?: string | null;
+}
+
+export interface MessageRecord extends Omit<MessageContent, "body">, Partial<MessageDetails> {
   key: number;
   state: MessageState;
   /** Why a source's message was kept from its endpoints. */

@@ -1,12 +1,13 @@
-import { type Static, Type } from "typebox";
+import { type Static, type TString, Type } from "typebox";
 import { contentTypeOf, wireBody } from "../domain/envelope.js";
 import { mapPage, type Page, pageRequest } from "../domain/paging.js";
 import { type BodyFormat, dateOf, MESSAGE_STATES, type MessageRecord, type MessageState } from "../domain/records.js";
-import { closed } from "../domain/schemas.js";
+import { closed, text } from "../domain/schemas.js";
 import { checker } from "../domain/validation.js";
 import { findMessage, findOwner } from "../endpoints/lookup.js";
 import type { Context } from "../engine/context.js";
 import { filterOf, HISTORY_FIELDS } from "./filters.js";
+import { textSearchOf, withDetails } from "./message-details.js";
 
 /** One stored event. */
 export interface Message {
@@ -34,15 +35,29 @@ export interface Message {
   expired: boolean;
   /** The source that received the message. Only a message in a group has it. */
   source?: { id: string; uid: string | null };
+  /** One line of the payload, in a list that was given `withPreview`. It is null once the payload has been erased. */
+  preview?: string | null;
 }
 
 /** A message as `messages.get` and `messages.list` give it, with the state of its deliveries. */
 export interface StoredMessage extends Message {
   /** The state is `pending` if any of the message's deliveries still is, and otherwise `failed` if any has failed. */
   state: MessageState;
+  /** Whether a `pending` message has been tried at some endpoint, and will be tried there again. */
+  retrying: boolean;
+  /**
+   * How many endpoints should have had it and have not: their delivery failed or was cancelled, or they were disabled
+   * when it came. A message that is `delivered` may have some.
+   */
+  missed: number;
 }
 
-export const MessageListOptions = closed({ ...HISTORY_FIELDS, state: Type.Optional(Type.Enum([...MESSAGE_STATES])) });
+export const MessageListOptions = closed({
+  ...HISTORY_FIELDS,
+  state: Type.Optional(Type.Enum([...MESSAGE_STATES, "retrying"])),
+  q: Type.Optional({ ...text(1024), description: "Plain text to find in payloads, tags and ids." } as TString),
+  withPreview: Type.Optional(Type.Boolean()),
+});
 export type MessageListOptions = Static<typeof MessageListOptions>;
 const checkListOptions = checker(MessageListOptions);
 
@@ -58,10 +73,12 @@ export interface Messages<Shown = Message> {
   get(owner: string, message: string, options?: { withContent?: boolean | undefined }): Promise<Shown>;
   /**
    * Lists an owner's messages, newest first. The options filter by `eventTypes`, `channel`, `tag`, `state`, `after`
-   * (inclusive) and `before`. A page of large bodies may be short, so rely on `done` to know the end.
+   * (inclusive) and `before`, and by `q`, which is plain text to find in payloads, tags and ids. A page of large bodies or
+   * of a search may be short, so rely on `done` to know the end.
    *
    * @example
    * const page = await hooks.messages.list("acme", { state: "failed", withContent: false });
+   * const found = await hooks.messages.list("acme", { q: "cus_1042", eventTypes: ["invoice.*"] });
    */
   list(owner: string, options?: MessageListOptions): Promise<Page<Shown>>;
 }
@@ -88,30 +105,40 @@ export function presentMessage(record: Stored, body = record.body): Message {
     body: body && wireBody(record, body),
     expired: record.expired ?? false,
     ...(record.source && { source: record.source }),
+    ...(record.preview !== undefined && { preview: record.preview }),
   };
 }
 
 export function presentStored(record: MessageRecord): StoredMessage {
-  return { ...presentMessage(record), state: record.state };
+  return {
+    ...presentMessage(record),
+    state: record.state,
+    retrying: record.retrying ?? false,
+    missed: record.missed ?? 0,
+  };
 }
 
 export function createMessages<Shown>(context: Context, present: (record: MessageRecord) => Shown): Messages<Shown> {
   const { store } = context;
   return {
-    get: async (owner, ref, { withContent = true } = {}) =>
-      present(await findMessage(context, owner, ref, withContent)),
+    async get(owner, ref, { withContent = true } = {}) {
+      const [record] = await withDetails(context, [await findMessage(context, owner, ref, withContent)]);
+      return present(record as MessageRecord);
+    },
 
     async list(owner, options = {}) {
       const checked = checkListOptions(options);
       const page = pageRequest(checked, "descending", "msg");
       const { kind, key } = await findOwner(context, owner);
+      const search = textSearchOf(context.principal, checked.q);
       const found = await store.messages.list(
         { kind, key },
-        { ...filterOf(checked), state: checked.state },
+        { ...filterOf(checked), state: checked.state, search },
         page,
         checked.withContent ?? true,
       );
-      return mapPage(found, present);
+      const data = await withDetails(context, found.data, { withPreview: checked.withPreview, search });
+      return mapPage({ ...found, data }, present);
     },
   };
 }

@@ -67,7 +67,7 @@ describe.runIf(HAS.chromium)("the operator's endpoints and messages", () => {
     expect(new URL(page.url()).search).toBe("?type=order.shipped&live=on");
     await site.hooks.publish("lists", { type: "order.shipped", eventId: "evt-new", data: {} });
     await see("evt-new");
-    await field("Message id or event id").fill("evt-old");
+    await field("Search payloads, tags and ids").fill("evt-old");
     await see("order.placed");
     await expectAccessible(page);
   });

@@ -18,6 +18,7 @@ const OPERATIONS: Record<string, string> = {
     destination.list destination.get destination.getTransformation message.list message.get messageAttempt.get
     messageAttempt.listByEndpoint messageAttempt.listByMsg messageAttempt.listAttemptedMessages
     messageAttempt.listAttemptedDestinations messageAttempt.explain series.get overview.get overview.getSeries
+    overview.listEndpoints
     overview.listMessages backgroundTask.list backgroundTask.get outbox.listRefused eventType.list eventType.get
     eventType.listVersions eventType.listEndpoints catalogue.exportOpenapi input.list input.get input.listKinds
     endpoint.getAttemptStats statistics.aggregateAppStats statistics.aggregateEventTypes environment.export`,
@@ -44,6 +45,7 @@ const OPERATIONS: Record<string, string> = {
 /** These name no application, and yet are open to a token that is limited to some. */
 export const FOR_APPS =
   `authentication.whoami authentication.login authentication.logout application.list overview.get overview.getSeries
+  overview.listEndpoints
   overview.listMessages backgroundTask.list backgroundTask.get backgroundTask.cancel eventType.list eventType.get
   eventType.listVersions eventType.listEndpoints catalogue.exportOpenapi token.list token.create token.revoke audit.list
   statistics.aggregateAppStats statistics.aggregateEventTypes`.split(/\s+/);

@@ -65,6 +65,12 @@ export const MessageOut = closed(
     occurredAt: nullable(Instant),
     deliverAt: nullable(Instant),
     source: GroupedSource,
+    preview: Type.Optional(
+      needing(
+        "payloads",
+        nullable(Type.String({ description: "A line of the payload, in a list with with_preview." })),
+      ),
+    ),
   },
   "MessageOut",
 );
@@ -136,23 +142,34 @@ export function messageOut(message: Message, withContent = true): Static<typeof 
     occurredAt: message.occurredAt,
     deliverAt: message.deliverAt,
     source: message.source,
+    preview: message.preview,
   };
 }
 
 export const StoredMessageOut = closed(
-  { ...MessageOut.properties, state: Type.Enum([...MESSAGE_STATES]) },
+  {
+    ...MessageOut.properties,
+    state: Type.Enum([...MESSAGE_STATES]),
+    retrying: Type.Boolean({ description: "Whether some endpoint has been tried, and will be again." }),
+    missed: Type.Integer({ description: "How many endpoints should have had it, and have not." }),
+  },
   "StoredMessageOut",
 );
 
 export function storedMessageOut(message: StoredMessage, withContent?: boolean): Static<typeof StoredMessageOut> {
-  return { ...messageOut(message, withContent), state: message.state };
+  const { state, retrying, missed } = message;
+  return { ...messageOut(message, withContent), state, retrying, missed };
 }
 
+const { state, q, withPreview } = MessageListOptions.properties;
+
 /** An application's messages and a source's are listed in the same way. */
-export const MessageListQuery = closed({ ...HISTORY_QUERY, state: MessageListOptions.properties.state });
+export const MessageListQuery = closed({ ...HISTORY_QUERY, state, q, with_preview: withPreview });
 
 export function messageListOptions(
   request: FastifyRequest<{ Querystring: Static<typeof MessageListQuery> }>,
 ): MessageListOptions {
-  return { ...historyOptions(request.query), ...mayEndEarly(request), state: request.query.state };
+  const { query } = request;
+  const own = { state: query.state, q: query.q, withPreview: query.with_preview };
+  return { ...historyOptions(query), ...mayEndEarly(request), ...own };
 }

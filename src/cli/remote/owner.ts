@@ -73,7 +73,7 @@ export async function findMessages(server: Server, ref: string, flags: OwnerFlag
   // The check comes first, so that a bad id is refused with or without an owner.
   segment(ref);
   const search = async (most: number): Promise<FoundMessage[]> =>
-    (await server.list<FoundMessage>("/api/v1/msg", most, { q: ref })).items;
+    (await server.list<FoundMessage>("/api/v1/msg", most, { q: ref, match: "id" })).items;
   if (!owner) return search(MAX_MATCHES);
   // The owner is read first, so that a misspelt owner does not look like a missing message.
   await server.get(pathOf(owner));

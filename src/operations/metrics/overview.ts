@@ -1,16 +1,14 @@
 import { type Static, Type } from "typebox";
-import { mapPage, type Page, pageRequest } from "../../domain/paging.js";
 import { appKeysOf, hasScope } from "../../domain/principal.js";
 import type { OwnerKind } from "../../domain/records.js";
-import { closed, text } from "../../domain/schemas.js";
+import { closed } from "../../domain/schemas.js";
 import { checker } from "../../domain/validation.js";
 import { noteUrls } from "../../endpoints/auditing.js";
 import type { Context } from "../../engine/context.js";
-import { filterOf } from "../../history/filters.js";
-import { MessageListOptions, presentStored, type StoredMessage } from "../../history/messages.js";
 import { readSeries, type Series, SeriesOptions } from "../../history/series.js";
 import type { BacklogRecord } from "../../store/shared/metrics/backlog.js";
-import { type AttentionItem, type OwnerName, presentOwner, presentProblem } from "./attention.js";
+import { createSearch, type SearchCalls } from "../search.js";
+import { type AttentionItem, presentProblem } from "./attention.js";
 
 /** Deliveries that wait in the database. */
 export interface Backlog {
@@ -33,24 +31,16 @@ export interface Overview {
   truncated: boolean;
 }
 
-/** A message, and the application or source that owns it. */
-export type FoundMessage = StoredMessage & { owner: OwnerName };
-
 const KINDS = { out: "app", in: "src" } as const satisfies Record<string, OwnerKind>;
 const direction = Type.Optional(Type.Enum(["out", "in"]));
 
 export const TrafficOptions = closed({ ...SeriesOptions.properties, direction });
 export type TrafficOptions = Static<typeof TrafficOptions>;
 
-const { withContent: _, endEarly: __, ...FILTERS } = MessageListOptions.properties;
-export const SearchOptions = closed({ ...FILTERS, direction, q: Type.Optional(text(1024)) });
-export type SearchOptions = Static<typeof SearchOptions>;
-
 const checkTraffic = checker(TrafficOptions);
-const checkSearch = checker(SearchOptions);
 
 /** Reports on the whole installation, over all applications and sources. */
-export interface OverviewCalls {
+export interface OverviewCalls extends SearchCalls {
   /**
    * Gets the backlog, the numbers of applications, sources and endpoints, and the problems that need attention.
    *
@@ -64,14 +54,6 @@ export interface OverviewCalls {
    * default.
    */
   series(options?: TrafficOptions): Promise<Series>;
-  /**
-   * Searches the messages of all owners, newest first and without their bodies. `q` is a message's id or an event id. A
-   * page may end early, even empty, so follow its iterator until it is `done`.
-   *
-   * @example
-   * const { data } = await hooks.overview.messages({ q: "evt_1042" });
-   */
-  messages(options?: SearchOptions): Promise<Page<FoundMessage>>;
 }
 
 function presentBacklog({ oldestDueAt, ...counts }: BacklogRecord): Backlog {
@@ -83,6 +65,8 @@ export function createOverview(context: Context): OverviewCalls {
   const { principal, store, clock } = context;
   const ownerKeys = appKeysOf(principal);
   return {
+    ...createSearch(context),
+
     async get() {
       const now = clock.now();
       const [backlogs, counts, { problems, truncated }] = await Promise.all([
@@ -107,23 +91,6 @@ export function createOverview(context: Context): OverviewCalls {
       const { direction = "out", range } = checkTraffic(options);
       const owners = ownerKeys === undefined ? [0] : direction === "out" ? ownerKeys : [];
       return readSeries(context, { kind: KINDS[direction], ownerKeys: owners, endpointKey: 0 }, range);
-    },
-
-    async messages(options = {}) {
-      const checked = checkSearch(options);
-      const page = pageRequest(checked, "descending", /^\d{1,15}(\.\d{1,15})?$/);
-      const kinds = checked.direction ? [KINDS[checked.direction]] : Object.values(KINDS);
-      const filter = {
-        ...filterOf(checked),
-        state: checked.state,
-        kinds,
-        ownerKeys,
-        ref: checked.q?.trim() || undefined,
-      };
-      return mapPage(await store.messageSearch.list(filter, page), (found) => ({
-        ...presentStored(found),
-        owner: presentOwner(found.owner),
-      }));
     },
   };
 }

@@ -1,10 +1,8 @@
-import type { MessageRecord, MessageState, Provenance } from "../../domain/records.js";
-import { type Message, presentMessage } from "../../history/messages.js";
+import type { MessageRecord, Provenance } from "../../domain/records.js";
+import { presentStored, type StoredMessage } from "../../history/messages.js";
 
 /** An event that a source has received. `eventId` and `type` are the provider's. */
-export interface SourceMessage extends Message {
-  /** The state over all its deliveries: `pending` if any is still pending, and otherwise `failed` if any has failed. */
-  state: MessageState;
+export interface SourceMessage extends StoredMessage {
   /** Why the event is `invalid`, if it is. */
   invalidReason: string | null;
   provenance: Provenance;
@@ -21,8 +19,7 @@ export interface SourceMessage extends Message {
 export function presentSourceMessage(record: MessageRecord): SourceMessage {
   const { provenance = "unverified", headers = null, version = null, account = null } = record.inbound ?? {};
   return {
-    ...presentMessage(record),
-    state: record.state,
+    ...presentStored(record),
     invalidReason: record.invalid,
     provenance,
     headers: headers === null ? null : (JSON.parse(headers) as Record<string, string>),

@@ -1,5 +1,5 @@
 import { QueryClient, type UseQueryResult, useQuery } from "@tanstack/react-query";
-import { useState } from "react";
+import { useIterators } from "../ui/address";
 import { ApiError, call, type Query, withQuery } from "./client";
 import type { Page } from "./types";
 
@@ -63,9 +63,7 @@ interface Trail {
 
 /** Remembers the iterators of the pages passed, for going back. It returns to the first page when `list` changes. */
 export function useTrail(list: string): Trail {
-  const [state, setState] = useState({ list, trail: [] as string[] });
-  if (state.list !== list) setState({ list, trail: [] });
-  const trail = state.list === list ? state.trail : [];
+  const [trail, setTrail] = useIterators(list);
   return {
     iterator: trail.at(-1),
     paged(result) {
@@ -73,8 +71,8 @@ export function useTrail(list: string): Trail {
       return {
         result,
         number: trail.length + 1,
-        next: iterator ? () => setState({ list, trail: [...trail, iterator] }) : undefined,
-        previous: trail.length > 0 ? () => setState({ list, trail: trail.slice(0, -1) }) : undefined,
+        next: iterator ? () => setTrail([...trail, iterator]) : undefined,
+        previous: trail.length > 0 ? () => setTrail(trail.slice(0, -1)) : undefined,
       };
     },
   };

@@ -32,7 +32,9 @@ export function useHistoryQuery(): { event_types: string; after: string; before:
 
 export function TypeFilter({ kind }: { kind: OwnerView["kind"] }) {
   const draft = useDraft(...useParam("type", ""));
-  const suggestions = (useCatalogue(kind).data ?? []).map(({ name }) => ({ value: name }));
+  const names = (useCatalogue(kind).data ?? []).map(({ name }) => name);
+  const families = new Set(names.flatMap((name) => (name.includes(".") ? name.replace(/\..*/, ".*") : [])));
+  const suggestions = [...families, ...names].sort().map((value) => ({ value }));
   return <SuggestingFilter label="Event type" placeholder="Any event type" draft={draft} suggestions={suggestions} />;
 }
 

@@ -1,11 +1,10 @@
+import { useQuery } from "@tanstack/react-query";
 import { Mails, SearchX } from "lucide-react";
 import { useSearchParams } from "react-router";
-import { ApiError } from "../api/client";
-import { useApi } from "../api/queries";
+import { ApiError, call } from "../api/client";
 import { type OwnerView, ownerView, receives, useOwnerView } from "../session/owner-view";
 import { useMay } from "../session/permissions";
 import { useParam } from "../ui/address";
-import { StatusBadge } from "../ui/badge";
 import { Button, LinkButton, Segmented } from "../ui/button";
 import { formatTime, sentence } from "../ui/format";
 import { Card, PageHeader } from "../ui/page";
@@ -14,13 +13,17 @@ import { Empty, Loaded } from "../ui/states";
 import { Pager, Table } from "../ui/table";
 import { Time } from "../ui/time";
 import { TimeFilter, TypeFilter, useHistoryQuery } from "./filters";
-import { useHistoryPages } from "./history-pages";
+import { readOn, useHistoryPages } from "./history-pages";
 import { type Message, messageApi, messageLink } from "./message";
 import { sourceColumn } from "./message-source";
+import { StateBadge } from "./state-badge";
 
 const LIVE_MS = 2000;
+/** A search costs the server far more than a plain list, so it is repeated less often. */
+const LIVE_SEARCH_MS = 10_000;
+const ALL_MESSAGES = "/api/v1/msg";
 const FILTERS = ["q", "state", "type", "after", "before"];
-const SENT = ["delivered", "failed", "pending", "unhandled"];
+const SENT = ["delivered", "failed", "retrying", "pending", "unhandled"];
 const RECEIVED = [...SENT, "superseded", "invalid"];
 const STATES = { app: SENT, source: RECEIVED, group: RECEIVED, operations: [] as string[] };
 const DIRECTIONS = [
@@ -50,13 +53,17 @@ function Rows({ rows, kind, view }: Whose & { rows: Message[] }) {
         rows.some(({ state }) => state) && {
           header: "Status",
           narrow: true,
-          cell: ({ state }) => state && <StatusBadge status={state} />,
+          cell: (message) => <StateBadge message={message} />,
         },
         !view && {
           header: kind === "app" ? "Application" : "Source",
           cell: ({ owner }) => <span className="clamp">{owner?.name}</span>,
         },
         sourceColumn(view),
+        rows.some(({ preview }) => preview) && {
+          header: "Payload",
+          cell: ({ preview }) => preview && <code className="muted clamp preview">{preview}</code>,
+        },
         { header: "Id", cell: ({ id, eventId }) => <code className="muted clamp">{eventId ?? id}</code> },
         {
           header: receives({ kind }) ? "Received" : "Created",
@@ -69,35 +76,41 @@ function Rows({ rows, kind, view }: Whose & { rows: Message[] }) {
   );
 }
 
-const NO_SUCH_ID = (
-  <Empty icon={SearchX} title="No message has this id">
-    Give a whole message id, or the id that the sender gave the event. Messages past their retention are gone.
-  </Empty>
-);
+const directionOf = (kind: OwnerView["kind"]): string => (kind === "app" ? "out" : "in");
 
-const NOT_IN_GROUP = (
-  <Empty icon={SearchX} title="No message in this group has this id">
-    Give a whole message id. To find an event by its provider's id, use the search at the top of the page.
-  </Empty>
-);
-
-function Found({ view, id }: { view: OwnerView; id: string }) {
-  // In a path, dots alone would name another route.
-  const askable = !/^\.\.?$/.test(id) && id.length <= 256;
-  const result = useApi<Message>(askable ? messageApi(view, id) : null, { query: { with_content: false } });
-  if (!askable || (result.error instanceof ApiError && result.error.status === 404))
-    return view.kind === "group" ? NOT_IN_GROUP : NO_SUCH_ID;
-  return <Loaded result={result}>{(message) => <Rows rows={[message]} kind={view.kind} view={view} />}</Loaded>;
+/** Finds the messages whose whole id or event id is `q`, however old they are and whatever the filters say. */
+function useNamed({ kind, view }: Whose, q: string): { named: Message[]; loading: boolean } {
+  const { data = [], isLoading } = useQuery({
+    queryKey: ["named", view?.api ?? kind, q],
+    async queryFn({ signal }): Promise<Message[]> {
+      const query = { q, match: "id", direction: directionOf(kind), with_preview: true };
+      if (!view) return (await readOn<Message>(ALL_MESSAGES, query, signal)).data;
+      try {
+        return [await call<Message>("GET", messageApi(view, q), { query: { with_content: false }, signal })];
+      } catch (error) {
+        if (error instanceof ApiError && error.status === 404) return [];
+        throw error;
+      }
+    },
+    // In a path, dots alone would name another route.
+    enabled: !/^\.{0,2}$/.test(q) && q.length <= 256,
+  });
+  return { named: data, loading: isLoading };
 }
 
 function Listed({ kind, view, q, state, live }: Whose & { q: string; state: string; live: boolean }) {
-  const history = useHistoryQuery();
-  const filters = q ? { q } : { ...history, state };
+  const filters = { ...useHistoryQuery(), state, q };
+  const seesPayloads = useMay()("seePayloads");
   const paged = useHistoryPages<Message>(
-    view ? `${view.api}/msg` : "/api/v1/msg",
-    { ...filters, ...(view ? { with_content: false } : { direction: kind === "app" ? "out" : "in" }) },
-    live && LIVE_MS,
+    view ? `${view.api}/msg` : ALL_MESSAGES,
+    {
+      ...filters,
+      with_preview: seesPayloads,
+      ...(view ? { with_content: false } : { direction: directionOf(kind), match: "text" }),
+    },
+    live && (q ? LIVE_SEARCH_MS : LIVE_MS),
   );
+  const { named, loading } = useNamed({ kind, ...(view && { view }) }, paged.number === 1 ? q : "");
   const start = !view && (
     <LinkButton to={kind === "app" ? "/apps" : "/sources"}>
       Go to {kind === "app" ? "applications" : "sources"}
@@ -107,7 +120,10 @@ function Listed({ kind, view, q, state, live }: Whose & { q: string; state: stri
     <>
       <Loaded result={paged.result} rows={8}>
         {({ data, done, searchedTo }) => {
-          if (data.length > 0) return <Rows rows={data} kind={kind} view={view} />;
+          // The named messages come first. The list's own row for one takes its place, since it has the preview.
+          const rows = [...new Map([...named, ...data].map((row) => [row.id, row])).values()];
+          if (rows.length > 0) return <Rows rows={rows} kind={kind} view={view} />;
+          if (loading) return null;
           if (!done)
             return (
               <Empty
@@ -118,10 +134,13 @@ function Listed({ kind, view, q, state, live }: Whose & { q: string; state: stri
                 {searchedTo && `The search has gone back to ${formatTime(searchedTo)}.`}
               </Empty>
             );
-          if (q) return NO_SUCH_ID;
           if (paged.number > 1) return <Empty icon={SearchX} title="No older messages match" />;
           if (Object.values(filters).some(Boolean))
-            return <Empty icon={SearchX} title="No messages match these filters" />;
+            return (
+              <Empty icon={SearchX} title="No messages match these filters">
+                {q && !seesPayloads && "Payloads are hidden from you, so only ids and tags were searched."}
+              </Empty>
+            );
           return (
             <Empty icon={Mails} title="No messages yet" action={start}>
               {TEACHING[kind]}
@@ -140,6 +159,7 @@ function Messages({ kind, view }: Whose) {
   const [q, setQ] = useParam("q", "");
   const [state, setState] = useParam("state", "", states);
   const [live, setLive] = useParam<string>("live", "", ["on"]);
+  const searched = useMay()("seePayloads") ? "Search payloads, tags and ids" : "Search tags and ids";
   const clear = (): void =>
     setParams(
       [...params].filter(([name]) => !FILTERS.includes(name)),
@@ -148,25 +168,22 @@ function Messages({ kind, view }: Whose) {
   return (
     <Card flush>
       <div className="toolbar">
-        <SearchBox label={kind === "group" ? "Message id" : "Message id or event id"} value={q} onChange={setQ} />
-        {/* An id finds its message whatever the filters are. */}
-        <fieldset className="filters" disabled={q !== ""}>
-          <select
-            aria-label="Status"
-            hidden={states.length === 0}
-            value={state}
-            onChange={(event) => setState(event.target.value)}
-          >
-            <option value="">Any status</option>
-            {states.map((name) => (
-              <option key={name} value={name}>
-                {sentence(name)}
-              </option>
-            ))}
-          </select>
-          <TypeFilter kind={kind} />
-          <TimeFilter />
-        </fieldset>
+        <SearchBox label={searched} value={q} onChange={setQ} />
+        <select
+          aria-label="Status"
+          hidden={states.length === 0}
+          value={state}
+          onChange={(event) => setState(event.target.value)}
+        >
+          <option value="">Any status</option>
+          {states.map((name) => (
+            <option key={name} value={name}>
+              {sentence(name)}
+            </option>
+          ))}
+        </select>
+        <TypeFilter kind={kind} />
+        <TimeFilter />
         {FILTERS.some((name) => params.has(name)) && (
           <Button variant="ghost" onClick={clear}>
             Clear
@@ -176,7 +193,7 @@ function Messages({ kind, view }: Whose) {
           Follow live
         </button>
       </div>
-      {q && view ? <Found view={view} id={q} /> : <Listed {...{ kind, view, q, state }} live={!!live} />}
+      <Listed {...{ kind, view, q, state }} live={!!live} />
     </Card>
   );
 }

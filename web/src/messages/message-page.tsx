@@ -22,6 +22,7 @@ import { type Body, type Delivery, type Message, messageApi, type StoredMessage,
 import { SourceLink, sourceView } from "./message-source";
 import { PassedOver } from "./passed-over";
 import { useRecipients } from "./recipients";
+import { StateBadge } from "./state-badge";
 import { isOpen } from "./verdict";
 
 const WATCH_MS = 20_000;
@@ -137,7 +138,6 @@ function Story({ message, under }: { message: StoredMessage; under: OwnerView })
   const statuses = rows.map(({ statusText }) => statusText).join();
   // biome-ignore lint/correctness/useExhaustiveDependencies: the state follows from the statuses
   useEffect(() => void refetch(), [statuses, refetch]);
-  const { state } = latest ?? message;
 
   const expunge = {
     title: "Erase this payload?",
@@ -151,7 +151,7 @@ function Story({ message, under }: { message: StoredMessage; under: OwnerView })
       <PageHeader
         title={message.eventType}
         crumbs={crumbsOf(under)}
-        badges={state && <StatusBadge status={state} />}
+        badges={<StateBadge message={latest ?? message} />}
         actions={
           may("erase") &&
           message.body && (

@@ -15,7 +15,7 @@ export type Message = Omit<Reply<typeof MessageOut>, "payload"> &
   Partial<
     Pick<
       Reply<typeof SourceMessageOut>,
-      "state" | "invalidReason" | "provenance" | "headers" | "resourceKey" | "account"
+      "state" | "retrying" | "missed" | "invalidReason" | "provenance" | "headers" | "resourceKey" | "account"
     >
   > & {
     /** The owner is given only in the list over all owners. */

@@ -1,7 +1,8 @@
 import { Tags } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { Link } from "react-router";
 import { stringifyExact, withExactIntegers } from "../../../src/domain/json/exact-integers";
+import { withQuery } from "../api/client";
 import { useApi } from "../api/queries";
 import { type CatalogueEntry, useCatalogue } from "../endpoints/catalogue";
 import { useOwnerView } from "../session/owner-view";
@@ -104,7 +105,7 @@ function StoredEntry({ name }: { name: string }) {
 
 /** Lists the types beside the one that is chosen, which `children` shows. */
 export function Browser({ entries, children }: { entries: CatalogueEntry[]; children(name: string): ReactNode }) {
-  const [search, setSearch] = useState("");
+  const [search, setSearch] = useParam("q", "");
   const [name] = useParam("type", entries[0]?.name ?? "");
   const found = entries.filter((entry) =>
     `${entry.name} ${entry.description}`.toLowerCase().includes(search.toLowerCase()),
@@ -117,7 +118,11 @@ export function Browser({ entries, children }: { entries: CatalogueEntry[]; chil
         </div>
         <nav aria-label="Event types">
           {found.map((entry) => (
-            <Link key={entry.name} to={`?type=${encodeURIComponent(entry.name)}`} aria-current={entry.name === name}>
+            <Link
+              key={entry.name}
+              to={withQuery("", { type: entry.name, q: search })}
+              aria-current={entry.name === name}
+            >
               <span className="truncate">{entry.name}</span>
               <span className="subline truncate">{entry.description}</span>
             </Link>

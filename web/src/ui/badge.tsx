@@ -10,7 +10,7 @@ export function Badge({ tone = "neutral", children }: { tone?: Tone; children: R
 const TONES: Record<Tone, string[]> = {
   good: ["success", "succeeded", "delivered", "finished", "enabled", "active", "reading", "verified"],
   bad: ["fail", "failed", "invalid", "rejected"],
-  warn: ["retrying", "failing", "blocked", "paused", "deprecated", "ending", "unverified"],
+  warn: ["retrying", "missed", "failing", "blocked", "paused", "deprecated", "ending", "unverified"],
   info: ["pending", "sending", "running", "reconciled"],
   neutral: [],
 };

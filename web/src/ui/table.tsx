@@ -3,6 +3,7 @@ import type { MouseEvent, ReactNode } from "react";
 import { Link, useNavigate } from "react-router";
 import type { Paged } from "../api/queries";
 import { Button } from "./button";
+import { formatTime } from "./format";
 import { Empty, Loaded } from "./states";
 
 export interface Column<Row> {
@@ -58,11 +59,16 @@ export function Table<Row>({ label, rows, rowKey, to, ...props }: TableProps<Row
   );
 }
 
-export function Pager({ paged: { number, next, previous } }: { paged: Omit<Paged<unknown>, "result"> }) {
+export function Pager({ paged }: { paged: Omit<Paged<unknown>, "result"> & Partial<Paged<unknown>> }) {
+  const { number, next, previous, result } = paged;
   if (!next && !previous) return null;
+  const searchedTo = next && result?.data?.searchedTo;
   return (
     <div className="pager">
-      <span className="muted">Page {number}</span>
+      <span className="muted">
+        Page {number}
+        {searchedTo && `. Searched back to ${formatTime(searchedTo)}, and Next goes on.`}
+      </span>
       <Button small icon={ChevronLeft} disabled={!previous} onClick={previous}>
         Previous
       </Button>

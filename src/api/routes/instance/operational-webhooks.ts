@@ -4,8 +4,8 @@ import { closed } from "../../../domain/schemas.js";
 import type { Hookwright } from "../../../hookwright.js";
 import type { Api } from "../../api.js";
 import { type RouteGroup, routesOn } from "../../route.js";
-import { MessageOut, messageOut } from "../../wire/message.js";
-import { ContentQuery, HISTORY_QUERY, historyOptions, pageOut } from "../../wire/shapes.js";
+import { MessageListQuery, MessageOut, messageOut } from "../../wire/message.js";
+import { ContentQuery, historyOptions, historyPageOut } from "../../wire/shapes.js";
 import { ownedRoutes } from "../owned/owner.js";
 
 const GROUP: RouteGroup = {
@@ -15,6 +15,8 @@ const GROUP: RouteGroup = {
   operational: true,
 };
 
+const { state: _, ...LIST_QUERY } = MessageListQuery.properties;
+
 /** Adds the routes of the operator's own events and endpoints, which no portal token may call. */
 export function operationalRoutes(api: Api, hooks: Hookwright): void {
   const route = routesOn(api, hooks, GROUP);
@@ -23,12 +25,13 @@ export function operationalRoutes(api: Api, hooks: Hookwright): void {
     id: "message.list",
     summary: "List operational events",
     access: "read",
-    query: closed(HISTORY_QUERY),
-    response: { 200: pageOut(MessageOut) },
-    handler: async ({ owned, query }) =>
-      mapPage(await owned.messages.list(OPERATIONS_ID, historyOptions(query)), (message) =>
-        messageOut(message, query.with_content),
-      ),
+    query: closed(LIST_QUERY),
+    response: { 200: historyPageOut(MessageOut) },
+    handler: async ({ owned, query }) => {
+      const options = { ...historyOptions(query), q: query.q, withPreview: query.with_preview };
+      const page = await owned.messages.list(OPERATIONS_ID, options);
+      return mapPage(page, (message) => messageOut(message, query.with_content));
+    },
   });
 
   route("GET /msg/:msg_id", {

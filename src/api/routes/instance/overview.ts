@@ -2,7 +2,8 @@ import { Type } from "typebox";
 import { mapPage } from "../../../domain/paging.js";
 import { closed, Instant, nullable } from "../../../domain/schemas.js";
 import { PROBLEM_KINDS } from "../../../operations/metrics/attention.js";
-import { SearchOptions, TrafficOptions } from "../../../operations/metrics/overview.js";
+import { TrafficOptions } from "../../../operations/metrics/overview.js";
+import { EndpointSearchOptions, SearchOptions } from "../../../operations/search.js";
 import { SecretUrl } from "../../redaction.js";
 import type { Route } from "../../route.js";
 import { StoredMessageOut, storedMessageOut } from "../../wire/message.js";
@@ -38,7 +39,9 @@ const OverviewOut = closed(
   "OverviewOut",
 );
 
-const { eventTypes, ...SAME_NAME } = SearchOptions.properties;
+const FoundEndpointOut = closed({ id: Text, uid: NullableText, kind: Text, url: SecretUrl, owner: OwnerOut });
+
+const { eventTypes, withPreview, ...SAME_NAME } = SearchOptions.properties;
 
 export function overviewRoutes(route: Route): void {
   route("GET /overview", {
@@ -65,12 +68,25 @@ export function overviewRoutes(route: Route): void {
     summary: "List or search the messages of all applications and sources",
     access: "read",
     forApps: true,
-    query: closed({ ...SAME_NAME, event_types: eventTypes }),
+    query: closed({ ...SAME_NAME, event_types: eventTypes, with_preview: withPreview }),
     response: { 200: historyPageOut(closed({ ...StoredMessageOut.properties, owner: OwnerOut })) },
-    handler: async ({ hooks, query: { event_types, ...query } }) =>
-      mapPage(await hooks.overview.messages({ ...query, eventTypes: event_types }), (message) => ({
-        ...storedMessageOut(message, false),
-        owner: message.owner,
-      })),
+    handler: async ({ hooks, query: { event_types, with_preview, ...query } }) =>
+      mapPage(
+        await hooks.overview.messages({ ...query, eventTypes: event_types, withPreview: with_preview }),
+        (message) => ({
+          ...storedMessageOut(message, false),
+          owner: message.owner,
+        }),
+      ),
+  });
+
+  route("GET /endpoint", {
+    id: "overview.listEndpoints",
+    summary: "Find endpoints of any application, source or group by id, uid or URL",
+    access: "read",
+    forApps: true,
+    query: EndpointSearchOptions,
+    response: { 200: historyPageOut(FoundEndpointOut) },
+    handler: ({ hooks, query }) => hooks.overview.endpoints(query),
   });
 }

@@ -1,4 +1,4 @@
-import { type Expression, type SqlBool, sql } from "kysely";
+import { type Expression, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import { isId } from "../../../domain/ids.js";
 import { type Page, type PageRequest, pageOf } from "../../../domain/paging.js";
 import { MINUTE } from "../../../domain/quantities.js";
@@ -6,16 +6,17 @@ import type { MessageRecord, OwnerKind } from "../../../domain/records.js";
 import { amongOwners, edgeAfter, numbers } from "../indexes.js";
 import { labelAll, type OwnerLabel } from "../naming.js";
 import { indexedScan } from "../operation.js";
-import type { Db } from "../tables.js";
-import { labelled, type MessageFilter, toMessage, WITHOUT_PAYLOAD } from "./messages.js";
+import type { Db, Tables } from "../tables.js";
+import { labelled, type MessageListFilter, toMessage, WITHOUT_PAYLOAD } from "./messages.js";
 import { endedAt, fewInState, fewOf, MAX_FEW, MAX_WALK, type PageRange } from "./page-ranges.js";
+import { narrowToText } from "./text-matches.js";
 
 /** Ids are indexed by owner, so a search costs a seek for each owner. One page searches at most this many. */
 const MAX_OWNERS = 20_000;
 /** Keys are in the order of commits, which is the order of creation give or take this long. */
 const COMMIT_SLACK_MS = MINUTE;
 
-export interface SearchFilter extends MessageFilter {
+export interface SearchFilter extends MessageListFilter {
   kinds: OwnerKind[];
   ownerKeys?: number[] | undefined;
   /** This is a message's id or event id. */
@@ -96,34 +97,38 @@ async function pageRangeOf(
 
 export const messageSearch = {
   /**
-   * Lists the messages of all owners, by key. An iterator is a key, or 0 for none. In a search it is followed by `.`
+   * Lists the messages of all owners, by key. An iterator is a key, or 0 for none. In a search for `ref` it is followed by `.`
    * and the last owner that has been searched.
    */
   list: indexedScan(async (db, filter: SearchFilter, page: PageRequest): Promise<Page<FoundMessage>> => {
     const [from = 0, afterOwner = 0] = (page.from ?? "0").split(".").map(Number);
     const order = page.backward ? "asc" : "desc";
     const [low, high] = page.backward ? [from + 1, Number.MAX_SAFE_INTEGER] : [0, from || Number.MAX_SAFE_INTEGER];
-    const search = filter.ref === undefined ? undefined : await named(db, filter.ref, afterOwner, filter.ownerKeys);
-    const pageRange = search ? among(search.where, low, high) : await pageRangeOf(db, filter, low, high, order);
+    const byRef = filter.ref === undefined ? undefined : await named(db, filter.ref, afterOwner, filter.ownerKeys);
     const kind = sql`(select kind from ${sql.table("owners")} where id = owner_id and deleted_at is null)`;
-    const rows = await db
-      .selectFrom("messages")
+    const inOrder = (range: PageRange): SelectQueryBuilder<Tables, "messages", object> =>
+      db
+        .selectFrom("messages")
+        .where(range.where)
+        .where("created_at", ">=", filter.after ?? 0)
+        .where("created_at", "<", filter.before ?? Number.MAX_SAFE_INTEGER)
+        .where(labelled(filter))
+        // Adding 0 keeps the planner on the range of keys, which is what bounds the work.
+        .where(filter.ownerKeys ? sql<SqlBool>`owner_id + 0 in ${numbers(filter.ownerKeys)}` : sql<SqlBool>`true`)
+        .where(kind, "in", filter.kinds)
+        .orderBy("id", order);
+    let pageRange = byRef ? among(byRef.where, low, high) : await pageRangeOf(db, filter, low, high, order);
+    if (filter.search)
+      pageRange = await narrowToText(db, pageRange, inOrder(pageRange), filter.search, { ...page, cursor: "id" });
+    const rows = await inOrder(pageRange)
       .select([...WITHOUT_PAYLOAD, "owner_id"])
-      .where(pageRange.where)
-      .where("created_at", ">=", filter.after ?? 0)
-      .where("created_at", "<", filter.before ?? Number.MAX_SAFE_INTEGER)
-      .where(labelled(filter))
-      // Adding 0 keeps the planner on the range of keys, which is what bounds the work.
-      .where(filter.ownerKeys ? sql<SqlBool>`owner_id + 0 in ${numbers(filter.ownerKeys)}` : sql<SqlBool>`true`)
-      .where(kind, "in", filter.kinds)
-      .orderBy("id", order)
       .limit(page.limit + 1)
       .execute();
     const found = pageOf(rows, page, ({ id }) => (afterOwner ? `${id}.${afterOwner}` : String(id)));
     const messages = found.data.map((row) => ({ ...toMessage(row), ownerKey: row.owner_id }));
     const result = { ...found, data: (await labelAll(db, messages)) as FoundMessage[] };
-    if (search?.lastOwner && found.done && !page.backward)
-      return { ...result, iterator: `0.${search.lastOwner}`, done: false };
+    if (byRef?.lastOwner && found.done && !page.backward)
+      return { ...result, iterator: `0.${byRef.lastOwner}`, done: false };
     return endedAt(result, pageRange, page);
   }),
 };

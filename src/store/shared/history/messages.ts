@@ -12,6 +12,7 @@ import { indexedScan, lookup, scan } from "../operation.js";
 import { messagesOf } from "../owners/source-groups.js";
 import type { Db, Row, Tables } from "../tables.js";
 import { endedAt, fewInState, idsWithin, type PageRange, pageRangeOf } from "./page-ranges.js";
+import { narrowToText, type TextSearch } from "./text-matches.js";
 
 const MAX_PAGE_BYTES = 16 * MIB;
 
@@ -22,11 +23,14 @@ export interface TimeRange {
 }
 
 export interface MessageFilter extends TimeRange {
+  /** A type that ends in `*` stands for all that start with the rest. */
   eventTypes?: readonly string[] | undefined;
   channel?: string | undefined;
   tag?: string | undefined;
-  state?: MessageState | undefined;
+  state?: MessageState | "retrying" | undefined;
 }
+
+export type MessageListFilter = MessageFilter & { search?: TextSearch | undefined };
 
 const ROUTED = expressionBuilder<Tables, "messages">()
   .selectFrom("deliveries")
@@ -39,6 +43,10 @@ const ROUTED = expressionBuilder<Tables, "messages">()
     ),
   );
 const STATE = sql<MessageState>`case when ${sql.ref("messages.invalid")} is null then ${ROUTED} else 'invalid' end`;
+
+/** This is true of a message that has a run which has been tried, and has not ended. */
+export const RETRYING = sql<SqlBool>`exists (select 1 from ${sql.table("pending")}
+  where ${sql.ref("pending.message_id")} = ${sql.ref("messages.id")} and (retries > 0 or delays > 0))`;
 
 /** A source's id has no space in it, so one column can hold that and its uid. */
 export const SOURCE = sql<string | null>`case when ${sql.ref("messages.group_id")} is not null then (
@@ -75,13 +83,29 @@ export function toMessage(row: MessageRow): MessageRecord {
   };
 }
 
+/** This avoids LIKE, and tests the prefixes of one length together, because SQLite refuses a thousand conditions. */
+function ofTypes(patterns: readonly string[]): Expression<SqlBool> {
+  const eb = expressionBuilder<Tables, "messages">();
+  const prefixes = new Map<number, string[]>();
+  for (const prefix of patterns.flatMap((pattern) => (pattern.endsWith("*") ? pattern.slice(0, -1) : []))) {
+    const { length } = [...prefix];
+    prefixes.set(length, [...(prefixes.get(length) ?? []), prefix]);
+  }
+  return eb.or([
+    eb("messages.type", "in", patterns),
+    ...[...prefixes].map(([length, starts]) =>
+      eb(sql<string>`substr(${sql.ref("messages.type")}, 1, ${sql.lit(length)})`, "in", starts),
+    ),
+  ]);
+}
+
 /** Gives the conditions of a filter, except for its range of time. */
 export function labelled({ eventTypes, channel, tag, state }: MessageFilter): Expression<SqlBool> {
   const eb = expressionBuilder<Tables, "messages">();
   return eb.and([
-    ...(eventTypes?.length ? [eb("messages.type", "in", eventTypes)] : []),
+    ...(eventTypes?.length ? [ofTypes(eventTypes)] : []),
     ...(channel === undefined ? [] : [hasLabel("messages.channels", channel)]),
-    ...(state === undefined ? [] : [eb(STATE, "=", state)]),
+    ...(state === undefined ? [] : [state === "retrying" ? RETRYING : eb(STATE, "=", state)]),
     ...(tag === undefined ? [] : [hasLabel("messages.tags", tag)]),
   ]);
 }
@@ -165,10 +189,21 @@ export const messages = {
     return toMessage((withContent && (await withPayloads(db, [row]))[0]) || row);
   }),
 
-  list: indexedScan(async (db, owner: OwnerKeys, filter: MessageFilter, page: PageRequest, withContent: boolean) => {
-    const pageRange = await ownedRange(db, { owner }, filter, filter.state, page);
-    const query = db.selectFrom("messages").select(WITHOUT_PAYLOAD).where(pageRange.where).where(labelled(filter));
-    const rows = await paged(query, "public_id", { ...page, from: null }).execute();
-    return endedAt(await messagePage(db, rows, page, withContent, toMessage), pageRange, page);
-  }),
+  list: indexedScan(
+    async (db, owner: OwnerKeys, filter: MessageListFilter, page: PageRequest, withContent: boolean) => {
+      const { search, state } = filter;
+      const inOrder = (range: PageRange): SelectQueryBuilder<Tables, "messages", object> =>
+        paged(db.selectFrom("messages").where(range.where).where(labelled(filter)), "public_id", {
+          ...page,
+          from: null,
+        });
+      let pageRange = await ownedRange(db, { owner }, filter, state, search ? { ...page, endEarly: true } : page);
+      if (search) {
+        const candidates = inOrder(pageRange).clearLimit();
+        pageRange = await narrowToText(db, pageRange, candidates, search, { limit: page.limit, cursor: "public_id" });
+      }
+      const rows = await inOrder(pageRange).select(WITHOUT_PAYLOAD).execute();
+      return endedAt(await messagePage(db, rows, page, withContent, toMessage), pageRange, page);
+    },
+  ),
 };

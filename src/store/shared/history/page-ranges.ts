@@ -92,7 +92,7 @@ export async function fewInState(
     return fewOf(
       db.selectFrom("deliveries").select("message_id as id").where(FAILED_DELIVERY).where(theirs).limit(limit),
     );
-  if (state !== "pending" && state !== "sending") return undefined;
+  if (state !== "pending" && state !== "sending" && state !== "retrying") return undefined;
   const runs = db.selectFrom("pending").select("message_id as id").where(theirs);
   return fewOf(
     runs

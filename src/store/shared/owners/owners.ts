@@ -3,7 +3,7 @@ import { type Attribution, type AuditRecord, ifChanged, ownerTarget } from "../.
 import { changesBetween, ownerSnapshot } from "../../../domain/audit-changes.js";
 import { HookwrightError, notFound } from "../../../domain/errors.js";
 import { isId } from "../../../domain/ids.js";
-import type { Page, PageRequest } from "../../../domain/paging.js";
+import { mapPage, type Page, type PageRequest } from "../../../domain/paging.js";
 import { OWNER_WORDS, type OwnerKind, type OwnerRecord } from "../../../domain/records.js";
 import { requireKey } from "../access/key-check.js";
 import { eraseEntries, writeEntry } from "../audit/writing.js";
@@ -14,6 +14,7 @@ import { erasing, lookup, scan, withEffects, write } from "../operation.js";
 import { deleteRowsOf } from "../outbox/outbox-copies.js";
 import type { Db, Row } from "../tables.js";
 import { noteDeleted } from "./deleted-sources.js";
+import { searchOwners } from "./owner-search.js";
 import { holdGroup, requireEmpty, wakeRunsOf } from "./source-groups.js";
 
 /** Most owners have fewer audit entries than this, so deleting one leaves none of them for the pruner to erase. */
@@ -30,7 +31,7 @@ export interface OwnerFilter {
   withoutOnlyUrlsUnder?: string | undefined;
   reconciling?: boolean;
   group?: string | undefined;
-  /** This matches part of the id, the uid or the name, ignoring case. */
+  /** This matches part of the id, the uid or the name, ignoring case and accents. */
   containing?: string | undefined;
 }
 
@@ -69,12 +70,6 @@ async function getOwner(db: Db, kind: OwnerKind, ref: string, lock = false): Pro
   const owner = await findOwner(db, kind, ref, lock);
   if (!owner) throw notFound(OWNER_WORDS[kind], ref);
   return owner;
-}
-
-/** This avoids LIKE, which would take wildcards from the text. */
-function contains(text: string): Expression<SqlBool> {
-  const names = sql`lower(name || ' ') || lower(coalesce(uid, '') || ' ' || public_id)`;
-  return sql`replace(${names}, lower(${text}), '') <> ${names}`;
 }
 
 function toColumns(fields: OwnerFields) {
@@ -155,10 +150,9 @@ export interface OwnerRevision {
   entry: AuditRecord | null;
 }
 
-function listOwners(db: Db, filter: OwnerFilter, page: PageRequest): Promise<Page<OwnerRecord>> {
+async function listOwners(db: Db, filter: OwnerFilter, page: PageRequest): Promise<Page<OwnerRecord>> {
   const query = db
     .selectFrom("owners")
-    .selectAll()
     // Every id of a kind starts with the kind's name, so one range of the index holds them all.
     .where("public_id", ">", `${filter.kind}_`)
     .where("public_id", "<", `${filter.kind}\``)
@@ -176,13 +170,13 @@ function listOwners(db: Db, filter: OwnerFilter, page: PageRequest): Promise<Pag
         ...(filter.keys ? [eb("owners.id", "in", numbers(filter.keys))] : []),
         ...(filter.reconciling ? [sql<SqlBool>`reconciles = 1`] : []),
         ...(filter.group ? [eb("group_uid", "=", filter.group)] : []),
-        ...(filter.containing ? [contains(filter.containing)] : []),
         ...(withEndpoints ? [eb.exists(endpoints)] : []),
         ...(withoutOnlyDisabledEndpoints ? [noneOr(endpoints.where("disabled_reason", "is", null))] : []),
         ...(prefix ? [noneOr(endpoints.where(sql`substr(url, 1, ${prefix.length})`, "<>", prefix))] : []),
       ]);
     });
-  return readPage(query, "public_id", page, toOwner);
+  if (filter.containing) return mapPage(await searchOwners(query, filter.containing, page), toOwner);
+  return readPage(query.selectAll(), "public_id", page, toOwner);
 }
 
 export const owners = withEffects(["wakesNodes"], {

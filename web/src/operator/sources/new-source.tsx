@@ -1,7 +1,8 @@
-import { useRef, useState } from "react";
+import { useRef } from "react";
 import { Link, useNavigate, useSearchParams } from "react-router";
 import { change } from "../../api/queries";
 import { useMay } from "../../session/permissions";
+import { useParam } from "../../ui/address";
 import { LinkButton } from "../../ui/button";
 import { Form, Submit } from "../../ui/form";
 import { Card, Notice, PageHeader } from "../../ui/page";
@@ -18,7 +19,7 @@ const CRUMBS = [{ label: "Sources", to: "/sources" }];
 const plain = (text: string): string => text.toLowerCase().replace(/[^a-z0-9]/g, "");
 
 function ChooseProvider() {
-  const [search, setSearch] = useState("");
+  const [search, setSearch] = useParam("q", "");
   const groups = Object.entries(PROVIDER_GROUPS).flatMap(([title, providers]) => {
     const found = Object.entries(providers).filter(([type, { name }]) =>
       [type, name].some((text) => plain(text).includes(plain(search))),

@@ -1,0 +1,117 @@
+import { expressionBuilder, type SqlBool, sql } from "kysely";
+import type { EndReason } from "../../../domain/attempts/retrying.js";
+import type { MessageDetails, MessageRecord } from "../../../domain/records.js";
+import { isExample, subscribes } from "../../../domain/routing/routing.js";
+import { disabledDuring, upToDate } from "../../../domain/routing/routing-history.js";
+import { numbers } from "../indexes.js";
+import { splitLabels } from "../labels.js";
+import { indexedScan } from "../operation.js";
+import { historyIn } from "../owners/routing-history.js";
+import type { Db, Row, Tables } from "../tables.js";
+import { RETRYING } from "./messages.js";
+import { type PayloadReading, previewOf, TEXT_COLUMNS } from "./payload-text.js";
+
+/** One page is compared with at most this many endpoints that are, or have been, disabled. */
+const MAX_ONCE_DISABLED = 1000;
+/** Without a search, a preview is made from this much of a payload. */
+const HEAD_BYTES = 8192;
+
+/** A delivery that ends for one of these reasons was not meant to arrive. */
+const UNWANTED: EndReason[] = ["filtered", "script_cancelled", "superseded"];
+
+const UNDELIVERED = expressionBuilder<Tables, "messages">()
+  .selectFrom("deliveries")
+  .whereRef("deliveries.message_id", "=", "messages.id")
+  .where("deliveries.status", "in", ["failed", "cancelled"])
+  .where("deliveries.reason", "not in", UNWANTED)
+  .select((eb) => eb.fn.countAll<number>().as("count"));
+
+const ROUTING = [
+  "id",
+  "owner_id",
+  "group_id",
+  "sequence",
+  "created_at",
+  "type",
+  "channels",
+  "tags",
+  "invalid",
+] as const;
+type RoutingRow = Pick<Row<"messages">, (typeof ROUTING)[number]>;
+
+/** Lists a message's key once for each endpoint that was disabled when it came, and has not been sent it since. */
+async function passedOver(db: Db, rows: RoutingRow[]): Promise<number[]> {
+  const endpoints = await db
+    .selectFrom("endpoints")
+    .select(["id", "owner_id", "settings", "routing_history"])
+    .select(["disabled_reason as disabledReason", "updated_at as updatedAt"])
+    .where("owner_id", "in", numbers(rows.flatMap(({ owner_id, group_id }) => [owner_id, group_id ?? owner_id])))
+    .where("deleted_at", "is", null)
+    .where(sql<SqlBool>`(disabled_reason is not null or routing_history like '%"reason"%')`)
+    .orderBy("owner_id")
+    .orderBy("public_id")
+    .limit(MAX_ONCE_DISABLED)
+    .execute();
+  const routed = rows.filter(({ invalid, tags }) => invalid === null && !isExample(splitLabels(tags)));
+  const pairs = endpoints.flatMap((endpoint) => {
+    const history = upToDate(historyIn(endpoint), endpoint);
+    const { eventTypes = null, channels = null } = JSON.parse(endpoint.settings) as {
+      [Name in "eventTypes" | "channels"]?: string[] | null;
+    };
+    const missed = routed.filter(({ id, owner_id, group_id, sequence, created_at, type, channels: theirs }) => {
+      // A group has no sequence, so the history of its endpoints goes by the messages' keys.
+      const position = endpoint.owner_id === owner_id ? sequence : endpoint.owner_id === group_id ? id : undefined;
+      if (position === undefined || !disabledDuring(history, position, created_at)) return false;
+      return subscribes({ eventTypes, channels }, { type, channels: splitLabels(theirs) });
+    });
+    return missed.map(({ id }) => ({ key: id, endpointKey: endpoint.id }));
+  });
+  if (pairs.length === 0) return [];
+  const sent = await db
+    .selectFrom("deliveries")
+    .select(["message_id", "endpoint_id"])
+    .where("message_id", "in", numbers(pairs.map(({ key }) => key)))
+    .where(sql<SqlBool>`endpoint_id + 0 in ${numbers(pairs.map(({ endpointKey }) => endpointKey))}`)
+    .execute();
+  const sentSince = new Set(sent.map(({ message_id, endpoint_id }) => `${message_id} ${endpoint_id}`));
+  return pairs.filter(({ key, endpointKey }) => !sentSince.has(`${key} ${endpointKey}`)).map(({ key }) => key);
+}
+
+async function previewsOf(db: Db, keys: number[], reading: PayloadReading): Promise<Map<number, string | null>> {
+  // A search has just read these payloads whole, within its bound.
+  const body = reading.sought === undefined ? sql`substr(body, 1, ${sql.lit(HEAD_BYTES)})` : sql`body`;
+  const rows = await db
+    .selectFrom("messages")
+    .select([...TEXT_COLUMNS, body.$castTo<Row<"messages">["body"]>().as("body")])
+    .where("id", "in", numbers(keys))
+    .execute();
+  // A token that the cut has split is too short to be recognised and hidden, so the last word goes.
+  if (reading.hidesTokens && reading.sought === undefined)
+    for (const row of rows)
+      if (row.provenance && row.body?.length === HEAD_BYTES)
+        row.body = row.body.subarray(0, row.body.findLastIndex((byte) => /[^\w-]/.test(String.fromCharCode(byte))) + 1);
+  return new Map(rows.map((row) => [row.id, previewOf(row, reading)]));
+}
+
+export const messageDetails = {
+  /** Gives the details of each message, in order. They have a preview only if `reading` is given. */
+  list: indexedScan(
+    async (db, keys: MessageRecord["key"][], reading: PayloadReading | undefined): Promise<MessageDetails[]> => {
+      const rows = await db
+        .selectFrom("messages")
+        .select([...ROUTING, RETRYING.as("retrying"), UNDELIVERED.as("undelivered")])
+        .where("id", "in", numbers(keys))
+        .execute();
+      const details = new Map(
+        rows.map(({ id, retrying, undelivered }) => [id, { retrying: !!retrying, missed: Number(undelivered) }]),
+      );
+      for (const key of await passedOver(db, rows)) (details.get(key) as MessageDetails).missed++;
+      const previews = reading && (await previewsOf(db, keys, reading));
+      return keys.map((key) => ({
+        // A message may have been pruned since its page was read.
+        ...(details.get(key) ?? { retrying: false, missed: 0 }),
+        ...(previews && { preview: previews.get(key) ?? null }),
+      }));
+    },
+  ),
+};
