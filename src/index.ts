@@ -31,6 +31,7 @@ export type {
   EndpointTransformation,
   TransformationChanges,
   TransformationDraft,
+  TransformationSample,
   TransformationTrial,
 } from "./endpoints/transformations.js";
 export type { Attempt } from "./history/attempts.js";

@@ -13,6 +13,7 @@ export const AUDIT_ACTIONS = [
   "source.update",
   "source.delete",
   "source.expunge",
+  "source.test",
   "source.url.read",
   "source.url.rotate",
   "group.create",

@@ -123,8 +123,8 @@ export type EndpointKeys = Pick<EndpointRecord, "key" | "ownerKey">;
 /** `json` and `raw` bodies are sent as they are; an `envelope` body is the `data` inside one. */
 export type BodyFormat = "json" | "raw" | "envelope";
 
-/** How a source's message came: by a webhook, with a signature or without, or from a reconciliation job. */
-export type Provenance = "verified" | "unverified" | "reconciled";
+/** How a source's message came: by a webhook, with a signature or without, from a reconciliation job, or as a test. */
+export type Provenance = "verified" | "unverified" | "reconciled" | "test";
 
 /** What only a source's messages have. */
 export interface Inbound {

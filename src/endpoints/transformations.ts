@@ -4,11 +4,12 @@ import { kindOf } from "../destinations/kinds.js";
 import { type AuditAction, endpointTarget } from "../domain/audit.js";
 import { type Credentials, customerVariables, openCredentials, type Transformation } from "../domain/credentials.js";
 import { HookwrightError, invalid } from "../domain/errors.js";
+import { isJson, MAX_JSON_DEPTH, nestsDeeperThan } from "../domain/json/json-text.js";
 import { MASK, maskUrl } from "../domain/masking.js";
 import { hasScope, isCustomer, requireScopes } from "../domain/principal.js";
 import { formatSize, KIB } from "../domain/quantities.js";
-import { dateOf } from "../domain/records.js";
-import { closed, maybe, stringMap, text } from "../domain/schemas.js";
+import { dateOf, type MessageContent } from "../domain/records.js";
+import { closed, maybe, Name, stringMap, text } from "../domain/schemas.js";
 import { checker } from "../domain/validation.js";
 import type { Context } from "../engine/context.js";
 import { isShownSecrets } from "../engine/secret-reads.js";
@@ -19,9 +20,11 @@ import { noteUrls, recordRead } from "./auditing.js";
 import { withAuthors } from "./authorship.js";
 import type { Draft } from "./draft.js";
 import { type FoundEndpoint, findEndpoint, findMessage } from "./lookup.js";
+import { testMessage } from "./test-events.js";
 import { checkMayRewriteScript } from "./unseen-secrets.js";
 
 const MAX_VARIABLE_BYTES = 32 * KIB;
+const MAX_SAMPLE_LENGTH = 256 * KIB;
 
 const SCRIPT = {
   code: maybe(text(MAX_CODE_LENGTH)),
@@ -37,6 +40,11 @@ export const TransformationDraft = closed(SCRIPT);
 /** A script for `endpoints.tryTransformation` to run in place of the stored one. */
 export type TransformationDraft = Static<typeof TransformationDraft>;
 
+export const TransformationSample = closed({ eventType: Name, body: text(MAX_SAMPLE_LENGTH, 1) });
+/** A made-up message for `endpoints.tryTransformation`. `body` is what would be sent, with its envelope if it has one. */
+export type TransformationSample = Static<typeof TransformationSample>;
+
+const checkSample = checker(closed({ sample: TransformationSample }));
 const checkChanges = checker(TransformationChanges);
 const checkDraft = checker(TransformationDraft);
 
@@ -66,11 +74,11 @@ export interface Transformations {
    * });
    */
   patchTransformation(owner: string, endpoint: string, changes: TransformationChanges): Promise<void>;
-  /** Runs a script, enabled or not, on a stored message. It sends nothing, and stores nothing. */
+  /** Runs a script, enabled or not, on the stored message with this id or on a sample. It sends nothing, and stores nothing. */
   tryTransformation(
     owner: string,
     endpoint: string,
-    message: string,
+    message: string | TransformationSample,
     draft?: TransformationDraft,
   ): Promise<TransformationTrial>;
 }
@@ -125,6 +133,23 @@ export function createTransformations(
     throw invalid([], `only an HTTP endpoint can have a transformation, and this is a ${endpoint.kind}`);
   }
 
+  async function trialMessage(endpoint: FoundEndpoint, given: string | TransformationSample): Promise<MessageContent> {
+    if (typeof given === "string") {
+      const { body, ...message } = await findMessage(context, endpoint.ownerId, given, true);
+      if (body === null) throw new HookwrightError("missing_payload", "The message's payload has expired.");
+      return { ...message, body };
+    }
+    const { eventType, body } = checkSample({ sample: given }).sample;
+    const message = testMessage(context, eventType, body);
+    if (endpoint.ownerKind === "src")
+      return {
+        ...message,
+        format: "raw",
+        inbound: { provenance: "test", headers: "{}", version: null, account: null },
+      };
+    return { ...message, format: !nestsDeeperThan(body, MAX_JSON_DEPTH) && isJson(body) ? "json" : "raw" };
+  }
+
   return {
     async getTransformation(owner, ref) {
       const endpoint = await findEndpoint(context, owner, ref);
@@ -153,7 +178,7 @@ export function createTransformations(
       });
     },
 
-    async tryTransformation(owner, ref, messageRef, draft = {}) {
+    async tryTransformation(owner, ref, message, draft = {}) {
       checkDraft(draft);
       const endpoint = await transformable(owner, ref);
       const stored = openCredentials(vault, endpoint);
@@ -164,9 +189,7 @@ export function createTransformations(
       if (script === null) throw invalid(["code"], "is required, since the endpoint has none", "missing");
       // The stored code may put a key that is written into it anywhere in its result.
       if (!draft.code) requireScopes(principal, ["secrets"], "Trying the stored script");
-      const { body, ...message } = await findMessage(context, endpoint.ownerId, messageRef, true);
-      if (body === null) throw new HookwrightError("missing_payload", "The message's payload has expired.");
-      const shaped = await shaper.rehearse(endpoint, { ...message, body }, script);
+      const shaped = await shaper.rehearse(endpoint, await trialMessage(endpoint, message), script);
       // A script can put its variables and the URL into its result, so a trial is a way to read them.
       if (showsValues(stored.transformation ?? NONE))
         await context.secretReads.note(context, "endpoint.transformation.read", [endpointTarget(endpoint)]);

@@ -23,9 +23,10 @@ import { presentReconciliation, type Reconciliation } from "./reconciling/histor
 import { Reconciler } from "./reconciling/reconciler.js";
 import { presentSourceMessage, type SourceMessage } from "./sources/source-message.js";
 import { createSources, type SourceCalls } from "./sources/sources.js";
+import { createSourceTests, type SourceTests } from "./sources/test-event.js";
 
 /** What `hooks.sources` is: the providers that send to you, with their endpoints, messages and logs. */
-export interface Sources extends SourceCalls, OwnedResources<SourceMessage> {
+export interface Sources extends SourceCalls, SourceTests, OwnedResources<SourceMessage> {
   /**
    * The last 1,000 requests that a source refused, newest first. Look here when a provider reports failures.
    *
@@ -94,6 +95,7 @@ export function createReceiving(context: Context, deps: ReceivingDeps) {
     return {
       ...createSources(own, { ingestBase, changed, pruner: deps.pruner, providers: settings.providers }),
       ...createOwnedResources(own, rules, taskLoop, presentSourceMessage),
+      ...createSourceTests(own, acceptor),
       rejections: { list: listOf("rej", context.store.sourceLogs.rejections, presentRejection) },
       reconciliations: { list: listOf("rec", context.store.sourceLogs.reconciliations, presentReconciliation) },
     };

@@ -2,6 +2,7 @@ import { type Static, Type } from "typebox";
 import { attributionFor } from "../domain/audit.js";
 import { hasCode, ifFound } from "../domain/errors.js";
 import { type CallOptions, idempotencyFor } from "../domain/idempotency.js";
+import { stringifyExact } from "../domain/json/exact-integers.js";
 import { mapPage, type Page, pageRequest } from "../domain/paging.js";
 import { appKeysOf } from "../domain/principal.js";
 import { newlyRetired, outdated, reviseVersions, type Version } from "../domain/routing/versions.js";
@@ -15,7 +16,7 @@ import type {
 } from "../store/shared/event-types/event-types.js";
 import type { SendingContext } from "./context.js";
 import { type ImportedTypes, OpenApiImport, readOpenApi } from "./contracts/openapi-import.js";
-import { checkSchemas, checkVersions, VersionsInput } from "./contracts/version-input.js";
+import { checkSchemas, checkVersions, firstVersion, storedSchemas, VersionsInput } from "./contracts/version-input.js";
 import { checkUnused, createVersionUsage, findVersion, type VersionUsage } from "./contracts/version-usage.js";
 
 /** The description of one type of event that you send. You can publish a type without creating it first. */
@@ -99,7 +100,7 @@ export interface EventTypes extends VersionUsage {
   retireVersion(name: string, version: string, options?: CallOptions): Promise<void>;
   /**
    * Creates or changes an event type for each webhook of an OpenAPI document. It fills `schemas`. Only a document from
-   * `catalogue.exportOpenapi` also sets `versions`.
+   * `catalogue.exportOpenapi` also sets `versions`, unless `enforce` gives each type that has none its first.
    */
   importOpenapi(input: OpenApiImport, options?: CallOptions): Promise<ImportedTypes>;
 }
@@ -143,9 +144,9 @@ export function createEventTypes(context: SendingContext): EventTypes {
   }
 
   async function checkedFields(name: string, changes: EventTypeChanges): Promise<Partial<EventTypeFields>> {
-    if (changes.schemas)
-      await checkSchemas(changes.schemas, (await ifFound(store.eventTypes.get(name)))?.schemas ?? {});
-    return fieldsOf(changes);
+    if (!changes.schemas) return fieldsOf(changes);
+    await checkSchemas(changes.schemas, (await ifFound(store.eventTypes.get(name)))?.schemas ?? {});
+    return fieldsOf({ ...changes, schemas: storedSchemas(changes.schemas) });
   }
 
   const eventTypes: EventTypes = {
@@ -156,7 +157,7 @@ export function createEventTypes(context: SendingContext): EventTypes {
       const fields = { ...DEFAULTS, ...(await checkedFields(name, changes)) };
       const versions = await versionsOf(name, changes);
       const now = clock.now();
-      const idempotency = idempotencyFor(options, "eventTypes.create", now, () => [JSON.stringify(input)]);
+      const idempotency = idempotencyFor(options, "eventTypes.create", now, () => [stringifyExact(input)]);
       const eventType = await store.eventTypes.create({
         name,
         fields,
@@ -227,11 +228,14 @@ export function createEventTypes(context: SendingContext): EventTypes {
       const [dryRun, archiveOthers, now] = [checked.dryRun ?? false, checked.replaceAll ?? false, clock.now()];
       const idempotency = idempotencyFor(options, "eventTypes.importOpenapi", now, () => [
         JSON.stringify([found, dryRun, archiveOthers]),
+        checked.enforce ? "enforce" : "",
       ]);
       const types: Merge["types"] = [];
       for (const { name, versions, ...fields } of found) {
         const changes = { ...defined(fields), archived: false };
-        types.push({ name, changes, versions: await importedVersions(name, versions) });
+        const enforces = checked.enforce && !(await ifFound(store.eventTypes.get(name)))?.versions.length;
+        const given = versions ?? (enforces ? firstVersion(fields.schemas, now) : undefined);
+        types.push({ name, changes, versions: await importedVersions(name, given) });
       }
       const archived = await store.eventTypes.merge({
         types,

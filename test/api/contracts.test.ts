@@ -378,8 +378,7 @@ components:
       '{"n":2}',
       '{"success":true}',
     ]);
-    expect([await codeOf(send(name, 2)), await codeOf(send(`${name}.bare`)), await codeOf(send("none"))]).toEqual([
-      422, 422, 404,
-    ]);
+    expect((await send(`${name}.bare`)).payload).toEqual({ test: true });
+    expect([await codeOf(send(name, 2)), await codeOf(send("none"))]).toEqual([422, 404]);
   });
 });

@@ -160,6 +160,7 @@ test("every POST has its effect once for an Idempotency-Key, and answers each re
     ...owned("/app/acme", id, "/app/spare"),
     ...named("ingest.", owned("/source/acme", event.msg_id, "/source/spare")),
     ...named("ingest.group.", owned("/group/acme", grouped.msg_id, "/group/spare")),
+    "operationalWebhook.endpoint.sendExample": ["/operational-webhook/endpoint/main/send-example", {}, 200],
     ...named("operationalWebhook.", owned("/operational-webhook", notice.msg_id, "/operational-webhook")),
     "application.create": ["/app", { name: "B", uid: "b" }, 201],
     "eventType.create": ["/event-type", { name: "v", versions: VERSIONS }, 201],
@@ -188,6 +189,7 @@ test("every POST has its effect once for an Idempotency-Key, and answers each re
     "poller.consumerSeek": ["/app/b/poller/feed/consumer/c/seek", { after: since.since }, 200],
     "ingest.poller.consumerSeek": ["/source/acme/poller/feed/consumer/c/seek", { after: since.since }, 200],
     "ingest.source.create": ["/source", { uid: "b", type: "generic-webhook" }, 201],
+    "ingest.source.sendTest": ["/source/b/send-test", undefined, 200],
     "ingest.source.rotateToken": ["/source/b/token/rotate", undefined, 200],
     "backgroundTask.cancel": [`/background-task/${waitingTask}/cancel`, undefined, 200],
   };

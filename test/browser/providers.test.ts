@@ -41,7 +41,7 @@ describe.runIf(HAS.chromium)("a new source in the dashboard", () => {
     await press("Create source");
     const url = await page.locator(".copyable.boxed code").innerText();
     await page.locator(".tabs").getByText("Settings").click();
-    expect(JSON.parse(await field.inputValue())).toEqual(descriptor);
+    expect(JSON.parse(await page.locator("[name=descriptor]").inputValue())).toEqual(descriptor);
     await press("Save changes");
     await page.getByText("Saved.").waitFor();
     expect((await post(url, { body: '{"id":"e1"}', headers: { authorization: "Bearer a-token" } })).json.event_id).toBe(

@@ -9,7 +9,7 @@ import type { EventTypeOut } from "../wire/event-type.js";
 // This bounds the work of one request when nearly every type is hidden.
 const MAX_PAGES_READ = 40;
 
-function isVisible({ archived, featureFlags }: EventType, session: PortalSession): boolean {
+export function isVisible({ archived, featureFlags }: EventType, session: PortalSession): boolean {
   return !archived && (!featureFlags?.length || featureFlags.some((flag) => session.featureFlags.includes(flag)));
 }
 

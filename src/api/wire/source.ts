@@ -64,7 +64,7 @@ export const SourceMessageOut = closed(
   {
     ...StoredMessageOut.properties,
     invalidReason: nullable(ErrorText),
-    provenance: Type.Enum(["verified", "unverified", "reconciled"]),
+    provenance: Type.Enum(["verified", "unverified", "reconciled", "test"]),
     headers: needing("payloads", nullable(Type.Record(Text, Text)), null),
     query: needing("payloads", NullableText, null),
     account: NullableText,

@@ -21,12 +21,15 @@ import type { Logger } from "../../runtime/logger.js";
 import type { BackgroundJob, Loop } from "../../runtime/loop.js";
 import type { LeasedRun } from "../../store/queue.js";
 import { createAnnouncer } from "./announcer.js";
+import { createOperationalExamples, type OperationalExamples } from "./examples.js";
 
 /** The event that a handler of `operations.handle` is given. Checking `type` narrows `data`. */
 export type OperationalEvent<Types extends OperationalType = OperationalType> = {
   [Type in Types]: AttemptControls & {
     type: Type;
     data: OperationalEvents[Type];
+    /** It is set only on an event that `endpoints.sendExample` has made up. */
+    test?: true;
     messageId: string;
     createdAt: Date;
     /** The number of this attempt, counted from 1. */
@@ -51,7 +54,7 @@ export interface Operations {
    * @example
    * await hooks.operations.endpoints.create({ url: "https://ops.example.com/hooks", eventTypes: ["alert.*"] });
    */
-  readonly endpoints: Ownerless<OwnedResources["endpoints"]>;
+  readonly endpoints: Ownerless<OwnedResources["endpoints"]> & OperationalExamples;
   /** The operational events that have been stored. */
   readonly messages: Ownerless<OwnedResources["messages"]>;
   /** Each operational event on its way to each endpoint, and the ways to send it again. */
@@ -115,7 +118,7 @@ export function createOperations(
       const owned = createOwnedResources({ ...context, principal }, rules, taskLoop, presentMessage);
       return {
         owned,
-        endpoints: ownerless(owned.endpoints),
+        endpoints: { ...ownerless(owned.endpoints), ...createOperationalExamples({ ...context, principal }, acceptor) },
         messages: ownerless(owned.messages),
         deliveries: ownerless(owned.deliveries),
         attempts: ownerless(owned.attempts),

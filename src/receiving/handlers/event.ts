@@ -33,7 +33,7 @@ export interface ReceivedEvent<Payload = unknown> extends AttemptControls {
   headers: Record<string, string>;
   /** The query of the URL that the provider called, with a list for a repeated name. Most providers do not sign it. */
   query: Record<string, string | string[]>;
-  /** Whether the event came with a verified signature, came with none, or was found by reconciliation. */
+  /** Whether the event came with a verified signature, came with none, was found by reconciliation, or is a test. */
   provenance: Provenance;
   /** When the provider says that the event happened, or else when it was received. */
   occurredAt: Date;

@@ -26,6 +26,7 @@ export const OpenApiImport = closed({
   spec: maybe(Type.Unsafe<object>({ type: "object", description: "An OpenAPI document." })),
   specRaw: maybe(Type.String({ description: "In place of spec: its JSON or YAML." })),
   dryRun: maybe(Type.Boolean()),
+  enforce: maybe(Type.Boolean({ description: "Makes the schema the first version of each type that has none." })),
   replaceAll: maybe(Type.Boolean({ description: "Archives every type that is not in the document." })),
 });
 /** An OpenAPI document, as `spec` or as the text `specRaw`, and how to import it. */

@@ -32,7 +32,8 @@ const FORMATS = new Map([
 const ATOM = /(\[(?:\\.|[^\]\\]){0,200}\]|\\?.)(?:\{(\d+)(?:,\d*)?\}|[*+?])?\??/g;
 const CHARACTERS = [..."aA1", ...Array.from({ length: 95 }, (_, index) => String.fromCharCode(32 + index))];
 
-const numberIn = (value: unknown): number | undefined => (typeof value === "number" ? value : undefined);
+const numberIn = (value: unknown): number | undefined =>
+  typeof value === "number" || typeof value === "bigint" ? Number(value) : undefined;
 
 /** Returns the examples that a schema gives for its whole value, following a `$ref` at its root. */
 export function examplesIn(schema: Fields): unknown[] {
@@ -106,6 +107,13 @@ export function sampleOf(root: Fields): unknown {
   }
 
   return sample(root, []) ?? {};
+}
+
+/** Makes up a value with the fields of a real one, and none of its values. */
+export function sampleLike(real: unknown): unknown {
+  if (Array.isArray(real)) return real.slice(0, 1).map(sampleLike);
+  if (isFields(real)) return Object.fromEntries(Object.entries(real).map(([name, part]) => [name, sampleLike(part)]));
+  return real === null ? null : ofType(typeof real, {}, sampleLike);
 }
 
 function ofType(type: string, schema: Fields, inner: (part: unknown) => unknown): unknown {

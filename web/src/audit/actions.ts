@@ -8,6 +8,7 @@ export const PHRASES: Record<string, string> = {
   "source.update": "changed {}",
   "source.delete": "deleted {}",
   "source.expunge": "erased the payloads of {}",
+  "source.test": "sent a test event to the endpoints of {}",
   "source.url.read": "saw the ingest URL of {}",
   "source.url.rotate": "replaced the ingest URL of {}",
   "group.create": "created {}",

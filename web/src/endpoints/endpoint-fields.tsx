@@ -8,7 +8,7 @@ import { type Endpoint, isLocked, SCHEMES } from "./endpoint";
 
 type Of = { endpoint: Endpoint | undefined };
 
-const FILTER = '{ "/data/amount": { "gte": 1000 } }';
+const FILTER = '{ "/amount": { "gte": 1000 } }';
 const CUSTOM =
   '{ "signatureHeader": "Acme-Signature", "timestampHeader": "Acme-Time", "signed": "{timestamp}.{body}" }';
 
@@ -59,7 +59,7 @@ export function FilterFields({ endpoint }: Of) {
         {...lockable(
           endpoint,
           "filter",
-          "Each key is a JSON Pointer into the body, with conditions: eq, ne, in, gt, gte, lt, lte, prefix or exists. A message must meet them all.",
+          "Each key is a JSON Pointer into the body, with conditions: eq, ne, in, gt, gte, lt, lte, prefix or exists. A message must meet them all. If events have an envelope, begin with /data.",
         )}
         label="Payload filter"
         optional

@@ -66,7 +66,7 @@ function Header({ endpoint }: { endpoint: Endpoint }) {
         }
         actions={
           <>
-            {sends && view.kind === "app" && <TestEventButton endpoint={endpoint} />}
+            {sends && (view.kind === "app" || view.kind === "operations") && <TestEventButton endpoint={endpoint} />}
             {sends && <ReplayButton endpoint={endpoint} onStart={replays.add} />}
             {maySet("paused") && (!disabled || paused) && (
               <Button

@@ -10,7 +10,8 @@ import { Hidden } from "../session/allowed";
 import { useOwnerView } from "../session/owner-view";
 import { useMay } from "../session/permissions";
 import { StatusBadge } from "../ui/badge";
-import { CheckField, Form, SelectField, Submit, TextArea, TextField } from "../ui/form";
+import { CodeField } from "../ui/code-field";
+import { CheckField, Form, SelectField, Submit, TextField } from "../ui/form";
 import { textOf } from "../ui/form-values";
 import { formatTime } from "../ui/format";
 import { Card, Facts, Notice } from "../ui/page";
@@ -30,6 +31,8 @@ type Trial = { logs: string[] } & (
   | { outcome: "cancel" }
   | { outcome: "error"; error: string }
 );
+
+const SAMPLE = "sample";
 
 const starter = (http: boolean): string => `function handler(webhook) {
   // Change webhook.payload,
@@ -72,11 +75,12 @@ function Editor({ path, saved }: { path: string; saved: Saved }) {
   const owners = useApi<Page<Message>>(own.data?.data.length === 0 ? `${view.api}/msg` : null, newest);
   const recent = own.data?.data.length === 0 ? owners : own;
   const [choice, setChoice] = useState<string>();
-  const [tried, setTried] = useState<{ msgId: string; trial: Trial }>();
+  const [tried, setTried] = useState<{ msgId: string | undefined; trial: Trial }>();
   const [edited, setEdited] = useState(false);
   // The first message found stays chosen while newer ones come.
-  if (choice === undefined && !recent.isPending) setChoice(recent.data?.data[0]?.id ?? "");
-  const input = shownBody(useStoredMessage(tries ? choice || tried?.msgId : undefined).data);
+  if (choice === undefined && !recent.isPending) setChoice(recent.data?.data[0]?.id ?? SAMPLE);
+  const pasted = choice === SAMPLE;
+  const input = shownBody(useStoredMessage(tries && !pasted ? choice || tried?.msgId : undefined).data);
 
   const forms = (): HTMLFormElement[] => [...(root.current?.querySelectorAll("form") ?? [])];
   const draftOf = (data: FormData) => ({
@@ -92,10 +96,11 @@ function Editor({ path, saved }: { path: string; saved: Saved }) {
 
   async function run(data: FormData): Promise<void> {
     setTried(undefined);
-    const msgId = choice || (textOf(data, "msgId") ?? "");
+    const msgId = pasted ? undefined : choice || (textOf(data, "msgId") ?? "");
+    const sample = pasted ? { eventType: textOf(data, "sample.eventType"), body: data.get("sample.body") } : undefined;
     const draft = draftOf(new FormData(forms()[0]));
     if (draft.code === null) throw invalid("", "write a script first");
-    setTried({ msgId, trial: await call<Trial>("POST", `${path}/try`, { body: { msgId, ...draft } }) });
+    setTried({ msgId, trial: await call<Trial>("POST", `${path}/try`, { body: { msgId, sample, ...draft } }) });
     setEdited(false);
   }
 
@@ -110,14 +115,13 @@ function Editor({ path, saved }: { path: string; saved: Saved }) {
         description="JavaScript that rewrites what is sent, before it is signed. The stored message stays as it is."
       >
         <Form onSubmit={save}>
-          <TextArea
+          <CodeField
             name="code"
             label="Code"
             hint={`It has no network, timers or modules, and one second of CPU.${tries ? " Ctrl+Enter tries it." : ""}`}
-            mono
+            language="javascript"
             rows={16}
-            wrap="off"
-            autoCapitalize="off"
+            fault={tried?.trial.outcome === "error" && !edited ? tried.trial.error : undefined}
             defaultValue={saved.code ?? starter(http)}
             onKeyDown={onKeyDown}
             onChange={() => setEdited(true)}
@@ -135,7 +139,10 @@ function Editor({ path, saved }: { path: string; saved: Saved }) {
           </div>
         </Form>
       </Card>
-      <Card title="Try it" description="Runs what is in the editor on a real message. Nothing is sent or saved.">
+      <Card
+        title="Try it"
+        description="Runs what is in the editor on a real message or a sample. Nothing is sent or saved."
+      >
         <Hidden what="A trial shows a payload, so it is" unless="tryScript">
           <Form disposable onSubmit={run}>
             <SelectField
@@ -152,10 +159,26 @@ function Editor({ path, saved }: { path: string; saved: Saved }) {
                   {eventType} · {formatTime(timestamp)}
                 </option>
               ))}
-              {choice && !recent.data?.data.some(({ id }) => id === choice) && <option>{choice}</option>}
-              <option value="">{recent.data?.data.length === 0 ? "None yet" : "Another, by its id"}</option>
+              {choice && !pasted && !recent.data?.data.some(({ id }) => id === choice) && <option>{choice}</option>}
+              <option value="">Another, by its id</option>
+              <option value={SAMPLE}>A sample that you paste</option>
             </SelectField>
             {choice === "" && <TextField name="msgId" label="Message id" mono required />}
+            {pasted && (
+              <>
+                <TextField name="sample.eventType" label="Event type" mono required defaultValue="invoice.paid" />
+                <CodeField
+                  name="sample.body"
+                  label="Sample"
+                  hint="The whole body that would be sent, with its envelope if it has one."
+                  language="json"
+                  required
+                  rows={6}
+                  defaultValue={'{ "id": "in_1", "amount": 19900 }'}
+                  onKeyDown={onKeyDown}
+                />
+              </>
+            )}
             <div className="row">
               <Submit variant="secondary" icon={Play}>
                 Run script

@@ -1,8 +1,9 @@
 import { mapPage } from "../../../domain/paging.js";
 import { OPERATIONS_ID } from "../../../domain/records.js";
-import { closed } from "../../../domain/schemas.js";
+import { closed, maybe, Name } from "../../../domain/schemas.js";
 import type { Hookwright } from "../../../hookwright.js";
 import type { Api } from "../../api.js";
+import { callOptions } from "../../auth.js";
 import { type RouteGroup, routesOn } from "../../route.js";
 import { MessageListQuery, MessageOut, messageOut } from "../../wire/message.js";
 import { ContentQuery, historyOptions, historyPageOut } from "../../wire/shapes.js";
@@ -42,6 +43,21 @@ export function operationalRoutes(api: Api, hooks: Hookwright): void {
     response: { 200: MessageOut },
     handler: async ({ owned, params, query: { with_content: withContent } }) =>
       messageOut(await owned.messages.get(OPERATIONS_ID, params.msg_id, { withContent }), withContent),
+  });
+
+  route("POST /endpoint/:endpoint_id/send-example", {
+    id: "endpoint.sendExample",
+    summary: "Send a made-up operational event to one endpoint",
+    access: "replay",
+    body: closed({ eventType: maybe(Name) }, "OperationalExampleIn"),
+    response: { 200: MessageOut },
+    handler: async (request) => {
+      const { hooks, params, body } = request;
+      const example = { type: body.eventType ?? null };
+      return messageOut(
+        await hooks.operations.endpoints.sendExample(params.endpoint_id, example, callOptions(request)),
+      );
+    },
   });
 
   api.register(async (scope: Api) => {

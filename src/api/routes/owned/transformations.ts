@@ -1,6 +1,11 @@
 import { Type } from "typebox";
-import { closed, Instant, nullable, stringMap, text } from "../../../domain/schemas.js";
-import { TransformationChanges, TransformationDraft } from "../../../endpoints/transformations.js";
+import { invalid } from "../../../domain/errors.js";
+import { closed, Instant, maybe, nullable, stringMap, text } from "../../../domain/schemas.js";
+import {
+  TransformationChanges,
+  TransformationDraft,
+  TransformationSample,
+} from "../../../endpoints/transformations.js";
 import { shownTransformation } from "../../portal/views.js";
 import type { OwnedRoute } from "../../route.js";
 import { NoContent, NullableText, Text } from "../../wire/shapes.js";
@@ -10,7 +15,10 @@ const TransformationOut = closed(
   "TransformationOut",
 );
 
-const TrialIn = closed({ msgId: text(256, 1), ...TransformationDraft.properties }, "TransformationTrialIn");
+const TrialIn = closed(
+  { msgId: maybe(text(256, 1)), sample: maybe(TransformationSample), ...TransformationDraft.properties },
+  "TransformationTrialIn",
+);
 
 const TrialOut = closed(
   {
@@ -50,13 +58,15 @@ export function transformationRoutes(route: OwnedRoute): void {
   // This POST ignores an Idempotency-Key, because a trial changes nothing.
   route("POST /endpoint/:endpoint_id/transformation/try", {
     id: "endpoint.tryTransformation",
-    summary: "Run a transformation on a stored message, and send nothing",
+    summary: "Run a transformation on a stored message or a sample, and send nothing",
     access: "payloads",
     portal: { needs: "ManageTransformations" },
     body: TrialIn,
     response: { 200: TrialOut },
-    handler: async ({ owned, params, body: { msgId, ...draft } }) => {
-      const trial = await owned.endpoints.tryTransformation(params.owner_id, params.endpoint_id, msgId, draft);
+    handler: async ({ owned, params, body: { msgId, sample, ...draft } }) => {
+      const message = msgId ?? sample;
+      if (!message || (msgId && sample)) throw invalid(["msgId"], "give exactly one of msgId and sample");
+      const trial = await owned.endpoints.tryTransformation(params.owner_id, params.endpoint_id, message, draft);
       return trial.outcome === "send" ? { ...trial, body: trial.body.toString() } : trial;
     },
   });

@@ -7,6 +7,7 @@ import type { Calls } from "../../../library-calls.js";
 import { type Source, SourceListOptions } from "../../../receiving/sources/sources.js";
 import { callOptions } from "../../auth.js";
 import type { Route } from "../../route.js";
+import { MessageOut, messageOut } from "../../wire/message.js";
 import { NoContent, NullableText, pageOut } from "../../wire/shapes.js";
 import { SourceIn, SourceOut, SourcePatch, shownType, sourceIn, sourceOut } from "../../wire/source.js";
 
@@ -94,6 +95,15 @@ export function sourceRoutes(route: Route): void {
     access: "erase",
     response: { 204: NoContent },
     handler: ({ hooks, params }) => hooks.sources.delete(params.owner_id),
+  });
+
+  route("POST /source/:owner_id/send-test", {
+    id: "ingest.source.sendTest",
+    summary: "Send a test event to a source's endpoints",
+    access: "replay",
+    response: { 200: MessageOut },
+    handler: async (request) =>
+      messageOut(await request.hooks.sources.sendTest(request.params.owner_id, callOptions(request))),
   });
 
   route("POST /source/:owner_id/token/rotate", {

@@ -1,14 +1,15 @@
 import { Type } from "typebox";
+import { ifFound } from "../../../domain/errors.js";
 import { mayBeRounded, parseExact } from "../../../domain/json/exact-integers.js";
 import { formatSize } from "../../../domain/quantities.js";
 import { closed } from "../../../domain/schemas.js";
 import { PageOptions } from "../../../history/deliveries.js";
-import { ExampleInput, PING } from "../../../sending/contracts/examples.js";
+import { ExampleInput } from "../../../sending/contracts/examples.js";
 import { ImportedType, MAX_SPEC_LENGTH, OpenApiImport } from "../../../sending/contracts/openapi-import.js";
 import { EVENT_FIELDS } from "../../../sending/event.js";
 import { callOptions } from "../../auth.js";
 import { HttpError } from "../../errors.js";
-import { requireVisibleType } from "../../portal/visible-types.js";
+import { isVisible } from "../../portal/visible-types.js";
 import type { Route } from "../../route.js";
 import { MessageOut, messageOut } from "../../wire/message.js";
 import { NoContent, NullableText, pageOut, Text } from "../../wire/shapes.js";
@@ -32,7 +33,7 @@ const ImportOut = closed({
     to_modify: Type.Optional(Type.Array(ImportedType)),
   }),
 });
-const { type: eventType, ...EXAMPLE_FIELDS } = ExampleInput.properties;
+const { type: eventType, ignoreCatalogue: _, ...EXAMPLE_FIELDS } = ExampleInput.properties;
 
 export function contractRoutes(route: Route): void {
   route("GET /event-type/:event_type_name/version", {
@@ -91,20 +92,18 @@ export function contractRoutes(route: Route): void {
     id: "endpoint.sendExample",
     summary: "Send an example of an event type to one endpoint",
     access: "replay",
-    portal: {
-      needs: "CreateAttempts",
-      check: async ({ hooks, body }, session) => {
-        if (body.eventType !== PING) requireVisibleType(session, await hooks.eventTypes.get(body.eventType));
-      },
-    },
+    portal: { needs: "CreateAttempts" },
     body: closed({ eventType, ...EXAMPLE_FIELDS }, "EventExampleIn"),
     response: { 200: MessageOut },
     handler: async (request) => {
       const { owner_id, endpoint_id } = request.params;
       const { eventType: type, ...fields } = request.body;
-      return messageOut(
-        await request.hooks.endpoints.sendExample(owner_id, endpoint_id, { type, ...fields }, callOptions(request)),
-      );
+      const { hooks, principal } = request;
+      // A customer must not be able to tell a hidden type from one that does not exist.
+      const entry = principal.session && (await ifFound(hooks.eventTypes.get(type)));
+      const hidden = principal.session && entry && !isVisible(entry, principal.session);
+      const example = { type, ...fields, ...(hidden && { ignoreCatalogue: true }) };
+      return messageOut(await hooks.endpoints.sendExample(owner_id, endpoint_id, example, callOptions(request)));
     },
   });
 

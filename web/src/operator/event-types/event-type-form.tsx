@@ -1,11 +1,13 @@
 import { useNavigate } from "react-router";
 import { indent } from "../../api/json";
 import { change } from "../../api/queries";
+import { CodeField } from "../../ui/code-field";
 import { FormDialog } from "../../ui/dialog";
 import { CheckField, More, TextArea, TextField } from "../../ui/form";
-import { jsonOf, listOf, textOf } from "../../ui/form-values";
+import { listOf, textOf } from "../../ui/form-values";
 import { toast } from "../../ui/toast";
 import { apiOf, EVENT_TYPES, type EventType, linkOf } from "./event-type";
+import { ExampleField, schemasWithExample } from "./example-field";
 
 /** This dialog edits the given event type, or creates one if none is given. */
 export function EventTypeDialog({ type, onClose }: { type?: EventType; onClose(): void }) {
@@ -15,7 +17,7 @@ export function EventTypeDialog({ type, onClose }: { type?: EventType; onClose()
       description: textOf(data, "description"),
       groupName: textOf(data, "groupName"),
       featureFlags: listOf(data, "featureFlags"),
-      schemas: jsonOf(data, "schemas"),
+      ...schemasWithExample(data, type),
       deprecated: data.has("deprecated"),
     };
     if (type) return change("PATCH", apiOf(type.name), fields).then(() => toast("Saved."));
@@ -51,6 +53,7 @@ export function EventTypeDialog({ type, onClose }: { type?: EventType; onClose()
         defaultValue={type?.description}
         hint="Customers read it when they choose their events."
       />
+      <ExampleField type={type} />
       <TextField name="groupName" label="Group" optional defaultValue={type?.groupName ?? ""} />
       <CheckField
         name="deprecated"
@@ -67,11 +70,11 @@ export function EventTypeDialog({ type, onClose }: { type?: EventType; onClose()
           defaultValue={type?.featureFlags?.join(", ")}
           hint="Separated by commas."
         />
-        <TextArea
+        <CodeField
           name="schemas"
           label="Documentation schemas"
           optional
-          mono
+          language="json"
           rows={8}
           placeholder={'{"1": {"type": "object"}}'}
           defaultValue={type?.schemas ? indent(type.schemas.text) : ""}

@@ -9,9 +9,10 @@ import { Card, PageHeader } from "../../ui/page";
 import { Empty, Loaded } from "../../ui/states";
 import { toast } from "../../ui/toast";
 import { Viewer } from "../../ui/viewer";
-import { apiOf, type EventType, RAW, schemasOf } from "./event-type";
+import { apiOf, documentedSchema, type EventType, RAW, schemasOf } from "./event-type";
 import { EventTypeDialog } from "./event-type-form";
 import { TypeBadges } from "./event-type-list";
+import { schemaText } from "./example";
 import { VersionDialog } from "./version-form";
 import { Versions } from "./versions";
 
@@ -19,6 +20,17 @@ function Details({ type }: { type: EventType }) {
   const navigate = useNavigate();
   const api = apiOf(type.name);
   const schemas = schemasOf(type);
+  const documented = type.versions.length === 0 && documentedSchema(type);
+  const enforce = {
+    title: `Enforce the schema of ${type.name}?`,
+    body: "It becomes the type's first version. From the very next publish, a payload or data that breaks it is refused, so it must not describe the envelope. A version can be corrected, but never removed.",
+    submit: "Enforce",
+    async onConfirm() {
+      const version = new Date().toISOString().slice(0, 10);
+      await change("PATCH", api, { versions: [{ version, schema: documented }] });
+      toast(`The schema is enforced, as version ${version}.`);
+    },
+  };
   const expunge = {
     title: `Delete ${type.name}?`,
     body: "Its description, schemas and versions are deleted for good, and publishes of it are no longer checked. To only hide it from customers, archive it.",
@@ -79,9 +91,21 @@ function Details({ type }: { type: EventType }) {
         </Card>
       )}
       {schemas.length > 0 && (
-        <Card title="Documentation schemas" description="They are shown to customers, and never enforced.">
+        <Card
+          title="Documentation schemas"
+          description="They are shown to customers. Only a version is enforced."
+          actions={
+            documented && (
+              <Allowed to="editEventTypes">
+                <ConfirmButton small confirm={enforce}>
+                  Enforce this schema
+                </ConfirmButton>
+              </Allowed>
+            )
+          }
+        >
           {schemas.map(([name, text]) => (
-            <Viewer key={name} label={`Schema ${name}`} text={text} />
+            <Viewer key={name} label={`Schema ${name}`} text={schemaText(JSON.parse(text) ?? {})} />
           ))}
         </Card>
       )}

@@ -1,5 +1,6 @@
 import type { EventType as Stored } from "hookwright";
 import { membersOf } from "../../../../src/domain/json/json-text";
+import { type Fields, newestSchema } from "../../../../src/domain/json/schema-parts";
 import type { RawJson } from "../../api/json";
 import type { Wire } from "../../api/types";
 
@@ -18,3 +19,7 @@ export const linkOf = (name: string): string => `/event-types/${encodeURICompone
 export const schemasOf = ({ schemas }: EventType): [name: string, text: string][] => [
   ...membersOf(schemas?.text ?? "{}"),
 ];
+
+/** Gives the newest of a type's documentation schemas, which is where an import puts its schema. */
+export const documentedSchema = ({ schemas }: EventType): Fields | undefined =>
+  newestSchema(JSON.parse(schemas?.text ?? "{}"));

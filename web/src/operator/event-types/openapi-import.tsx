@@ -19,7 +19,7 @@ const names = (all: string[]): string =>
 
 /** The first submit is a dry run. The second imports, unless something has been changed between them. */
 export function ImportDialog({ onClose }: { onClose(): void }) {
-  const [input, setInput] = useState({ specRaw: "", replaceAll: false });
+  const [input, setInput] = useState({ specRaw: "", replaceAll: false, enforce: false });
   const [tried, setTried] = useState<{ input: typeof input; outcome: Outcome }>();
   const preview = tried?.input === input ? tried.outcome : undefined;
 
@@ -61,7 +61,14 @@ export function ImportDialog({ onClose }: { onClose(): void }) {
         rows={8}
         value={input.specRaw}
         onChange={(event) => setInput({ ...input, specRaw: event.target.value })}
-        hint="JSON or YAML. Each entry under webhooks or x-webhooks becomes an event type. Versions are left alone."
+        hint="JSON or YAML. Each entry under webhooks or x-webhooks becomes an event type. Existing versions are left alone."
+      />
+      <CheckField
+        name="enforce"
+        label="Enforce the schemas"
+        hint="A type with no version gets its schema as the first. A publish that breaks it is then refused."
+        checked={input.enforce}
+        onChange={(event) => setInput({ ...input, enforce: event.target.checked })}
       />
       <CheckField
         name="replaceAll"

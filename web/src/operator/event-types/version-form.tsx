@@ -1,11 +1,13 @@
 import { useState } from "react";
 import { call } from "../../api/client";
 import { change } from "../../api/queries";
+import { CodeField } from "../../ui/code-field";
 import { FormDialog } from "../../ui/dialog";
-import { TextArea, TextField } from "../../ui/form";
+import { TextField } from "../../ui/form";
 import { jsonOf, textOf } from "../../ui/form-values";
 import { toast } from "../../ui/toast";
-import { apiOf, type EventType } from "./event-type";
+import { apiOf, documentedSchema, type EventType } from "./event-type";
+import { EXAMPLE_HINT, splitExample } from "./example";
 
 const FIRST_SCHEMA = { type: "object", required: [], properties: {} };
 const DOWNGRADE = "function downgrade(data) {\n  return data;\n}";
@@ -15,12 +17,14 @@ export function VersionDialog(props: { type: EventType; index: number; onClose()
   // The props are kept as they were when the dialog opened, because adding a version makes the list longer.
   const [{ type, index }] = useState(props);
   const [current, previous] = [type.versions[index], type.versions[index - 1]];
+  const initial = splitExample((current ?? previous)?.schema ?? documentedSchema(type) ?? FIRST_SCHEMA);
   const at = (field: string): string => `versions.${index}.${field}`;
 
   const save = async (data: FormData): Promise<void> => {
     const written = {
       version: current?.version ?? textOf(data, at("version")),
       schema: jsonOf(data, at("schema")),
+      example: jsonOf(data, at("example")),
       downgrade: textOf(data, at("downgrade")),
     };
     // The list is read again, because the API takes it whole and an old copy would undo someone else's correction.
@@ -48,21 +52,30 @@ export function VersionDialog(props: { type: EventType; index: number; onClose()
           hint="YYYY-MM or YYYY-MM-DD. A version can be retired, but never removed."
         />
       )}
-      <TextArea
+      <CodeField
         name={at("schema")}
         label="JSON Schema"
         required
-        mono
-        rows={12}
-        defaultValue={JSON.stringify((current ?? previous)?.schema ?? FIRST_SCHEMA, null, 2)}
+        language="json"
+        rows={10}
+        defaultValue={initial.schema}
         hint="From the very next publish, data in this version that breaks it is refused."
       />
+      <CodeField
+        name={at("example")}
+        label="Example"
+        optional
+        language="json"
+        rows={4}
+        defaultValue={initial.example}
+        hint={`It must fit the schema. ${EXAMPLE_HINT}`}
+      />
       {previous && (
-        <TextArea
+        <CodeField
           name={at("downgrade")}
           label={`Downgrade to ${previous.version}`}
           required
-          mono
+          language="javascript"
           rows={6}
           defaultValue={current?.downgrade ?? DOWNGRADE}
           hint="JavaScript that takes this version's data, and returns the previous version's."

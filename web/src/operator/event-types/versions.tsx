@@ -10,6 +10,7 @@ import { Empty } from "../../ui/states";
 import { PagedTable } from "../../ui/table";
 import { Viewer } from "../../ui/viewer";
 import { apiOf, type EventType } from "./event-type";
+import { schemaText } from "./example";
 import { VersionDialog } from "./version-form";
 
 function WhoIsOn({ path, version, onClose }: { path: string; version: string; onClose(): void }) {
@@ -93,7 +94,7 @@ export function Versions({ type }: { type: EventType }) {
         }
       >
         <div className="columns wide version">
-          <Viewer label="Schema" text={JSON.stringify(schema)} />
+          <Viewer label="Schema" text={schemaText(schema)} />
           {downgrade && <Viewer label={`Downgrade to ${type.versions[index - 1]?.version}`} text={downgrade} />}
         </div>
       </Card>

@@ -3,12 +3,14 @@ import { indent } from "../../api/json";
 import { isMasked } from "../../endpoints/endpoint";
 import { useRefusal } from "../../session/permissions";
 import { Button } from "../../ui/button";
+import { CodeField } from "../../ui/code-field";
 import { CopyButton } from "../../ui/copy";
 import { Field, More, SelectField, TextArea, TextField } from "../../ui/form";
 import { textOf } from "../../ui/form-values";
 import { Notice } from "../../ui/page";
 import { LimitAndMetadata } from "../owner-fields";
 import { providerOf } from "./providers";
+import { RepeatsNotice } from "./repeats";
 import { POINTERS, type Source, withoutMark } from "./source";
 import { randomSecret } from "./stand-in";
 
@@ -134,16 +136,17 @@ export function CustomFields({ source }: { source?: Source }) {
       {form === "hmac" ? (
         <HmacFields scheme={source?.customScheme} />
       ) : (
-        <TextArea
+        <CodeField
           name="descriptor"
           label="Descriptor"
           required
-          mono
+          language="json"
           rows={14}
           defaultValue={JSON.stringify(source?.descriptor ?? EXAMPLE_DESCRIPTOR, null, 2)}
           hint="JSON that gives the signature, any handshakes and replies, and where an event's id and type are. See Describing a provider in the manual."
         />
       )}
+      <RepeatsNotice />
     </>
   );
 }
@@ -196,11 +199,11 @@ export function AdvancedFields({ source }: { source?: Source }) {
             <TextField key={name} name={name} label={label} optional mono defaultValue={source?.[name] ?? ""} />
           ))}
         </div>
-        <TextArea
+        <CodeField
           name="schema"
           label="JSON Schema"
           optional
-          mono
+          language="json"
           rows={6}
           defaultValue={source?.schema ? indent(source.schema.text) : ""}
           hint="An event that breaks it is stored as invalid, and not delivered."

@@ -1,12 +1,14 @@
+import { Send } from "lucide-react";
 import { Link } from "react-router";
 import { change, useApi } from "../../api/queries";
 import type { Page } from "../../api/types";
+import type { Message } from "../../messages/message";
 import { useRecipients } from "../../messages/recipients";
 import { Hidden } from "../../session/allowed";
 import { useOwnerView } from "../../session/owner-view";
 import { useMay } from "../../session/permissions";
 import { absolute } from "../../session/place";
-import { LinkButton } from "../../ui/button";
+import { Button, LinkButton } from "../../ui/button";
 import { Copyable } from "../../ui/copy";
 import { Form, Submit } from "../../ui/form";
 import { Card, Notice } from "../../ui/page";
@@ -16,6 +18,7 @@ import { useOwner } from "../owner";
 import { Step, Steps } from "../steps";
 import { HandshakeStep } from "./handshake-step";
 import { providerOf } from "./providers";
+import { namesEventId, RepeatsStep } from "./repeats";
 import { awaitsSecret, type Source, withoutMark } from "./source";
 import { SecretFields, secretsOf } from "./source-fields";
 import type { Rejection } from "./source-logs";
@@ -35,10 +38,12 @@ export function SourceSetup() {
     source.handshakeSecret
   );
   const url = source.publicUrl ?? (source.ingestUrl ? absolute(source.ingestUrl) : "");
-  const message = useApi<Page<{ id: string; eventType: string; timestamp: string }>>(`${api}/msg`, {
-    ...NEWEST,
-    query: { limit: 1, with_content: false },
-  }).data?.data[0];
+  const recent = useApi<Page<Message>>(`${api}/msg`, { ...NEWEST, query: { limit: 25, with_content: false } }).data
+    ?.data;
+  // A test event does not come through the URL, so it proves nothing about the provider.
+  const message = recent?.find(({ provenance }) => provenance !== "test");
+  const test = recent?.find(({ provenance }) => provenance === "test");
+  const asksForId = source.scheme === "custom" && (!!source.idPointer || !(namesEventId(source) || message?.eventId));
   const rejection = useApi<Page<Rejection>>(`${api}/rejection`, NEWEST).data?.data[0];
   const forwards = useRecipients().endpoints.length > 0;
 
@@ -99,7 +104,42 @@ export function SourceSetup() {
               )}
             </Step>
           )}
-          <Step title="Send a test event" done={!!message}>
+          {asksForId && <RepeatsStep source={source} />}
+          <Step title="Forward events to your service" done={forwards}>
+            <p className="muted">
+              An endpoint gets the original bytes, signed, with retries. Events that arrive before there is one are
+              kept, and can be replayed.
+            </p>
+            {!forwards && may("editEndpoint") && (
+              <div>
+                <LinkButton to={`${link}/endpoints/new`}>Add endpoint</LinkButton>
+              </div>
+            )}
+          </Step>
+          <Step title="Send a test event" done={!!test}>
+            <p className="muted">
+              Each endpoint gets an event of the type <code>hookwright.test</code>, which is marked as a test and holds
+              none of the provider's data.
+            </p>
+            <p className="muted" role="status">
+              {test ? (
+                <>
+                  One was sent <Time at={test.timestamp} />.{" "}
+                  <Link to={`${link}/messages/${test.id}`}>See how it was answered</Link>.
+                </>
+              ) : (
+                !forwards && "Add an endpoint first."
+              )}
+            </p>
+            {may("replay") && (
+              <div>
+                <Button icon={Send} disabled={!forwards} onClick={() => change("POST", `${api}/send-test`, {})}>
+                  Send test event
+                </Button>
+              </div>
+            )}
+          </Step>
+          <Step title="Receive an event from the provider" done={!!message}>
             <p className="muted" role="status">
               {message ? (
                 <>
@@ -117,17 +157,6 @@ export function SourceSetup() {
                   {rejection.reason}
                 </Hidden>
               </Notice>
-            )}
-          </Step>
-          <Step title="Forward events to your service" done={forwards}>
-            <p className="muted">
-              An endpoint gets the original bytes, signed, with retries. Events that arrive before there is one are
-              kept, and can be replayed.
-            </p>
-            {!forwards && may("editEndpoint") && (
-              <div>
-                <LinkButton to={`${link}/endpoints/new`}>Add endpoint</LinkButton>
-              </div>
             )}
           </Step>
         </Steps>

@@ -1,0 +1,62 @@
+import { endpointTarget, entryFor } from "../domain/audit.js";
+import { initialValues } from "../domain/audit-changes.js";
+import { endpointDisabled, HookwrightError } from "../domain/errors.js";
+import type { IdempotencyKey } from "../domain/idempotency.js";
+import type { EndpointRecord, MessageRecord } from "../domain/records.js";
+import { EXAMPLE_TAG } from "../domain/routing/routing.js";
+import { checkRef } from "../domain/validation.js";
+import { type Acceptor, MAX_REROUTES } from "../engine/accepting/acceptor.js";
+import type { Context } from "../engine/context.js";
+import type { NewMessage } from "../store/accepting.js";
+import { findOwner } from "./lookup.js";
+
+/** Makes a test event. It has no event id, ordering key or version, so it can take nothing from a real event. */
+export function testMessage(
+  { clock, newId }: Pick<Context, "clock" | "newId">,
+  type: string,
+  body: string,
+): NewMessage {
+  const now = clock.now();
+  return {
+    id: newId("msg", now),
+    type,
+    eventId: null,
+    dedupeKey: null,
+    orderKey: null,
+    apiVersion: null,
+    inbound: null,
+    invalid: null,
+    format: "json",
+    contentType: null,
+    body: Buffer.from(body),
+    extra: null,
+    channels: null,
+    tags: [EXAMPLE_TAG],
+    occurredAt: null,
+    createdAt: now,
+    sequence: 0,
+    deliverAt: null,
+    payloadExpiresAt: null,
+  };
+}
+
+/** Stores the test event that `make` gives, for one endpoint alone. A repeated call gives the first call's message. */
+export async function sendToOne(
+  context: Context & { acceptor: Pick<Acceptor, "acceptAlong"> },
+  [ownerRef, endpointRef]: [owner: string, endpoint: string],
+  idempotency: IdempotencyKey | null,
+  make: (endpoint: EndpointRecord) => NewMessage | Promise<NewMessage>,
+): Promise<MessageRecord> {
+  const { store, acceptor } = context;
+  for (let tries = 0; tries < MAX_REROUTES; tries++) {
+    const owner = await findOwner(context, ownerRef);
+    const endpoint = await store.endpoints.get(owner.key, checkRef("endpoint", endpointRef));
+    if (endpoint.disabledReason !== null) throw endpointDisabled();
+    const message = await make(endpoint);
+    const sent = initialValues({ type: message.type, message: message.id });
+    const entry = entryFor(context, "endpoint.test", endpointTarget({ ...endpoint, ownerId: owner.id }), sent);
+    if (await acceptor.acceptAlong({ owner, endpoints: [endpoint] }, message, idempotency, entry))
+      return store.messages.get({ kind: owner.kind, key: owner.key }, message.id, true);
+  }
+  throw new HookwrightError("overloaded", "The endpoints keep changing. Try again.");
+}
