@@ -53,7 +53,9 @@ const KEYS = [...defaultKeymap.filter(({ key }) => key !== "Mod-Enter"), ...hist
 /** Left to itself, Chromium keeps the colour of replaced text in an inline style, which the policy forbids. */
 const TYPING_OVER = EditorView.domEventHandlers({
   beforeinput(event, view) {
-    const [range] = event.getTargetRanges();
+    // Only in Chromium does a shadow root have a selection. The editor's own copy of it may be a moment behind.
+    const selected = (view.root as Partial<Document>).getSelection?.();
+    const range = selected?.rangeCount ? selected.getRangeAt(0) : undefined;
     if (event.inputType !== "insertText" || event.data === null || !range || range.collapsed) return false;
     const from = view.posAtDOM(range.startContainer, range.startOffset);
     const to = view.posAtDOM(range.endContainer, range.endOffset);
