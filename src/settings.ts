@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { type AddressPolicy, type Network, parseNetwork } from "./destinations/address-guard.js";
 import type { DestinationKind } from "./destinations/destination-kind.js";
 import { checkCustomerKinds, type Kinds, kindsWith } from "./destinations/kinds.js";
+import { parseMailSender, parseSmtpUrl, type Smtp } from "./destinations/reports/smtp.js";
 import type { Resolve } from "./destinations/resolver.js";
 import {
   CLIENT_ERRORS,
@@ -71,6 +72,12 @@ export interface Options {
   maxInboundPayload?: string | undefined;
   /** Where the outside world reaches this server: the base of ingest URLs, and of the URLs that providers sign. */
   publicUrl?: string | undefined;
+  /** Where your team reaches the dashboard, if not at `publicUrl`. The links in Slack and email alerts lead there. */
+  dashboardUrl?: string | undefined;
+  /** The mail server for `email` endpoints and for endpoints' contacts: `smtp://user:password@host:587`, or `smtps://…`. */
+  smtpUrl?: string | undefined;
+  /** Whom mail is from, such as `Acme <webhooks@example.com>`. `smtpUrl` needs it. */
+  smtpFrom?: string | undefined;
   /** Networks of your own proxies, whose `X-Forwarded-For` is believed. */
   trustProxy?: readonly string[] | undefined;
   /** Providers of your own, from `defineProvider`. Give them to every process that receives or edits their sources. */
@@ -108,6 +115,9 @@ export const DEFAULTS = {
   maxPayload: "1MiB",
   maxInboundPayload: "25MiB",
   publicUrl: undefined,
+  dashboardUrl: undefined,
+  smtpUrl: undefined,
+  smtpFrom: undefined,
   trustProxy: [],
   providers: undefined,
   destinations: undefined,
@@ -133,6 +143,8 @@ export interface Settings extends DeliveryDefaults {
   maxPayloadBytes: number;
   maxInboundBytes: number;
   publicUrl: string | null;
+  dashboardUrl: string | null;
+  smtp: Smtp | null;
   trustProxy: Network[];
   providers: OwnProviders;
   kinds: Kinds;
@@ -207,6 +219,14 @@ export function parseSettings(options: Options): Settings {
   }
   const longDuration = (value: unknown): number => parseDuration(value as string, SECOND, 3660 * DAY);
 
+  function readSmtp(): Smtp | null {
+    const server = read("smtpUrl", (value) => (value === undefined ? null : parseSmtpUrl(textOf(value))));
+    const from = read("smtpFrom", (value) => (value === undefined ? null : parseMailSender(textOf(value))));
+    if (server && !from) throw settingError("smtpFrom", "is needed to send mail, as the address that it is from");
+    if (from && !server) throw settingError("smtpUrl", "is needed to send mail, since a sender has been given");
+    return server && from && { ...server, from };
+  }
+
   const kinds = read("destinations", (value = []) => kindsWith(value as DestinationKind[]));
   return {
     location: options.pool === undefined ? read("database", parseDatabase) : read("pool", () => parsePool(options)),
@@ -229,6 +249,8 @@ export function parseSettings(options: Options): Settings {
     maxPayloadBytes: read("maxPayload", (value) => parseSize(value as string, KIB, 32 * MIB)),
     maxInboundBytes: read("maxInboundPayload", (value) => parseSize(value as string, KIB, 64 * MIB)),
     publicUrl: read("publicUrl", (value) => (value === undefined ? null : parsePublicUrl(textOf(value)))),
+    dashboardUrl: read("dashboardUrl", (value) => (value === undefined ? null : parsePublicUrl(textOf(value).trim()))),
+    smtp: readSmtp(),
     trustProxy: read("trustProxy", (value) => listOf(value).map(parseNetwork)),
     providers: read("providers", (value = []) => ownProviders(value as ProviderDescriptor[])),
     kinds,

@@ -3,6 +3,7 @@ import { Mounts } from "./access/mounts.js";
 import type { Destinations } from "./destinations/destinations.js";
 import { createDestinations } from "./destinations/destinations.js";
 import { HandlerRunner } from "./destinations/handler.js";
+import { withReportKinds } from "./destinations/kinds.js";
 import { createIds } from "./domain/ids.js";
 import { type Principal, SYSTEM } from "./domain/principal.js";
 import type { Vault } from "./domain/vault.js";
@@ -17,6 +18,7 @@ import { Worker } from "./engine/worker.js";
 import { createTaskRunner } from "./history/tasks/task-runner.js";
 import { createHandlerWatch } from "./operations/alerts/handler-watch.js";
 import { createOperations, type Operations } from "./operations/alerts/operational-webhooks.js";
+import { createReporter } from "./operations/alerts/reports.js";
 import { createHealthCheck, type Health } from "./operations/health.js";
 import { Counters } from "./operations/metrics/counters.js";
 import { createMetrics } from "./operations/metrics/metrics.js";
@@ -86,7 +88,15 @@ export function wire(
     },
   });
   const { trustedTime } = timekeeper;
-  const { senders, ...destinations } = createDestinations({ vault, store, clock, settings, resolve: resolver });
+  const dashboardUrl = (): string | null => settings.dashboardUrl ?? mounts.urlOf("dashboard", parts.publicUrl);
+  const kinds = withReportKinds(settings.kinds, createReporter(store, dashboardUrl), settings.smtp);
+  const { senders, ...destinations } = createDestinations({
+    vault,
+    store,
+    clock,
+    settings: { ...settings, kinds },
+    resolve: resolver,
+  });
   const engine = createEngine({
     ...basics,
     ...destinations,
@@ -127,7 +137,13 @@ export function wire(
   );
   const { operationsFor, jobs } = createOperations(
     { ...context, kind: "ops" },
-    { ...deps, signatureScheme: settings.signatureScheme, kinds: settings.kinds, network: senders.operator.network },
+    {
+      ...deps,
+      signatureScheme: settings.signatureScheme,
+      kinds,
+      smtp: settings.smtp,
+      network: senders.operator.network,
+    },
   );
 
   const recorder = new Recorder(store, counters, diagnostics, log);

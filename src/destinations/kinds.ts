@@ -13,12 +13,31 @@ import { kafka } from "./kafka/destination.js";
 import type { EndpointKind } from "./kind.js";
 import { nats } from "./nats/destination.js";
 import { rabbitmq } from "./rabbitmq/destination.js";
+import { emailKind } from "./reports/email.js";
+import type { Reporter } from "./reports/report.js";
+import { slackKind } from "./reports/slack.js";
+import type { Smtp } from "./reports/smtp.js";
 
 const BUILT_IN: readonly DestinationKind[] = [sqs, sns, eventbridge, s3, kafka, rabbitmq, nats];
 
+/** Only operational endpoints have these kinds, which `withReportKinds` adds. */
+const REPORT_KINDS = ["slack", "email"];
+
 /** A kind of endpoint that Hookwright has, or the name of one that was given to `open`. */
 export type KindName =
-  "http" | "poller" | "handler" | "sqs" | "sns" | "eventbridge" | "s3" | "kafka" | "rabbitmq" | "nats" | (string & {});
+  | "http"
+  | "poller"
+  | "handler"
+  | "sqs"
+  | "sns"
+  | "eventbridge"
+  | "s3"
+  | "kafka"
+  | "rabbitmq"
+  | "nats"
+  | "slack"
+  | "email"
+  | (string & {});
 
 export const KIND_NAME = "^[a-z][a-z0-9-]{0,63}$";
 
@@ -54,7 +73,7 @@ export function kindsWith(own: readonly DestinationKind[]): Kinds {
     const name = JSON.stringify(kind);
     if (typeof kind !== "string" || !new RegExp(KIND_NAME).test(kind))
       throw new RangeError(`the kind ${name} must be a name in lower case, of letters, digits and -`);
-    if (kinds.has(kind)) throw new RangeError(`the kind ${name} exists already`);
+    if (kinds.has(kind) || REPORT_KINDS.includes(kind)) throw new RangeError(`the kind ${name} exists already`);
     if (typeof title !== "string" || typeof open !== "function" || config?.type !== "object" || !config.properties)
       throw new RangeError(
         `the kind ${name} needs a title, an open function, and a config that is the JSON Schema of an object`,
@@ -62,6 +81,15 @@ export function kindsWith(own: readonly DestinationKind[]): Kinds {
     kinds.set(kind, endpointKindOf(described));
   }
   return kinds;
+}
+
+/** Adds the kinds that put operational events into words. They take no transformation, since they must be able to read the body. */
+export function withReportKinds(kinds: Kinds, reportOf: Reporter, smtp: Smtp | null): Kinds {
+  const added = [slackKind(reportOf), emailKind(reportOf, smtp)].map((described): [string, EndpointKind] => {
+    const { applyScript: _, ...kind } = endpointKindOf(described);
+    return [described.kind, kind];
+  });
+  return new Map([...kinds, ...added]);
 }
 
 /** Checks the kinds that customers may add. One that could reach past the address guard is the operator's alone. */

@@ -99,6 +99,7 @@ export interface EndpointFields {
   guarantee: Guarantee;
   throttleRate: number | null;
   maxInFlight: number | null;
+  contactEmail: string | null;
   settings: EndpointSettings;
   /** The encrypted `Credentials`. */
   sealed: string;

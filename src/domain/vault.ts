@@ -7,6 +7,8 @@ export interface Vault {
   fingerprint: string;
   seal(text: string, context: string): string;
   open(sealed: string, context: string): string;
+  /** Hashes a text with the key, so that equal texts can be counted and none can be guessed from the database. */
+  digest(text: string): string;
 }
 
 export const KEY_BYTES = 32;
@@ -24,6 +26,8 @@ export function createVault(keyBytes: Uint8Array): Vault {
   const key = createSecretKey(keyBytes);
   return {
     fingerprint: createHmac("sha256", key).update("key check").digest("base64"),
+
+    digest: (text) => createHmac("sha256", key).update(`digest ${text}`).digest("base64url"),
 
     seal(text, context) {
       const nonce = randomBytes(NONCE_BYTES);

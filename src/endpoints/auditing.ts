@@ -48,6 +48,8 @@ function snapshotOf({ fields, credentials }: Draft, now: number): Snapshot {
       field.storedIn === "credentials" ? secret(values[name]) : shownValue(field, values[name]),
     ),
     url: secretUrl(urlWithLogin ?? fields.url),
+    // The log outlives the endpoint, so it says only that this personal address has changed.
+    contactEmail: secret(values.contactEmail),
     filter: values.filter && parseFilter(values.filter),
     secret: secret([credentials.secret, stillSigning]),
     config: config && secret(config, config.shown),

@@ -7,7 +7,7 @@ import { flagOf, type Given } from "../flags.js";
 import { parseHttpUrl } from "../parsers.js";
 
 const REQUIRED = ["oidcIssuer", "oidcClientId", "oidcClientSecret", "oidcRoles"] as const;
-const OPTIONAL = ["oidcGroupsClaim", "oidcScopes", "dashboardUrl"] as const;
+const OPTIONAL = ["oidcGroupsClaim", "oidcScopes"] as const;
 
 /** Drops a trailing slash, and the path of the discovery document, which people often paste with the issuer. */
 function parseIssuer(text: string): string {

@@ -2,6 +2,7 @@ import { Type } from "typebox";
 import { NAMED_SCHEMES, type SchemeName } from "../../signatures/schemes/by-name.js";
 import { CLIENT_ERRORS, MAX_RETRY_STEPS, parseRequestTimeout, parseRetrySchedule } from "../attempts/retrying.js";
 import { PerSource } from "../attempts/tenants.js";
+import { EmailAddress } from "../email-address.js";
 import { RawJson } from "../json/json-text.js";
 import { formatDuration } from "../quantities.js";
 import { DebounceInput, parseDebounce, showDebounce } from "../routing/debounce.js";
@@ -39,6 +40,8 @@ export const CustomScheme = closed({
 const ATTEMPTED = ["pushed", "handled"] as const;
 const FOR_SOURCES = "is only for the endpoints of a source or a group";
 const ONLY_INBOUND = { app: FOR_SOURCES, ops: FOR_SOURCES };
+const FOR_APPS = "is only for an application's endpoints";
+const ONLY_OF_APPS = { src: FOR_APPS, ops: FOR_APPS };
 const FROM_STRICTEST = ["fail", "brief", "retry"];
 const total = (steps: readonly number[]): number => steps.reduce((sum, step) => sum + step, 0);
 
@@ -53,6 +56,15 @@ export const FIELDS = {
   uid: field({ schema: uid("ep"), default: null, storedIn: "column", customer: "free", resetByPut: true }),
   description: field({ schema: text(8192), default: "", customer: "free", resetByPut: true }),
   metadata: field({ schema: Metadata, default: {}, customer: "free", resetByPut: true }),
+  /** Who is mailed when it starts failing, is disabled, and recovers, if the server has SMTP. */
+  contactEmail: field({
+    schema: EmailAddress,
+    default: null,
+    storedIn: "column",
+    kinds: ["pushed"],
+    refusedFor: ONLY_OF_APPS,
+    customer: "free",
+  }),
   /** The types that it gets, such as `invoice.paid` or `invoice.*`. Null means every type. */
   eventTypes: field({
     schema: Type.Array(TypePattern, { maxItems: 2000 }),
@@ -82,7 +94,7 @@ export const FIELDS = {
   apiVersion: field({
     schema: ApiVersion,
     default: null,
-    refusedFor: { src: "is only for an application's endpoints", ops: "is only for an application's endpoints" },
+    refusedFor: ONLY_OF_APPS,
     customer: "free",
   }),
   /** Svix's own counter, which its 1.x SDK sends and expects back. It has no effect. */

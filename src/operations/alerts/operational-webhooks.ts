@@ -1,5 +1,6 @@
 import { OPERATOR_POLICY } from "../../destinations/address-guard.js";
 import type { AttemptControls, HandlerRunner } from "../../destinations/handler.js";
+import type { Smtp } from "../../destinations/reports/smtp.js";
 import { invalid } from "../../domain/errors.js";
 import type { Principal } from "../../domain/principal.js";
 import { LIBRARY } from "../../domain/principal.js";
@@ -21,6 +22,7 @@ import type { Logger } from "../../runtime/logger.js";
 import type { BackgroundJob, Loop } from "../../runtime/loop.js";
 import type { LeasedRun } from "../../store/queue.js";
 import { createAnnouncer } from "./announcer.js";
+import { createContactMailer } from "./contact-mailer.js";
 import { createOperationalExamples, type OperationalExamples } from "./examples.js";
 
 /** The event that a handler of `operations.handle` is given. Checking `type` narrows `data`. */
@@ -85,6 +87,7 @@ interface OperationsDeps extends Pick<EndpointRules, "signatureScheme" | "kinds"
   runner: HandlerRunner;
   taskLoop: Pick<Loop, "wake">;
   log: Logger;
+  smtp: Smtp | null;
 }
 
 function ownerless<Calls extends object>(calls: Calls): Ownerless<Calls> {
@@ -109,11 +112,15 @@ export function createOperations(
   context: Context,
   deps: OperationsDeps,
 ): { operationsFor(principal: Principal): Operations; jobs: BackgroundJob[] } {
-  const { acceptor, runner, taskLoop, log, signatureScheme, kinds, network } = deps;
+  const { acceptor, runner, taskLoop, log, signatureScheme, kinds, network, smtp } = deps;
   const rules: EndpointRules = { kind: "ops", policy: OPERATOR_POLICY, signatureScheme, kinds, network };
   const handlers = new Handlers({ ...context, principal: LIBRARY }, { runner, rules, log, taskLoop, eventOf });
   return {
-    jobs: [handlers, createAnnouncer(context, acceptor, log)],
+    jobs: [
+      handlers,
+      createAnnouncer(context, acceptor, log),
+      ...(smtp ? [createContactMailer(context, smtp, network, log)] : []),
+    ],
     operationsFor(principal) {
       const owned = createOwnedResources({ ...context, principal }, rules, taskLoop, presentMessage);
       return {

@@ -45,6 +45,7 @@ const COPIED: Record<keyof Tables, boolean> = {
   notices: true,
   wanted_notices: true,
   alerts: true,
+  contact_mails: true,
   resources: true,
   rejections: true,
   reconcilers: true,

@@ -3,6 +3,7 @@ import type { AttemptErrorCode } from "../../domain/attempts/attempt.js";
 import type { EndReason } from "../../domain/attempts/retrying.js";
 import type { Actor } from "../../domain/principal.js";
 import type { DisabledReason, EndpointKind, Guarantee, OwnerKind, TrafficKind } from "../../domain/records.js";
+import type { ContactNews, ContactState } from "../../domain/reporting/contact-limits.js";
 import type { AlertType } from "../../domain/reporting/operational-events.js";
 import type { Role } from "../../domain/scopes.js";
 import type { MessageValues } from "./message-columns.js";
@@ -55,6 +56,9 @@ export interface Tables {
     failing_since: number | null;
     certificate_expires_at: Generated<number | null>;
     failures: Generated<number>;
+    contact_email: string | null;
+    contact_told: Generated<ContactState>;
+    contact_next_at: Generated<number>;
     alerted: Generated<number>;
     alert_serial: Generated<number>;
     probed_since: number | null;
@@ -241,6 +245,16 @@ export interface Tables {
   nodes: { id: Generated<number>; expires_at: number; handlers: Generated<string> };
   handler_hosts: { hash: string; handlers: string; called_at: number | null; expected_until: number };
   missing_handlers: { endpoint_id: number; pattern: string };
+  contact_mails: {
+    public_id: string;
+    owner_id: number;
+    endpoint_id: number;
+    mailbox: string;
+    news: ContactNews;
+    tries: number;
+    tried_at: number;
+    ended: number;
+  };
   deleted_sources: { hash: string; deleted_at: number };
   imports: { id: Generated<number>; public_id: string; sealed: string };
   /** A type's `stamp` is from the last change to its versions, and is 0 if it has none. */

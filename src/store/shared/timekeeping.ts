@@ -54,6 +54,12 @@ export const timekeeping = {
       .execute();
     await trx.updateTable("starts").set({ expires_at: sql`-expires_at` }).execute();
     await trx.updateTable("alerts").set("next_at", now).where("next_at", ">", now).execute();
+    await trx.updateTable("contact_mails").set("tried_at", now).where("tried_at", ">", now).execute();
+    await trx
+      .updateTable("endpoints")
+      .set("contact_next_at", rewound("contact_next_at", step))
+      .where("contact_next_at", ">", now)
+      .execute();
     for (const column of ["cursor", "ran_at"] as const)
       await trx.updateTable("reconcilers").set(column, now).where(column, ">", now).execute();
   }),

@@ -114,6 +114,16 @@ function EndpointForm(props: { kinds: OfferedKind[]; endpoint?: Endpoint; header
           optional
           defaultValue={endpoint?.description}
         />
+        {view.kind === "app" && !pulled && (
+          <TextField
+            name="contactEmail"
+            label="Contact email"
+            hint="Told when the endpoint starts failing, is disabled and recovers, if the sender has set up mail."
+            optional
+            inputMode="email"
+            defaultValue={endpoint?.contactEmail ?? ""}
+          />
+        )}
         {!handled && <TypePicker {...lockable(endpoint, "eventTypes")} initial={endpoint?.eventTypes} />}
         {view.kind === "app" && <VersionField endpoint={endpoint} />}
         <More title="Filters" open={!!(endpoint?.filter || endpoint?.channels)}>
@@ -153,7 +163,7 @@ function EndpointForm(props: { kinds: OfferedKind[]; endpoint?: Endpoint; header
             <SigningFields endpoint={endpoint} />
           </More>
         )}
-        {configured && (
+        {configured && kindOf(kind).signed && (
           <More title="Signing">
             <SigningFields endpoint={endpoint} />
           </More>

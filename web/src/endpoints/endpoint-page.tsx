@@ -126,7 +126,10 @@ function Header({ endpoint }: { endpoint: Endpoint }) {
         tabs={[
           { label: "Overview", to: link, end: true },
           !kindOf(kind).pulled && { label: "Attempts", to: `${link}/attempts` },
-          !kindOf(kind).handled && { label: kindOf(kind).pulled ? "Polling" : "Signing", to: `${link}/secret` },
+          (kindOf(kind).signed || kindOf(kind).pulled) && {
+            label: kindOf(kind).pulled ? "Polling" : "Signing",
+            to: `${link}/secret`,
+          },
           kindOf(kind).http && { label: "Authentication", to: `${link}/authentication` },
           kindOf(kind).signed &&
             (!view.portal || may("seeScript")) && { label: "Transformation", to: `${link}/transformation` },

@@ -20,7 +20,7 @@ function debounceOf(data: FormData, endpoint?: Endpoint): Endpoint["debounce"] {
 }
 
 const READERS: Record<string, (data: FormData, endpoint?: Endpoint) => unknown> = {
-  ...each(["url", "uid", "secret", "apiVersion", "signatureScheme"], textOf),
+  ...each(["url", "uid", "secret", "apiVersion", "signatureScheme", "contactEmail"], textOf),
   ...each(["onOrderFailure", "requestTimeout", "guarantee", "clientErrors"], textOf),
   ...each(["throttleRate", "maxInFlight", "perSource"], numberOf),
   ...each(["filter", "customScheme"], jsonOf),

@@ -30,7 +30,12 @@ const PLAIN: Kind = {
 
 const CONFIGURED: Kind = { ...PLAIN, configured: true, signed: true };
 
+/** These put operational events into words for people, who check no signature. */
+const REPORTING: Kind = { ...PLAIN, configured: true };
+
 const KINDS: Record<string, Kind> = {
+  slack: REPORTING,
+  email: REPORTING,
   http: { ...PLAIN, http: true, signed: true, choice: "Send to a URL" },
   poller: { ...PLAIN, pulled: true, choice: "Fetch by polling", title: (ref) => `Poller ${ref}` },
   handler: {

@@ -37,6 +37,7 @@ function Details({ endpoint }: { endpoint: Endpoint }) {
           !!uid && ["Uid", <code key="uid">{uid}</code>],
           ["Listens to", <TypeList key="types" types={endpoint.eventTypes} most={20} />],
           !!channels && ["Channels", <TypeList key="channels" types={channels} />],
+          !!endpoint.contactEmail && ["Contact", endpoint.contactEmail],
           !!apiVersion && ["API version", apiVersion],
           kindOf(kind).signed && ["Signature", SCHEMES[endpoint.signatureScheme] ?? endpoint.signatureScheme],
           headerNames.length > 0 && ["Headers", <TypeList key="headers" types={headerNames} />],

@@ -12,6 +12,24 @@ ALTER TABLE hookwright.owners ADD COLUMN group_uid text COLLATE "C", ADD COLUMN 
 CREATE INDEX owners_by_group ON hookwright.owners (group_uid, public_id) WHERE group_uid IS NOT NULL;
 ALTER TABLE hookwright.endpoints ADD COLUMN failures integer NOT NULL DEFAULT 0, ADD COLUMN certificate_expires_at bigint;
 CREATE INDEX endpoints_certificates ON hookwright.endpoints (certificate_expires_at) WHERE certificate_expires_at IS NOT NULL AND deleted_at IS NULL;
+ALTER TABLE hookwright.endpoints ADD COLUMN contact_email text, ADD COLUMN contact_told text NOT NULL DEFAULT 'working',
+  ADD COLUMN contact_next_at bigint NOT NULL DEFAULT 0;
+CREATE INDEX endpoints_untold ON hookwright.endpoints (contact_next_at) WHERE contact_email IS NOT NULL AND contact_told <> CASE
+  WHEN disabled_reason = 'manual' THEN contact_told WHEN disabled_reason IS NOT NULL THEN 'disabled'
+  WHEN failing_since IS NULL THEN 'working' ELSE 'failing' END;
+CREATE TABLE hookwright.contact_mails (
+  public_id text COLLATE "C" PRIMARY KEY,
+  owner_id bigint NOT NULL,
+  endpoint_id bigint NOT NULL,
+  mailbox text COLLATE "C" NOT NULL,
+  news text NOT NULL,
+  tries integer NOT NULL,
+  tried_at bigint NOT NULL,
+  ended smallint NOT NULL
+);
+CREATE INDEX contact_mails_by_owner ON hookwright.contact_mails (owner_id);
+CREATE INDEX contact_mails_by_mailbox ON hookwright.contact_mails (mailbox);
+CREATE INDEX contact_mails_by_time ON hookwright.contact_mails (tried_at);
 -- This comes before pending, which is the order in which a process of 0.1.0 that is accepting locks the two.
 ALTER TABLE hookwright.messages ADD COLUMN trace text, ADD COLUMN account text, ADD COLUMN group_id bigint;
 CREATE INDEX messages_by_group ON hookwright.messages (group_id, public_id) WHERE group_id IS NOT NULL;

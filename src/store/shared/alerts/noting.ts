@@ -56,7 +56,15 @@ export async function noteEndpoint(
   if (after.disabledReason) {
     const failSince = before.failingSince === null ? null : new Date(before.failingSince);
     await tell(ofApp ? "endpoint.disabled" : "ingest.endpoint.disabled", { failSince, trigger: "manual" });
-  } else if (ofApp) await tell("endpoint.enabled");
+  } else if (ofApp) {
+    await tell("endpoint.enabled");
+    // Its contact must hear of it if it is disabled again, even with no success in between.
+    const toldDisabled = trx
+      .updateTable("endpoints")
+      .where("id", "=", after.key)
+      .where("contact_told", "=", "disabled");
+    await toldDisabled.set({ contact_told: "enabled" }).execute();
+  }
 }
 
 /** Reports that a task has ended, and does nothing for one that is still running. */

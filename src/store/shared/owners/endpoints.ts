@@ -21,7 +21,7 @@ import { readStamp } from "../event-types/versions.js";
 import { idempotentWrite } from "../idempotency.js";
 import { countUpTo } from "../indexes.js";
 import { readPage } from "../keyset.js";
-import { lookup, withEffects, write } from "../operation.js";
+import { erasing, lookup, withEffects, write } from "../operation.js";
 import type { Db, Row, Tables } from "../tables.js";
 import { startTask } from "../tasks/tasks.js";
 import { erasedEndpoint, touchOwner } from "./owners.js";
@@ -45,6 +45,7 @@ export function toEndpoint(row: Row<"endpoints">): EndpointRecord {
     guarantee: row.guarantee,
     throttleRate: row.throttle_rate,
     maxInFlight: row.max_in_flight,
+    contactEmail: row.contact_email,
     settings: { ...DEFAULT_SETTINGS, ...JSON.parse(row.settings) } as EndpointSettings,
     sealed: row.sealed,
     failingSince: row.failing_since,
@@ -70,6 +71,7 @@ function toColumns(fields: EndpointFields, now: number, seen: number, before?: E
     guarantee: fields.guarantee,
     throttle_rate: fields.throttleRate,
     max_in_flight: fields.maxInFlight,
+    contact_email: fields.contactEmail,
     catalogue_seen: seen,
     settings: JSON.stringify({ ...fields.settings, catalogueStamp }),
     sealed: fields.sealed,
@@ -221,23 +223,25 @@ export const endpoints = withEffects(["wakesNodes"], {
     if (!numUpdatedRows) throw stale();
   }),
 
-  remove: write(async (trx, endpoint: EndpointRecord, now: number, entry: AuditRecord) => {
-    await touchOwner(trx, endpoint.ownerKey);
-    const { numUpdatedRows } = await trx
-      .updateTable("endpoints")
-      .set((eb) => ({ ...erasedEndpoint(now), revision: eb("revision", "+", 1) }))
-      .where("id", "=", endpoint.key)
-      .where("deleted_at", "is", null)
-      .executeTakeFirstOrThrow();
-    if (numUpdatedRows) {
-      await noteEndpoint(trx, endpoint, null, now);
-      await writeEntry(trx, entry);
-    }
-    await trx.deleteFrom("blocks").where("endpoint_id", "=", endpoint.key).execute();
-    await trx.deleteFrom("consumers").where("endpoint_id", "=", endpoint.key).execute();
-    await trx
-      .deleteFrom("idempotency")
-      .where((eb) => eb.and(keysOf(endpoint)))
-      .execute();
-  }),
+  remove: erasing(
+    write(async (trx, endpoint: EndpointRecord, now: number, entry: AuditRecord) => {
+      await touchOwner(trx, endpoint.ownerKey);
+      const { numUpdatedRows } = await trx
+        .updateTable("endpoints")
+        .set((eb) => ({ ...erasedEndpoint(now), revision: eb("revision", "+", 1) }))
+        .where("id", "=", endpoint.key)
+        .where("deleted_at", "is", null)
+        .executeTakeFirstOrThrow();
+      if (numUpdatedRows) {
+        await noteEndpoint(trx, endpoint, null, now);
+        await writeEntry(trx, entry);
+      }
+      await trx.deleteFrom("blocks").where("endpoint_id", "=", endpoint.key).execute();
+      await trx.deleteFrom("consumers").where("endpoint_id", "=", endpoint.key).execute();
+      await trx
+        .deleteFrom("idempotency")
+        .where((eb) => eb.and(keysOf(endpoint)))
+        .execute();
+    }),
+  ),
 });

@@ -124,9 +124,9 @@ export async function touchOwner(trx: Db, ownerKey: number): Promise<void> {
   if (!numUpdatedRows) throw new HookwrightError("not_found", "The application, source or group has been deleted.");
 }
 
-/** Gives the columns that turn an endpoint into a marker for its history, with no uid and no secrets. */
-export function erasedEndpoint(now: number): Pick<Row<"endpoints">, "uid" | "sealed" | "deleted_at"> {
-  return { uid: null, sealed: "", deleted_at: now };
+/** Gives the columns that turn an endpoint into a marker for its history, with no uid, contact or secrets. */
+export function erasedEndpoint(now: number): Pick<Row<"endpoints">, "uid" | "contact_email" | "sealed" | "deleted_at"> {
+  return { uid: null, contact_email: null, sealed: "", deleted_at: now };
 }
 
 export interface NewOwner {

@@ -3,6 +3,7 @@ import { type DeleteResult, expressionBuilder, type SqlBool, sql } from "kysely"
 import { DEDUPLICATION_MS } from "../../../domain/attempts/waiting.js";
 import { firstIdAt } from "../../../domain/ids.js";
 import { DAY, HOUR } from "../../../domain/quantities.js";
+import { CONTACT_WINDOW_MS } from "../../../domain/reporting/contact-limits.js";
 import { pruneRollups } from "../metrics/rollups.js";
 import { withEffects, write } from "../operation.js";
 import type { Tables } from "../tables.js";
@@ -58,6 +59,14 @@ export const pruning = withEffects(["erases"], {
   sessions: write(async (trx, { now, batchSize }: PruneStep) => {
     const expired = trx.selectFrom("sessions").select("public_id").where("expires_at", "<=", now).limit(batchSize);
     return deleteBatch(trx.deleteFrom("sessions").where("public_id", "in", expired), batchSize);
+  }),
+
+  contactMails: write(async (trx, { now, batchSize }: PruneStep) => {
+    const old = trx
+      .selectFrom("contact_mails")
+      .select("public_id")
+      .where("tried_at", "<=", now - CONTACT_WINDOW_MS);
+    return deleteBatch(trx.deleteFrom("contact_mails").where("public_id", "in", old.limit(batchSize)), batchSize);
   }),
 
   auditEntries: write(async (trx, { now, auditRetentionMs, batchSize }: PruneStep) => {

@@ -13,6 +13,28 @@ const sql = `
   ALTER TABLE hookwright_endpoints ADD COLUMN certificate_expires_at INTEGER;
   CREATE INDEX hookwright_endpoints_certificates ON hookwright_endpoints (certificate_expires_at) WHERE certificate_expires_at IS NOT NULL AND deleted_at IS NULL;
 
+  -- Who is mailed about an endpoint, what they were last told, and the time before which they get no other mail.
+  ALTER TABLE hookwright_endpoints ADD COLUMN contact_email TEXT;
+  ALTER TABLE hookwright_endpoints ADD COLUMN contact_told TEXT NOT NULL DEFAULT 'working';
+  ALTER TABLE hookwright_endpoints ADD COLUMN contact_next_at INTEGER NOT NULL DEFAULT 0;
+  CREATE INDEX hookwright_endpoints_untold ON hookwright_endpoints (contact_next_at) WHERE contact_email IS NOT NULL AND contact_told <> CASE
+    WHEN disabled_reason = 'manual' THEN contact_told WHEN disabled_reason IS NOT NULL THEN 'disabled'
+    WHEN failing_since IS NULL THEN 'working' ELSE 'failing' END;
+  -- The last day's mails to contacts, which the limits count. They outlive their application, so mailbox is a keyed hash.
+  CREATE TABLE hookwright_contact_mails (
+    public_id TEXT PRIMARY KEY,
+    owner_id INTEGER NOT NULL,
+    endpoint_id INTEGER NOT NULL,
+    mailbox TEXT NOT NULL,
+    news TEXT NOT NULL,
+    tries INTEGER NOT NULL,
+    tried_at INTEGER NOT NULL,
+    ended INTEGER NOT NULL
+  ) STRICT;
+  CREATE INDEX hookwright_contact_mails_by_owner ON hookwright_contact_mails (owner_id);
+  CREATE INDEX hookwright_contact_mails_by_mailbox ON hookwright_contact_mails (mailbox);
+  CREATE INDEX hookwright_contact_mails_by_time ON hookwright_contact_mails (tried_at);
+
   -- The JSON array of a traceparent and a tracestate. Rows of format 1 have theirs in headers, and are not rewritten.
   ALTER TABLE hookwright_messages ADD COLUMN trace TEXT;
 
