@@ -7,7 +7,10 @@ import { hasUnsaved } from "../ui/unsaved";
 import { lapse } from "./lapse";
 import { dropRefused, signedOutBecause, token } from "./token";
 
-const Renewal = lazy(async () => ({ default: (await import("./renewal")).Renewal }));
+// If its code cannot be fetched, as after an upgrade, the form must stay all the same.
+const Renewal = lazy(async () => ({
+  default: (await import("./renewal").catch(() => undefined))?.Renewal ?? (() => null),
+}));
 
 /** The token that the pages were opened with. A later one takes them over only to save a form, and with the same access. */
 const opener = signal(token.get());
