@@ -158,6 +158,7 @@ describe.runIf(HAS.chromium)("endpoints of a kind that has a config", () => {
     }
     await expectControls(await site.hooks.endpoints.listKinds(id));
     await follow("Inputs");
+    await userOf(page).press("Discard");
     await follow("New input");
     await expectControls(await site.hooks.inputs.listKinds());
   });

@@ -66,6 +66,21 @@ describe.runIf(HAS.chromium)("a form", () => {
     expect(await endpointsOf("types")).toMatchObject([{ eventTypes: ["user.created", "invoice.paid"] }]);
   });
 
+  test("counts a type that is only typed in a filter and in a replay", async () => {
+    await site.hooks.eventTypes.upsert({ name: "invoice.paid" });
+    const { page, field, press, see } = await open("replay", "~/endpoints/main/attempts", {});
+    await field("Event type").fill("invoice.payed");
+    await field("Event type").blur();
+    await see("Did you mean invoice.paid?");
+    await press("Replay");
+    await page.getByRole("radio", { name: /^Failed messages/ }).check();
+    await page.getByText("Only some of them").click();
+    await field("Event types").fill("invoice.paid");
+    const sent = page.waitForRequest(/recover$/);
+    await page.locator("dialog [type=submit]").click();
+    expect((await sent).postDataJSON().eventTypes).toEqual(["invoice.paid"]);
+  });
+
   test("publishes once after a lost reply, and again for other content or after a success", async () => {
     const { page, field, press, see, finish } = await open("lost", "~/endpoints");
     const count = async () => (await site.hooks.messages.list("lost")).data.length;
@@ -223,9 +238,7 @@ describe.runIf(HAS.chromium)("a form", () => {
     await follow("Edit");
     await field("Description").fill("kept");
     await saveTooLate("Save changes");
-    expect(
-      await page.frames()[1].evaluate("JSON.stringify(history.state)"),
-    ).not.toContain("kept");
+    expect(await page.frames()[1].evaluate("JSON.stringify(history.state)")).not.toContain("kept");
     await post();
     await button("Continue").waitFor({ state: "detached" });
     await press("Save changes");

@@ -35,7 +35,7 @@ describe.runIf(HAS.chromium)("a new source in the dashboard", () => {
     const field = page.getByLabel("Descriptor", { exact: true });
     await field.fill(JSON.stringify({ ...descriptor, event: { id: "id" } }));
     await press("Create source");
-    await page.locator(".field-error").getByText("event.id: reads nothing").waitFor();
+    await page.locator(".field-error").getByText("Descriptor: “event.id” reads nothing").waitFor();
     await expectAccessible(page);
     await field.fill(JSON.stringify(descriptor));
     await press("Create source");

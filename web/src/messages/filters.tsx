@@ -2,6 +2,7 @@ import { CalendarClock } from "lucide-react";
 import { useState } from "react";
 import { invalid } from "../api/client";
 import { useCatalogue } from "../endpoints/catalogue";
+import { TypeWarning } from "../endpoints/type-warning";
 import type { OwnerView } from "../session/owner-view";
 import { useParam } from "../ui/address";
 import { Button } from "../ui/button";
@@ -31,11 +32,17 @@ export function useHistoryQuery(): { event_types: string; after: string; before:
 }
 
 export function TypeFilter({ kind }: { kind: OwnerView["kind"] }) {
-  const draft = useDraft(...useParam("type", ""));
+  const [type, setType] = useParam("type", "");
+  const draft = useDraft(type, setType);
   const names = (useCatalogue(kind).data ?? []).map(({ name }) => name);
   const families = new Set(names.flatMap((name) => (name.includes(".") ? name.replace(/\..*/, ".*") : [])));
   const suggestions = [...families, ...names].sort().map((value) => ({ value }));
-  return <SuggestingFilter label="Event type" placeholder="Any event type" draft={draft} suggestions={suggestions} />;
+  return (
+    <>
+      <SuggestingFilter label="Event type" placeholder="Any event type" draft={draft} suggestions={suggestions} />
+      <TypeWarning kind={kind} types={[type]} />
+    </>
+  );
 }
 
 function localText(at: number | string | undefined): string {

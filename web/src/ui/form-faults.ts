@@ -19,7 +19,7 @@ const PLAINER: [RegExp, string][] = [
 ];
 
 /** A message that starts with one of these verbs needs a subject. */
-const PREDICATE = /^(must|may|is|are|has|needs|can|cannot|does|should)\b/;
+const PREDICATE = /^(must|may|is|are|has|needs|can|cannot|does|should|reads)\b/;
 const CAMEL_CASE = /(?<![\w"“/.-])[a-z]+(?:[A-Z][a-z]+)+\b/g;
 
 const lastOf = (name: string): string => name.slice(name.lastIndexOf(".") + 1);
