@@ -253,6 +253,30 @@ describe.runIf(HAS.chromium)("a form", () => {
     expect(await field("Description").inputValue()).toBe("");
   });
 
+  test("outlasts an operator's token, until a new one is given or its changes are discarded", async () => {
+    const { id } = await site.hooks.apps.create({ name: "Staff" });
+    const first = await site.hooks.tokens.create({ name: "first" });
+    const second = await site.hooks.tokens.create({ name: "second" });
+    const page = await openPage(site.browser, `${site.url}/apps/${id}/settings#token=${first.token}`);
+    const { field, press, see, finish } = userOf(page);
+    const saveTooLate = async (name: string, token: { id: string }): Promise<void> => {
+      await field("Name").fill(name);
+      await site.call("DELETE", `/token/${token.id}`);
+      await press("Save changes");
+      await see("Your changes are still on this page");
+    };
+    await saveTooLate("Kept", first);
+    await expectAccessible(page);
+    await field("Token").fill(second.token);
+    await finish("Continue");
+    await press("Save changes");
+    await see(/^Saved\.$/);
+    await saveTooLate("Dropped", second);
+    await press("Discard changes");
+    await see("Sign in to Hookwright");
+    expect((await site.hooks.apps.get(id)).name).toBe("Kept");
+  });
+
   test("gives a customer's own limits, and shows each error at its field in the form's words", async () => {
     const { url } = await startReceiver();
     await site.hooks.apps.create({ uid: "limits", name: "Limits" });

@@ -8,14 +8,14 @@ import { lapse } from "./lapse";
 import { IS_PORTAL, ROOT, SERVER } from "./place";
 import { signIn } from "./token";
 
-interface Props {
+export interface RenewalProps {
   /** Says whether a token may do just what the last one could. */
   fits(next: Whoami): boolean;
   onDiscard(): void;
 }
 
 /** Asks for a new link or token, so that a form that outlasted the old one can still be saved. */
-export function Renewal({ fits, onDiscard }: Props) {
+export function Renewal({ fits, onDiscard }: RenewalProps) {
   const close = (): void => lapse.set("waiting");
   const pastes = IS_PORTAL || (SERVER.takesTokens && !SERVER.hostSignIn);
 

@@ -1,14 +1,25 @@
-import { createContext, lazy, type ReactNode, Suspense, use, useEffect, useState, useSyncExternalStore } from "react";
+import {
+  type ComponentType,
+  createContext,
+  lazy,
+  type ReactNode,
+  Suspense,
+  use,
+  useEffect,
+  useState,
+  useSyncExternalStore,
+} from "react";
 import { queryClient, useApi } from "../api/queries";
 import type { Whoami } from "../api/types";
 import { signal } from "../ui/signal";
 import { ErrorState, Loading } from "../ui/states";
 import { hasUnsaved } from "../ui/unsaved";
 import { lapse } from "./lapse";
+import type { RenewalProps } from "./renewal";
 import { dropRefused, signedOutBecause, token } from "./token";
 
 // If its code cannot be fetched, as after an upgrade, the form must stay all the same.
-const Renewal = lazy(async () => ({
+const Renewal = lazy<ComponentType<RenewalProps>>(async () => ({
   default: (await import("./renewal").catch(() => undefined))?.Renewal ?? (() => null),
 }));
 
