@@ -33,6 +33,7 @@ export const AUDIT_ACTIONS = [
   "endpoint.transformation.read",
   "endpoint.transformation.update",
   "endpoint.test",
+  "endpoint.catch_up",
   "endpoint.recover",
   "endpoint.replay",
   "endpoint.bulk_replay",

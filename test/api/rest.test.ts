@@ -146,6 +146,7 @@ test("every POST has its effect once for an Idempotency-Key, and answers each re
     "endpoint.testConnection": [`${spare}/endpoint-kind/test`, { endpoint: "b" }, 422],
     "endpoint.rotateSecret": [`${at}/endpoint/main/secret/rotate`, {}, 204],
     "endpoint.tryTransformation": [`${at}/endpoint/main/transformation/try`, { msgId: msg, code }, 200],
+    "endpoint.catchUp": [`${at}/endpoint/main/catch-up`, { tag: "none" }, 202],
     "endpoint.recover": [`${at}/endpoint/main/recover`, since, 202],
     "endpoint.replayMissing": [`${at}/endpoint/main/replay-missing`, since, 202],
     "endpoint.bulkReplay": [`${at}/endpoint/main/bulk-replay`, { ...since, tag: "none" }, 202],

@@ -144,8 +144,8 @@ describe.runIf(HAS.chromium)("a group's pages", () => {
     const { page, press, follow, finish, see } = await open(`/sources/${one.id}`);
     await press("Replay");
     await see("Only the messages of Shop b-1 are sent");
-    await finish("Start replay");
-    await see("1 message queued.");
+    await finish("Catch up");
+    await see("1 delivered.");
     await one.reaches(mine, "delivered");
     expect(receiver.arrivals.slice(2).map(({ id }) => id)).toEqual([mine]);
 

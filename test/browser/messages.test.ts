@@ -83,11 +83,12 @@ describe.runIf(HAS.chromium)("the operator's endpoints and messages", () => {
     await see("Blocked ordering keys");
     await expectAccessible(page);
     await press("Replay");
+    await page.getByRole("radio", { name: /^Failed messages/ }).check();
     await page.getByText("Only some of them").click();
     await field("Event types").fill("invoice.*");
     await press("Add");
     await finish("Start replay");
-    await see("2 messages queued");
+    await see("2 delivered.");
     await failed("replays").toBe(1);
 
     await press("Skip");
@@ -105,7 +106,7 @@ describe.runIf(HAS.chromium)("the operator's endpoints and messages", () => {
     });
     await site.hooks.deliveries.replayMissing("replays", "late", { since: new Date(Date.now() - 3_600_000) });
     await page.goto(`${site.url}/apps/replays/endpoints/late`);
-    await see("of 120 messages queued");
+    await see("0 delivered, 120 waiting");
     await press("Cancel replay");
     await see("The replay was cancelled");
     expect(receiver.arrivals).toHaveLength(5);

@@ -68,6 +68,7 @@ const CONTROLS: Record<string, Need[]> = {
   "Publish an event": ["publish"],
   "Send test event": ["replay"],
   Replay: ["replay"],
+  "Catch up": ["replay"],
   Resend: ["replay"],
   "Send anyway": ["replay"],
   Skip: ["replay"],

@@ -43,10 +43,10 @@ describe("replay", () => {
     for (const shop of [one, two]) await shop.reaches(await shop.order(), "delivered");
 
     const { stdout } = await cli("replay --source a-2 --endpoint handlers --since 1h --which all");
-    expect(stdout).toBe("Queued 1 delivery for handlers of the group a, from the source a-2 alone.\n");
+    expect(stdout).toBe("Delivered 1 message to handlers of the group a, from the source a-2 alone.\n");
     await drain(shared.hooks);
     expect(runs).toEqual(["a-1", "a-2", "a-2"]);
-    expect((await cli("replay --group a --endpoint handlers --since 1h --which all")).stdout).toContain("Queued 2 ");
+    expect((await cli("replay --group a --endpoint handlers --since 1h --which all")).stdout).toContain("Delivered 2 ");
     expect((await cli("replay --source a-2 --endpoint nothing --since 1h")).code).toBe(1);
   });
 

@@ -190,7 +190,7 @@ test("status tells what happened to an event, and replay mends it", async () => 
   expect([after.code, JSON.parse(after.stdout).messages[0].deliveries[0].attempts.length]).toEqual([0, 3]);
   expect((await cli(["replay", id])).stderr).toContain("--endpoint: is required");
   const period = await cli(["replay", "--app", app, "--endpoint", "main", "--since", "1h"]);
-  expect(period).toMatchObject({ code: 0, stdout: "Queued 1 delivery for main.\n" });
+  expect(period).toMatchObject({ code: 0, stdout: "Delivered 1 message to main.\n" });
   expect(await cli(["status", "unknown", "--json"])).toMatchObject({ code: 2, stdout: '{"messages":[]}\n' });
 });
 
@@ -209,9 +209,30 @@ test("the commands that status suggests for a disabled endpoint send it all that
   const steps = (await cli(["status"])).stdout.match(new RegExp(`replay --app ${app} .*`, "g"))!;
   const publishedAt = (await hooks.messages.get(app, failed)).createdAt.toISOString();
   expect(steps).toContain(`replay --app ${app} --endpoint main --since ${publishedAt} --enable`);
-  for (const step of steps) expect((await cli(step.split(" "))).stdout).toBe("Queued 1 delivery for main.\n");
+  const results = [];
+  for (const step of steps) results.push(await cli(step.split(" ")));
+  expect(results.map(({ code }) => code)).toEqual(steps.map(() => 0));
   const ids = (await receiver.received(3)).slice(1).map(({ headers }) => headers["webhook-id"]);
   expect(ids.toSorted()).toEqual([failed, missed].toSorted());
+});
+
+test("replay counts, catches up, and exits with 2 until everything has arrived", async () => {
+  const [app, { hooks }] = [await newApp(), shared];
+  const receiver = await startReceiver(() => 500);
+  await hooks.endpoints.create(app, { uid: "main", url: receiver.url, retrySchedule: ["1h", "1h"] });
+  const id = await publish(app);
+  await expect.poll(async () => (await hooks.attempts.listByMessage(app, id)).data).toHaveLength(1);
+  const replay = (...more: string[]) => cli(["replay", "--app", app, "--endpoint", "main", ...more]);
+  expect((await replay("--dry-run")).stdout).toBe("A catch-up would send 1 message to main.\n  1 awaiting a retry\n");
+  expect((await replay("--which", "all")).stderr).toContain("--since: is required");
+  expect(await replay("--which", "failed", "--since", "1h")).toMatchObject({
+    code: 2,
+    stdout: expect.stringMatching(/^Nothing matched.*\n.*still lacks 1 message/),
+  });
+  expect(await replay()).toMatchObject({ code: 2, stdout: expect.stringContaining("yet: 0 delivered, 1 retrying.") });
+  receiver.answer = () => 204;
+  expect(await replay()).toMatchObject({ code: 0, stdout: "Delivered 1 message to main.\n" });
+  expect([(await replay()).code, receiver.arrivals.length]).toEqual([0, 3]);
 });
 
 test("a local server's token file is found, and a wrong token or server is named", async () => {

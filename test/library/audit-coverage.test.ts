@@ -120,6 +120,7 @@ test("every change and every read of a secret makes one entry, and none happens 
     ["endpoint.recover", (as) => as.deliveries.recover("acme", "main", { since })],
     ["endpoint.replay", (as) => as.deliveries.replayMissing("acme", "main", { since })],
     ["endpoint.bulk_replay", (as) => as.deliveries.bulkReplay("acme", "main", { since })],
+    ["endpoint.catch_up", (as) => as.deliveries.catchUp("acme", "main", { tag: "none" })],
     ["task.cancel", (as) => as.tasks.cancel(made["endpoint.recover"].id)],
     ["statistics.aggregate", (as) => as.statistics.aggregateEventTypes()],
     ["endpoint.consumer.seek", (as) => as.pollers.seek("acme", "feed", "billing", { after: since })],

@@ -32,7 +32,8 @@ const OPERATIONS: Record<string, string> = {
     eventType.create eventType.upsert eventType.patch eventType.delete eventType.retireVersion eventType.importOpenapi`,
   publish: "message.create message.createBatch message.precheck",
   replay: `messageAttempt.resend messageAttempt.cancel messageAttempt.skip endpoint.recover endpoint.replayMissing
-    endpoint.bulkReplay endpoint.sendExample source.sendTest backgroundTask.cancel outbox.retryRefused input.retryRefused`,
+    endpoint.catchUp endpoint.bulkReplay endpoint.sendExample source.sendTest
+    backgroundTask.cancel outbox.retryRefused input.retryRefused`,
   erase: `application.delete source.delete message.expungeContent message.bulkExpungeContent message.expungeAllContents
     messageAttempt.expungeContent outbox.deleteRefused`,
   portal: `authentication.appPortalAccess authentication.dashboardAccess authentication.consumerPortalAccess

@@ -1,6 +1,6 @@
 import { type Static, Type } from "typebox";
 import { closed, Instant, nullable } from "../../domain/schemas.js";
-import type { Task } from "../../history/tasks/tasks.js";
+import { REPLAY_OUTCOMES, type Task } from "../../history/tasks/tasks.js";
 import type { Calls } from "../../library-calls.js";
 import { isStatistics } from "../../store/shared/tasks/tasks.js";
 import { ErrorText } from "../redaction.js";
@@ -31,6 +31,11 @@ export const TaskOut = closed(
       total: nullable(Count),
       progress: Type.Number(),
       cancelled: Type.Boolean(),
+      catchUp: Type.Boolean(),
+      outcome: nullable(Type.Enum([...REPLAY_OUTCOMES])),
+      deliveries: nullable(
+        closed({ delivered: Count, retrying: Count, waiting: Count, failed: Count, skipped: Count, expired: Count }),
+      ),
       messagesSent: Type.Optional(Count),
       messagesPurged: Type.Optional(Count),
       appStats: Type.Optional(Type.Array(AppStatsOut)),
@@ -41,6 +46,17 @@ export const TaskOut = closed(
     updatedAt: Instant,
   },
   "TaskOut",
+);
+
+export const CatchUpPreviewOut = closed(
+  {
+    total: Count,
+    causes: closed({ failed: Count, retrying: Count, waiting: Count, missed: Count }),
+    scheduled: Count,
+    expired: Count,
+    complete: Type.Boolean(),
+  },
+  "CatchUpPreviewOut",
 );
 
 export function taskOut(task: Task): Static<typeof TaskOut> {

@@ -91,27 +91,28 @@ export function remoteCommands(program: Command, define: Define): void {
     remote(
       ofOwner(program.command("replay"))
         .addOption(groupOption())
-        .description("send one message again, or an endpoint's messages of a period")
+        .description("send an endpoint all that it lacks, or send one message again")
         .argument("[message]", "a message id, or an event id")
         .option("--endpoint <endpoint>", "its id or uid (default, for one message: each where it has failed)")
         .option("--since <time>", "published from this time, or this duration ago")
         .option("--until <time>", "and before this one")
         .option("--events <types>", "only these, such as invoice.*,customer.created")
         .addOption(
-          new Option("--which <which>", "what failed (default), was never sent, or has ended either way").choices([
-            "failed",
-            "missing",
-            "all",
-          ]),
+          new Option(
+            "--which <which>",
+            "all that it lacks (default), or what failed, was never sent, or has ended",
+          ).choices(["catch-up", "failed", "missing", "all"]),
         )
+        .option("--dry-run", "count what a catch-up would send, and change nothing")
         .option("--enable", "first enable the endpoint, if it is disabled")
         .option("--no-wait", "do not wait for the result"),
     ),
     {
-      notes: `With --source, the endpoint may be one of its group's, which then gets only that source's messages.\n${TOKEN_NOTE}\nIt exits with 2 if the new attempt or the task fails.`,
+      notes: `With --source, the endpoint may be one of its group's, which then gets only that source's messages.\n${TOKEN_NOTE}\nIt waits, and exits with 2 unless everything has arrived.`,
       examples: [
         "replay msg_0VfLsvs60000pUi3nWLljBs1t9j",
-        "replay --app acme --endpoint production --since 6h",
+        "replay --app acme --endpoint production --dry-run",
+        "replay --app acme --endpoint production",
         "replay --source stripe --endpoint handlers --since 2026-01-31T09:00Z --which missing",
         "replay --group shops --endpoint handlers --since 6h",
       ],

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Static } from "typebox";
-import type { TaskOut } from "../../api/wire/task.js";
+import type { CatchUpPreviewOut, TaskOut } from "../../api/wire/task.js";
 import { MINUTE, SECOND } from "../../domain/quantities.js";
 import { settingError } from "../../settings.js";
 import type { CommandInput } from "../command.js";
-import { parseFlag, parseList, parseOptional, parseTime } from "../parsers.js";
+import { parseList, parseOptional, parseTime } from "../parsers.js";
 import { progressBar } from "../progress.js";
-import { CommandError, EXIT, type Exit, some } from "../terminal.js";
+import { CommandError, EXIT, type Exit, some, type Terminal } from "../terminal.js";
 import { type Attempt, attemptLine, attemptsOf, deliveriesOf, nameOf } from "./message-history.js";
 import {
   endpointPathOf,
@@ -24,7 +24,7 @@ import { type Endpoint, findRecipient, sourceFacts } from "./recipients.js";
 import { Refusal, Server, type Wire } from "./server.js";
 
 const MAX_ATTEMPT_WAIT_MS = MINUTE;
-const ROUTES = { failed: "recover", missing: "replay-missing", all: "bulk-replay" };
+const ROUTES = { "catch-up": "catch-up", failed: "recover", missing: "replay-missing", all: "bulk-replay" };
 
 interface ReplayFlags extends OwnerFlags {
   endpoint?: string;
@@ -33,10 +33,12 @@ interface ReplayFlags extends OwnerFlags {
   events?: string;
   which?: keyof typeof ROUTES;
   enable?: true;
+  dryRun?: true;
   wait: boolean;
 }
 
 type Task = Wire<Static<typeof TaskOut>>;
+type Preview = Static<typeof CatchUpPreviewOut>;
 
 interface Resend {
   endpoint: Endpoint;
@@ -85,6 +87,7 @@ async function replayOne(call: CommandInput<ReplayFlags>, ref: string): Promise<
   const { terminal, flags } = call;
   const stray = (["since", "until", "events", "which"] as const).find((name) => flags[name] !== undefined);
   if (stray) throw settingError(`--${stray}`, "is for a period, and cannot be given with a message");
+  if (flags.dryRun) throw settingError("--dry-run", "is for a catch-up, and cannot be given with a message");
   const server = new Server(call);
   const message = await theMessage(server, ref, flags);
   const base = pathOf(message.owner);
@@ -134,40 +137,106 @@ async function replayOne(call: CommandInput<ReplayFlags>, ref: string): Promise<
   return results.every(({ outcome }) => outcome === "delivered" || outcome === "queued") ? EXIT.ok : EXIT.no;
 }
 
+function previewLines({ total, causes, scheduled, expired, complete }: Preview, target: string): string[] {
+  const counts: [number, string][] = [
+    [causes.failed, "failed"],
+    [causes.retrying, "awaiting a retry"],
+    [causes.waiting, "not tried yet"],
+    [causes.missed, "missed while it was disabled"],
+  ];
+  return [
+    `A catch-up would send ${complete ? "" : "at least "}${some(total, "message")} to ${target}.`,
+    ...counts.flatMap(([count, words]) => (count > 0 ? `  ${count} ${words}` : [])),
+    ...(scheduled > 0 ? [`It would queue ${scheduled} more for their own time.`] : []),
+    ...(expired > 0 ? [`${some(expired, "message")} cannot be sent, for want of a payload.`] : []),
+    ...(complete ? [] : ["Only the newest messages were counted. A catch-up goes through them all."]),
+  ];
+}
+
+/**
+ * Follows a task until each of its messages has had a try or, unless it `arrives`, is queued. It gives up after a minute
+ * without progress, since a blocked key or a dead endpoint may take days.
+ */
+async function follow(terminal: Terminal, server: Server, started: Task, arrives: boolean): Promise<Task> {
+  const progress = progressBar(terminal, "messages");
+  const isAwaited = ({ status, data }: Task): boolean =>
+    status === "running" || (arrives && !!data.deliveries?.waiting);
+  let [task, furthest, movedAt] = [started, 0, performance.now()];
+  for (let round = 0; isAwaited(task) && performance.now() < movedAt + MAX_ATTEMPT_WAIT_MS; round++) {
+    await pause(round);
+    task = await server.get<Task>(`/api/v1/background-task/${task.id}`);
+    const { scanned, total, messagesSent = 0, deliveries } = task.data;
+    const { delivered = 0, failed = 0, skipped = 0, retrying = 0, waiting = 0 } = deliveries ?? {};
+    const ended = delivered + failed + skipped;
+    if (total && ended + retrying + waiting > 0) progress(ended, ended + retrying + waiting, tally(task));
+    const reached = scanned + ended + (retrying > 0 ? 0 : messagesSent);
+    if (reached > furthest) [furthest, movedAt] = [reached, performance.now()];
+  }
+  return task;
+}
+
+function tally({ data }: Task): string {
+  const counts = Object.entries(data.deliveries ?? {}).filter(([name, count]) => count > 0 || name === "delivered");
+  return counts.map(([name, count]) => `${count} ${name}`).join(", ");
+}
+
+function endingOf(task: Task, target: string): string {
+  const { outcome, cancelled, error, deliveries } = task.data;
+  if (task.status === "failed")
+    return `The task ${cancelled ? "was cancelled" : "failed"}: ${tally(task)}. ${error ?? ""}`.trimEnd();
+  if (outcome === "empty") return "Nothing matched, so nothing was sent.";
+  if (outcome === "delivered") return `Delivered ${some(deliveries?.delivered ?? 0, "message")} to ${target}.`;
+  return `Not everything has reached ${target}${outcome === "pending" ? " yet" : ""}: ${tally(task)}.`;
+}
+
 async function replayPeriod(call: CommandInput<ReplayFlags>): Promise<Exit> {
   const { terminal, flags } = call;
-  const { endpoint, since, until, events, which = "failed" } = flags;
-  if (since === undefined) throw settingError("--since", "is required, unless a message is named");
+  const { endpoint, since, until, events, which = "catch-up" } = flags;
   if (endpoint === undefined) throw settingError("--endpoint", "is required, unless a message is named");
+  if (which !== "catch-up" && since === undefined) throw settingError("--since", `is required with --which ${which}`);
+  if (which !== "catch-up" && flags.dryRun) throw settingError("--dry-run", `cannot be given with --which ${which}`);
   const owner = requiredOwner(flags, ["--app", "--source", "--group"]);
   const path = endpointPathOf(owner, endpoint);
   const choice = {
-    since: parseFlag("--since", () => parseTime(since)),
+    since: parseOptional("--since", since, parseTime),
     until: parseOptional("--until", until, parseTime),
     eventTypes: parseOptional("--events", events, parseList),
   };
   const server = new Server(call);
   const recipient = await findRecipient(server, owner, endpoint);
-  await enableIfAsked(call, server, owner, recipient.endpoint);
   const whose =
     recipient.owner === owner ? "" : ` of the ${labelOf(recipient.owner)}, from the ${labelOf(owner)} alone`;
-  let task = await server.post<Task>(`${path}/${ROUTES[which]}`, choice);
-  if (flags.wait) terminal.note(`Started ${task.id}. It carries on if you stop this command.`);
-  const progress = progressBar(terminal, "messages");
-  for (let round = 0; flags.wait && task.status === "running"; round++) {
-    await pause(round);
-    task = await server.get<Task>(`/api/v1/background-task/${task.id}`);
-    if (task.data.total) progress(Math.round(task.data.progress * task.data.total), task.data.total);
+  const target = `${endpoint}${whose}`;
+  const preview = (): Promise<Preview> => server.post<Preview>(`${path}/catch-up`, { ...choice, dryRun: true });
+  if (flags.dryRun) {
+    const counts = await preview();
+    await terminal.result(counts, previewLines(counts, target));
+    return EXIT.ok;
   }
-  const { messagesSent = 0, cancelled, error } = task.data;
-  const queued = some(messagesSent, "delivery", "deliveries");
-  const endings = {
-    running: `Started ${task.id}.`,
-    finished: messagesSent > 0 ? `Queued ${queued} for ${endpoint}${whose}.` : "Nothing in that period matches.",
-    failed: `The task ${cancelled ? "was cancelled" : "failed"}, with ${queued} queued. ${error ?? ""}`,
-  };
-  await terminal.result(task, [endings[task.status]]);
-  return task.status === "failed" ? EXIT.no : EXIT.ok;
+
+  await enableIfAsked(call, server, owner, recipient.endpoint);
+  const started = await server.post<Task>(`${path}/${ROUTES[which]}`, choice);
+  if (!flags.wait) {
+    await terminal.result(started, [`Started ${started.id}.`]);
+    return EXIT.ok;
+  }
+  terminal.note(`Started ${started.id}. It carries on if you stop this command.`);
+  const polled = recipient.endpoint.kind === "poller";
+  const paused = recipient.endpoint.paused || (await sourceFacts(server, owner)).paused;
+  if (paused) terminal.note("Delivery is paused, so the messages wait until it is resumed.");
+  const task = await follow(terminal, server, started, !polled && !paused);
+
+  const { outcome, deliveries } = task.data;
+  // A poller's reader fetches when it likes, so a place in its feed is all that can be waited for.
+  if (polled && task.status === "finished" && outcome === "pending" && !deliveries?.expired) {
+    await terminal.result(task, [`The feed of ${target} has ${some(deliveries?.waiting ?? 0, "message")} to read.`]);
+    return EXIT.ok;
+  }
+  const ended = outcome === "delivered" || outcome === "empty";
+  const left = ended && which !== "catch-up" ? (await preview()).total : 0;
+  const advice = `The endpoint still lacks ${some(left, "message")} of that period. Leave out --which to catch up.`;
+  await terminal.result(task, [endingOf(task, target), ...(left > 0 ? [advice] : [])]);
+  return outcome === "delivered" || (outcome === "empty" && left === 0) ? EXIT.ok : EXIT.no;
 }
 
 export function replay(call: CommandInput<ReplayFlags>): Promise<Exit> {

@@ -27,7 +27,7 @@ async function nextStep(server: Server, item: Item): Promise<string | undefined>
     return msgId && `status ${msgId}`;
   // A replay selects by when a message was published, which may be days before it failed.
   const replay = `replay ${flagOf(owner)} --endpoint ${nameOf(endpoint)} --since ${since}`;
-  if (kind === "endpoint_disabled") return `${replay} --which missing --enable`;
+  if (kind === "endpoint_disabled") return `${replay} --enable`;
   // The endpoint may have been deleted meanwhile, which must not keep the overview from being shown.
   const found = await server.get<Endpoint>(endpointPathOf(owner, endpoint.id)).catch(() => undefined);
   return found?.disabled ? `${replay} --enable` : replay;

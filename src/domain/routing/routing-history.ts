@@ -4,8 +4,11 @@ import type { DisabledReason, EndpointRecord, EndpointSettings } from "../record
 // `after` is the sequence of the last message that was routed before the change.
 
 const MAX_PERIODS = 20;
+const MAX_EARLIER = 10;
 /** The settings that decide which messages an endpoint gets. */
 const SUBSCRIPTION = ["eventTypes", "channels", "filter"];
+
+export type Subscription = Pick<EndpointSettings, "eventTypes" | "channels" | "filter">;
 
 interface Moment {
   at: number;
@@ -22,8 +25,10 @@ export interface DisabledPeriod {
 /** What is kept of an endpoint's past, to say why a message made no delivery to it. */
 export interface RoutingHistory {
   createdAfter: number;
-  /** When the subscription last changed. What it was before is not kept. */
+  /** When the subscription last changed. */
   resubscribed: Moment | null;
+  /** The latest subscriptions under which the endpoint was disabled, by which a catch-up knows what it missed. */
+  earlier?: { after: number; upTo: number; subscription: Subscription }[];
   /** The latest periods in which the endpoint was disabled, oldest first. */
   disabled: DisabledPeriod[];
   /** The disabled periods up to this sequence have been dropped, to bound the history. */
@@ -66,9 +71,18 @@ export function afterChange(stored: RoutingHistory, before: State, after: State,
     ...period,
     to: period.to ?? (after.disabledReason ? null : moment),
   }));
+  const changed = subscriptionOf(before.settings) !== subscriptionOf(after.settings);
+  const { eventTypes, channels, filter } = before.settings;
+  const ended = {
+    after: history.resubscribed?.after ?? 0,
+    upTo: sequence,
+    subscription: { eventTypes, channels, filter },
+  };
+  const missedSome = periods.some(({ to }) => (to?.after ?? sequence) > ended.after);
   return {
     ...history,
-    resubscribed: subscriptionOf(before.settings) === subscriptionOf(after.settings) ? history.resubscribed : moment,
+    resubscribed: changed ? moment : history.resubscribed,
+    ...(changed && missedSome && { earlier: [...(history.earlier ?? []), ended].slice(-MAX_EARLIER) }),
     disabled: periods.slice(-MAX_PERIODS),
     forgottenUpTo: periods.at(-MAX_PERIODS - 1)?.to?.after ?? history.forgottenUpTo,
   };

@@ -3,7 +3,9 @@ import { deliveryTarget, endpointTarget, entryFor } from "../../domain/audit.js"
 import { initialValues } from "../../domain/audit-changes.js";
 import { HookwrightError, invalid } from "../../domain/errors.js";
 import { type CallOptions, idempotencyFor } from "../../domain/idempotency.js";
+import { HOUR } from "../../domain/quantities.js";
 import { modeOf } from "../../domain/records.js";
+import { OWED_CAUSES, type OwedCause } from "../../domain/routing/catching-up.js";
 import { subscribes } from "../../domain/routing/routing.js";
 import { Channel, closed, Instant, instantOf, maybe, Tag, TypePattern } from "../../domain/schemas.js";
 import { checker } from "../../domain/validation.js";
@@ -37,7 +39,39 @@ export const BulkReplayOptions = closed({
 });
 export type BulkReplayOptions = Static<typeof BulkReplayOptions>;
 
+/** Without `since`, a catch-up goes back to when the endpoint was made. */
+export const CatchUpOptions = closed(
+  {
+    ...ReplayRange.properties,
+    since: maybe(Instant),
+    dryRun: maybe(Type.Boolean({ description: "Count what would be sent, and send nothing." })),
+  },
+  "CatchUpIn",
+);
+export type CatchUpOptions = Static<typeof CatchUpOptions>;
+
+/** What a catch-up would send. */
+export interface CatchUpPreview {
+  /** How many messages would be sent now. It is the sum of `causes`. */
+  total: number;
+  /**
+   * `failed` have ended without arriving, `retrying` await a retry, `waiting` have not been tried yet, and `missed` were
+   * published while the endpoint was disabled.
+   */
+  causes: Record<OwedCause, number>;
+  /** How many more would be queued for their `deliverAt`, which is still to come. */
+  scheduled: number;
+  /** How many more cannot be sent, because their payloads have expired or been erased. */
+  expired: number;
+  /** This is false if there was too much to look through. The counts are then those of the newest messages. */
+  complete: boolean;
+}
+
+/** A message's id has the time of the node that made it, whose clock may be behind the one that made the endpoint. */
+const CLOCK_SLACK_MS = HOUR;
+
 const REPLAYS = {
+  "endpoint.catch-up": { action: "endpoint.catch_up", check: checker(CatchUpOptions), statuses: undefined },
   "endpoint.replay": { action: "endpoint.replay", check: checker(ReplayRange), statuses: undefined },
   "endpoint.recover": { action: "endpoint.recover", check: checker(RecoverOptions), statuses: ["failed"] },
   "endpoint.bulk-replay": {
@@ -47,11 +81,40 @@ const REPLAYS = {
   },
 } as const;
 
+interface CatchUp {
+  /** Counts what a catch-up would send, and changes nothing. */
+  (
+    owner: string,
+    endpoint: string,
+    which: CatchUpOptions & { dryRun: true },
+    options?: CallOptions,
+  ): Promise<CatchUpPreview>;
+  /** Starts a catch-up. */
+  (
+    owner: string,
+    endpoint: string,
+    which?: CatchUpOptions & { dryRun?: false | null },
+    options?: CallOptions,
+  ): Promise<Task>;
+  /** Does either, as `dryRun` says. */
+  (owner: string, endpoint: string, which: CatchUpOptions, options?: CallOptions): Promise<Task | CatchUpPreview>;
+}
+
 /**
  * Sends messages again. Each call rejects with `endpoint_disabled` until the endpoint is enabled. Those that start a
  * task reject with `conflict` while the endpoint has 20 running.
  */
 export interface Replays {
+  /**
+   * Starts a task that sends all that the endpoint should have and has not: what has failed, awaits a retry, or was
+   * published while it was disabled. It keeps each key's order, and sends nothing that was delivered. With `dryRun` it
+   * only counts, and then the endpoint may be disabled.
+   *
+   * @example
+   * const { total } = await hooks.deliveries.catchUp("acme", "main", { dryRun: true });
+   * if (total > 0) await hooks.deliveries.catchUp("acme", "main");
+   */
+  catchUp: CatchUp;
   /**
    * Queues one more attempt of a message, with no retries, whatever the endpoint subscribes to. The call rejects with
    * `endpoint_disabled` if the endpoint is disabled, `missing_payload` if the payload has been erased, and `conflict`
@@ -91,48 +154,72 @@ export interface Replays {
 
 export function createReplays(context: Context, taskLoop: Pick<Loop, "wake">): Replays {
   const { kind, store, scheduler, clock, newId } = context;
-  async function begin(
-    type: keyof typeof REPLAYS,
-    owner: string,
-    ref: string,
-    range: ReplayRange,
-    options: CallOptions = {},
-  ): Promise<Task> {
-    const checked: BulkReplayOptions = REPLAYS[type].check(range);
-    const since = instantOf<never>("since", checked.since);
-    const given = instantOf("until", checked.until);
-    if ((given ?? Infinity) < since) throw invalid(["until"], "must not be before since");
+
+  /** Checks a call's input, and works out which messages it covers. */
+  async function plan(replay: keyof typeof REPLAYS, owner: string, ref: string, which: object) {
+    const checked: CatchUpOptions & Partial<Omit<BulkReplayOptions, "since">> = REPLAYS[replay].check(which);
+    const [from, to] = [instantOf("since", checked.since) ?? 0, instantOf("until", checked.until) ?? Infinity];
+    if (to < from) throw invalid(["until"], "must not be before since");
     const endpoint = await findRecipient(context, owner, ref);
     const now = clock.now();
+    const catchUp = replay === "endpoint.catch-up";
+    const since =
+      catchUp && modeOf(endpoint) !== "handled" ? Math.max(from, endpoint.createdAt - CLOCK_SLACK_MS) : from;
     // The range ends no later than now, or a task could chase new messages for ever.
-    const until = Math.min(given ?? Infinity, now + 1);
-    const idempotency = idempotencyFor(options, `${type} ${kind} ${owner} ${ref}`, now, () => [
-      JSON.stringify(checked),
-    ]);
+    const until = Math.min(to, now + 1);
     const source = endpoint.owner.key === endpoint.ownerKey ? undefined : await findOwner(context, owner);
     const filter = {
+      catchUp: catchUp || undefined,
       eventTypes: checked.eventTypes ?? undefined,
       channel: checked.channel ?? undefined,
       tag: checked.tag ?? undefined,
-      statuses: checked.status ? [checked.status] : REPLAYS[type].statuses?.slice(),
+      statuses: checked.status ? [checked.status] : REPLAYS[replay].statuses?.slice(),
       statusCodeClass: checked.statusCodeClass ?? undefined,
       source: source && { key: source.key, id: source.id },
     };
+    return { checked, from, range: { endpoint, filter, since, until, now } };
+  }
+
+  async function begin(
+    replay: keyof typeof REPLAYS,
+    owner: string,
+    ref: string,
+    which: object,
+    options: CallOptions = {},
+  ): Promise<Task> {
+    const { checked, from, range } = await plan(replay, owner, ref, which);
+    const { endpoint, filter, until, now } = range;
+    const idempotency = idempotencyFor(options, `${replay} ${kind} ${owner} ${ref}`, now, () => [
+      JSON.stringify(checked),
+    ]);
     const id = newId("qtask", now);
     const asked = initialValues({
       task: id,
-      ...(source && { source: source.id }),
+      ...(filter.source && { source: filter.source.id }),
       ...checked,
-      since: new Date(since),
+      ...(checked.since && { since: new Date(from) }),
       until: new Date(until),
     });
     const task = await store.replays.begin(
-      { id, type, endpoint, filter, since, until, now },
-      entryFor(context, REPLAYS[type].action, endpointTarget(endpoint), asked),
+      { ...range, id, type: replay === "endpoint.catch-up" ? "endpoint.recover" : replay },
+      entryFor(context, REPLAYS[replay].action, endpointTarget(endpoint), asked),
       idempotency,
     );
     taskLoop.wake();
     return presentTask(task);
+  }
+
+  async function catchUp(
+    owner: string,
+    ref: string,
+    which: CatchUpOptions = {},
+    options: CallOptions = {},
+  ): Promise<Task | CatchUpPreview> {
+    if (!which?.dryRun) return begin("endpoint.catch-up", owner, ref, which, options);
+    const { range } = await plan("endpoint.catch-up", owner, ref, which);
+    const { counts, complete } = await store.replays.preview({ ...range, owner: range.endpoint.owner });
+    const { scheduled, expired, ...causes } = counts;
+    return { total: OWED_CAUSES.reduce((sum, cause) => sum + causes[cause], 0), causes, scheduled, expired, complete };
   }
 
   return {
@@ -152,6 +239,7 @@ export function createReplays(context: Context, taskLoop: Pick<Loop, "wake">): R
       context.feeds.notify(endpoint.key);
     },
 
+    catchUp: catchUp as CatchUp,
     recover: (...args) => begin("endpoint.recover", ...args),
     bulkReplay: (...args) => begin("endpoint.bulk-replay", ...args),
     replayMissing: (...args) => begin("endpoint.replay", ...args),

@@ -46,7 +46,7 @@ export function createTaskRunner(
   }
 
   async function advance(each: Watched): Promise<void> {
-    const { id, type, endpointKey: key, ownerKey, queued } = each.task;
+    const { id, type, endpointKey: key, ownerKey, queued, passed } = each.task;
     if (isStatistics(type)) {
       const findings = await store.statistics.find(id);
       if (findings) await store.statistics.step(id, findings, clock.now());
@@ -57,8 +57,8 @@ export function createTaskRunner(
       return;
     }
     each.task = (await store.replays.step(id, clock.now())) ?? each.task;
-    // The count also changes after a cancellation, which may have woken a line.
-    if (each.task.queued === queued) return;
+    // The count also changes after a cancellation, which may have woken a line. A catch-up hastens what is queued already.
+    if (each.task.queued === queued && !(each.task.catchUp && each.task.passed > passed)) return;
     scheduler.expectReplay({ key, ownerKey });
     feeds.notify(key);
   }

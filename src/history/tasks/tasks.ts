@@ -9,7 +9,15 @@ import { checker, checkRef } from "../../domain/validation.js";
 import { findOwner, ownerNamedIn } from "../../endpoints/lookup.js";
 import type { Context } from "../../engine/context.js";
 import type { Loop } from "../../runtime/loop.js";
+import { noCounts, type ReplayCounts } from "../../store/shared/tasks/outcomes.js";
 import { isStatistics, type TaskRecord, type TaskStatus, type TaskType } from "../../store/shared/tasks/tasks.js";
+
+/**
+ * What a replay has come to. It is `pending` while any of its messages may still arrive. It is then `delivered` if all
+ * have, `incomplete` if some have not, and `empty` if it had nothing to send.
+ */
+export type ReplayOutcome = (typeof REPLAY_OUTCOMES)[number];
+export const REPLAY_OUTCOMES = ["pending", "delivered", "incomplete", "empty"] as const;
 
 /** A replay, an erasure or a count of statistics, which goes on after its call has returned and survives a restart. */
 export interface Task {
@@ -18,6 +26,12 @@ export interface Task {
   /** `finished` means that every delivery has been queued, not that each has ended. A cancelled task has `failed`. */
   status: TaskStatus;
   cancelled: boolean;
+  /** Whether `catchUp` started the task, whose type is then `endpoint.recover`. */
+  catchUp: boolean;
+  /** Whether a replay's messages have arrived. Other tasks have null here and in `deliveries`. */
+  outcome: ReplayOutcome | null;
+  /** How a replay's messages stand now. The counts go on changing after the task has finished. */
+  deliveries: ReplayCounts | null;
   /** The id of the task's application, source or group. It is empty for statistics, which cover many. */
   ownerId: string;
   /** The one source that a group's replay covers, or null if it covers them all. */
@@ -57,7 +71,7 @@ export interface Tasks {
    * Gets a task as it stands, or rejects with `not_found`.
    *
    * @example
-   * const { status, progress } = await hooks.tasks.get(task.id);
+   * const { outcome, deliveries } = await hooks.tasks.get(task.id);
    */
   get(id: string): Promise<Task>;
   /** Lists tasks, newest first. The options filter by `status`, by `type`, and by one of `app`, `source` and `group`. */
@@ -69,7 +83,14 @@ export interface Tasks {
   cancel(id: string, options?: CallOptions): Promise<Task>;
 }
 
-export function presentTask(record: TaskRecord): Task {
+function outcomeOf(status: TaskStatus, { delivered, retrying, waiting, failed, expired }: ReplayCounts): ReplayOutcome {
+  if (status === "running" || retrying + waiting > 0) return "pending";
+  if (status === "failed" || failed + expired > 0) return "incomplete";
+  return delivered > 0 ? "delivered" : "empty";
+}
+
+/** Without `counts`, a replay is shown as it is when it begins. */
+export function presentTask(record: TaskRecord, counts: ReplayCounts = noCounts()): Task {
   const { id, type, status, cancelled, ownerId, sourceId, endpointId, scanned, total, passed, queued, error } = record;
   const purging = type === "application.purge_content";
   return {
@@ -77,6 +98,9 @@ export function presentTask(record: TaskRecord): Task {
     type,
     status,
     cancelled,
+    catchUp: record.catchUp === true,
+    outcome: record.counted ? outcomeOf(status, counts) : null,
+    deliveries: record.counted ? counts : null,
     ownerId,
     sourceId,
     endpointId,
@@ -108,8 +132,16 @@ export function createTasks(
 ): Tasks {
   const { principal, store, scheduler, clock } = context;
 
+  /** Counts the deliveries of those tasks that are replays, and gives the function that presents each. */
+  async function presenterOf(records: TaskRecord[]): Promise<(record: TaskRecord) => Task> {
+    const ids = records.flatMap(({ id, counted }) => (counted ? id : []));
+    const counts = ids.length > 0 ? await store.tasks.outcomes(ids, clock.now()) : {};
+    return (record) => presentTask(record, counts[record.id]);
+  }
+  const present = async (record: TaskRecord): Promise<Task> => (await presenterOf([record]))(record);
+
   return {
-    get: async (id) => presentTask(await findTask(context, id)),
+    get: async (id) => present(await findTask(context, id)),
 
     async list(options = {}) {
       const { status, type, ...names } = checkListOptions(options);
@@ -119,7 +151,8 @@ export function createTasks(
         : appKeysOf(principal);
       const page = pageRequest(options, "descending", "qtask");
       const startedBy = named ? undefined : principal.id;
-      return mapPage(await store.tasks.list({ status, type, ownerKeys, startedBy }, page), presentTask);
+      const found = await store.tasks.list({ status, type, ownerKeys, startedBy }, page);
+      return mapPage(found, await presenterOf(found.data));
     },
 
     async cancel(id, options = {}) {
@@ -132,7 +165,7 @@ export function createTasks(
       const task = await store.replays.cancel(id, now, entryFor(context, "task.cancel", target), idempotency);
       if (task.endpointKey !== null) scheduler.expect({ key: task.endpointKey, ownerKey: task.ownerKey }, now);
       taskLoop.wake();
-      return presentTask(task);
+      return present(task);
     },
   };
 }

@@ -34,6 +34,7 @@ const COPIED: Record<keyof Tables, boolean> = {
   preferences: true,
   tasks: true,
   task_items: true,
+  task_deliveries: true,
   task_counts: true,
   messages: true,
   event_keys: true,

@@ -340,11 +340,19 @@ export interface Tables {
     chosen: number;
     passed: number;
     queued: number;
+    /** A catch-up has put the messages up to this position in their lines. */
+    held_sequence: number;
+    /** These three count the deliveries that the task no longer follows. This one is null for a task of format 1. */
+    delivered: number | null;
+    failed: number;
+    skipped: number;
+    expired: number;
     error: string | null;
     created_at: number;
     updated_at: number;
   };
   task_items: { task_id: string; sequence: number; message_id: number };
+  task_deliveries: { task_id: string; message_id: number; endpoint_id: number; successes: number | null };
   task_counts: { task_id: string; owner_id: number; name: string; count: number };
 }
 

@@ -1,7 +1,7 @@
 import type * as library from "hookwright";
 import type { Static, TSchema } from "typebox";
 import type { WhoamiOut } from "../../../dist/api/routes/instance/identity";
-import type { TaskOut } from "../../../dist/api/wire/task";
+import type { CatchUpPreviewOut, TaskOut } from "../../../dist/api/wire/task";
 import type { OwnerName } from "../../../dist/operations/metrics/attention";
 
 // These types come from the server's last build, so that a change there fails the type check here. No code is imported.
@@ -26,4 +26,5 @@ export type Branding = library.Branding;
 export type Whoami = Reply<typeof WhoamiOut>;
 export type Series = Wire<library.Series>;
 export type SeriesValues = Series["totals"];
+export type CatchUpPreview = Reply<typeof CatchUpPreviewOut>;
 export type Task = Reply<typeof TaskOut>;

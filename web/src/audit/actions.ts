@@ -27,6 +27,7 @@ export const PHRASES: Record<string, string> = {
   "endpoint.transformation.read": "saw the transformation of {}",
   "endpoint.transformation.update": "changed the transformation of {}",
   "endpoint.test": "sent a test event to {}",
+  "endpoint.catch_up": "started a catch-up of {}",
   "endpoint.recover": "replayed failed messages to {}",
   "endpoint.replay": "replayed missing messages to {}",
   "endpoint.bulk_replay": "replayed messages to {}",

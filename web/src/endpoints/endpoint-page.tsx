@@ -1,5 +1,5 @@
 import { Pause, Pencil, Play } from "lucide-react";
-import { Fragment } from "react";
+import { Fragment, useState } from "react";
 import { Outlet, useOutletContext, useParams } from "react-router";
 import { change, useApi } from "../api/queries";
 import { ChangeHistory, useHistoryTab } from "../audit/change-history";
@@ -22,7 +22,7 @@ import {
   nameOf,
 } from "./endpoint";
 import { kindOf } from "./kinds";
-import { ReplayButton } from "./replay";
+import { CatchUpOffer, ReplayButton } from "./replay";
 import { ReplayProgress, useReplays } from "./replay-progress";
 import { TestEventButton } from "./test-event";
 
@@ -51,7 +51,14 @@ function Header({ endpoint }: { endpoint: Endpoint }) {
     toast(done);
   };
   const sends = may("replay") && !disabled;
-  const enable = set({ disabled: false }, "Enabled. Use Replay to send what it failed or missed.");
+  const enable = set({ disabled: false }, "Enabled.");
+  // Once the endpoint has been seen disabled, a catch-up is on offer until a replay is started.
+  const [wasDisabled, setWasDisabled] = useState(false);
+  if (disabled && !wasDisabled) setWasDisabled(true);
+  const started = (taskId: string): void => {
+    setWasDisabled(false);
+    replays.add(taskId);
+  };
 
   return (
     <>
@@ -67,7 +74,7 @@ function Header({ endpoint }: { endpoint: Endpoint }) {
         actions={
           <>
             {sends && (view.kind === "app" || view.kind === "operations") && <TestEventButton endpoint={endpoint} />}
-            {sends && <ReplayButton endpoint={endpoint} onStart={replays.add} />}
+            {sends && <ReplayButton endpoint={endpoint} onStart={started} />}
             {maySet("paused") && (!disabled || paused) && (
               <Button
                 icon={paused ? Play : Pause}
@@ -98,7 +105,7 @@ function Header({ endpoint }: { endpoint: Endpoint }) {
           <strong>{WHY_DISABLED[disabledReason ?? "manual"]}</strong> It gets no new messages.{" "}
           {isLocked(endpoint, "disabled")
             ? "Only the sender can enable it."
-            : "Once it is enabled, Replay can send what it failed or missed."}
+            : "Once it is enabled, it can catch up on what it failed or missed."}
         </Notice>
       )}
       {!disabled && paused && (
@@ -119,8 +126,9 @@ function Header({ endpoint }: { endpoint: Endpoint }) {
           <strong>This endpoint is failing.</strong> No attempt has succeeded since <Time at={failingSince} exact />.
         </Notice>
       )}
+      {sends && wasDisabled && <CatchUpOffer endpoint={endpoint} onStart={started} />}
       {replays.ids.map((taskId) => (
-        <ReplayProgress key={taskId} id={taskId} onDismiss={() => replays.dismiss(taskId)} />
+        <ReplayProgress key={taskId} id={taskId} onStart={started} onDismiss={() => replays.dismiss(taskId)} />
       ))}
       <Tabs
         tabs={[

@@ -5,15 +5,17 @@ import { Hidden } from "../session/allowed";
 import { useOwnerView } from "../session/owner-view";
 import { useMay } from "../session/permissions";
 import { Button } from "../ui/button";
-import { formatCount, plural } from "../ui/format";
+import { formatCount } from "../ui/format";
 import { Notice } from "../ui/page";
 import { toast } from "../ui/toast";
 import type { Endpoint } from "./endpoint";
+import { CatchUpOffer } from "./replay";
+import { canBeStopped, isUnderWay, shareEnded, tallyOf } from "./replay-outcome";
 
 const TASKS = "/api/v1/background-task";
 
 /**
- * Tracks the replays that were started here or found running. Each stays on show after it ends, until it is dismissed.
+ * Tracks the replays that were started here or found under way. Each stays on show after it ends, until it is dismissed.
  */
 export function useReplays(endpoint: Endpoint): { ids: string[]; add(id: string): void; dismiss(id: string): void } {
   const view = useOwnerView();
@@ -21,11 +23,13 @@ export function useReplays(endpoint: Endpoint): { ids: string[]; add(id: string)
   const follows = useMay()("read");
   const [shown, setShown] = useState<Record<string, boolean>>({});
   const owner = view.kind === "operations" ? {} : { [view.kind]: view.id };
-  const running = useApi<Page<Task>>(follows ? TASKS : null, {
-    query: { ...owner, status: "running", limit: 250 },
+  const recent = useApi<Page<Task>>(follows ? TASKS : null, {
+    query: { ...owner, limit: 250 },
     everyMs: 30_000,
   });
-  const found = running.data?.data.find(({ id, data }) => data.endpointId === endpoint.id && !(id in shown));
+  const found = recent.data?.data.find(
+    (task) => task.data.endpointId === endpoint.id && isUnderWay(task) && !(task.id in shown),
+  );
   const set = (id: string, value: boolean): void => setShown((before) => ({ ...before, [id]: value }));
   if (found) set(found.id, true);
   return {
@@ -35,24 +39,37 @@ export function useReplays(endpoint: Endpoint): { ids: string[]; add(id: string)
   };
 }
 
-function wordsFor({ status, data }: Task): [title: string, detail: string] {
-  const { scanned, total, messagesSent = 0, cancelled, error } = data;
-  const queued = `${plural(messagesSent, "message")} queued`;
+type Tone = "good" | "bad" | "warn" | "info";
+
+function wordsFor({ status, data }: Task): [tone: Tone, title: string, detail: string] {
+  const { scanned, total, cancelled, error, outcome, deliveries } = data;
+  const name = data.catchUp ? "catch-up" : "replay";
+  const tally = `${tallyOf(data)}.`;
   if (cancelled && status === "running")
-    return ["Cancelling the replay.", "What is still waiting is being taken back."];
-  if (cancelled) return ["The replay was cancelled.", `${plural(messagesSent, "message")} had already gone.`];
-  if (status === "failed") return ["The replay failed.", `${error ?? ""} ${queued}.`];
-  if (status === "finished") return ["The replay has finished.", messagesSent ? `${queued}.` : "No message matched."];
-  if (total === null) return ["Finding messages to replay.", `${formatCount(scanned)} looked at.`];
-  return ["Replaying.", `${formatCount(messagesSent)} of ${plural(total, "message")} queued.`];
+    return ["info", `Cancelling the ${name}.`, "What is still waiting is being taken back."];
+  if (cancelled) return ["info", `The ${name} was cancelled.`, tally];
+  if (status === "failed") return ["bad", `The ${name} failed.`, `${error ?? ""} ${tally}`];
+  if (total === null) return ["info", "Finding messages to send.", `${formatCount(scanned)} looked at.`];
+  if (outcome === "delivered") return ["good", `Everything in the ${name} has arrived.`, tally];
+  if (outcome === "incomplete") return ["bad", "Not everything has arrived.", tally];
+  if (outcome === "empty") return ["info", "Nothing was sent.", deliveries?.skipped ? tally : "No message matched."];
+  if (deliveries?.retrying || deliveries?.failed) return ["warn", "Some attempts have failed.", tally];
+  return ["info", data.catchUp ? "Catching up." : "Replaying.", tally];
 }
 
-export function ReplayProgress({ id, onDismiss }: { id: string; onDismiss(): void }) {
+interface Props {
+  id: string;
+  onDismiss(): void;
+  /** Gets the catch-up that is offered if this replay leaves the endpoint short. */
+  onStart(taskId: string): void;
+}
+
+export function ReplayProgress({ id, onDismiss, onStart }: Props) {
   const may = useMay();
   const { data: task, error } = useApi<Task>(`${TASKS}/${id}`, {
-    everyMs: (read) => (read?.status ?? "running") === "running" && 1000,
+    everyMs: (read) => (!read || isUnderWay(read)) && 1000,
   });
-  const ended = !!task && task.status !== "running";
+  const ended = !!task && !isUnderWay(task);
   useEffect(() => {
     if (ended) void queryClient.invalidateQueries();
   }, [ended]);
@@ -69,20 +86,33 @@ export function ReplayProgress({ id, onDismiss }: { id: string; onDismiss(): voi
       </Notice>
     );
   if (!task) return null;
-  const [title, detail] = wordsFor(task);
-  const cancel = may("stopReplay") && !task.data.cancelled && (
+  const [tone, title, detail] = wordsFor(task);
+  const cancel = may("stopReplay") && canBeStopped(task) && (
     <Button small onClick={() => change("POST", `${TASKS}/${id}/cancel`, {})}>
       Cancel replay
     </Button>
   );
-  const tone = task.status === "finished" ? "good" : ended && !task.data.cancelled ? "bad" : "info";
+  const { endpointId, catchUp, outcome } = task.data;
+  // A narrower replay can succeed, or match nothing, and still leave the endpoint short.
+  const offers = !catchUp && (outcome === "delivered" || outcome === "empty") && may("replay");
   return (
-    <Notice tone={tone} action={ended ? dismiss : cancel}>
-      <p>
-        <strong role="status">{title}</strong> {detail}
-      </p>
-      {task.data.error === "" && !task.data.cancelled && <Hidden inline what="The error is" unless="seePayloads" />}
-      {!ended && <progress aria-label="Replay" value={task.data.progress} />}
-    </Notice>
+    <>
+      <Notice tone={tone} action={(!ended && cancel) || dismiss}>
+        <p>
+          <strong role="status">{title}</strong> {detail}
+        </p>
+        {task.data.error === "" && !task.data.cancelled && <Hidden inline what="The error is" unless="seePayloads" />}
+        {!ended && <progress aria-label="Replay" value={shareEnded(task.data)} />}
+      </Notice>
+      {offers && endpointId && (
+        <CatchUpOffer
+          endpoint={{ id: endpointId }}
+          onStart={(taskId) => {
+            onDismiss();
+            onStart(taskId);
+          }}
+        />
+      )}
+    </>
   );
 }

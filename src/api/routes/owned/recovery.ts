@@ -1,12 +1,12 @@
 import { Type } from "typebox";
 import { closed, Instant, maybe, nullable } from "../../../domain/schemas.js";
 import { CAUSES } from "../../../history/explain.js";
-import { BulkReplayOptions } from "../../../history/tasks/replays.js";
+import { BulkReplayOptions, CatchUpOptions } from "../../../history/tasks/replays.js";
 import { callOptions } from "../../auth.js";
 import type { OwnedRoute } from "../../route.js";
 import { Text } from "../../wire/shapes.js";
 import { BY_NUMBER, DELIVERY_OUT, deliveryOut, StatusNumber } from "../../wire/status.js";
-import { TaskOut, taskOut } from "../../wire/task.js";
+import { CatchUpPreviewOut, TaskOut, taskOut } from "../../wire/task.js";
 
 const BulkReplayIn = closed({ ...BulkReplayOptions.properties, status: maybe(StatusNumber) }, "BulkReplayIn");
 
@@ -23,6 +23,22 @@ const ExplanationOut = closed(
 );
 
 export function recoveryRoutes(route: OwnedRoute): void {
+  route("POST /endpoint/:endpoint_id/catch-up", {
+    id: "endpoint.catchUp",
+    summary: "Send all that the endpoint should have and has not, or count it",
+    access: "replay",
+    portal: { needs: "CreateAttempts" },
+    body: CatchUpOptions,
+    response: { 200: CatchUpPreviewOut, 202: TaskOut },
+    handler: async (request, reply) => {
+      const { owned, params, body } = request;
+      const result = await owned.deliveries.catchUp(params.owner_id, params.endpoint_id, body, callOptions(request));
+      if ("causes" in result) return result;
+      reply.code(202);
+      return taskOut(result);
+    },
+  });
+
   route("POST /endpoint/:endpoint_id/bulk-replay", {
     id: "endpoint.bulkReplay",
     summary: "Resend what has succeeded or failed",

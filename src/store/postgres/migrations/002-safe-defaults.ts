@@ -47,7 +47,17 @@ CREATE INDEX outbox_by_app ON hookwright.outbox (substr(app, 1, 300), id) WHERE 
 ALTER TABLE hookwright.reconcilers ADD COLUMN memo text;
 ALTER TABLE hookwright.tokens ADD COLUMN rights text, ADD COLUMN expires_at bigint, ADD COLUMN grace_ends_at bigint,
   ADD COLUMN last_used_at bigint;
-ALTER TABLE hookwright.tasks ADD COLUMN started_by text;
+ALTER TABLE hookwright.tasks ADD COLUMN started_by text, ADD COLUMN held_sequence bigint NOT NULL DEFAULT 0,
+  ADD COLUMN delivered bigint, ADD COLUMN failed bigint NOT NULL DEFAULT 0, ADD COLUMN skipped bigint NOT NULL DEFAULT 0,
+  ADD COLUMN expired bigint NOT NULL DEFAULT 0;
+CREATE TABLE hookwright.task_deliveries (
+  task_id text COLLATE "C" NOT NULL,
+  message_id bigint NOT NULL,
+  endpoint_id bigint NOT NULL,
+  successes integer,
+  PRIMARY KEY (task_id, message_id)
+);
+CREATE INDEX task_deliveries_by_message ON hookwright.task_deliveries (message_id);
 CREATE TABLE hookwright.task_counts (
   task_id text COLLATE "C" NOT NULL,
   owner_id bigint NOT NULL,

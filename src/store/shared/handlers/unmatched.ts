@@ -28,6 +28,6 @@ export const unmatchedRuns = withEffects(["wakesNodes"], {
     const [type] = await unmatchedTypes(trx, endpointKey, pattern);
     return type === undefined
       ? 0
-      : removeRuns(trx, endpointKey, waitingOfType(trx, endpointKey, type).limit(BATCH), now);
+      : (await removeRuns(trx, endpointKey, waitingOfType(trx, endpointKey, type).limit(BATCH), now)).length;
   }),
 });

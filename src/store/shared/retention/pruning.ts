@@ -7,6 +7,7 @@ import { CONTACT_WINDOW_MS } from "../../../domain/reporting/contact-limits.js";
 import { pruneRollups } from "../metrics/rollups.js";
 import { withEffects, write } from "../operation.js";
 import type { Tables } from "../tables.js";
+import { recordOutcomes } from "../tasks/outcomes.js";
 import { NO_OWNER } from "../tasks/tasks.js";
 import { deleteItems, deleteResources, type PruneStep, pruneDeletedOwner } from "./deleting.js";
 import { messagePruning } from "./message-pruning.js";
@@ -35,6 +36,9 @@ async function deleteBatch(
 
 /** The pruner runs every operation of this group as a job. See `PruneJob` for what each resolves to. */
 export const pruning = withEffects(["erases"], {
+  // This job comes first, because a pruned message takes with it what became of its replay.
+  replayOutcomes: write((trx, { now, batchSize, cursor }: PruneStep) => recordOutcomes(trx, cursor, batchSize, now)),
+
   ...messagePruning,
 
   refusedRows: write(async (trx, { now, retentionMs, batchSize }: PruneStep) => {

@@ -1,6 +1,6 @@
 import { MIB } from "../../../domain/quantities.js";
-import type { EndpointRecord } from "../../../domain/records.js";
 import { Candidate, filterAdmits } from "../../../domain/routing/filtering.js";
+import type { Subscription } from "../../../domain/routing/routing-history.js";
 import { CONTENT_BYTES, CONTENT_NAMES, type ContentRow, toContent } from "../content.js";
 import type { Db } from "../tables.js";
 
@@ -8,23 +8,21 @@ import type { Db } from "../tables.js";
 const MAX_STEP_BYTES = 8 * MIB;
 
 /**
- * Gives the messages that the endpoint's filter admits, as far as the position `upTo`, which is finite if there was too
- * much to read at once. Bodies are loaded only if the endpoint has a filter.
+ * Gives the messages that pass all their filters, as far as the position `upTo`, which is finite if there was too much
+ * to read at once. A body is loaded only if its message has a filter to pass.
  */
-export async function admittedByFilter<Some extends { id: number }>(
+export async function admittedByFilter<Some extends { id: number; sequence: number }>(
   trx: Db,
-  { settings }: EndpointRecord,
   messages: Some[],
   position: "id" | "sequence",
+  filtersOf: (message: Some) => Subscription[],
 ): Promise<{ admitted: Some[]; upTo: number }> {
-  if (!settings.filter || messages.length === 0) return { admitted: messages, upTo: Infinity };
+  const filtered = messages.filter((message) => filtersOf(message).some(({ filter }) => filter));
+  if (filtered.length === 0) return { admitted: messages, upTo: Infinity };
+  const unproven = new Map(filtered.map((message) => [message.id, filtersOf(message)]));
   const stored = trx
     .selectFrom("messages")
-    .where(
-      "id",
-      "in",
-      messages.map(({ id }) => id),
-    )
+    .where("id", "in", [...unproven.keys()])
     .where("body", "is not", null);
   const sizes = await stored
     .select([`${position} as position`, CONTENT_BYTES.as("size")])
@@ -38,8 +36,10 @@ export async function admittedByFilter<Some extends { id: number }>(
   const rows = await (last ? stored.where(position, "<=", last.position) : stored)
     .select(["id", ...CONTENT_NAMES])
     .execute();
-  const keys = new Set(
-    rows.filter((row) => filterAdmits(settings, new Candidate(toContent(row as ContentRow)))).map(({ id }) => id),
-  );
-  return { admitted: messages.filter(({ id }) => keys.has(id)), upTo: last?.position ?? Infinity };
+  for (const row of rows) {
+    const candidate = new Candidate(toContent(row as ContentRow));
+    if (unproven.get(row.id)?.every((each) => filterAdmits(each, candidate))) unproven.delete(row.id);
+  }
+  const upTo = last?.position ?? Infinity;
+  return { admitted: messages.filter((message) => !unproven.has(message.id) && message[position] <= upTo), upTo };
 }

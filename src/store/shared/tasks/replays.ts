@@ -3,23 +3,35 @@ import type { AuditRecord } from "../../../domain/audit.js";
 import { endpointDisabled, HookwrightError } from "../../../domain/errors.js";
 import type { IdempotencyKey } from "../../../domain/idempotency.js";
 import { type EndpointRecord, modeOf } from "../../../domain/records.js";
-import { isExample, matchesType, subscribes } from "../../../domain/routing/routing.js";
+import { isExample, subscribes } from "../../../domain/routing/routing.js";
 import { writeEntry } from "../audit/writing.js";
 import { lockFeed } from "../feeds/feed-appends.js";
 import { STATE_COLUMNS } from "../history/deliveries.js";
 import { labelled } from "../history/messages.js";
 import { idempotently, idempotentWrite } from "../idempotency.js";
 import { splitLabels } from "../labels.js";
-import { withEffects, write } from "../operation.js";
+import { scan, withEffects, write } from "../operation.js";
 import { toEndpoint } from "../owners/endpoints.js";
 import { mayGoTo, positionIn } from "../owners/source-groups.js";
 import type { Db, Row, Tables } from "../tables.js";
+import { advanceCatchUp } from "./catching-up.js";
 import { admittedByFilter } from "./filtered.js";
+import { follow } from "./outcomes.js";
+import { countOwed } from "./owed.js";
 import { roomFor } from "./pacing.js";
 import { enqueue, makeAllDue, makeDue } from "./requeueing.js";
-import { cancelTask, markOf, takeBack } from "./taking-back.js";
-import { type Choose, HAS_PAYLOAD, nextItems, pass, scanBatch, stepTask } from "./task-steps.js";
-import { type NewTask, type ReplayFilter, requireRoom, scopeOf, startTask, type TaskRecord } from "./tasks.js";
+import { cancelTask, marksOf, type Replaced, takeBack } from "./taking-back.js";
+import {
+  type Choose,
+  HAS_PAYLOAD,
+  isWanted,
+  mustKeepOrder,
+  nextItems,
+  pass,
+  scanBatch,
+  stepTask,
+} from "./task-steps.js";
+import { filterOf, type NewTask, requireRoom, scopeOf, startTask, type TaskRecord } from "./tasks.js";
 
 /** Reads and locks the endpoint, so that two replays do not queue the same delivery. */
 async function enabledEndpoint(trx: Db, key: number): Promise<EndpointRecord | undefined> {
@@ -34,7 +46,7 @@ async function requireEnabled(trx: Db, key: number): Promise<EndpointRecord> {
   throw endpointDisabled();
 }
 
-type Chosen = Parameters<typeof markOf>[1] & {
+type Chosen = Replaced & {
   id: number;
   sequence: number;
   nextAttemptAt: number | null;
@@ -46,8 +58,8 @@ type Chosen = Parameters<typeof markOf>[1] & {
  * again before it is queued, since its delivery may have moved on by then.
  */
 function chooser(trx: Db, task: Row<"tasks">, endpoint: EndpointRecord): Choose<Chosen> {
-  const filter = JSON.parse(task.filter) as ReplayFilter;
-  const { eventTypes, channel, tag, statuses, statusCodeClass } = filter;
+  const filter = filterOf(task);
+  const { channel, tag, statuses, statusCodeClass } = filter;
   const lastAnswer = expressionBuilder<Tables, "messages">()
     .selectFrom("attempts")
     .select(sql<number>`status_code / 100 * 100`.as("class"))
@@ -73,7 +85,7 @@ function chooser(trx: Db, task: Row<"tasks">, endpoint: EndpointRecord): Choose<
 
     const recovering = task.type !== "endpoint.replay";
     return rows
-      .filter(({ type }) => eventTypes?.some((pattern) => matchesType(pattern, type)) ?? true)
+      .filter(({ type }) => isWanted(filter, type))
       .filter(({ status, type, channels, tags, invalid }) =>
         recovering
           ? statuses?.includes(status)
@@ -82,28 +94,35 @@ function chooser(trx: Db, task: Row<"tasks">, endpoint: EndpointRecord): Choose<
             !isExample(splitLabels(tags)) &&
             subscribes(endpoint.settings, { type, channels: splitLabels(channels) }),
       )
-      .map((row) => ({ ...row, keyed: endpoint.settings.ordered || (row.order_key !== null && !row.provenance) }));
+      .map((row) => ({ ...row, keyed: mustKeepOrder(endpoint, row) }));
   };
 }
 
 async function advance(trx: Db, task: Row<"tasks">, now: number): Promise<void> {
   const endpoint = await enabledEndpoint(trx, task.endpoint_id as number);
   if (!endpoint) return void Object.assign(task, { status: "failed", error: "The endpoint was disabled or deleted." });
+  if (filterOf(task).catchUp) return advanceCatchUp(trx, task, endpoint, now);
   const choose = chooser(trx, task, endpoint);
   if (!(await scanBatch(trx, task, choose))) return;
   const items = await nextItems(trx, task, await roomFor(trx, task, now));
   const wanted = await items.among(choose);
   const { admitted: chosen, upTo } =
     task.type === "endpoint.replay"
-      ? await admittedByFilter(trx, endpoint, wanted, positionIn(scopeOf(task)))
+      ? await admittedByFilter(trx, wanted, positionIn(scopeOf(task)), () => [endpoint.settings])
       : { admitted: wanted, upTo: Infinity };
 
   // A delivery that has a run never gets a second from a task.
   const [fresh, begun] = [true, false].map((isFresh) =>
     chosen.filter((row) => (row.nextAttemptAt === null) === isFresh).map((row) => row.id),
   ) as [number[], number[]];
-  // A poller is not paced, and may have read a replay already, so its runs are not marked for taking back.
-  const marks = new Map(modeOf(endpoint) === "pulled" ? [] : chosen.map((row) => [row.id, markOf(task, row)]));
+  // A poller makes no attempts, by which a second arrival could be told from the first.
+  const attempts = modeOf(endpoint) !== "pulled";
+  await follow(
+    trx,
+    task,
+    chosen.map(({ id, status }) => ({ id, again: attempts && status === "delivered" })),
+  );
+  const marks = marksOf(task, endpoint, chosen);
   task.queued += await enqueue(trx, endpoint, fresh, now, task.type !== "endpoint.replay", marks);
   task.queued += await makeAllDue(trx, task.public_id, endpoint.key, begun, now);
   await pass(
@@ -149,6 +168,8 @@ export const replays = withEffects(["wakesNodes"], {
         return startTask(trx, task);
       }),
   ),
+
+  preview: scan(countOwed),
 
   /** Queues the task's next deliveries and moves its cursor together, so any process may run a step, at any time. */
   step: write(

@@ -1,10 +1,12 @@
 import { type RawBuilder, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import type { AuditRecord } from "../../../domain/audit.js";
 import { HookwrightError, notFound } from "../../../domain/errors.js";
+import { type EndpointRecord, modeOf } from "../../../domain/records.js";
 import { writeEntry } from "../audit/writing.js";
 import { lockEndpoint, wakeLine } from "../blocks.js";
 import { numbers, unlockedRuns } from "../indexes.js";
 import type { Db, Row, Tables } from "../tables.js";
+import { unfollow } from "./outcomes.js";
 import { lockTask, saveTask } from "./task-steps.js";
 import { type TaskRecord, toTask } from "./tasks.js";
 
@@ -14,12 +16,21 @@ const BATCH = 500;
 export type Mark = Pick<Row<"pending">, "task_id" | "replaced">;
 
 /** This is the delivery's state before the task queued it. `status` is null if there was no delivery. */
-interface Replaced extends Pick<Row<"deliveries">, "reason" | "finished_at"> {
+export interface Replaced extends Pick<Row<"deliveries">, "reason" | "finished_at"> {
   status: string | null;
 }
 
-export function markOf(task: Row<"tasks">, { status, reason, finished_at }: Replaced): Mark {
-  return { task_id: task.public_id, replaced: JSON.stringify({ status, reason, finished_at }) };
+/** A poller is not paced, and may have read a replay already, so its runs are not marked for taking back. */
+export function marksOf(
+  task: Row<"tasks">,
+  endpoint: EndpointRecord,
+  messages: (Replaced & { id: number })[],
+): Map<number, Mark> {
+  const marks = new Map<number, Mark>();
+  if (modeOf(endpoint) === "pulled") return marks;
+  for (const { id, status, reason, finished_at } of messages)
+    marks.set(id, { task_id: task.public_id, replaced: JSON.stringify({ status, reason, finished_at }) });
+  return marks;
 }
 
 /** Puts deliveries back as `replaced` says that they were, but for those that have since succeeded or been given another run. */
@@ -43,13 +54,13 @@ async function restore(
   await ended.set({ status: "cancelled", reason: "cancelled", finished_at: now }).execute();
 }
 
-/** Removes the waiting runs that are not locked, restores their deliveries, and says how many. The caller holds the endpoint's lock. */
+/** Removes the waiting runs that are not locked, restores their deliveries, and gives their messages' keys. The caller holds the endpoint's lock. */
 export async function removeRuns(
   trx: Db,
   endpointKey: number,
   which: SelectQueryBuilder<Tables, "pending", object>,
   now: number,
-): Promise<number> {
+): Promise<number[]> {
   const runs = await trx
     .deleteFrom("pending")
     .where(unlockedRuns(which))
@@ -60,11 +71,12 @@ export async function removeRuns(
     await restore(trx, keys, endpointKey, replaced, now);
   }
   const lines = runs.flatMap((run) => run.line_key ?? []);
-  if (lines.length === 0) return runs.length;
+  const removed = runs.map((run) => run.message_id);
+  if (lines.length === 0) return removed;
   const parked = trx.selectFrom("pending").where("endpoint_id", "=", endpointKey).where("parked_since", "is not", null);
   for (const line of await parked.select("line_key").distinct().where("line_key", "in", lines).execute())
     await wakeLine(trx, endpointKey, line.line_key as string);
-  return runs.length;
+  return removed;
 }
 
 /** Removes a batch of the runs that a task queued and nobody has tried. The task ends with the last batch. */
@@ -80,8 +92,9 @@ export async function takeBack(trx: Db, task: Row<"tasks">, now: number): Promis
     .orderBy("line_rank", "desc")
     .limit(BATCH);
   const removed = await removeRuns(trx, endpointKey, untried, now);
-  task.queued -= removed;
-  task.status = removed < BATCH ? "failed" : "running";
+  await unfollow(trx, task.public_id, removed);
+  task.queued -= removed.length;
+  task.status = removed.length < BATCH ? "failed" : "running";
 }
 
 /** A task that has finished can still be cancelled while some of what it queued is waiting. */

@@ -1,14 +1,16 @@
 import { type Expression, expressionBuilder, type SqlBool, sql } from "kysely";
+import type { EndpointRecord } from "../../../domain/records.js";
+import { matchesType } from "../../../domain/routing/routing.js";
 import { noteTask } from "../alerts/noting.js";
 import { messagesOf, positionIn } from "../owners/source-groups.js";
 import type { Db, Row, Tables } from "../tables.js";
-import { scopeOf, type TaskRecord, toTask } from "./tasks.js";
+import { type ReplayFilter, scopeOf, type TaskRecord, toTask } from "./tasks.js";
 
 // A task first scans its range and lists the messages that it chooses, and then works through that list. Only ids have
 // an index to scan by, and they are not in the order of the commits, which is the order that a line must keep. Each
 // function here changes the task that it is given, and `stepTask` stores the change.
 
-const SCAN_BATCH = 1000;
+export const SCAN_BATCH = 1000;
 
 /** This tests the body's length, which SQLite knows without reading the body. */
 export const HAS_PAYLOAD = sql<SqlBool>`length(body) is not null`;
@@ -16,13 +18,22 @@ export const HAS_PAYLOAD = sql<SqlBool>`length(body) is not null`;
 /** Picks, from some messages, those that a task wants. */
 export type Choose<Chosen> = (which: Expression<SqlBool>) => Promise<Chosen[]>;
 
-type Item = Omit<Row<"task_items">, "task_id">;
+export type Item = Omit<Row<"task_items">, "task_id">;
 
 const eb = expressionBuilder<Tables, "messages">();
 
 /** Keeps the messages that were stored before the task began. Adding 0 keeps the planner off the range of all keys. */
 const storedBefore = (task: Row<"tasks">): Expression<SqlBool> =>
   eb(sql`${sql.ref(`messages.${positionIn(scopeOf(task))}`)} + 0`, "<=", task.last_sequence);
+
+export const isWanted = ({ eventTypes }: ReplayFilter, type: string): boolean =>
+  eventTypes?.some((pattern) => matchesType(pattern, type)) ?? true;
+
+/** Says whether the message goes in a strict line. A provider's event has a resource's key, which makes none. */
+export const mustKeepOrder = (
+  { settings }: EndpointRecord,
+  { order_key, provenance }: Pick<Row<"messages">, "order_key" | "provenance">,
+): boolean => settings.ordered || (order_key !== null && !provenance);
 
 export function lockTask(trx: Db, id: string): Promise<Row<"tasks"> | undefined> {
   return trx.selectFrom("tasks").selectAll().where("public_id", "=", id).forNoKeyUpdate().executeTakeFirst();
@@ -85,12 +96,13 @@ export async function nextItems(
   trx: Db,
   task: Row<"tasks">,
   limit: number,
+  after = task.after_sequence,
 ): Promise<{ rows: Item[]; among<Chosen>(choose: Choose<Chosen>): Promise<Chosen[]> }> {
   const rows = await trx
     .selectFrom("task_items")
     .select(["sequence", "message_id"])
     .where("task_id", "=", task.public_id)
-    .where("sequence", ">", task.after_sequence)
+    .where("sequence", ">", after)
     .orderBy("sequence")
     .limit(limit)
     .execute();

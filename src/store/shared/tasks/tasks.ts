@@ -4,9 +4,10 @@ import type { Page, PageRequest } from "../../../domain/paging.js";
 import type { OwnerKeys, OwnerKind } from "../../../domain/records.js";
 import { numbers } from "../indexes.js";
 import { readPage } from "../keyset.js";
-import { lookup } from "../operation.js";
+import { indexedScan, lookup } from "../operation.js";
 import { lastPosition } from "../owners/source-groups.js";
 import type { Db, Row } from "../tables.js";
+import { countOutcomes } from "./outcomes.js";
 import { roomFor } from "./pacing.js";
 
 export const MAX_RUNNING = 20;
@@ -33,6 +34,9 @@ export interface TaskRecord {
   /** This is the id of the principal who started a task of statistics. */
   startedBy: string | null;
   cancelled: boolean;
+  catchUp: boolean;
+  /** Whether the task counts what becomes of its deliveries, as every replay does but those of format 1. */
+  counted: boolean;
   scanned: number;
   /** This counts the messages that the scan chose. It is null until the scan has ended. */
   total: number | null;
@@ -46,17 +50,20 @@ export interface TaskRecord {
 }
 
 export function toTask(row: Row<"tasks">): TaskRecord {
+  const { source, catchUp = false } = filterOf(row);
   return {
     id: row.public_id,
     type: row.type,
     status: row.status,
     ownerKey: row.owner_id,
     ownerId: row.owner_public_id,
-    sourceId: (JSON.parse(row.filter) as ReplayFilter).source?.id ?? null,
+    sourceId: source?.id ?? null,
     endpointKey: row.endpoint_id,
     endpointId: row.endpoint_public_id,
     startedBy: row.started_by,
     cancelled: row.cancelled === 1,
+    catchUp,
+    counted: row.endpoint_id !== null && row.delivered !== null,
     scanned: row.scanned,
     total: row.scanning ? null : row.chosen,
     passed: row.passed,
@@ -68,6 +75,8 @@ export function toTask(row: Row<"tasks">): TaskRecord {
 }
 
 export interface ReplayFilter {
+  /** A catch-up has the type of a recovery, because Svix's typed clients cannot read a task of a type that they lack. */
+  catchUp?: boolean | undefined;
   /** These are patterns, as in a subscription. */
   eventTypes?: string[] | undefined;
   channel?: string | undefined;
@@ -80,9 +89,11 @@ export interface ReplayFilter {
   source?: { key: number; id: string } | undefined;
 }
 
+export const filterOf = ({ filter }: Pick<Row<"tasks">, "filter">): ReplayFilter => JSON.parse(filter) as ReplayFilter;
+
 /** Says whose messages a task goes through. */
 export function scopeOf({ filter, owner_id, owner_public_id }: Row<"tasks">): OwnerKeys {
-  const { source } = JSON.parse(filter) as ReplayFilter;
+  const { source } = filterOf({ filter });
   return source ? { kind: "src", key: source.key } : { kind: owner_public_id.slice(0, 3) as OwnerKind, key: owner_id };
 }
 
@@ -115,6 +126,11 @@ export const UNBEGUN = {
   chosen: 0,
   passed: 0,
   queued: 0,
+  held_sequence: 0,
+  delivered: 0,
+  failed: 0,
+  skipped: 0,
+  expired: 0,
   error: null,
 } as const satisfies Partial<Row<"tasks">>;
 
@@ -163,6 +179,8 @@ export const tasks = {
     if (!row) throw notFound("background task", id);
     return toTask(row);
   }),
+
+  outcomes: indexedScan(countOutcomes),
 
   /** Says whether a step would do anything now. Resolves to null once the task has ended. */
   canStep: lookup(async (db, id: string, now: number): Promise<boolean | null> => {

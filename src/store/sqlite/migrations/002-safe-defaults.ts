@@ -136,6 +136,22 @@ const sql = `
     PRIMARY KEY (task_id, owner_id, name)
   ) STRICT, WITHOUT ROWID;
 
+  -- How far a catch-up has put its messages in their lines, and what became of a replay's deliveries.
+  ALTER TABLE hookwright_tasks ADD COLUMN held_sequence INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE hookwright_tasks ADD COLUMN delivered INTEGER;
+  ALTER TABLE hookwright_tasks ADD COLUMN failed INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE hookwright_tasks ADD COLUMN skipped INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE hookwright_tasks ADD COLUMN expired INTEGER NOT NULL DEFAULT 0;
+  -- A delivery that a replay follows. successes is null unless it had arrived before, and counts its successful attempts then.
+  CREATE TABLE hookwright_task_deliveries (
+    task_id TEXT NOT NULL,
+    message_id INTEGER NOT NULL,
+    endpoint_id INTEGER NOT NULL,
+    successes INTEGER,
+    PRIMARY KEY (task_id, message_id)
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX hookwright_task_deliveries_by_message ON hookwright_task_deliveries (message_id);
+
   -- What a built-in job keeps from one finished run to the next, as JSON.
   ALTER TABLE hookwright_reconcilers ADD COLUMN memo TEXT;
 

@@ -2,6 +2,7 @@ import { ListChecks } from "lucide-react";
 import { Link } from "react-router";
 import { change, useApi, usePaged } from "../../api/queries";
 import type { Owner, Task } from "../../api/types";
+import { isUnderWay, shareEnded, tallyOf } from "../../endpoints/replay-outcome";
 import { Allowed, Hidden } from "../../session/allowed";
 import { type Listed, OPERATIONS_VIEW, ownerName, ownerView } from "../../session/owner-view";
 import { useMay } from "../../session/permissions";
@@ -53,14 +54,24 @@ function Subject({
   );
 }
 
-function Progress({ task: { task, status, data } }: { task: Task }) {
-  const done =
-    task in STATISTICS
+/** A replay is green only when all its messages have arrived. */
+function Status({ task: { status, data } }: { task: Task }) {
+  if (data.cancelled) return <StatusBadge status="cancelled" />;
+  if (status !== "finished" || data.endpointId === null) return <StatusBadge status={status} />;
+  if (data.outcome === "pending") return <StatusBadge status={data.deliveries?.retrying ? "retrying" : "sending"} />;
+  if (data.outcome === "incomplete") return <StatusBadge status="failed">Incomplete</StatusBadge>;
+  return <StatusBadge status={data.outcome === "empty" ? "nothing_sent" : (data.outcome ?? "queued")} />;
+}
+
+function Progress({ task }: { task: Task }) {
+  const { data } = task;
+  const replay = data.endpointId !== null;
+  const done = replay
+    ? tallyOf(data)
+    : task.task in STATISTICS
       ? `${formatCount(data.scanned)} counted`
-      : data.messagesPurged === undefined
-        ? `${formatCount(data.messagesSent ?? 0)} sent`
-        : `${formatCount(data.messagesPurged)} erased`;
-  if (status !== "running")
+      : `${formatCount(data.messagesPurged ?? 0)} erased`;
+  if (!isUnderWay(task))
     return (
       <>
         {done}{" "}
@@ -71,12 +82,13 @@ function Progress({ task: { task, status, data } }: { task: Task }) {
         )}
       </>
     );
+  const ofTotal = replay ? "" : `, of ${formatCount(data.total ?? 0)}`;
   return (
     <>
       <span className="small-text">
-        {data.total === null ? `Scanned ${formatCount(data.scanned)}` : `${done}, of ${formatCount(data.total)}`}
+        {data.total === null ? `Scanned ${formatCount(data.scanned)}` : done + ofTotal}
       </span>
-      <progress aria-label="Progress" value={data.progress} />
+      <progress aria-label="Progress" value={shareEnded(data)} />
     </>
   );
 }
@@ -100,7 +112,7 @@ export function TasksPage() {
   const [status, setStatus] = useParam("status", "all", STATUSES);
   const paged = usePaged<Task>(TASKS, {
     query: { status: status === "all" ? null : status },
-    everyMs: (page) => (page?.data.some((task) => task.status === "running") ? 1000 : 10_000),
+    everyMs: (page) => (page?.data.some(isUnderWay) ? 1000 : 10_000),
   });
   return (
     <>
@@ -122,12 +134,17 @@ export function TasksPage() {
           paged={paged}
           rowKey={({ id }) => id}
           columns={[
-            { header: "Task", cell: ({ task, id }) => <strong title={id}>{NAMES[task] ?? task}</strong> },
+            {
+              header: "Task",
+              cell: ({ task, id, data }) => (
+                <strong title={id}>{data.catchUp ? "Catch up" : (NAMES[task] ?? task)}</strong>
+              ),
+            },
             { header: "For", cell: (task) => (task.task in STATISTICS ? "Applications" : <Subject task={task} />) },
             {
               header: "Status",
               narrow: true,
-              cell: ({ status, data }) => <StatusBadge status={data.cancelled ? "cancelled" : status} />,
+              cell: (task) => <Status task={task} />,
             },
             { header: "Progress", cell: (task) => <Progress task={task} /> },
             { header: "Started", narrow: true, align: "right", cell: ({ createdAt }) => <Time at={createdAt} /> },

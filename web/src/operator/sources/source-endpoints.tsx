@@ -24,7 +24,12 @@ function GroupEndpoints({ group }: { group: OwnerView }) {
   return (
     <>
       {replays.map((id) => (
-        <ReplayProgress key={id} id={id} onDismiss={() => setReplays(replays.filter((other) => other !== id))} />
+        <ReplayProgress
+          key={id}
+          id={id}
+          onDismiss={() => setReplays(replays.filter((other) => other !== id))}
+          onStart={(next) => setReplays((ids) => [...ids, next])}
+        />
       ))}
       <Card
         flush

@@ -1,0 +1,163 @@
+import type { UseQueryResult } from "@tanstack/react-query";
+import { useState } from "react";
+import { change } from "../api/queries";
+import type { CatchUpPreview, Task } from "../api/types";
+import { RangeFields, rangeOf } from "../messages/filters";
+import { useOwnerView } from "../session/owner-view";
+import { FormDialog } from "../ui/dialog";
+import { More, SelectField, TextField } from "../ui/form";
+import { numberOf, textOf } from "../ui/form-values";
+import { formatCount, plural } from "../ui/format";
+import { Notice } from "../ui/page";
+import { type ReplayProps, useCatchUpPreview } from "./catch-up-preview";
+import { endpointApi } from "./endpoint";
+import { TypePicker, typesOf } from "./type-picker";
+
+const DAY_MS = 86_400_000;
+
+const MODES = [
+  ["catch-up", "Catch up", "All that it should have and has not, in order. Nothing that was delivered."],
+  ["recover", "Failed messages", "Only those that have failed for good, and not those that await a retry."],
+  ["replay-missing", "Missing messages", "Those that it was never sent, even from before it existed."],
+  ["bulk-replay", "All messages", "Each that was delivered or has failed for good."],
+] as const;
+
+type Mode = (typeof MODES)[number][0];
+
+const PERIODS = [
+  ["", "At any time"],
+  [1, "In the last 24 hours"],
+  [7, "In the last 7 days"],
+] as const;
+
+const CAUSES = [
+  ["failed", "failed"],
+  ["retrying", "awaiting a retry"],
+  ["waiting", "not tried yet"],
+  ["missed", "missed while it was disabled"],
+] as const;
+
+function Counts({ result: { data, error } }: { result: UseQueryResult<CatchUpPreview> }) {
+  if (error) return <Notice tone="warn">The messages could not be counted. {error.message}</Notice>;
+  if (!data) return <Notice>Counting what this endpoint lacks…</Notice>;
+  const { total, causes, scheduled, expired, complete } = data;
+  const parts = CAUSES.flatMap(([cause, words]) => (causes[cause] ? `${formatCount(causes[cause])} ${words}` : []));
+  return (
+    <Notice tone={expired ? "warn" : "info"}>
+      <p>
+        <strong>
+          {total || !complete
+            ? `${complete ? "" : "At least "}${plural(total, "message")} to catch up on.`
+            : "Nothing to send now."}
+        </strong>{" "}
+        {total > 0 && `${parts.join(", ")}.`}
+      </p>
+      {scheduled > 0 && <p>{plural(scheduled, "message")} scheduled for later will be queued for then.</p>}
+      {expired > 0 && <p>{plural(expired, "message")} cannot be sent, as the payload has expired or been erased.</p>}
+      {!complete && <p>Only the newest messages were counted. A catch-up goes through them all.</p>}
+    </Notice>
+  );
+}
+
+/** These fields narrow the replays other than a catch-up. */
+function Choices({ mode }: { mode: Mode }) {
+  const view = useOwnerView();
+  return (
+    <>
+      {mode === "bulk-replay" && (
+        <Notice tone="warn">The endpoint gets messages that it already has, under the same ids.</Notice>
+      )}
+      <RangeFields required since={Date.now() - DAY_MS} />
+      <More title="Only some of them">
+        <TypePicker hint="Names, or patterns such as invoice.*" />
+        {mode !== "replay-missing" && (
+          <SelectField name="statusCodeClass" label="Latest response">
+            <option value="">Any</option>
+            <option value="0">No answer</option>
+            {[2, 3, 4, 5].map((digit) => (
+              <option key={digit} value={100 * digit}>
+                {digit}xx
+              </option>
+            ))}
+          </SelectField>
+        )}
+        {mode === "bulk-replay" && (
+          <SelectField name="status" label="Status">
+            <option value="">Delivered or failed</option>
+            <option value="0">Delivered</option>
+            <option value="2">Failed</option>
+            <option value="3">Retrying: try now</option>
+            <option value="1">Pending: try now</option>
+            <option value="4">Cancelled</option>
+          </SelectField>
+        )}
+        {view.kind === "app" && (
+          <div className="columns">
+            <TextField name="channel" label="Channel" optional />
+            <TextField name="tag" label="Tag" optional />
+          </div>
+        )}
+      </More>
+    </>
+  );
+}
+
+export function ReplayDialog({ endpoint, scope, onStart, onClose }: ReplayProps & { onClose(): void }) {
+  const view = useOwnerView();
+  const [mode, setMode] = useState<Mode>("catch-up");
+  const [openedAt] = useState(Date.now);
+  const [days, setDays] = useState("");
+  const since = days && mode === "catch-up" ? new Date(openedAt - Number(days) * DAY_MS).toISOString() : null;
+  const preview = useCatchUpPreview(endpoint.id, since);
+  const catchUp = mode === "catch-up";
+  const idle = preview.isPending || (preview.data?.complete && preview.data.total + preview.data.scheduled === 0);
+
+  async function start(data: FormData): Promise<void> {
+    const body = {
+      ...(catchUp ? { since } : rangeOf(data)),
+      eventTypes: catchUp ? null : typesOf(data),
+      channel: textOf(data, "channel"),
+      tag: textOf(data, "tag"),
+      status: numberOf(data, "status"),
+      statusCodeClass: numberOf(data, "statusCodeClass"),
+    };
+    const given = Object.fromEntries(Object.entries(body).filter(([, value]) => value !== null));
+    onStart((await change<Task>("POST", `${endpointApi(view, endpoint.id)}/${mode}`, given)).id);
+  }
+
+  return (
+    <FormDialog
+      title="Replay messages"
+      disposable
+      submit={catchUp ? "Catch up" : "Start replay"}
+      disabled={catchUp && idle}
+      onSubmit={start}
+      onClose={onClose}
+    >
+      {scope && <Notice>{scope}</Notice>}
+      <div role="status">
+        <Counts result={preview} />
+      </div>
+      <fieldset className="choices" aria-label="What to send">
+        {MODES.map(([value, label, hint]) => (
+          <label key={value}>
+            <input type="radio" name="mode" checked={mode === value} onChange={() => setMode(value)} />
+            <strong>{label}</strong>
+            <span className="muted small-text">{hint}</span>
+          </label>
+        ))}
+      </fieldset>
+      {catchUp ? (
+        <SelectField name="period" label="Created" value={days} onChange={(event) => setDays(event.target.value)}>
+          {PERIODS.map(([value, label]) => (
+            <option key={value} value={value}>
+              {label}
+            </option>
+          ))}
+        </SelectField>
+      ) : (
+        <Choices mode={mode} />
+      )}
+    </FormDialog>
+  );
+}
