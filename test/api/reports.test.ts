@@ -64,10 +64,11 @@ test("a report is delivered only once the other side has taken it, and waits for
   await bare.hooks.apps.create({ uid: "acme", name: "Acme" });
   await bare.hooks.endpoints.create("acme", { url: slack.url });
   slack.replies.push([200, `<p>No page at ${SLACK_PATH}</p>`], [404, "channel_not_found"]);
+  slack.replies.push([429, "rate_limited", { "retry-after": "30" }]);
   await bare.hooks.drain(20_000);
 
   const { hooks, clock } = await openInstance({ ...smtp.options, database: bare.database });
-  for (const refusal of [smtpError(451, "Try later"), undefined]) {
+  for (const refusal of [smtpError(451, "Try later"), undefined, undefined]) {
     smtp.answer = () => refusal;
     clock.jump(600_000);
     await hooks.drain(20_000);
@@ -80,6 +81,7 @@ test("a report is delivered only once the other side has taken it, and waits for
   expect(errorsAt(toSlack)).toEqual([
     `The answer was 200, and not Slack's "ok". Check the webhook's URL.`,
     "Slack answered 404: channel_not_found.",
+    "Slack asked for fewer messages.",
     null,
   ]);
   expect(smtp.mails[1].messageId).toBe(smtp.mails[0].messageId);
