@@ -103,6 +103,8 @@ test("a long search ends early and misses nothing, except for Svix's SDKs, whose
     expect(await pages(path)).toEqual([[newest, edge], [oldest]]);
     expect(await pages(path, "prevIterator", "-")).toEqual([[edge, oldest], [newest]]);
   }
+  for (const path of ["/msg?match=text&", "/app/big/msg?"])
+    expect(await pages(`${path}q=${oldest}`)).toEqual([[], [oldest]]);
   expect(await pages("/app/big/endpoint/rare/msg?limit=9")).toEqual([[newest], [oldest]]);
   expect(await pages("/app/big/attempt/endpoint/rare?status=0")).toEqual([[], [`${atmpt}10000`]]);
   expect(await pages("/app/big/attempt/endpoint/rare?status_code_class=400")).toEqual([[], [`${atmpt}10001`]]);

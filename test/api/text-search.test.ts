@@ -205,6 +205,17 @@ describe("a list of messages", () => {
     await call("POST", `/app/${app}/msg/${during}/endpoint/second/resend`);
     expect(await shown(during)).toBe("delivered 0");
   });
+
+  test("counts a group's disabled endpoint too, and leaves a message that nobody took unhandled", async () => {
+    await server.hooks.groups.upsert("shops");
+    const source = await addSource(server.hooks, "stripe", { group: "shops" });
+    await source.send();
+    await server.hooks.groups.endpoints.create("shops", { url: "http://127.0.0.1:1", disabled: true });
+    await source.send();
+    for (const list of ["/group/shops/msg", `/source/${source.id}/msg`])
+      expect((await get(list, { q: "evt_" })).data[0]).toMatchObject({ state: "unhandled", missed: 1 });
+    expect((await source.messages()).map(({ missed }) => missed)).toEqual([0, 1]);
+  });
 });
 
 describe("the search of owners and endpoints", () => {

@@ -24,7 +24,7 @@ describe.runIf(HAS.chromium)("finding things", () => {
     const { field, press, see, follow } = userOf(page);
     const rows = page.locator("tbody tr");
     await field("Status").selectOption("Retrying");
-    await expect.poll(() => rows.allTextContents()).toEqual([expect.stringMatching(/^user.createdRetrying.*later/)]);
+    await expect.poll(() => rows.allTextContents()).toEqual([expect.stringMatching(/^user.created.*Retrying.*later/)]);
     await field("Status").selectOption("Any status");
     await field("Search payloads, tags and ids").fill("EMILE");
     await page.waitForURL(/q=EMILE/);

@@ -49,7 +49,15 @@ function Rows({ rows, kind, view }: Whose & { rows: Message[] }) {
       rowKey={({ id }) => id}
       to={({ id, owner }) => messageLink(owner ? ownerView(owner) : (view as OwnerView), id)}
       columns={[
-        { header: "Event", cell: ({ eventType }) => <span className="clamp">{eventType}</span> },
+        {
+          header: "Event",
+          cell: ({ eventType, id, eventId }) => (
+            <>
+              <span className="clamp">{eventType}</span>
+              <code className="subline clamp">{eventId ?? id}</code>
+            </>
+          ),
+        },
         rows.some(({ state }) => state) && {
           header: "Status",
           narrow: true,
@@ -64,7 +72,6 @@ function Rows({ rows, kind, view }: Whose & { rows: Message[] }) {
           header: "Payload",
           cell: ({ preview }) => preview && <code className="muted clamp preview">{preview}</code>,
         },
-        { header: "Id", cell: ({ id, eventId }) => <code className="muted clamp">{eventId ?? id}</code> },
         {
           header: receives({ kind }) ? "Received" : "Created",
           narrow: true,
