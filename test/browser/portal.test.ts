@@ -73,6 +73,7 @@ describe.runIf(HAS.chromium)("the portal", () => {
     expect(new Webhook(secret).verify(text, headers)).toEqual({ total: 42 });
 
     await press("Sign out");
+    await finish("Sign out");
     await see("You are signed out");
     expect(refused).toEqual([]);
     expect((await caller(site.url, token)("GET", "/whoami")).status).toBe(401);
@@ -109,7 +110,7 @@ describe.runIf(HAS.chromium)("the portal", () => {
 
     await sdk().expireAll("framed", {});
     await page.reload();
-    await see("This link has expired");
+    await see("This link no longer works");
   });
 
   test("a read-only link offers no change and no secret, and fits a phone", async () => {

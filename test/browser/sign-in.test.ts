@@ -36,6 +36,7 @@ describe.runIf(HAS.chromium)("signing in to the dashboard", () => {
 
     await page.goto(`${url}/apps#session=made-up`);
     await user.press("Sign out");
+    await user.finish("Sign out");
     await userOf(tab).see("Your session has ended");
     await expect.poll(async () => (await site.hooks.sessions.list()).data).toEqual([]);
 

@@ -148,7 +148,8 @@ test.each([false, true])("AppPortal shows the portal, with fullSize %s", async (
   const { app, receiver } = await customer(site.hooks);
   const { url } = await site.hooks.portal.access(app, {});
   const page = await openHost();
-  await page.evaluate(`showPortal(${JSON.stringify({ url, fullSize, darkMode: "auto", primaryColor: "336699" })})`);
+  await page.evaluate(`showPortal(${JSON.stringify({ url, fullSize, darkMode: true, primaryColor: "336699" })})`);
   await page.frameLocator("iframe").getByRole("link", { name: receiver.url }).waitFor();
+  expect(await page.frameLocator("iframe").locator("html").getAttribute("data-theme")).toBe("dark");
   expect((await page.locator("iframe").boundingBox())?.height).toBe(650);
 });

@@ -7,11 +7,19 @@ import { SERVER } from "../session/place";
 import { useSession } from "../session/session";
 import { signOut } from "../session/token";
 import { Button } from "../ui/button";
+import { ConfirmButton } from "../ui/dialog";
 import { Main, SkipToMain } from "../ui/main";
 import { ThemeSwitch } from "../ui/theme";
 import { Identity } from "./identity";
 import { GlobalSearch } from "./search";
 import { useSections } from "./sections";
+
+const SIGN_OUT = {
+  title: "Sign out?",
+  body: "You need to sign in again to come back, and what you have not saved is lost.",
+  submit: "Sign out",
+  onConfirm: () => signOut(),
+};
 
 export function Shell() {
   const { version } = useSession();
@@ -58,9 +66,9 @@ export function Shell() {
           <Identity />
           <ThemeSwitch />
           {!SERVER.hostSignIn && (
-            <Button variant="ghost" small icon={LogOut} onClick={() => signOut()}>
+            <ConfirmButton variant="ghost" small icon={LogOut} confirm={SIGN_OUT}>
               Sign out
-            </Button>
+            </ConfirmButton>
           )}
           <p>Version {version}</p>
         </footer>

@@ -1,17 +1,19 @@
 import { ChangeHistory, useHistoryTab } from "../audit/change-history";
 import { Main, SkipToMain } from "../ui/main";
 import "./portal.css";
-import { Clock, LogOut } from "lucide-react";
+import { Clock, ExternalLink, LogOut } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
 import { Navigate, type RouteObject, useMatch, useRoutes } from "react-router";
 import { call } from "../api/client";
 import { EndpointList, endpointPages } from "../endpoints";
 import { MessageList, messagePages } from "../messages";
+import { openInNewTab, watchNewTabs } from "../session/new-tab";
 import { OwnerViewContext, portalView, useOwnerView } from "../session/owner-view";
 import { SignedIn, useSession } from "../session/session";
-import { signOut, wasRefused } from "../session/token";
+import { signOut, token, wasRefused } from "../session/token";
 import { Badge } from "../ui/badge";
 import { Button } from "../ui/button";
+import { ConfirmButton } from "../ui/dialog";
 import { PageHeader, Tabs } from "../ui/page";
 import { NoSuchPage } from "../ui/states";
 import { brandStyle, Logo, ThemeSwitch } from "../ui/theme";
@@ -20,6 +22,19 @@ import { EgressIps } from "./egress-ips";
 import { PublicCatalogue } from "./public-catalogue";
 
 const IN_FRAME = window.parent !== window;
+
+/** When the link in use runs out, once the server has said so. A refusal does not tell an expired link from a revoked one. */
+let linkEndsAt: number | null = null;
+token.subscribe(() => {
+  if (token.get() !== null) linkEndsAt = null;
+});
+
+watchNewTabs();
+
+function whyClosed(): string {
+  if (!wasRefused()) return "You are signed out";
+  return linkEndsAt !== null && linkEndsAt <= Date.now() ? "This link has expired" : "This link no longer works";
+}
 
 function Closed({ title, children }: { title: string; children: ReactNode }) {
   useEffect(() => {
@@ -41,16 +56,19 @@ function Closed({ title, children }: { title: string; children: ReactNode }) {
 function SignedOut() {
   const again = IN_FRAME ? "Reload the page to open it again." : "Go back to where you opened it, and open it again.";
   return (
-    <Closed title={wasRefused() ? "This link has expired" : "You are signed out"}>
-      The webhook portal opens from a link that lasts a limited time. {again} Your endpoints are not affected.
+    <Closed title={whyClosed()}>
+      The webhook portal opens only from a link that the sender gives you. {again} Your endpoints are not affected.
     </Closed>
   );
 }
 
 function Frame() {
-  const { branding, readOnly } = useSession();
+  const { branding, readOnly, expiresAt } = useSession();
   const view = useOwnerView();
   const historyTab = useHistoryTab("");
+  useEffect(() => {
+    linkEndsAt = expiresAt ? Date.parse(expiresAt) : null;
+  }, [expiresAt]);
 
   // If the server cannot be told, the link still works, and the customer must not think otherwise.
   async function leave(): Promise<void> {
@@ -80,7 +98,27 @@ function Frame() {
           />
           <div className="row portal-tools">
             <ThemeSwitch />
-            <Button variant="ghost" small icon={LogOut} aria-label="Sign out" onClick={leave} />
+            {IN_FRAME && (
+              <Button
+                variant="ghost"
+                small
+                icon={ExternalLink}
+                aria-label="Open in a new tab"
+                onClick={() => openInNewTab(location)}
+              />
+            )}
+            <ConfirmButton
+              variant="ghost"
+              small
+              icon={LogOut}
+              aria-label="Sign out"
+              confirm={{
+                title: "Sign out?",
+                body: "This link stops working in every tab, and you need a new one to come back. Your endpoints are not affected.",
+                submit: "Sign out",
+                onConfirm: leave,
+              }}
+            />
           </div>
         </div>
       </header>

@@ -22,7 +22,8 @@ export function historyEntryValue(key: string): ReturnType<typeof stored> {
   }
 
   // An entry without the key has just been made from this one, by a link to a fragment.
-  addEventListener("popstate", () => set(key in (history.state ?? {}) ? history.state[key] : value));
+  // The event's state is read, because another value's listener may already have written to the history's.
+  addEventListener("popstate", ({ state }) => set(key in (state ?? {}) ? state[key] : value));
 
   return {
     get: () => value,
