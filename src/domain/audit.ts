@@ -45,6 +45,7 @@ export const AUDIT_ACTIONS = [
   "attempt.expunge",
   "task.cancel",
   "statistics.aggregate",
+  "attention.dismiss",
   "outbox.retry",
   "outbox.delete",
   "input.create",

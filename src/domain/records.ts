@@ -193,3 +193,6 @@ export interface MessageRecord extends Omit<MessageContent, "body">, Partial<Mes
 export function dateOf(ms: number | null): Date | null {
   return ms === null ? null : new Date(ms);
 }
+
+/** The name of the reconciliation job that a source's API key turns on. */
+export const STORED_JOB_NAME = "api-key";

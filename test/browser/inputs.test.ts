@@ -65,11 +65,11 @@ describe.runIf(HAS.chromium)("the Inputs page", () => {
     await expect.poll(async () => (await site.hooks.inputs.get("returns")).state).toBe("failing");
     const page = await openPage(site.browser, `${site.url}/#token=${TOKEN}`, PHONE);
     const { follow, see } = userOf(page);
-    for (const [link, text] of [
-      ["Input is failing", "New input"],
-      ["returns", "This input cannot be read."],
-    ]) {
-      await follow(link);
+    for (const [go, text] of [
+      [() => follow("Input is failing"), "This input cannot be read."],
+      [() => page.locator("main").getByRole("link", { name: "Inputs" }).click(), "New input"],
+    ] as const) {
+      await go();
       await see(text);
       await see(`The broker is down. ${MARKUP}`);
       await expectAccessible(page);

@@ -72,6 +72,7 @@ const CONTROLS: Record<string, Need[]> = {
   Resend: ["replay"],
   "Send anyway": ["replay"],
   Skip: ["replay"],
+  Dismiss: ["write"],
   "Retire pattern": ["write", "all"],
   "Retry all": ["replay"],
   "Erase payload": ["erase"],
@@ -85,7 +86,7 @@ const CONTROLS: Record<string, Need[]> = {
 };
 /** These only look, or change a form that has its own rule. */
 const HARMLESS =
-  /^(Copy (the (\w+'s )?u?id|[A-Zv]|the (secret|ingest URL))|See |Any time|Follow live|Cancel$|Check the settings|Go to the start|Add( header| entry| variable)?$|Remove |\d+ endpoints?$|Show all|Previous|Next|Create source)/;
+  /^(Copy (the (\w+'s )?u?id|[A-Zv]|the (secret|ingest URL))|See |Any time|Follow live|Cancel$|Check the settings|Go to the start|Add( header| entry| variable)?$|Remove |\d+ endpoints?$|Show (all|fewer)|Previous|Next|Create source)/;
 
 const shelf = defineDestination({
   kind: "shelf",
@@ -251,6 +252,7 @@ describe.runIf(HAS.chromium)("the pages, for each role", () => {
           `new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(() => done(!document.querySelector(".loading")))))`,
         )) && waiting.size === 0;
       await expect.poll(async () => (await settled()) && settled(), { interval: 10, timeout: 20_000 }).toBe(true);
+      for (const unfold of await page.getByRole("button", { name: /^Show all \d/ }).all()) await unfold.click();
       return page.evaluate<{ text: string; controls: string[]; links: string[]; alerts: string[] }>(`({
         text: document.body.textContent + [...document.querySelectorAll("input, textarea")].map((field) => field.value),
         controls: [...document.querySelectorAll("main .button:is(a, button)")].map((each) => each.textContent.trim() || each.ariaLabel),

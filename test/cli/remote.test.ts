@@ -207,8 +207,7 @@ test("the commands that status suggests for a disabled endpoint send it all that
 
   receiver.answer = () => 204;
   const steps = (await cli(["status"])).stdout.match(new RegExp(`replay --app ${app} .*`, "g"))!;
-  const publishedAt = (await hooks.messages.get(app, failed)).createdAt.toISOString();
-  expect(steps).toContain(`replay --app ${app} --endpoint main --since ${publishedAt} --enable`);
+  expect(steps).toContain(`replay --app ${app} --endpoint main --enable`);
   const results = [];
   for (const step of steps) results.push(await cli(step.split(" ")));
   expect(results.map(({ code }) => code)).toEqual(steps.map(() => 0));

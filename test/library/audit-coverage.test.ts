@@ -20,7 +20,7 @@ const WRITTEN_ELSEWHERE = /^(sessions\.|imports\.save$|declarations\.save$|keyCh
 const RECORDED_ELSEWHERE = /^(session\.|database\.|endpoint\.disable$)/;
 
 const TABLES =
-  "owners endpoints event_types tokens portal_tokens preferences messages deliveries pending attempts tasks consumers outbox inputs audit".split(
+  "owners endpoints event_types tokens portal_tokens preferences messages deliveries pending attempts tasks consumers outbox inputs dismissals audit".split(
     " ",
   );
 
@@ -129,6 +129,13 @@ test("every change and every read of a secret makes one entry, and none happens 
     ["delivery.skip", (as) => as.deliveries.skip("acme", second, "main")],
     ["attempt.expunge", (as) => as.attempts.expungeResponse("acme", sent, attempt.id)],
     ["message.expunge", (as) => as.messages.expungeContent("acme", sent)],
+    [
+      "attention.dismiss",
+      async (as) => {
+        const { attention } = await as.overview.get();
+        await as.overview.dismiss(attention.find(({ kind }) => kind === "outbox_refused")!.id);
+      },
+    ],
     ["outbox.retry", (as) => as.outbox.retryRefused("901")],
     ["outbox.delete", (as) => as.outbox.deleteRefused("902")],
     ["input.create", (as) => as.inputs.create({ ...broker.fields, config: { password: MARK } })],

@@ -28,7 +28,7 @@ const OPERATIONS: Record<string, string> = {
     endpoint.create endpoint.upsert endpoint.patch endpoint.delete endpoint.setHeaders endpoint.patchHeaders
     endpoint.testConnection endpoint.setOauth endpoint.deleteOauth endpoint.setMtls endpoint.deleteMtls
     endpoint.retirePattern endpoint.patchTransformation destination.create destination.upsert destination.patch destination.delete
-    destination.patchTransformation environment.import
+    destination.patchTransformation environment.import overview.dismiss
     eventType.create eventType.upsert eventType.patch eventType.delete eventType.retireVersion eventType.importOpenapi`,
   publish: "message.create message.createBatch message.precheck",
   replay: `messageAttempt.resend messageAttempt.cancel messageAttempt.skip endpoint.recover endpoint.replayMissing
@@ -49,7 +49,7 @@ export const FOR_APPS =
   overview.listEndpoints
   overview.listMessages backgroundTask.list backgroundTask.get backgroundTask.cancel eventType.list eventType.get
   eventType.listVersions eventType.listEndpoints catalogue.exportOpenapi token.list token.create token.revoke audit.list
-  statistics.aggregateAppStats statistics.aggregateEventTypes`.split(/\s+/);
+  statistics.aggregateAppStats statistics.aggregateEventTypes overview.dismiss`.split(/\s+/);
 
 export const sharedName = (operationId: string) =>
   operationId.replace(/^(ingest(\.group(?=\.\w+\.))?|operationalWebhook)\./, "");

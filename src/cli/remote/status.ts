@@ -3,8 +3,7 @@ import { settingError } from "../../settings.js";
 import type { CommandInput } from "../command.js";
 import { EXIT, type Exit, excerpt, some } from "../terminal.js";
 import { ago, historyLines, isHandled, nameOf, readHistory } from "./message-history.js";
-import { endpointPathOf, findMessages, flagOf, labelOf, namedOwner, type OwnerFlags } from "./owner.js";
-import type { Endpoint } from "./recipients.js";
+import { findMessages, flagOf, labelOf, namedOwner, type OwnerFlags } from "./owner.js";
 import { Refusal, Server, type Wire } from "./server.js";
 
 type Overview = Wire<LibraryOverview>;
@@ -19,24 +18,18 @@ function backlogLine({ due, scheduled, capped, oldestDueAt }: Overview["backlog"
 const shellWord = (text: string): string => `${text.startsWith("-") ? "-- " : ""}'${text.replaceAll("'", "'\\''")}'`;
 
 /** Suggests the command that investigates an item, or fixes it. */
-async function nextStep(server: Server, item: Item): Promise<string | undefined> {
-  const { kind, owner, endpoint, since, msgId, pattern } = item;
-  if (owner && endpoint && pattern !== undefined)
-    return `retire ${flagOf(owner)} --endpoint ${nameOf(endpoint)} ${shellWord(pattern)}`;
-  if (!owner || !endpoint || !since || (kind !== "deliveries_failed" && kind !== "endpoint_disabled"))
-    return msgId && `status ${msgId}`;
-  // A replay selects by when a message was published, which may be days before it failed.
-  const replay = `replay ${flagOf(owner)} --endpoint ${nameOf(endpoint)} --since ${since}`;
-  if (kind === "endpoint_disabled") return `${replay} --enable`;
-  // The endpoint may have been deleted meanwhile, which must not keep the overview from being shown.
-  const found = await server.get<Endpoint>(endpointPathOf(owner, endpoint.id)).catch(() => undefined);
-  return found?.disabled ? `${replay} --enable` : replay;
+function nextStep({ kind, owner, endpoint, disabled, msgId, pattern }: Item): string | undefined {
+  if (!owner || !endpoint) return owner && msgId ? `status ${msgId}` : undefined;
+  const place = `${flagOf(owner)} --endpoint ${nameOf(endpoint)}`;
+  if (pattern !== undefined) return `retire ${place} ${shellWord(pattern)}`;
+  if (kind === "endpoint_disabled" || disabled) return `replay ${place} --enable`;
+  return kind === "deliveries_failed" ? `replay ${place}` : msgId && `status ${msgId}`;
 }
 
-async function itemLines(server: Server, item: Item): Promise<string[]> {
+function itemLines(item: Item): string[] {
   const { kind, owner, endpoint, since, detail } = item;
   const place = [owner && labelOf(owner), endpoint && `endpoint ${nameOf(endpoint)}`].filter(Boolean).join(", ");
-  const next = await nextStep(server, item);
+  const next = nextStep(item);
   return [
     `  ${kind.replaceAll("_", " ")}${place && `: ${place}`}${since ? ` (${ago(since)})` : ""}`,
     `    ${excerpt(detail, 400)}`,
@@ -44,15 +37,14 @@ async function itemLines(server: Server, item: Item): Promise<string[]> {
   ];
 }
 
-async function overviewLines(server: Server, { backlog, counts, attention, truncated }: Overview): Promise<string[]> {
-  const items = await Promise.all(attention.map((item) => itemLines(server, item)));
+function overviewLines({ backlog, counts, attention, truncated }: Overview): string[] {
   return [
     `Has:       ${some(counts.apps, "application")}, ${some(counts.sources, "source")}, ${some(counts.endpoints, "endpoint")}`,
     `Sending:   ${backlogLine(backlog.out)}`,
     `Receiving: ${backlogLine(backlog.in)}`,
     "",
-    attention.length > 0 ? "Needs attention:" : "Nothing needs attention.",
-    ...items.flat(),
+    attention.length > 0 || truncated ? "Needs attention:" : "Nothing needs attention.",
+    ...attention.flatMap(itemLines),
     ...(truncated ? ["  There is more than is listed here."] : []),
   ];
 }
@@ -69,9 +61,9 @@ async function serverStatus(server: Server, { terminal }: CommandInput): Promise
     : await server.get<Overview>("/api/v1/overview");
   await terminal.result({ url: server.url, healthy: !problem, problem, ...overview }, [
     `Server:    ${server.url} is ${problem ? `unhealthy. ${problem}` : "healthy"}`,
-    ...(overview ? await overviewLines(server, overview) : []),
+    ...(overview ? overviewLines(overview) : []),
   ]);
-  return problem || overview?.attention.length ? EXIT.no : EXIT.ok;
+  return problem || overview?.attention.length || overview?.truncated ? EXIT.no : EXIT.ok;
 }
 
 export async function status(call: CommandInput<OwnerFlags>): Promise<Exit> {

@@ -1,5 +1,7 @@
 import { type Static, Type } from "typebox";
-import { appKeysOf, hasScope } from "../../domain/principal.js";
+import { entryFor, ownedBy } from "../../domain/audit.js";
+import { notFound } from "../../domain/errors.js";
+import { appKeysOf, requireScopes } from "../../domain/principal.js";
 import type { OwnerKind } from "../../domain/records.js";
 import { closed } from "../../domain/schemas.js";
 import { checker } from "../../domain/validation.js";
@@ -8,7 +10,7 @@ import type { Context } from "../../engine/context.js";
 import { readSeries, type Series, SeriesOptions } from "../../history/series.js";
 import type { BacklogRecord } from "../../store/shared/metrics/backlog.js";
 import { createSearch, type SearchCalls } from "../search.js";
-import { type AttentionItem, presentProblem } from "./attention.js";
+import { type AttentionItem, isOperational, parseItemId, presentProblem } from "./attention.js";
 
 /** Deliveries that wait in the database. */
 export interface Backlog {
@@ -26,6 +28,7 @@ export interface Overview {
   /** The backlog of the applications is under `out`, and that of the sources under `in`. */
   backlog: { out: Backlog; in: Backlog };
   counts: { apps: number; sources: number; endpoints: number };
+  /** What has been neither mended nor dismissed. A cause comes before its effects. */
   attention: AttentionItem[];
   /** Whether `attention` may have left out some items, since it lists at most 10 of each kind. */
   truncated: boolean;
@@ -49,6 +52,14 @@ export interface OverviewCalls extends SearchCalls {
    * for (const { kind, owner, detail } of attention) console.log(kind, owner?.name, detail);
    */
   get(): Promise<Overview>;
+  /**
+   * Takes an item off the list for everyone, until more goes wrong. It rejects with `not_found` if the item has been mended.
+   *
+   * @example
+   * const { attention } = await hooks.overview.get();
+   * for (const { id, kind } of attention) if (kind === "requests_rejected") await hooks.overview.dismiss(id);
+   */
+  dismiss(id: string): Promise<void>;
   /**
    * Gets the series of all that was sent (`direction: "out"`, the default) or received (`"in"`), for 24 hours by
    * default.
@@ -74,17 +85,30 @@ export function createOverview(context: Context): OverviewCalls {
         store.backlog.sizes(ownerKeys),
         store.attention.list(now, ownerKeys),
       ]);
+      const attention = problems.map((problem) => presentProblem(problem, principal));
       await noteUrls(
         context,
-        problems.flatMap(({ owner, endpoint }) => (owner && endpoint ? { ...endpoint, ownerId: owner.id } : [])),
+        attention.flatMap(({ owner, endpoint }) => (endpoint ? { ...endpoint, ownerId: owner?.id ?? "" } : [])),
       );
       const backlog = { out: presentBacklog(backlogs.app), in: presentBacklog(backlogs.src) };
       return {
         backlog,
         counts,
-        attention: problems.map((problem) => presentProblem(problem, hasScope(principal, "payloads"))),
+        attention,
         truncated,
       };
+    },
+
+    async dismiss(id) {
+      const seen = parseItemId(id);
+      const problem = seen && (await store.attention.find(seen.kind, seen.key, clock.now(), ownerKeys));
+      if (!seen || !problem) throw notFound("open problem", id);
+      if (isOperational(problem)) requireScopes(principal, ["admin"], "Dismissing a problem with your alerts");
+      const { kind, owner, endpoint, count } = problem;
+      const place = { ...(owner && ownedBy(owner.id)), ...(endpoint && { endpoint: endpoint.id }) };
+      const target = { kind: "attention", id, name: kind.replaceAll("_", " "), ...place };
+      const entry = entryFor(context, "attention.dismiss", target, { count: { old: null, new: count } });
+      await store.attention.dismiss({ ...problem, mark: Math.min(seen.mark, problem.mark) }, entry);
     },
 
     async series(options = {}) {

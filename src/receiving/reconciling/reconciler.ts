@@ -3,6 +3,7 @@ import { HookwrightError, hasCode, invalid, messageOf, storable } from "../../do
 import { MAX_PAGE_SIZE, pageRequest } from "../../domain/paging.js";
 import { HOUR, SECOND } from "../../domain/quantities.js";
 import type { OwnerRecord } from "../../domain/records.js";
+import { STORED_JOB_NAME } from "../../domain/records.js";
 import { checkRef } from "../../domain/validation.js";
 import { findOwner } from "../../endpoints/lookup.js";
 import type { Context } from "../../engine/context.js";
@@ -25,7 +26,7 @@ import {
   type Schedule,
   stateAfter,
 } from "./schedule.js";
-import { STORED_JOB_NAME, storedJob } from "./stored-job.js";
+import { storedJob } from "./stored-job.js";
 
 const MAX_RUNNING = 8;
 const MAX_RUN_MS = HOUR;

@@ -1,11 +1,10 @@
 import { hasCode, invalid, invalidInput } from "../../domain/errors.js";
+import { STORED_JOB_NAME } from "../../domain/records.js";
 import type { Definition } from "../sources/definition.js";
 import type { ReconcileJob } from "./job.js";
 import { type GithubDeliveriesOptions, githubDeliveries } from "./providers/github-deliveries.js";
 import { type StripeEventsOptions, stripeEvents } from "./providers/stripe-events.js";
 import { parseSchedule, type Schedule } from "./schedule.js";
-
-export const STORED_JOB_NAME = "api-key";
 
 /** The job that a source's API key turns on. Throws `invalid_input` if its settings do not make one. */
 export function storedJob({

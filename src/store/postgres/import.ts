@@ -22,6 +22,7 @@ const COPIED: Record<keyof Tables, boolean> = {
   turns: false,
   handler_hosts: true,
   missing_handlers: true,
+  dismissals: true,
   deleted_sources: true,
   owners: true,
   endpoints: true,

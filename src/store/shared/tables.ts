@@ -255,6 +255,7 @@ export interface Tables {
     tried_at: number;
     ended: number;
   };
+  dismissals: { problem: string; mark: number; owner_id: number | null; created_at: number };
   deleted_sources: { hash: string; deleted_at: number };
   imports: { id: Generated<number>; public_id: string; sealed: string };
   /** A type's `stamp` is from the last change to its versions, and is 0 if it has none. */

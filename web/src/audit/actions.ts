@@ -40,6 +40,7 @@ export const PHRASES: Record<string, string> = {
   "operations.expunge": "erased the payloads of operational events",
   "task.cancel": "stopped {}",
   "statistics.aggregate": "asked for statistics, as {}",
+  "attention.dismiss": "dismissed {}",
   "outbox.retry": "retried {}",
   "outbox.delete": "deleted {}",
   "input.create": "created {}",
@@ -66,7 +67,7 @@ export const PHRASES: Record<string, string> = {
   "database.restore": "restored the database",
 };
 
-const NOUNS: Record<string, string> = { task: "background task" };
+const NOUNS: Record<string, string> = { task: "background task", attention: "problem" };
 
 /** Gives the word for a kind of target, or for the first part of an action. */
 export const nounOf = (kind: string): string =>

@@ -41,14 +41,9 @@ export function nameOf({ kind, url, uid, id }: Endpoint): string {
   return http ? url.replace(/^(\w+:\/\/)[^/?#]*@/, "$1").replace(/[?#].*/, "") : title(uid ?? id);
 }
 
-/**
- * One failed attempt is ordinary, so an endpoint is called failing only after as long as it takes to raise an alert.
- */
-const FAILING_AFTER_MS = 60_000;
-
+/** An endpoint is failing from its first failed attempt until its next success, as the overview has it. */
 export function healthOf({ disabled, paused, failingSince }: Endpoint): string {
-  const failing = failingSince !== null && Date.now() - Date.parse(failingSince) >= FAILING_AFTER_MS;
-  return disabled ? "disabled" : paused ? "paused" : failing ? "failing" : "active";
+  return disabled ? "disabled" : paused ? "paused" : failingSince !== null ? "failing" : "active";
 }
 
 const ADJUSTABLE = ["throttleRate", "maxInFlight", "requestTimeout", "retrySchedule", "clientErrors"];

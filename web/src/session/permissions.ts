@@ -44,6 +44,7 @@ const RULES = {
   makePortalLink: { scopes: ["portal", "read"] },
   endPortalLinks: { scopes: ["portal"] },
 
+  dismiss: { scopes: ["write"] },
   addOwner: { scopes: ["write"], everyApp: true },
   editOwner: { scopes: ["write"] },
   changeUid: { scopes: ["write"], everyApp: true },

@@ -1,13 +1,13 @@
 import { Type } from "typebox";
 import { mapPage } from "../../../domain/paging.js";
 import { closed, Instant, nullable } from "../../../domain/schemas.js";
-import { PROBLEM_KINDS } from "../../../operations/metrics/attention.js";
 import { TrafficOptions } from "../../../operations/metrics/overview.js";
 import { EndpointSearchOptions, SearchOptions } from "../../../operations/search.js";
+import { PROBLEM_KINDS } from "../../../store/shared/attention/attention.js";
 import { SecretUrl } from "../../redaction.js";
 import type { Route } from "../../route.js";
 import { StoredMessageOut, storedMessageOut } from "../../wire/message.js";
-import { Count, historyPageOut, NullableText, Text } from "../../wire/shapes.js";
+import { Count, historyPageOut, NoContent, NullableText, Text } from "../../wire/shapes.js";
 import { SeriesOut } from "../owned/series.js";
 
 const OwnerOut = closed({ kind: Type.Enum(["app", "source", "group"]), id: Text, uid: NullableText, name: Text });
@@ -17,15 +17,19 @@ const BacklogOut = closed(
 );
 const AttentionOut = closed(
   {
+    id: Text,
     kind: Type.Enum(PROBLEM_KINDS),
     owner: nullable(OwnerOut),
     endpoint: nullable(closed({ id: Text, uid: NullableText, url: SecretUrl, kind: Text })),
+    operational: Type.Optional(Type.Literal(true)),
+    disabled: Type.Optional(Type.Literal(true)),
     count: Count,
     since: nullable(Instant),
     detail: Text,
     msgId: Type.Optional(Text),
     orderingKey: Type.Optional(NullableText),
     pattern: Type.Optional(Text),
+    inputId: Type.Optional(Text),
   },
   "AttentionOut",
 );
@@ -51,6 +55,15 @@ export function overviewRoutes(route: Route): void {
     forApps: true,
     response: { 200: OverviewOut },
     handler: ({ hooks }) => hooks.overview.get(),
+  });
+
+  route("DELETE /overview/attention/:item_id", {
+    id: "overview.dismiss",
+    summary: "Dismiss an item that needs attention, until more goes wrong",
+    access: "write",
+    forApps: true,
+    response: { 204: NoContent },
+    handler: ({ hooks, params }) => hooks.overview.dismiss(params.item_id),
   });
 
   route("GET /series", {

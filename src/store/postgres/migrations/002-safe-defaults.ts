@@ -84,6 +84,10 @@ CREATE TABLE hookwright.missing_handlers (
   pattern text NOT NULL,
   PRIMARY KEY (endpoint_id, pattern)
 );
+CREATE TABLE hookwright.dismissals (problem text PRIMARY KEY, mark bigint NOT NULL, owner_id bigint, created_at bigint NOT NULL);
+CREATE INDEX dismissals_by_time ON hookwright.dismissals (created_at);
+CREATE INDEX endpoints_paused ON hookwright.endpoints (id) WHERE paused = 1 AND deleted_at IS NULL;
+CREATE INDEX owners_paused ON hookwright.owners (id) WHERE paused = 1 AND deleted_at IS NULL;
 CREATE TABLE hookwright.deleted_sources (hash text PRIMARY KEY, deleted_at bigint NOT NULL);
 CREATE INDEX deleted_sources_by_time ON hookwright.deleted_sources (deleted_at);
 CREATE TABLE hookwright.inputs (

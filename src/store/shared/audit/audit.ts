@@ -35,9 +35,10 @@ const INDEXED = [
   ["actorKinds", "actor_kind"],
 ] as const;
 
-/** The portal shows no consumers, so it shows no seek either. */
+/** The portal shows no consumers, so it shows no seek either. What staff dismiss from their overview is their own affair. */
 const SHOWN_TO_CUSTOMER = sql<SqlBool>`endpoint_public_id || '' is not null
-  and (action not like '%.read' or actor_kind || '' = 'portal') and action not like '%.seek'`;
+  and (action not like '%.read' or actor_kind || '' = 'portal') and action not like '%.seek'
+  and action not like '%.dismiss'`;
 
 type Range = SelectQueryBuilder<Tables, "audit", object>;
 

@@ -1,15 +1,18 @@
 import { type SelectQueryBuilder, type SqlBool, sql } from "kysely";
+import { DAY } from "../../../domain/quantities.js";
 import type { TrafficKind } from "../../../domain/records.js";
+import { DISABLED, FAILING } from "../attention/endpoints.js";
 import { findMissing } from "../handlers/missing.js";
 import { amongOwners, CURRENT_KEY, countUpTo, numbers, skipScan, WAITING } from "../indexes.js";
 import { type InputState, stateOf } from "../inputs/input-state.js";
 import { allInputs } from "../inputs/inputs.js";
 import { indexedScan, scan } from "../operation.js";
 import type { Db, Tables } from "../tables.js";
-import { DISABLED, FAILING, failingReconcilers } from "./attention.js";
 
 const MAX_BACKLOG_COUNT = 20_000;
 const MAX_ENDPOINTS = 10_000;
+/** A job that is no longer registered keeps its last state, which the gauge stops counting after this long. */
+const FAILED_JOB_MS = 7 * DAY;
 
 /** A standing says why an endpoint's deliveries wait. Only at a `ready` endpoint is Hookwright itself the cause. */
 export const STANDINGS = ["ready", "failing", "paused", "throttled", "poller"] as const;
@@ -116,7 +119,12 @@ export const backlog = {
         refused: await count(db.selectFrom("outbox").where("refused_at", "is not", null)),
       },
       inputs: (await allInputs(db)).map((input) => ({ name: input.name, state: stateOf(input, now), lag: input.lag })),
-      failingReconcilers: await count(failingReconcilers(db, now)),
+      failingReconcilers: await count(
+        db
+          .selectFrom("reconcilers")
+          .where("failed", "=", 1)
+          .where("ran_at", ">", now - FAILED_JOB_MS),
+      ),
       missingHandlers: (await findMissing(db, now)).length,
       nodes: await count(db.selectFrom("nodes").where("expires_at", ">", now)),
     };

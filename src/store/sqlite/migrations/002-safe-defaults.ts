@@ -89,6 +89,11 @@ const sql = `
     pattern TEXT NOT NULL,
     PRIMARY KEY (endpoint_id, pattern)
   ) STRICT;
+  -- A problem that someone has taken off the overview. It is shown again once its mark has risen above this one.
+  CREATE TABLE hookwright_dismissals (problem TEXT PRIMARY KEY, mark INTEGER NOT NULL, owner_id INTEGER, created_at INTEGER NOT NULL) STRICT;
+  CREATE INDEX hookwright_dismissals_by_time ON hookwright_dismissals (created_at);
+  CREATE INDEX hookwright_endpoints_paused ON hookwright_endpoints (id) WHERE paused = 1 AND deleted_at IS NULL;
+  CREATE INDEX hookwright_owners_paused ON hookwright_owners (id) WHERE paused = 1 AND deleted_at IS NULL;
   -- The hash of a deleted source's uid, by which a handler that still names it is told from a misspelt one.
   CREATE TABLE hookwright_deleted_sources (hash TEXT PRIMARY KEY, deleted_at INTEGER NOT NULL) STRICT;
   CREATE INDEX hookwright_deleted_sources_by_time ON hookwright_deleted_sources (deleted_at);

@@ -1,17 +1,43 @@
 import { CircleAlert, TriangleAlert } from "lucide-react";
 import { useState } from "react";
 import { Link } from "react-router";
+import { change } from "../../api/queries";
 import { useMay } from "../../session/permissions";
 import { Badge } from "../../ui/badge";
 import { Button } from "../../ui/button";
+import { FormDialog } from "../../ui/dialog";
 import { Card, Notice } from "../../ui/page";
 import { Time } from "../../ui/time";
+import { toast } from "../../ui/toast";
 import { describe, type Item } from "./remedies";
 
 const FOLDED = 4;
 
-function Entry({ item, items }: { item: Item; items: Item[] }) {
-  const { title, tone, to, remedy } = describe(item, items, useMay());
+function Dismiss({ item, title }: { item: Item; title: string }) {
+  // The dialog keeps the id that it was opened with, so what goes wrong while it is open is not dismissed unseen.
+  const [seen, setSeen] = useState<string | null>(null);
+  const dismiss = async (): Promise<void> => {
+    await change("DELETE", `/api/v1/overview/attention/${seen}`);
+    toast("Dismissed.");
+  };
+  return (
+    <>
+      <Button small variant="ghost" onClick={() => setSeen(item.id)}>
+        Dismiss
+      </Button>
+      {seen && (
+        <FormDialog title={`Dismiss “${title}”?`} submit="Dismiss" onSubmit={dismiss} onClose={() => setSeen(null)}>
+          <p>This mends nothing. The item leaves the overview for everyone, and comes back if more goes wrong.</p>
+        </FormDialog>
+      )}
+    </>
+  );
+}
+
+function Entry({ item }: { item: Item }) {
+  const may = useMay();
+  const { title, tone, to, remedy } = describe(item, may);
+  const dismisses = may("dismiss") && (!item.operational || may("manageInstance"));
   const Icon = tone === "bad" ? CircleAlert : TriangleAlert;
   return (
     <li>
@@ -21,6 +47,7 @@ function Entry({ item, items }: { item: Item; items: Item[] }) {
           {to ? <Link to={to}>{title}</Link> : <strong>{title}</strong>}
           <span className="muted">
             {item.owner && ` · ${item.owner.kind === "group" ? "Group " : ""}${item.owner.name}`}
+            {item.operational && " · Operational webhooks"}
             {item.endpoint && (
               <>
                 {" "}
@@ -38,22 +65,22 @@ function Entry({ item, items }: { item: Item; items: Item[] }) {
           )}
         </div>
       </div>
-      <div className="row">{remedy}</div>
+      <div className="row">
+        {remedy}
+        {dismisses && <Dismiss item={item} title={title} />}
+      </div>
     </li>
   );
 }
 
-const keyOf = ({ kind, owner, endpoint, msgId, pattern, detail }: Item): string =>
-  [kind, owner?.id, endpoint?.id ?? detail, msgId, pattern].join();
+/** The end of an id changes when more goes wrong, which must not close a dialog that is open. */
+const keyOf = ({ id }: Item): string => id.replace(/-\d+$/, "");
 
 export function Attention({ items, truncated }: { items: Item[]; truncated: boolean }) {
   const [all, setAll] = useState(false);
-  const may = useMay();
+  if (items.length === 0 && truncated)
+    return <Notice tone="warn">So much has been dismissed that not everything could be checked.</Notice>;
   if (items.length === 0) return <Notice tone="good">Nothing needs attention.</Notice>;
-  // Problems that will not go away by themselves come first.
-  const sorted = items.toSorted(
-    (a, b) => Number(describe(b, items, may).tone === "bad") - Number(describe(a, items, may).tone === "bad"),
-  );
   return (
     <Card
       flush
@@ -75,11 +102,13 @@ export function Attention({ items, truncated }: { items: Item[]; truncated: bool
       }
     >
       <ul className="attention">
-        {(all ? sorted : sorted.slice(0, FOLDED)).map((item) => (
-          <Entry key={keyOf(item)} item={item} items={items} />
+        {(all ? items : items.slice(0, FOLDED)).map((item) => (
+          <Entry key={keyOf(item)} item={item} />
         ))}
       </ul>
-      {truncated && all && <Notice>There is more. It shows as these are mended.</Notice>}
+      {truncated && (all || items.length <= FOLDED) && (
+        <Notice>There is more. It shows as these are mended or dismissed.</Notice>
+      )}
     </Card>
   );
 }

@@ -7,31 +7,34 @@ import type { May, Permission } from "../../session/permissions";
 import { Button, LinkButton } from "../../ui/button";
 import { ConfirmButton } from "../../ui/dialog";
 import { CheckField } from "../../ui/form";
-import { formatTime } from "../../ui/format";
 import { toast } from "../../ui/toast";
+import { inputLink } from "../inputs/input";
 
 export type Item = Wire<AttentionItem>;
 
 /** These items are not about an owner, so their pages need other permissions. */
 const OWNERLESS: Partial<Record<Item["kind"], Permission>> = {
+  delivery_stopped: "read",
   outbox_refused: "readOutbox",
+  input_unread: "readInputs",
   input_failing: "readInputs",
 };
 
-/** `since` is null if what the endpoint has missed cannot be offered. */
-function Enable({ api, since }: { api: string; since: string | null }) {
+const CATCHING_UP = "It is catching up. Background tasks shows the progress.";
+
+function Enable({ api, offersCatchUp }: { api: string; offersCatchUp: boolean }) {
   const onConfirm = async (data: FormData): Promise<void> => {
-    // If a replay follows, the page is not reloaded yet: that would remove this dialog before it could show the
-    // replay's error.
-    await change("PATCH", api, { disabled: false }, { refresh: !data.has("missed") });
-    if (data.has("missed")) await change("POST", `${api}/replay-missing`, { since });
-    toast("The endpoint is enabled.");
+    // If a catch-up follows, the page is not reloaded yet: that would remove this dialog before it could show the
+    // catch-up's error.
+    await change("PATCH", api, { disabled: false }, { refresh: !data.has("catchUp") });
+    if (data.has("catchUp")) await change("POST", `${api}/catch-up`, {});
+    toast(data.has("catchUp") ? `The endpoint is enabled. ${CATCHING_UP}` : "The endpoint is enabled.");
   };
   const body = (
     <>
-      <p>It gets new messages again. Deliveries that have failed stay so until you retry them.</p>
-      {since && (
-        <CheckField name="missed" label={`Also send what it has missed since ${formatTime(since)}`} defaultChecked />
+      <p>It gets new messages again.</p>
+      {offersCatchUp && (
+        <CheckField name="catchUp" label="Also catch up on all that it failed or missed" defaultChecked />
       )}
     </>
   );
@@ -42,15 +45,29 @@ function Enable({ api, since }: { api: string; since: string | null }) {
   );
 }
 
-function Recover({ api, since }: { api: string; since: string }) {
+function CatchUp({ api }: { api: string }) {
   const onConfirm = async (): Promise<void> => {
-    await change("POST", `${api}/recover`, { since });
-    toast("They are being sent again. Background tasks shows the progress.");
+    await change("POST", `${api}/catch-up`, {});
+    toast(CATCHING_UP);
   };
-  const body = `Each failed delivery to this endpoint, of messages published since ${formatTime(since)}, gets one more attempt.`;
+  const body =
+    "The endpoint is sent all that it should have and has not: what has failed, what awaits a retry, and what it missed while it was disabled. Nothing that was delivered is sent again.";
   return (
-    <ConfirmButton small confirm={{ title: "Retry failed deliveries?", body, submit: "Retry", onConfirm }}>
-      Retry all
+    <ConfirmButton small confirm={{ title: "Catch up?", body, submit: "Catch up", onConfirm }}>
+      Catch up
+    </ConfirmButton>
+  );
+}
+
+function Resume({ api }: { api: string }) {
+  const onConfirm = async (): Promise<void> => {
+    await change("PATCH", api, { paused: false });
+    toast("Resumed.");
+  };
+  const body = "What has been waiting is sent now. Someone paused it, perhaps for a reason that still holds.";
+  return (
+    <ConfirmButton small confirm={{ title: "Resume?", body, submit: "Resume", onConfirm }}>
+      Resume
     </ConfirmButton>
   );
 }
@@ -103,10 +120,9 @@ function Retire({ api, pattern }: { api: string; pattern: string }) {
 /** Gives an attention item's title, the page that shows it in full, and the control that mends it if the user may use that. */
 export function describe(
   item: Item,
-  all: Item[],
   may: May,
 ): { title: string; tone: "bad" | "warn"; to: string | null; remedy: ReactNode } {
-  const { kind, owner, endpoint, since, msgId } = item;
+  const { kind, owner, endpoint, msgId } = item;
   const view = owner ? ownerView(owner) : OPERATIONS_VIEW;
   const { api, link } = view;
   const opens = may(OWNERLESS[kind] ?? "readOwned", view);
@@ -126,13 +142,36 @@ export function describe(
     }) as const;
 
   switch (kind) {
+    case "delivery_stopped":
+      return { ...look("Nothing is delivering", "/messages?state=pending", "See them"), tone: "bad" };
+    case "source_paused":
+      return {
+        ...look("Source is paused", `${link}/messages?state=pending`, "See them"),
+        ...(may("editOwner", view) && { remedy: <Resume api={api} /> }),
+      };
+    case "endpoint_paused":
+      return {
+        ...look("Endpoint is paused", endpointLink, "See them"),
+        ...(edits && { remedy: <Resume api={endpointApi} /> }),
+      };
+    case "source_unsubscribed":
+      return {
+        ...look("Nothing subscribes", `${link}/messages?state=unhandled`, "See them"),
+        ...(edits && {
+          remedy: (
+            <LinkButton small to={`${link}/endpoints/new`}>
+              Add endpoint
+            </LinkButton>
+          ),
+        }),
+      };
     case "endpoint_failing":
       return look("Endpoint is failing", endpointLink, "See why");
     case "endpoint_disabled":
       return {
         ...look("Endpoint is disabled", endpointLink, "See why"),
         tone: "bad",
-        ...(edits && { remedy: <Enable api={endpointApi} since={replays ? since : null} /> }),
+        ...(edits && { remedy: <Enable api={endpointApi} offersCatchUp={replays} /> }),
       };
     case "certificate_expiring":
       return look(
@@ -158,16 +197,12 @@ export function describe(
         tone: "bad",
         ...(edits && item.pattern && { remedy: <Retire api={endpointApi} pattern={item.pattern} /> }),
       };
-    case "deliveries_failed": {
-      const seen = look("Failed deliveries", `${link}/messages?state=failed`, "See them");
-      // A disabled endpoint refuses retries, and has its own item.
-      const disabled = all.some((other) => other.kind === "endpoint_disabled" && other.endpoint?.id === endpoint?.id);
+    case "deliveries_failed":
       return {
-        ...seen,
+        ...look("Failed deliveries", `${endpointLink}?status=failed`, "See them"),
         tone: "bad",
-        ...(replays && endpoint && since && !disabled && { remedy: <Recover api={endpointApi} since={since} /> }),
+        ...(replays && !item.disabled && { remedy: <CatchUp api={endpointApi} /> }),
       };
-    }
     case "messages_invalid":
       return look("Invalid events", `${link}/messages?state=invalid`, "See them");
     case "requests_rejected":
@@ -175,7 +210,9 @@ export function describe(
     case "outbox_refused":
       return look("Refused outbox rows", "/outbox", "Review");
     case "input_failing":
-      return look("Input is failing", "/inputs", "See why");
+      return look("Input is failing", inputLink(item.inputId ?? ""), "See why");
+    case "input_unread":
+      return look("Input is not being read", inputLink(item.inputId ?? ""), "See it");
     case "reconciliation_failed":
       return look("Reconciliation failed", `${link}/reconciliation`, "See why");
   }
