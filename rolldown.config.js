@@ -7,12 +7,14 @@ const { exports } = JSON.parse(readFileSync("package.json", "utf8"));
 
 /** The file that holds each copied package's licence. */
 const LICENCES = {
+  "@modelcontextprotocol": "server/LICENSE",
   "@opentelemetry": "core/LICENSE",
   jose: "LICENSE.md",
   kysely: "LICENSE",
   oauth4webapi: "LICENSE.md",
   "openid-client": "LICENSE.md",
   typebox: "license",
+  zod: "LICENSE",
 };
 
 /**
@@ -101,5 +103,9 @@ const commonjs = {
   },
 };
 
-// The CLI holds the parts of OpenTelemetry's SDK that `serve` exports with, which are far smaller than their packages.
-export default [program("dist/cli/main.js", "@opentelemetry"), program("dist/store/sqlite/thread.js"), commonjs];
+// The CLI holds the parts that it uses of OpenTelemetry's SDK and of MCP's, which are far smaller than their packages.
+export default [
+  program("dist/cli/main.js", "@opentelemetry", "@modelcontextprotocol", "zod"),
+  program("dist/store/sqlite/thread.js"),
+  commonjs,
+];

@@ -4,6 +4,7 @@ import { VERSION } from "../domain/version.js";
 import { type Define, helpText } from "./command.js";
 import { Given } from "./flags.js";
 import { maintenanceCommands } from "./maintenance/commands.js";
+import { mcpCommand } from "./mcp/command.js";
 import { remoteCommands } from "./remote/commands.js";
 import { exportCommand } from "./remote/export-command.js";
 import { retireCommand } from "./remote/retire-command.js";
@@ -59,6 +60,7 @@ export async function run(argv: readonly string[], host: Host): Promise<Exit> {
     serverCommands,
     remoteCommands,
     retireCommand,
+    mcpCommand,
     signingCommands,
     maintenanceCommands,
     exportCommand,

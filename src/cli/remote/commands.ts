@@ -15,7 +15,8 @@ function ofOwner(command: Command): Command {
 export const groupOption = (): Option =>
   new Option("--group <group>", "a group's id or uid").conflicts(["app", "source"]);
 
-function remote(command: Command): Command {
+/** Adds the flags that say which server to talk to. */
+export function remote(command: Command): Command {
   const help = "the server, or HOOKWRIGHT_URL (default: http://127.0.0.1:8071)";
   return addFlags(command.option("--url <url>", help), []);
 }

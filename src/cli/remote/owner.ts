@@ -6,9 +6,9 @@ const MAX_MATCHES = 10;
 const MAX_CANDIDATES = 100;
 
 export interface OwnerFlags {
-  app?: string;
-  source?: string;
-  group?: string;
+  app?: string | undefined;
+  source?: string | undefined;
+  group?: string | undefined;
 }
 
 /** An application, a source or a group. `id` is whatever the API or the user called it, and so may be a uid. */
