@@ -6,6 +6,7 @@ export const HAS = {
   postgres: !!(findProgram("initdb") || process.env.HOOKWRIGHT_TEST_POSTGRES_URL),
   pgbouncer: !!findProgram("pgbouncer"),
   chromium: !!findProgram("chromium"),
+  firefox: !!findProgram("firefox-esr"),
   promtool: !!findProgram("promtool"),
   prisma: existsSync(new URL("../prisma/node_modules/prisma", import.meta.url)),
 };
@@ -16,6 +17,7 @@ const SKIPPED = {
   ownPostgres: "the suites that restart PostgreSQL or put PgBouncer before it, which need initdb",
   pgbouncer: "the PgBouncer suite. Install pgbouncer",
   chromium: "the browser tests of the dashboard and the portal. Install chromium",
+  firefox: "the main flows in Firefox. Install firefox-esr",
   promtool: "the check of the metrics and the example alerts. Install prometheus, for its promtool",
   prisma: "the Prisma adapter's suite. Run: npm ci --prefix test/prisma --ignore-scripts",
 };
