@@ -204,13 +204,15 @@ export class Hookwright<Events = Record<string, unknown>, Types extends Typing =
   async runDue(options: { for: string }): Promise<{ done: boolean }> {
     const forMs = parsing(["for"], () => parseDuration(options?.for, SECOND, HOUR));
     const result = await this.#parts.worker.runDue(forMs, Math.min(this.#parts.settings.requestTimeoutMs, forMs / 2));
-    await this.#parts.recorder.flush();
+    await Promise.all([this.#parts.recorder.flush(), this.#parts.receiving.repeats.flush()]);
     return result;
   }
 
   /** @internal */
   drain(forMs: number): Promise<boolean> {
-    return this.#parts.worker.drain(forMs).finally(() => this.#parts.recorder.flush());
+    return this.#parts.worker
+      .drain(forMs)
+      .finally(() => Promise.all([this.#parts.recorder.flush(), this.#parts.receiving.repeats.flush()]));
   }
 
   /**
@@ -296,7 +298,7 @@ export class Hookwright<Events = Record<string, unknown>, Types extends Typing =
     this.#parts.context.feeds.close();
     await this.#parts.worker.close(graceMs, () => this.#parts.acceptor.close());
     await this.#parts.engine.scripts.close();
-    await this.#parts.recorder.close();
+    await Promise.all([this.#parts.recorder.close(), this.#parts.receiving.repeats.flush()]);
     await this.#parts.context.store.close();
   }
 }

@@ -15,6 +15,7 @@ export { RetryAfter } from "./domain/attempts/retry-after.js";
 export type { EndReason } from "./domain/attempts/retrying.js";
 export { type ErrorCode, HookwrightError, type Issue, PermanentError } from "./domain/errors.js";
 export type { CallOptions } from "./domain/idempotency.js";
+export type { InvalidCause } from "./domain/invalid-events.js";
 export { type RawJson, rawJson } from "./domain/json/json-text.js";
 export type { Page } from "./domain/paging.js";
 export type { Actor } from "./domain/principal.js";
@@ -27,6 +28,7 @@ export type { HandlerOptions } from "./endpoints/handlers/options.js";
 export type { EndpointHeaders } from "./endpoints/headers.js";
 export type { EndpointChanges, EndpointInput } from "./endpoints/inputs.js";
 export type { OfferedKind } from "./endpoints/kind-calls.js";
+export type { PreviousSecret } from "./endpoints/secrets.js";
 export type {
   EndpointTransformation,
   TransformationChanges,
@@ -35,7 +37,7 @@ export type {
   TransformationTrial,
 } from "./endpoints/transformations.js";
 export type { Attempt } from "./history/attempts.js";
-export type { Delivery } from "./history/deliveries.js";
+export type { Delivery, LoggedDelivery } from "./history/deliveries.js";
 export type { Explanation } from "./history/explain.js";
 export type { Message, StoredMessage } from "./history/messages.js";
 export type { BlockedKey } from "./history/ordering.js";

@@ -27,6 +27,7 @@ export const AUDIT_ACTIONS = [
   "endpoint.pattern.retire",
   "endpoint.secret.read",
   "endpoint.secret.rotate",
+  "endpoint.secret.expire",
   "endpoint.url.read",
   "endpoint.headers.read",
   "endpoint.headers.update",

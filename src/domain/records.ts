@@ -179,6 +179,8 @@ export interface MessageRecord extends Omit<MessageContent, "body">, Partial<Mes
   state: MessageState;
   /** Why a source's message was kept from its endpoints. */
   invalid: string | null;
+  /** How often a source's event has arrived again. */
+  repeats?: number;
   channels: string[] | null;
   tags: string[] | null;
   deliverAt: number | null;

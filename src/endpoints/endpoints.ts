@@ -28,7 +28,7 @@ import { checkDeletable, requireUrl } from "./kind-rules.js";
 import { checkCustomerMayDelete, MAX_CUSTOMER_ENDPOINTS } from "./limiting.js";
 import { type FoundEndpoint, findEndpoint, findOwner } from "./lookup.js";
 import { newPollerToken } from "./poller.js";
-import { chooseSecret, rotated, shownSecret } from "./secrets.js";
+import { chooseSecret, type PreviousSecret, previousSecrets, rotated, shownSecret } from "./secrets.js";
 import { createTransformations, type Transformations } from "./transformations.js";
 import { checkHeadersStay } from "./unseen-secrets.js";
 
@@ -111,6 +111,15 @@ export interface Endpoints<Pattern extends string = string>
    * await hooks.endpoints.rotateSecret("acme", "main", { gracePeriodSeconds: 3600 });
    */
   rotateSecret(owner: string, endpoint: string, rotation?: SecretRotation, options?: CallOptions): Promise<void>;
+  /** Says until when each replaced secret still works, newest first. The old secrets themselves are never given. */
+  listPreviousSecrets(owner: string, endpoint: string): Promise<PreviousSecret[]>;
+  /**
+   * Ends the grace period of every replaced secret, in every process. The present secret stays.
+   *
+   * @example
+   * await hooks.endpoints.expirePreviousSecrets("acme", "main");
+   */
+  expirePreviousSecrets(owner: string, endpoint: string): Promise<void>;
   /** Gives the custom headers. Those that look like credentials are given by name only. */
   getHeaders(owner: string, endpoint: string): Promise<EndpointHeaders>;
   /** @internal Reads all the secrets of an endpoint that gets the owner's messages, so that a reply can be cleared of them. */
@@ -299,6 +308,17 @@ export function createEndpoints(context: Context, rules: EndpointRules): Endpoin
         ),
       });
       await edit(owner, ref, "endpoint.secret.rotate", rotate, idempotency);
+    },
+
+    async listPreviousSecrets(owner, ref) {
+      return previousSecrets(openCredentials(vault, await findEndpoint(context, owner, ref)), clock.now());
+    },
+
+    async expirePreviousSecrets(owner, ref) {
+      await edit(owner, ref, "endpoint.secret.expire", ({ fields, credentials }) => ({
+        fields,
+        credentials: { ...credentials, previous: [] },
+      }));
     },
 
     async getHeaders(owner, ref) {

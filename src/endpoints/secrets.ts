@@ -59,6 +59,18 @@ export function shownSecret(secret: string): string {
   return secret.startsWith("whsk_") ? `whpk_${publicHalf(ed25519SigningKey(secret).bytes).toString("base64")}` : secret;
 }
 
+/** A secret that has been replaced, and still works until `expiresAt`. */
+export interface PreviousSecret {
+  expiresAt: Date;
+}
+
+/** Says which old secrets still work, without the secrets themselves. */
+export function previousSecrets({ previous }: Credentials, now: number): PreviousSecret[] {
+  return previous
+    .filter(({ expiresAt }) => expiresAt > now)
+    .map(({ expiresAt }) => ({ expiresAt: new Date(expiresAt) }));
+}
+
 /** Puts a new secret in place. A grace of 0 means that a secret has leaked, so it ends all the older ones too. */
 export function rotated(credentials: Credentials, secret: string, graceMs: number, now: number): Credentials {
   const replaced = [{ secret: credentials.secret, expiresAt: now + graceMs }, ...credentials.previous];

@@ -76,6 +76,8 @@ export class Dispatcher implements Interruptible {
           return { attempts, next: { kind: "failed", reason: shaped.reason } };
         }
         tries.payload = shaped;
+        tries.transformed = endpoint.settings.transformed;
+        if (shaped.apiVersion !== run.message.apiVersion) tries.downgradedTo = shaped.apiVersion ?? undefined;
       } else tries.payload = storedPayload(run.message);
 
       tries.begin();

@@ -18,6 +18,9 @@ const UNSHAPED: Payload = { body: Buffer.alloc(0), contentType: "" };
 export class Tries implements Outgoing {
   readonly attempts: NewAttempt[] = [];
   payload = UNSHAPED;
+  /** These two say how the payload was made from the stored message. */
+  transformed = false;
+  downgradedTo: string | undefined;
   startedAt = 0;
   /** The span of the present try, if an SDK is registered. */
   span: Span | undefined;
@@ -71,6 +74,8 @@ export class Tries implements Outgoing {
     const attempt: NewAttempt = {
       id: this.#id,
       url: url ?? this.endpoint.url,
+      transformed: this.transformed,
+      downgradedTo: this.downgradedTo,
       startedAt: this.startedAt,
       durationMs: durationMs ?? Math.round(performance.now() - this.#began),
       payloadBytes: this.payload.body.length,

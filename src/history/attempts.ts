@@ -12,6 +12,7 @@ import { findMessage, findOwner, findRecipient } from "../endpoints/lookup.js";
 import type { Context } from "../engine/context.js";
 import type { AttemptFilter, AttemptRecord } from "../store/shared/history/attempts.js";
 import { filterOf, HISTORY_FIELDS } from "./filters.js";
+import { findLoggedEndpoint } from "./logged-endpoints.js";
 import { type Message, presentMessage } from "./messages.js";
 import { type AttemptRequest, describeRequest } from "./request.js";
 
@@ -19,9 +20,16 @@ import { type AttemptRequest, describeRequest } from "./request.js";
 export interface Attempt {
   id: string;
   endpointId: string;
+  /** Whether the endpoint has since been deleted. */
+  endpointDeleted: boolean;
   /** The message that was sent, without its body. */
   message: Message;
+  /** Where the attempt went, whatever the endpoint's URL is now. */
   url: string;
+  /** Whether a transformation made the request. It is null for an attempt of release 0.1.0, or of a process that died. */
+  transformed: boolean | null;
+  /** The version that the data was sent in, if that is not the one that it was published in. */
+  downgradedTo: string | null;
   /** The trigger is `manual` for an attempt that `resend`, `recover` or `bulkReplay` asked for. */
   trigger: "scheduled" | "manual";
   startedAt: Date;
@@ -54,6 +62,7 @@ const checkByMessage = checker(closed({ ...FIELDS, endpoint: Type.Optional(Name)
 /**
  * The log of every try to deliver a message. `owner` is the id or uid of an application or a source, `endpoint` is an
  * id or a uid, and `message` is an id or an `eventId`. A call rejects with `not_found` if one of them does not exist.
+ * A deleted endpoint is still found by its id.
  */
 export interface Attempts {
   /**
@@ -118,7 +127,7 @@ export function createAttempts(context: Context): Attempts {
 
   return {
     async listByEndpoint(owner, endpoint, options = {}) {
-      const { key: endpointKey, ownerId, owner: keys } = await findRecipient(context, owner, endpoint);
+      const { key: endpointKey, ownerId, owner: keys } = await findLoggedEndpoint(context, owner, endpoint);
       return list(owner, { endpointKey, owner: isId("grp", ownerId) ? keys : undefined }, checkByEndpoint(options));
     },
 
@@ -126,7 +135,7 @@ export function createAttempts(context: Context): Attempts {
       const { endpoint, ...checked } = checkByMessage(options);
       const record = await findMessage(context, owner, message);
       const endpointKey =
-        endpoint === undefined ? undefined : (await findRecipient(context, owner, endpoint, record)).key;
+        endpoint === undefined ? undefined : (await findLoggedEndpoint(context, owner, endpoint, record)).key;
       return list(owner, { messageKey: record.key, endpointKey }, checked);
     },
 
@@ -136,7 +145,7 @@ export function createAttempts(context: Context): Attempts {
       const [attempt] = (await list(owner, { messageKey: record.key, id: checkRef("attempt", id) }, {})).data;
       if (!attempt) throw notFound("attempt", id);
       const endpoint = await ifFound(findRecipient(context, owner, attempt.endpointId, record));
-      const request = endpoint ? await describeRequest(context, endpoint, record, attempt.startedAt.getTime()) : null;
+      const request = endpoint ? await describeRequest(context, endpoint, record, attempt) : null;
       return { ...attempt, request };
     },
 

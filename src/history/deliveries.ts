@@ -8,11 +8,13 @@ import { closed, Instant, instantOf, maybe, PAGE_FIELDS } from "../domain/schema
 import { checker } from "../domain/validation.js";
 import { noteUrlsOf } from "../endpoints/auditing.js";
 import { type Endpoint, presentEndpoint } from "../endpoints/endpoint.js";
-import { findMessage, findRecipient } from "../endpoints/lookup.js";
+import { findMessage } from "../endpoints/lookup.js";
 import type { Context } from "../engine/context.js";
 import type { DeliveryScope } from "../store/shared/history/deliveries.js";
 import { DELIVERY_STATUSES, type DeliveryState, type DeliveryStatus } from "../store/shared/history/deliveries.js";
+import type { Attempt } from "./attempts.js";
 import { filterOf, HISTORY_FIELDS } from "./filters.js";
+import { findLoggedEndpoint } from "./logged-endpoints.js";
 import { type Message, presentMessage } from "./messages.js";
 
 export const DEFAULT_STATS_MS = 28 * DAY;
@@ -26,6 +28,14 @@ export interface Delivery {
   nextAttemptAt: Date | null;
   /** The id of the message that ran in its place, if the reason is `superseded`. */
   supersededBy: string | null;
+}
+
+/** A delivery as a list gives it, with what was true when it was sent. */
+export interface LoggedDelivery extends Delivery {
+  /** The attempt that the status rests on: the latest success if it is delivered, and otherwise the latest, if any. */
+  attempt: Pick<Attempt, "id" | "endpointId" | "url" | "transformed" | "downgradedTo"> | null;
+  /** Whether the endpoint has since been deleted. */
+  endpointDeleted: boolean;
 }
 
 const DeliveryListOptions = closed({ ...HISTORY_FIELDS, status: Type.Optional(Type.Enum([...DELIVERY_STATUSES])) });
@@ -44,6 +54,7 @@ const checkStatsOptions = checker(StatsOptions);
 /**
  * The state of each message at each endpoint. `owner` is the id or uid of an application or a source, `endpoint` is an
  * id or a uid, and `message` is an id or an `eventId`. A call rejects with `not_found` if one of them does not exist.
+ * A deleted endpoint is still found by its id.
  */
 export interface Deliveries {
   /**
@@ -57,7 +68,7 @@ export interface Deliveries {
     owner: string,
     endpoint: string,
     options?: DeliveryListOptions,
-  ): Promise<Page<Delivery & { message: Message }>>;
+  ): Promise<Page<LoggedDelivery & { message: Message }>>;
   /**
    * Lists a message's deliveries, one for each endpoint that it was routed to. `groupId` names the group, if the
    * endpoint is a group's.
@@ -70,7 +81,7 @@ export interface Deliveries {
     owner: string,
     message: string,
     options?: PageOptions,
-  ): Promise<Page<Delivery & { endpoint: Endpoint; groupId: string | null }>>;
+  ): Promise<Page<LoggedDelivery & { endpoint: Endpoint; groupId: string | null }>>;
   /**
    * Counts an endpoint's deliveries by status, for the messages from `since` to `until`. The default is the last 28
    * days. The call takes time in proportion to all of the owner's messages in that period.
@@ -88,22 +99,35 @@ export function presentDelivery({ status, reason, nextAttemptAt, supersededBy }:
 export function createDeliveries(context: Context): Deliveries {
   const { store, vault, clock } = context;
 
-  async function scopeOf(ownerRef: string, ref: string): Promise<DeliveryScope> {
-    const { owner, key } = await findRecipient(context, ownerRef, ref);
-    return { owner, endpointKey: key };
+  async function scopeOf(ownerRef: string, ref: string): Promise<DeliveryScope & { deleted: boolean }> {
+    const { owner, key, deleted } = await findLoggedEndpoint(context, ownerRef, ref);
+    return { owner, endpointKey: key, deleted };
   }
+
+  /** The entry names the endpoint by its id, because a script may have put a part of the payload into an attempt's URL. */
+  function noteAttemptUrls(owner: string, rows: Pick<LoggedDelivery, "attempt">[]): Promise<void> {
+    const shown = rows.flatMap(({ attempt }) => attempt ?? []);
+    return noteUrlsOf(
+      context,
+      owner,
+      shown.map(({ endpointId, url }) => ({ id: endpointId, uid: endpointId, url })),
+    );
+  }
+
   return {
     async listByEndpoint(owner, ref, options = {}) {
       const checked = checkListOptions(options);
       const filter = { ...filterOf(checked), status: checked.status };
       const page = pageRequest(checked, "descending", "msg");
-      const found = await store.deliveries.byEndpoint(
-        await scopeOf(owner, ref),
-        filter,
-        page,
-        checked.withContent ?? true,
-      );
-      return mapPage(found, (row) => ({ ...presentDelivery(row), message: presentMessage(row) }));
+      const scope = await scopeOf(owner, ref);
+      const found = await store.deliveries.byEndpoint(scope, filter, page, checked.withContent ?? true);
+      await noteAttemptUrls(owner, found.data);
+      return mapPage(found, (row) => ({
+        ...presentDelivery(row),
+        attempt: row.attempt,
+        endpointDeleted: scope.deleted,
+        message: presentMessage(row),
+      }));
     },
 
     async listByMessage(owner, ref, options = {}) {
@@ -111,6 +135,8 @@ export function createDeliveries(context: Context): Deliveries {
       const found = await store.deliveries.byMessage((await findMessage(context, owner, ref)).key, page);
       const shown = mapPage(found, (row) => ({
         ...presentDelivery(row),
+        attempt: row.attempt,
+        endpointDeleted: row.deleted,
         endpoint: presentEndpoint(row, vault),
         groupId: isId("grp", row.ownerId) ? row.ownerId : null,
       }));
@@ -118,6 +144,10 @@ export function createDeliveries(context: Context): Deliveries {
         context,
         owner,
         shown.data.map(({ endpoint }) => endpoint),
+      );
+      await noteAttemptUrls(
+        owner,
+        shown.data.filter(({ attempt, endpoint }) => attempt?.url !== endpoint.url),
       );
       return shown;
     },

@@ -1,15 +1,17 @@
 import { isId } from "../domain/ids.js";
+import { type InvalidCause, invalidCauseOf } from "../domain/invalid-events.js";
 import { hasScope } from "../domain/principal.js";
 import { type DisabledReason, dateOf, type EndpointRecord, type MessageRecord } from "../domain/records.js";
 import { isExample, subscribes } from "../domain/routing/routing.js";
 import type { DisabledPeriod, RoutingHistory } from "../domain/routing/routing-history.js";
-import { findMessage, findRecipient, type Recipient } from "../endpoints/lookup.js";
+import { findMessage, type Recipient } from "../endpoints/lookup.js";
 import type { Context } from "../engine/context.js";
 import { type Delivery, presentDelivery } from "./deliveries.js";
+import { findLoggedEndpoint } from "./logged-endpoints.js";
 
 const DETAILS = {
   routed: "The message has a delivery to this endpoint.",
-  invalid: "The message broke its source's schema, and so went to no endpoint.",
+  invalid: "The message is invalid, and so went to no endpoint.",
   example: "The message is an example, which goes only to the endpoint that it was asked for.",
   outside_group: "The message's source was not in the endpoint's group when the message was stored.",
   created_later: "The endpoint was created after the message was stored.",
@@ -21,6 +23,13 @@ const DETAILS = {
     "The endpoint's subscription has changed since the message was stored, and the earlier one is not kept.",
   unknown:
     "The endpoint subscribes to the message. It may have been disabled then, but its history does not go back that far.",
+};
+
+const INVALID_DETAILS: Record<InvalidCause, string> = {
+  json: "The message is not valid JSON, and so went to no endpoint.",
+  body: "The message's body could not be read, and so it went to no endpoint.",
+  schema: "The message broke its source's schema, and so went to no endpoint.",
+  unknown: DETAILS.invalid,
 };
 
 export type Cause = keyof typeof DETAILS;
@@ -89,7 +98,7 @@ export function createExplaining(context: Context): Explaining {
     async explain(owner, messageRef, endpointRef) {
       // Trying one filter after another on a payload would reveal it, so the payload counts as gone without the scope.
       const message = await findMessage(context, owner, messageRef, hasScope(context.principal, "payloads"));
-      const endpoint = await findRecipient(context, owner, endpointRef, message);
+      const endpoint = await findLoggedEndpoint(context, owner, endpointRef, message);
       const { delivery, history } = await context.store.routing.facts(message.key, endpoint.key);
       const [{ body }, { filter }] = [message, endpoint.settings];
       const unmet = filter && body ? await context.shaper.unmet(endpoint, { ...message, body }) : undefined;
@@ -99,12 +108,13 @@ export function createExplaining(context: Context): Explaining {
       const [cause, period] = delivery
         ? (["routed"] as const)
         : causeOf(message, endpoint, history, unmatched, mayBeFiltered);
+      const detail = cause === "invalid" ? INVALID_DETAILS[invalidCauseOf(message.invalid ?? "")] : DETAILS[cause];
       return {
         cause,
         detail:
           cause === "filter" && unmet
-            ? `${DETAILS[cause].slice(0, -1)}: ${unmet.operator} at ${JSON.stringify(unmet.pointer)}.`
-            : DETAILS[cause],
+            ? `${detail.slice(0, -1)}: ${unmet.operator} at ${JSON.stringify(unmet.pointer)}.`
+            : detail,
         delivery: delivery && presentDelivery(delivery),
         subscribed: unmatched === undefined && (body !== null || cause !== "filter"),
         disabled: period

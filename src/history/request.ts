@@ -13,7 +13,7 @@ import { schemeFor } from "../signatures/schemes/by-name.js";
  * An attempt's request. Requests are not stored, so this is what the endpoint's present settings make of the message.
  */
 export interface AttemptRequest {
-  /** The method is null if a transformation chooses it. The transformation may also add headers. */
+  /** The method is null if a transformation chose it. The transformation may also have added headers. */
   method: "POST" | null;
   /** Signatures and the values of custom headers are masked. */
   headers: Record<string, string>;
@@ -23,13 +23,18 @@ export async function describeRequest(
   { vault, sendTracestate }: Pick<Context, "vault" | "sendTracestate">,
   endpoint: EndpointRecord,
   message: MessageRecord,
-  startedAt: number,
+  attempt: { startedAt: Date; transformed: boolean | null },
 ): Promise<AttemptRequest | null> {
   if (endpoint.kind !== "http") return null;
-  const { signatureScheme, customScheme, transformed } = endpoint.settings;
+  const { signatureScheme, customScheme } = endpoint.settings;
+  const transformed = attempt.transformed ?? endpoint.settings.transformed;
   const { secret, headers: custom, urlWithLogin, oauth } = openCredentials(vault, endpoint);
   const scheme = schemeFor(signatureScheme, customScheme);
-  const outgoing = { id: message.id, timestamp: Math.floor(startedAt / 1000), eventType: message.type };
+  const outgoing = {
+    id: message.id,
+    timestamp: Math.floor(attempt.startedAt.getTime() / 1000),
+    eventType: message.type,
+  };
   const sign = (body: string): Promise<Record<string, string>> =>
     scheme.sign({ ...outgoing, body }, [scheme.signingKey(secret)]);
   // In any scheme, the headers that depend on the body are the signatures.

@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { inUtf8 } from "../domain/body-text.js";
+import { BROKEN_JSON } from "../domain/invalid-events.js";
 import { MAX_JSON_DEPTH, nestsDeeperThan } from "../domain/json/json-text.js";
 import { byName, formFields, isForm } from "../signatures/forms.js";
 
@@ -10,7 +11,6 @@ export type Parsed =
   | { kind: "opaque"; notJson: string }
   | { kind: "invalid"; reason: string };
 
-const NOT_JSON = "The body is not valid JSON.";
 const OPENS_AS_JSON = /^[ \t\r\n]*[{[]/;
 
 export function saysJson(contentType: string): boolean {
@@ -25,7 +25,7 @@ function parseJson(text: string): Parsed {
     return { kind: "json", value: JSON.parse(text), text };
   } catch {
     // The parser's own message is not passed on, because it quotes the body.
-    return { kind: "invalid", reason: NOT_JSON };
+    return { kind: "invalid", reason: BROKEN_JSON };
   }
 }
 
@@ -41,13 +41,13 @@ function parseForm(bytes: Buffer, contentType: string): Parsed {
 
 /** Parses a body. It uses only what is stored, so that a handler later gets the same payload as was read on arrival. */
 export function parseBody(stored: Uint8Array, contentType: string): Parsed {
-  if (stored.length === 0) return { kind: "opaque", notJson: NOT_JSON };
+  if (stored.length === 0) return { kind: "opaque", notJson: BROKEN_JSON };
   const bytes = Buffer.from(stored.buffer, stored.byteOffset, stored.length);
   const body = inUtf8(bytes, contentType);
   const start = body[0] === 0xef && body[1] === 0xbb && body[2] === 0xbf ? 3 : 0;
   const text = body.toString("utf8", start);
   const declared = saysJson(contentType);
-  let notJson = NOT_JSON;
+  let notJson = BROKEN_JSON;
   // Senders often label JSON as text or as a form. A body that opens with a bracket and parses is surely JSON.
   if (declared || OPENS_AS_JSON.test(text)) {
     const parsed: Parsed = isUtf8(body) ? parseJson(text) : { kind: "invalid", reason: "The body is not valid UTF-8." };

@@ -19,6 +19,7 @@ import { eventOf } from "./handlers/event.js";
 import { EventWriter } from "./ingest/event-writer.js";
 import { createIngest, type IngestDeps } from "./ingest/ingest.js";
 import { presentRejection, type Rejection } from "./ingest/rejections.js";
+import { RepeatCounter } from "./ingest/repeat-counter.js";
 import { presentReconciliation, type Reconciliation } from "./reconciling/history.js";
 import { Reconciler } from "./reconciling/reconciler.js";
 import { presentSourceMessage, type SourceMessage } from "./sources/source-message.js";
@@ -73,7 +74,8 @@ export function createReceiving(context: Context, deps: ReceivingDeps) {
     kinds: settings.kinds,
     network: sender.network,
   };
-  const writer = new EventWriter(context, acceptor, settings.providers);
+  const repeats = new RepeatCounter(context.store, log);
+  const writer = new EventWriter(context, acceptor, settings.providers, repeats);
   const handlers = new Handlers({ ...context, principal: LIBRARY }, { runner, rules, log, taskLoop, eventOf });
   const reconciler = new Reconciler(context, { writer, sender, log });
 
@@ -109,5 +111,5 @@ export function createReceiving(context: Context, deps: ReceivingDeps) {
     };
   }
 
-  return { sourcesFor, groupsFor, handlers, reconciler, ingest: createIngest(context, writer, deps) };
+  return { sourcesFor, groupsFor, handlers, reconciler, repeats, ingest: createIngest(context, writer, deps) };
 }

@@ -160,6 +160,10 @@ export function notBeforeOf(
 export interface NewAttempt {
   id: string;
   url: string;
+  /** Whether a transformation made the request. It is left out if that is not known, as for a process that died. */
+  transformed?: boolean | undefined;
+  /** The version that the data was sent in, if that is not the one that it was published in. */
+  downgradedTo?: string | undefined;
   startedAt: number;
   durationMs: number;
   payloadBytes: number;

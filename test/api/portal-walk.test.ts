@@ -250,8 +250,9 @@ test("no route gives a portal's or a poller's token anything of another applicat
         };
         const logsOut = route.operationId === "authentication.logout";
         const mayChange = { full: route.method !== "get", poller: route.operationId.startsWith("poller.") }[name];
-        if (request.own && (mayChange || logsOut))
-          ownChanges.push({ order: logsOut ? 2 : +(route.method === "delete"), send });
+        // An endpoint is deleted after its parts are.
+        const order = logsOut ? 3 : route.operationId === "endpoint.delete" ? 2 : +(route.method === "delete");
+        if (request.own && (mayChange || logsOut)) ownChanges.push({ order, send });
         else await send();
       }
     }

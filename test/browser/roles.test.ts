@@ -63,6 +63,7 @@ const CONTROLS: Record<string, Need[]> = {
   "Download the exact bytes": ["payloads"],
   Reveal: ["secrets"],
   Rotate: ["secrets"],
+  "End now": ["secrets"],
   "Copy the URL": ["secrets"],
   "Replace the URL": ["secrets"],
   "Publish an event": ["publish"],

@@ -14,7 +14,7 @@ import { ON_SQLITE } from "../support/shared.js";
 
 /** These writes are Hookwright's own bookkeeping, the later steps of a recorded task, or a part of polling or ingest. */
 const EXEMPT =
-  /^(alerts|contactMails|endpointAlerts|handlerHosts|leaderLeases|missingHandlers|notices|pruning|rollups|sourceLogs|timekeeping|unmatchedRuns)\.|\.(step|sweep|noteUse)$|^(catalogue\.raiseStamp|keyCheck\.establish|outbox\.(refuse|drop)|endpoints\.reseal|inputs\.report|inputRecords\.(add|retry)|feeds\.(acknowledge|leaveOut|appendDue))$/;
+  /^(alerts|contactMails|endpointAlerts|handlerHosts|leaderLeases|missingHandlers|notices|pruning|repeats|rollups|sourceLogs|timekeeping|unmatchedRuns)\.|\.(step|sweep|noteUse)$|^(catalogue\.raiseStamp|keyCheck\.establish|outbox\.(refuse|drop)|endpoints\.reseal|inputs\.report|inputRecords\.(add|retry)|feeds\.(acknowledge|leaveOut|appendDue))$/;
 /** The tests of signing in, of the Svix import, of declared events and of the commands see these. */
 const WRITTEN_ELSEWHERE = /^(sessions\.|imports\.save$|declarations\.save$|keyCheck\.rekey$)/;
 const RECORDED_ELSEWHERE = /^(session\.|database\.|endpoint\.disable$)/;
@@ -103,6 +103,7 @@ test("every change and every read of a secret makes one entry, and none happens 
     ["endpoint.url.read", (as) => as.endpoints.get("acme", "new")],
     ["endpoint.secret.read", (as) => as.endpoints.getSecret("acme", "new")],
     ["endpoint.secret.rotate", (as) => as.endpoints.rotateSecret("acme", "new")],
+    ["endpoint.secret.expire", (as) => as.endpoints.expirePreviousSecrets("acme", "new")],
     ["endpoint.headers.update", (as) => as.endpoints.setHeaders("acme", "new", { "x-team": MARK })],
     ["endpoint.headers.update", (as) => as.endpoints.patchHeaders("acme", "new", { authorization: MARK })],
     ["endpoint.headers.read", (as) => as.endpoints.getHeaders("acme", "new")],

@@ -62,6 +62,8 @@ describe("group commit", () => {
       startedAt: 1,
       durationMs: 2,
       payloadBytes: 3,
+      transformed: true,
+      downgradedTo: "v",
       statusCode: 4,
       response: Uint8Array.of(2),
       error: { code: "dns" },

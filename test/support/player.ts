@@ -340,6 +340,7 @@ class Player {
       startedAt: now - 3,
       durationMs: 3,
       payloadBytes: 2,
+      ...(spec.response !== null && { transformed: !!spec.error, downgradedTo: spec.error ? undefined : "2026-01" }),
       statusCode: { delivered: 200, rejected: 422, gone: 410 }[ending as string] ?? 500,
       response: spec.response === null ? null : Buffer.from(spec.response),
       error: ending === "delivered" || !spec.error ? null : { code: "tls" as const, message: spec.error },

@@ -21,9 +21,10 @@ const OPERATIONS: Record<string, string> = {
     overview.listEndpoints
     overview.listMessages backgroundTask.list backgroundTask.get outbox.listRefused eventType.list eventType.get
     eventType.listVersions eventType.listEndpoints catalogue.exportOpenapi input.list input.get input.listKinds
-    endpoint.getAttemptStats statistics.aggregateAppStats statistics.aggregateEventTypes environment.export`,
+    endpoint.listPreviousSecrets endpoint.getAttemptStats statistics.aggregateAppStats statistics.aggregateEventTypes environment.export`,
   payloads: "poller.poll poller.consumerPoll poller.consumerSeek endpoint.tryTransformation",
-  secrets: "endpoint.getSecret endpoint.rotateSecret destination.rotateSecret source.rotateToken",
+  secrets:
+    "endpoint.getSecret endpoint.rotateSecret endpoint.expirePreviousSecrets destination.rotateSecret source.rotateToken",
   write: `application.create application.upsert application.patch source.create source.upsert source.patch group.upsert group.delete
     endpoint.create endpoint.upsert endpoint.patch endpoint.delete endpoint.setHeaders endpoint.patchHeaders
     endpoint.testConnection endpoint.setOauth endpoint.deleteOauth endpoint.setMtls endpoint.deleteMtls

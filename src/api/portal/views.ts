@@ -43,18 +43,22 @@ export function shownSourceMessage(message: object): object {
   return { ...message, headers: null, query: null };
 }
 
-interface Attempt {
+interface Sending {
   endpointId: string;
   url: string;
+  transformed: boolean | null;
+}
+
+interface Attempt extends Sending {
   response: string;
   responseStatusCode: number;
   error: { code: string; message: string } | null;
   request?: object | null;
 }
 
-/** A script may have put a key from its code, or a part of the payload, into the URL. Its attempts outlast it. */
-const mayBeScripted = (credentials: Credentials | null): boolean =>
-  credentials === null || !!credentials.transformation;
+/** A script may have put a key from its code, or a part of the payload, into the URL. An old attempt does not say if one ran. */
+const mayBeScripted = ({ transformed }: Sending, credentials: Credentials | null): boolean =>
+  transformed ?? (credentials === null || !!credentials.transformation);
 
 export async function shownAttempt(
   whole: Attempt,
@@ -65,7 +69,7 @@ export async function shownAttempt(
   const { capabilities } = session;
   const seesUrl =
     capabilities.includes("ManageEndpoint") &&
-    (!mayBeScripted(credentials) || capabilities.includes("ManageTransformations"));
+    (!mayBeScripted(whole, credentials) || capabilities.includes("ManageTransformations"));
   return withoutEchoes(withoutInternals(whole, session), capabilities, seesUrl, credentials);
 }
 
@@ -77,9 +81,37 @@ export async function redactAttempt(
 ): Promise<Attempt> {
   const credentials = await credentialsOf(whole.endpointId);
   const attempt = hasScope(principal, "secrets") ? whole : withoutEchoes(whole, [], false, credentials);
-  return mayBeScripted(credentials) && /^https?:/.test(attempt.url)
+  return mayBeScripted(whole, credentials) && /^https?:/.test(attempt.url)
     ? { ...attempt, url: `${originOf(whole.url)}/${MASK}` }
     : attempt;
+}
+
+interface Delivery {
+  attempt: Sending | null;
+}
+
+/** Shows the URL of a delivery's attempt as the log of attempts would show it. */
+async function withShownUrl(delivery: Delivery, show: (attempt: Attempt) => Promise<Attempt>): Promise<Delivery> {
+  const { attempt } = delivery;
+  if (!attempt) return delivery;
+  const { url } = await show({ ...attempt, response: "", responseStatusCode: 0, error: null });
+  return { ...delivery, attempt: { ...attempt, url } };
+}
+
+export function shownDelivery(whole: Delivery, session: PortalSession, credentialsOf: CredentialsOf): Promise<object> {
+  return withShownUrl(whole, (attempt) => shownAttempt(attempt, session, credentialsOf));
+}
+
+export function shownEndpointDelivery(
+  whole: Parameters<typeof shownEndpoint>[0] & Delivery,
+  session: PortalSession,
+  credentialsOf: CredentialsOf,
+): Promise<object> {
+  return shownDelivery({ ...shownEndpoint(whole, session), attempt: whole.attempt }, session, credentialsOf);
+}
+
+export function redactDelivery(whole: Delivery, principal: Principal, credentialsOf: CredentialsOf): Promise<object> {
+  return withShownUrl(whole, (attempt) => redactAttempt(attempt, principal, credentialsOf));
 }
 
 function withoutEchoes(

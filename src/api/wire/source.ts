@@ -1,5 +1,6 @@
 import { type Static, Type } from "typebox";
 import { invalid } from "../../domain/errors.js";
+import { INVALID_CAUSES } from "../../domain/invalid-events.js";
 import { closed, Instant, Metadata, maybe, nullable, Rate } from "../../domain/schemas.js";
 import { builtIn, SDK_SOURCE_TYPES } from "../../receiving/reading/source-types.js";
 import { Reconciling, SETTINGS, SourceChanges, SourceInput, TypeName } from "../../receiving/sources/inputs.js";
@@ -64,6 +65,8 @@ export const SourceMessageOut = closed(
   {
     ...StoredMessageOut.properties,
     invalidReason: nullable(ErrorText),
+    invalidCause: nullable(Type.Enum([...INVALID_CAUSES])),
+    repeats: Type.Integer({ description: "How often the provider has sent the event again." }),
     provenance: Type.Enum(["verified", "unverified", "reconciled", "test"]),
     headers: needing("payloads", nullable(Type.Record(Text, Text)), null),
     query: needing("payloads", NullableText, null),

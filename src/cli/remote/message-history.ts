@@ -151,13 +151,14 @@ export function historyLines(history: MessageHistory): string[] {
   ];
   for (const delivery of deliveries) {
     const { endpoint, status, reason, nextAttempt, supersededBy, attempts } = delivery;
-    lines.push(
-      "",
-      `  ${titleOf(delivery)}  ${endpoint.url || endpoint.kind}  ${status}${reason ? ` (${reason})` : ""}`,
-    );
+    // A delivery that has ended is shown with the URL that it went to, which the endpoint may since have left.
+    const deciding = attempts.findLast(({ statusText }) => status !== "delivered" || statusText === "success");
+    const ended = status !== "pending" && status !== "sending";
+    const url = ended && deciding && /^https?:/.test(endpoint.url) ? deciding.url : endpoint.url;
+    lines.push("", `  ${titleOf(delivery)}  ${url || endpoint.kind}  ${status}${reason ? ` (${reason})` : ""}`);
     lines.push(...attempts.map((attempt) => `    ${attemptLine(attempt)}`));
     if (supersededBy) lines.push(`    In its place ran ${supersededBy.id}: ${supersededBy.status}`);
-    if (status !== "pending" && status !== "sending") continue;
+    if (ended) continue;
     if (endpoint.paused) lines.push("    The endpoint is paused.");
     else if (endpoint.kind === "poller") lines.push("    No consumer has acknowledged it.");
     else if (history.sourcePaused) lines.push("    Its source is paused.");

@@ -1,6 +1,7 @@
 import { HookwrightError, hasCode, ifFound, storable } from "../../domain/errors.js";
 import type { IdempotencyKey } from "../../domain/idempotency.js";
 import { timeOfId } from "../../domain/ids.js";
+import { BREAKS_SCHEMA } from "../../domain/invalid-events.js";
 import type { Provenance } from "../../domain/records.js";
 import type { Trace } from "../../domain/trace.js";
 import { type Acceptor, MAX_REROUTES } from "../../engine/accepting/acceptor.js";
@@ -12,6 +13,7 @@ import { keyOf, violationKey } from "../reading/events.js";
 import { type InboundEvent, NotReady } from "../reading/reading.js";
 import { builtIn } from "../reading/source-types.js";
 import { openDefinition, type PreparedSource, prepareSource } from "../sources/definition.js";
+import type { RepeatCounter } from "./repeat-counter.js";
 
 const MAX_REASON = 500;
 
@@ -25,7 +27,7 @@ export const STALE = Symbol("stale");
 function faultOf({ invalid, payload }: InboundEvent, { checkSchema }: PreparedSource): string | null {
   if (invalid !== null) return invalid;
   const issue = checkSchema?.(payload);
-  return issue ? storable(`It breaks the source's schema: /${issue.loc.join("/")} ${issue.msg}.`, MAX_REASON) : null;
+  return issue ? storable(`${BREAKS_SCHEMA} /${issue.loc.join("/")} ${issue.msg}.`, MAX_REASON) : null;
 }
 
 /** Stores the events of sources. Webhooks and reconciliation both come through it, so that each finds the other's duplicates. */
@@ -35,9 +37,16 @@ export class EventWriter {
   readonly #routes: RouteCache;
   readonly #groups: RouteCache;
   readonly #providers: OwnProviders;
+  readonly #repeats: RepeatCounter;
   readonly #prepared = new WeakMap<Routes, CachedSource>();
 
-  constructor(context: Context, acceptor: Pick<Acceptor, "acceptAlong">, providers: OwnProviders) {
+  constructor(
+    context: Context,
+    acceptor: Pick<Acceptor, "acceptAlong">,
+    providers: OwnProviders,
+    repeats: RepeatCounter,
+  ) {
+    this.#repeats = repeats;
     this.#providers = providers;
     this.#context = context;
     this.#acceptor = acceptor;
@@ -125,7 +134,7 @@ export class EventWriter {
     };
     try {
       if (!(await this.#accept(source.routes, message, idempotency))) return STALE;
-      return message.id === id ? "new" : "duplicate";
+      return message.id === id ? "new" : this.#duplicate(source, message);
     } catch (error) {
       if (!hasCode(error, "conflict")) throw error;
       const { dedupeKey } = message;
@@ -138,8 +147,14 @@ export class EventWriter {
       }
       // A duplicate stores nothing, so its nonce is noted here. Otherwise a forged event could still use it.
       if (idempotency) await this.#context.store.sourceLogs.noteNonce(idempotency);
-      return "duplicate";
+      return this.#duplicate(source, message);
     }
+  }
+
+  /** What reconciliation finds again is not counted, because the provider did not send it. */
+  #duplicate({ routes: { owner } }: CachedSource, { dedupeKey, inbound }: NewMessage): "duplicate" {
+    if (dedupeKey !== null && inbound?.provenance !== "reconciled") this.#repeats.count(owner.key, dedupeKey);
+    return "duplicate";
   }
 
   /** Resolves to false if the source or its group has changed. A group is cached once, however many sources it has. */

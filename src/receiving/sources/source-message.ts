@@ -1,3 +1,4 @@
+import { type InvalidCause, invalidCauseOf } from "../../domain/invalid-events.js";
 import type { MessageRecord, Provenance } from "../../domain/records.js";
 import { presentStored, type StoredMessage } from "../../history/messages.js";
 
@@ -5,6 +6,12 @@ import { presentStored, type StoredMessage } from "../../history/messages.js";
 export interface SourceMessage extends StoredMessage {
   /** Why the event is `invalid`, if it is. */
   invalidReason: string | null;
+  invalidCause: InvalidCause | null;
+  /**
+   * How often the provider has sent the event again, and had it accepted as a duplicate. An event that arrived three
+   * times has 2. The count lags by about a second.
+   */
+  repeats: number;
   provenance: Provenance;
   /** The request's headers. They are null if the content was not asked for, or has expired. */
   headers: Record<string, string> | null;
@@ -21,6 +28,8 @@ export function presentSourceMessage(record: MessageRecord): SourceMessage {
   return {
     ...presentStored(record),
     invalidReason: record.invalid,
+    invalidCause: record.invalid === null ? null : invalidCauseOf(record.invalid),
+    repeats: record.repeats ?? 0,
     provenance,
     headers: headers === null ? null : (JSON.parse(headers) as Record<string, string>),
     query: record.extra,

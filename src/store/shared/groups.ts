@@ -27,6 +27,7 @@ export { messageDetails } from "./history/message-details.js";
 export { messageSearch } from "./history/message-search.js";
 export { messages } from "./history/messages.js";
 export { recentFormats } from "./history/recent-formats.js";
+export { repeats } from "./history/repeats.js";
 export { routing } from "./history/routing-facts.js";
 export { inputRecords } from "./inputs/input-records.js";
 export { inputs } from "./inputs/inputs.js";

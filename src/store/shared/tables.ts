@@ -84,6 +84,7 @@ export interface Tables {
     event_id: string;
     message_public_id: string;
     created_at: number;
+    repeats: number | null;
   };
   deliveries: {
     message_id: number;
@@ -187,6 +188,8 @@ export interface Tables {
     url: string;
     expunged: Generated<number>;
     response: Uint8Array | null;
+    transformed: number | null;
+    downgraded_to: string | null;
   };
   /** This table also has a column for each of `COUNT_COLUMNS`. */
   rollups: { step: number; at: number; owner_id: number; endpoint_id: number };

@@ -21,6 +21,7 @@ export const PHRASES: Record<string, string> = {
   "endpoint.pattern.retire": "retired a pattern of {}",
   "endpoint.secret.read": "read the secret of {}",
   "endpoint.secret.rotate": "rotated the secret of {}",
+  "endpoint.secret.expire": "ended the old secrets of {}",
   "endpoint.url.read": "saw the whole URL of {}",
   "endpoint.headers.read": "saw the headers of {}",
   "endpoint.headers.update": "changed the headers of {}",

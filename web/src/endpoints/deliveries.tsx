@@ -1,6 +1,6 @@
 import { SearchX } from "lucide-react";
-import { usePaged } from "../api/queries";
-import { AttemptBadge } from "../messages/attempts";
+import { useApi, usePaged } from "../api/queries";
+import { AttemptBadge, ShapingBadges } from "../messages/attempts";
 import { ResendButton } from "../messages/delivery-actions";
 import { TimeFilter, TypeFilter, useHistoryQuery } from "../messages/filters";
 import { useHistoryPages } from "../messages/history-pages";
@@ -13,11 +13,11 @@ import { useMay } from "../session/permissions";
 import { useParam } from "../ui/address";
 import { Segmented } from "../ui/button";
 import { formatMs } from "../ui/format";
-import { Card } from "../ui/page";
-import { Empty } from "../ui/states";
+import { Card, Notice, PageHeader } from "../ui/page";
+import { Empty, Loaded } from "../ui/states";
 import { PagedTable } from "../ui/table";
 import { Time } from "../ui/time";
-import { type Endpoint, endpointApi } from "./endpoint";
+import { type Endpoint, endpointApi, endpointCrumbs, plainUrl } from "./endpoint";
 import { useEndpoint } from "./endpoint-page";
 import { kindOf } from "./kinds";
 
@@ -43,7 +43,19 @@ const OUTCOMES = [
 
 const valuesOf = (options: readonly (readonly [Status, string])[]): Status[] => options.map(([value]) => value);
 
-export function EndpointMessages({ endpoint }: { endpoint: Endpoint }) {
+/** Says where an attempt went, if that is not the endpoint's present `url`, and what was done to its message. */
+function SentTo({ attempt, url }: { attempt: Delivery["attempt"]; url: string }) {
+  if (!attempt) return null;
+  const elsewhere = /^https?:/.test(attempt.url) && plainUrl(attempt.url) !== plainUrl(url);
+  return (
+    <span className="subline sent-to">
+      {elsewhere && <span>To {plainUrl(attempt.url)}</span>}
+      <ShapingBadges attempt={attempt} />
+    </span>
+  );
+}
+
+export function EndpointMessages({ endpoint }: { endpoint: Pick<Endpoint, "id" | "url" | "disabled"> }) {
   const view = useOwnerView();
   const may = useMay();
   const [status, setStatus] = useParam<Status>("status", "", valuesOf(STATUSES));
@@ -65,10 +77,11 @@ export function EndpointMessages({ endpoint }: { endpoint: Endpoint }) {
         columns={[
           {
             header: "Event",
-            cell: ({ eventType, id }) => (
+            cell: ({ eventType, id, attempt }) => (
               <>
                 <span className="clamp">{eventType}</span>
                 <code className="subline clamp">{id}</code>
+                <SentTo attempt={attempt} url={endpoint.url} />
               </>
             ),
           },
@@ -97,10 +110,31 @@ export function EndpointMessages({ endpoint }: { endpoint: Endpoint }) {
   );
 }
 
+/** Shows the history of an endpoint that was not found, if it is one that has been deleted. */
+export function DeletedEndpoint({ id }: { id: string }) {
+  const view = useOwnerView();
+  const history = useApi(`${endpointApi(view, id)}/msg`, { query: { with_content: false, limit: 1 } });
+  return (
+    <>
+      <PageHeader title={history.data ? "Deleted endpoint" : "Endpoint"} crumbs={endpointCrumbs(view)} />
+      <Loaded result={history}>
+        {() => (
+          <>
+            <Notice>
+              This endpoint has been deleted. Its messages and their attempts stay for as long as messages are kept.
+            </Notice>
+            <EndpointMessages endpoint={{ id, url: "", disabled: true }} />
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
 export function EndpointAttempts() {
   const may = useMay();
   const view = useOwnerView();
-  const { id, kind } = useEndpoint();
+  const { id, kind, url } = useEndpoint();
   const [outcome, setOutcome] = useParam<Status>("outcome", "", valuesOf(OUTCOMES));
   const filters = { ...useHistoryQuery(), status: outcome && STATUS_NUMBERS[outcome] };
   const filtered = Object.values(filters).some((value) => value !== "");
@@ -123,7 +157,15 @@ export function EndpointAttempts() {
         rowKey={(attempt) => attempt.id}
         to={(attempt) => `${messageLink(view, attempt.msgId)}?attempt=${attempt.id}`}
         columns={[
-          { header: "Event", cell: ({ msg }) => <span className="clamp">{msg.eventType}</span> },
+          {
+            header: "Event",
+            cell: (attempt) => (
+              <>
+                <span className="clamp">{attempt.msg.eventType}</span>
+                <SentTo attempt={attempt} url={url} />
+              </>
+            ),
+          },
           sourceColumn(view),
           { header: "Result", narrow: true, cell: (attempt) => <AttemptBadge attempt={attempt} kind={kind} /> },
           may("seePayloads") && {

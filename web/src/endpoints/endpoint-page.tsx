@@ -1,6 +1,7 @@
 import { Pause, Pencil, Play } from "lucide-react";
-import { Fragment, useState } from "react";
+import { type ComponentType, Fragment, useState } from "react";
 import { Outlet, useOutletContext, useParams } from "react-router";
+import { ApiError } from "../api/client";
 import { change, useApi } from "../api/queries";
 import { ChangeHistory, useHistoryTab } from "../audit/change-history";
 import { useOwnerView } from "../session/owner-view";
@@ -152,10 +153,17 @@ export function EndpointHistory() {
   return <ChangeHistory endpointId={useEndpoint().id} />;
 }
 
-export function EndpointPage() {
+/** `Missing` is shown for an endpoint that is not found. */
+export function EndpointPage({ Missing }: { Missing: ComponentType<{ id: string }> }) {
   const view = useOwnerView();
   const { endpointId = "" } = useParams();
-  const result = useApi<Endpoint>(endpointApi(view, endpointId), { ...EXACT_FILTER, everyMs: REFRESH_MS });
+  const [missing, setMissing] = useState<string>();
+  const result = useApi<Endpoint>(missing === endpointId ? null : endpointApi(view, endpointId), {
+    ...EXACT_FILTER,
+    everyMs: REFRESH_MS,
+  });
+  if (result.error instanceof ApiError && result.error.status === 404 && missing !== endpointId) setMissing(endpointId);
+  if (missing === endpointId) return <Missing id={endpointId} />;
   return (
     <>
       {result.error && !result.data && <PageHeader title="Endpoint" crumbs={endpointCrumbs(view)} />}

@@ -33,12 +33,15 @@ export const SCHEMES: Record<SchemeName, string> = {
   custom: "Custom HMAC",
 };
 
+/** Gives a URL without its login and its query. */
+export const plainUrl = (url: string): string => url.replace(/^(\w+:\/\/)[^/?#]*@/, "$1").replace(/[?#].*/, "");
+
 /** A name is shown in titles, which browsers keep in their history, so it has no login and no query. */
 export function nameOf({ kind, url, uid, id }: Endpoint): string {
   const { http, configured, title } = kindOf(kind);
   // A kind that does not describe its target has only its own name for a URL.
   if (configured && url !== `${kind}:`) return url;
-  return http ? url.replace(/^(\w+:\/\/)[^/?#]*@/, "$1").replace(/[?#].*/, "") : title(uid ?? id);
+  return http ? plainUrl(url) : title(uid ?? id);
 }
 
 /** An endpoint is failing from its first failed attempt until its next success, as the overview has it. */

@@ -2,7 +2,7 @@ import "./endpoints.css";
 import type { RouteObject } from "react-router";
 import { Guard } from "../session/allowed";
 import { Authentication } from "./authentication/authentication";
-import { EndpointAttempts } from "./deliveries";
+import { DeletedEndpoint, EndpointAttempts } from "./deliveries";
 import { EditEndpoint, NewEndpoint } from "./endpoint-form";
 import { EndpointHistory, EndpointPage } from "./endpoint-page";
 import { Overview } from "./overview";
@@ -31,7 +31,7 @@ export const endpointPages: RouteObject[] = [
   },
   {
     path: "endpoints/:endpointId",
-    element: <EndpointPage />,
+    element: <EndpointPage Missing={DeletedEndpoint} />,
     children: [
       { index: true, element: <Overview /> },
       { path: "attempts", element: <EndpointAttempts /> },

@@ -1,7 +1,7 @@
 import { Eye, EyeOff, RefreshCw } from "lucide-react";
 import { useState } from "react";
 import { call } from "../api/client";
-import { change } from "../api/queries";
+import { change, useApi } from "../api/queries";
 import { Hidden } from "../session/allowed";
 import { useOwnerView } from "../session/owner-view";
 import { useMay } from "../session/permissions";
@@ -13,6 +13,7 @@ import { ConfirmButton } from "../ui/dialog";
 import { SelectField, TextField } from "../ui/form";
 import { numberOf, textOf } from "../ui/form-values";
 import { Card, Notice } from "../ui/page";
+import { Time, useNow } from "../ui/time";
 import { toast } from "../ui/toast";
 import { Viewer } from "../ui/viewer";
 import { type Endpoint, endpointApi, SCHEMES } from "./endpoint";
@@ -47,6 +48,51 @@ function RotationFields({ own }: { own: boolean }) {
       </SelectField>
       {own && <TextField name="key" label="New secret" optional mono hint="One is made for you if you give none." />}
     </>
+  );
+}
+
+/** Says which replaced secrets still work, and offers to end them. `what` is the word for this endpoint's secret. */
+function OldSecrets({ path, what }: { path: string; what: string }) {
+  const may = useMay();
+  const now = useNow();
+  const { data, error } = useApi<{ previous: { expiresAt: string }[] }>(`${path}/previous`, { everyMs: 15_000 });
+  if (error && !data)
+    return (
+      <Notice tone="warn">
+        Whether an old {what} still works could not be loaded. {error.message}
+      </Notice>
+    );
+  const ends = (data?.previous ?? [])
+    .map(({ expiresAt }) => expiresAt)
+    .filter((at) => Date.parse(at) > now)
+    .sort();
+  if (ends.length === 0) return null;
+  const several = ends.length > 1;
+  const old = `old ${what}${several ? "s" : ""}`;
+  const confirm = {
+    title: `End the ${old} now?`,
+    body: `Anything that has not moved to the present ${what} stops working. This cannot be undone.`,
+    submit: `End ${old}`,
+    danger: true,
+    async onConfirm() {
+      await change("DELETE", `${path}/previous`);
+      toast(`Only the present ${what} works now.`);
+    },
+  };
+  return (
+    <Notice
+      tone="warn"
+      action={
+        may("rotateSecret") && (
+          <ConfirmButton small confirm={confirm}>
+            End now
+          </ConfirmButton>
+        )
+      }
+    >
+      {several ? `${ends.length} ${old} still work, the last` : `An ${old} still works,`} until{" "}
+      <Time at={ends.at(-1)} exact />.
+    </Notice>
   );
 }
 
@@ -134,6 +180,7 @@ export function Secret() {
   if (kindOf(endpoint.kind).handled) return <Notice>Handlers run in your own process, and need no secret.</Notice>;
   return (
     <>
+      <OldSecrets path={path} what={what} />
       <Card
         title={title}
         description={description}

@@ -1,7 +1,7 @@
 import { ChevronRight } from "lucide-react";
 import { useState } from "react";
 import { useApi } from "../api/queries";
-import { isMasked } from "../endpoints/endpoint";
+import { isMasked, plainUrl } from "../endpoints/endpoint";
 import { kindOf } from "../endpoints/kinds";
 import { Hidden } from "../session/allowed";
 import { useOwnerView } from "../session/owner-view";
@@ -29,6 +29,16 @@ export function AttemptBadge({ attempt: { statusText, responseStatusCode, error 
   const code = error?.code ?? "no answer";
   const words = responseStatusCode || (ERRORS[code] ?? sentence(code.replaceAll("_", " ")));
   return <Badge tone={statusText === "success" ? "good" : "bad"}>{words}</Badge>;
+}
+
+/** Says what was done to a message before it was sent. */
+export function ShapingBadges({ attempt }: { attempt: Pick<Attempt, "transformed" | "downgradedTo"> | null }) {
+  return (
+    <>
+      {attempt?.downgradedTo && <Badge>Downgraded to {attempt.downgradedTo}</Badge>}
+      {attempt?.transformed && <Badge>Transformed</Badge>}
+    </>
+  );
 }
 
 export function HeaderList({
@@ -120,7 +130,8 @@ function Exchange({ attempt: { id, msgId }, kind }: Of) {
   );
 }
 
-function Entry({ attempt, kind, name, opened }: Of & { name: string; opened: boolean }) {
+/** `url` is given if the attempt went elsewhere than the card's title says. */
+function Entry({ attempt, kind, name, opened, url }: Of & { name: string; opened: boolean; url: string | false }) {
   const [chosen, setChosen] = useState<boolean>();
   const open = chosen ?? opened;
   const Details = useMay()("seePayloads") ? Exchange : Withheld;
@@ -129,11 +140,13 @@ function Entry({ attempt, kind, name, opened }: Of & { name: string; opened: boo
       <button type="button" aria-expanded={open} onClick={() => setChosen(!open)}>
         <span className="attempt-name">{name}</span>
         <AttemptBadge attempt={attempt} kind={kind} />
+        <ShapingBadges attempt={attempt} />
         <span className="muted">{formatMs(attempt.responseDurationMs)}</span>
         <span className="muted attempt-time">
           <Time at={attempt.timestamp} exact />
         </span>
         <ChevronRight />
+        {url && <span className="muted attempt-url">To {url}</span>}
       </button>
       {open && <Details attempt={attempt} kind={kind} />}
     </li>
@@ -144,8 +157,8 @@ function Entry({ attempt, kind, name, opened }: Of & { name: string; opened: boo
  * Lists attempts, newest first. The one that a link names is open. Otherwise the newest is open if it failed, since
  * that is what people look for.
  */
-export function Timeline(props: { attempts: Attempt[]; kind: string; whole: boolean; linked: string }) {
-  const { attempts, kind, whole, linked } = props;
+export function Timeline(props: { attempts: Attempt[]; kind: string; whole: boolean; linked: string; title: string }) {
+  const { attempts, kind, whole, linked, title } = props;
   const newest = attempts[0];
   const openId = attempts.some(({ id }) => id === linked) ? linked : newest?.statusText === "fail" && newest.id;
   return (
@@ -157,6 +170,7 @@ export function Timeline(props: { attempts: Attempt[]; kind: string; whole: bool
           kind={kind}
           name={attempt.triggerType === 1 ? "Resent" : `Attempt ${whole ? attempts.length - index : ""}`}
           opened={attempt.id === openId}
+          url={kindOf(kind).http && plainUrl(attempt.url) !== title && plainUrl(attempt.url)}
         />
       ))}
     </ol>

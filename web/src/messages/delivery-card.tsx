@@ -69,7 +69,7 @@ export function DeliveryCard(props: {
   const { delivery, message, recipients, watching, onSent } = props;
   const view = useOwnerView();
   const [linked] = useParam("attempt", "");
-  const { id, kind, statusText, nextAttempt, disabled, supersededBy } = delivery;
+  const { id, kind, statusText, nextAttempt, disabled, supersededBy, attempt, endpointDeleted } = delivery;
   const of = { messageId: message.id, endpointId: id };
   const attempts = usePaged<Attempt>(`${view.api}/attempt/msg/${message.id}`, {
     query: { endpoint_id: id, with_content: false },
@@ -81,11 +81,17 @@ export function DeliveryCard(props: {
   useNow();
 
   const owner = recipients.ownerOf(id);
-  const name = <Breakable text={nameOf(delivery)} />;
-  const block = useBlock(owner, delivery, message);
+  const { http } = kindOf(kind);
+  // What has ended is shown with the URL that it went to, and what is still open with the one that it will go to.
+  const past = http && !isOpen(delivery) ? attempt : null;
+  const url = past?.url ?? delivery.url;
+  const title = nameOf({ ...delivery, url }) || "A URL that was erased with the payload";
+  const moved = !!past && !past.transformed && !endpointDeleted && title !== nameOf(delivery);
+  const name = <Breakable text={title} />;
+  const block = useBlock(endpointDeleted ? null : owner, delivery, message);
   const blocks = block?.msgId === message.id;
   const body = shownBody(message);
-  const acts = useMay()("replay");
+  const acts = useMay()("replay") && !endpointDeleted;
   const verdict =
     block && !blocks && isOpen(delivery) ? null : verdictOf(delivery, message.orderingKey, recipients.paused);
   return (
@@ -96,17 +102,25 @@ export function DeliveryCard(props: {
           <DeliveryBadge delivery={delivery} />
           {owner ? <Link to={endpointLink(owner, id)}>{name}</Link> : <span>{name}</span>}
           {owner?.kind === "group" && <Badge>Group {owner.name}</Badge>}
+          {endpointDeleted && <Badge>Deleted endpoint</Badge>}
         </span>
+      }
+      description={
+        moved && (
+          <>
+            The endpoint's URL is now <Breakable text={nameOf(delivery)} />
+          </>
+        )
       }
       actions={
         <>
-          {kindOf(kind).http && body && (
+          {http && body && url && (
             <DialogButton
               small
               variant="ghost"
               icon={Terminal}
               aria-label="Copy as curl"
-              dialog={(close) => <Curl message={message} body={body} url={delivery.url} onClose={close} />}
+              dialog={(close) => <Curl message={message} body={body} url={url} onClose={close} />}
             >
               curl
             </DialogButton>
@@ -126,7 +140,10 @@ export function DeliveryCard(props: {
               <Link to={messageLink(view, supersededBy)}>See the message that ran.</Link>
             </>
           )}
-          {disabled && statusText === "fail" && " The endpoint is disabled, and must be enabled before a resend."}
+          {disabled &&
+            !endpointDeleted &&
+            statusText === "fail" &&
+            " The endpoint is disabled, and must be enabled before a resend."}
         </p>
       )}
       {block && (
@@ -144,7 +161,7 @@ export function DeliveryCard(props: {
       <Loaded result={attempts.result} rows={1}>
         {({ data, done }) =>
           data.length > 0 && (
-            <Timeline attempts={data} kind={kind} whole={done && attempts.number === 1} linked={linked} />
+            <Timeline attempts={data} kind={kind} whole={done && attempts.number === 1} linked={linked} title={title} />
           )
         }
       </Loaded>

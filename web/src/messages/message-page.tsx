@@ -12,6 +12,7 @@ import { StatusBadge } from "../ui/badge";
 import { Button } from "../ui/button";
 import { Copyable } from "../ui/copy";
 import { ConfirmButton } from "../ui/dialog";
+import { formatCount } from "../ui/format";
 import { Card, Facts, Notice, PageHeader } from "../ui/page";
 import { Empty, Loaded } from "../ui/states";
 import { Time } from "../ui/time";
@@ -32,6 +33,13 @@ const MAX_DELIVERIES = 250;
 
 /** What needs attention comes first. */
 const RANKS = { fail: 0, sending: 1, pending: 2, canceled: 3, success: 4 };
+
+const INVALID = {
+  json: "Its JSON is broken.",
+  body: "Its body could not be read.",
+  schema: "It broke its source's schema.",
+  unknown: "It is invalid.",
+};
 
 const isDueSoon = (delivery: Delivery): boolean =>
   isOpen(delivery) && (!delivery.nextAttempt || Date.parse(delivery.nextAttempt) < Date.now() + IDLE_MS);
@@ -82,7 +90,7 @@ function Payload({ message: { id, body, headers, provenance } }: { message: Stor
 }
 
 function Details({ message, inGroup }: { message: Message; inGroup: boolean }) {
-  const { source, account } = message;
+  const { source, account, repeats } = message;
   const { eventId, orderingKey, resourceKey, apiVersion, channels, tags, provenance, occurredAt, deliverAt } = message;
   const key = orderingKey ?? resourceKey;
   return (
@@ -94,6 +102,7 @@ function Details({ message, inGroup }: { message: Message; inGroup: boolean }) {
           inGroup && !!source && ["Source", <SourceLink key="source" source={source} />],
           !!account && ["Account", <code key="account">{account}</code>],
           [provenance ? "Received" : "Created", <Time key="at" at={message.timestamp} exact />],
+          !!repeats && ["Repeats", `It arrived ${formatCount(repeats + 1)} times, and was stored once.`],
           !!occurredAt && ["Occurred", <Time key="occurred" at={occurredAt} exact />],
           !!deliverAt && ["Scheduled for", <Time key="due" at={deliverAt} exact />],
           !!provenance && ["Origin", <StatusBadge key="origin" status={provenance} />],
@@ -161,12 +170,14 @@ function Story({ message, under }: { message: StoredMessage; under: OwnerView })
           )
         }
       />
-      {typeof message.invalidReason === "string" && (
+      {message.invalidCause && (
         <Notice tone="bad">
-          <strong>It broke its source's schema.</strong>{" "}
-          <Hidden inline what="The reason is" unless="seePayloads">
-            {message.invalidReason}
-          </Hidden>
+          <strong>{INVALID[message.invalidCause]}</strong>{" "}
+          {message.invalidCause !== "json" && (
+            <Hidden inline what="The reason is" unless="seePayloads">
+              {message.invalidReason}
+            </Hidden>
+          )}
         </Notice>
       )}
       <div className="story">
@@ -177,7 +188,9 @@ function Story({ message, under }: { message: StoredMessage; under: OwnerView })
                 {rows.length === 0 && (
                   <Card flush>
                     <Empty icon={Unplug} title="It was sent to no endpoint">
-                      The message is stored. Once an endpoint subscribes to it, a replay of missing messages sends it.
+                      {message.invalidCause
+                        ? "The message is stored. An invalid one goes only where it is sent by hand."
+                        : "The message is stored. Once an endpoint subscribes to it, a replay of missing messages sends it."}
                     </Empty>
                   </Card>
                 )}
@@ -197,7 +210,7 @@ function Story({ message, under }: { message: StoredMessage; under: OwnerView })
           </Loaded>
         </div>
         <div className="stack">
-          <Details message={message} inGroup={under.kind === "group"} />
+          <Details message={latest ?? message} inGroup={under.kind === "group"} />
           <Payload message={message} />
         </div>
       </div>

@@ -1,9 +1,9 @@
 import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import type { TObject } from "typebox";
 import type { AttemptOut, RequestOut } from "../../../dist/api/routes/owned/attempts";
+import type { LOGGED_DELIVERY_OUT } from "../../../dist/api/routes/owned/deliveries";
 import type { MessageOut } from "../../../dist/api/wire/message";
 import type { SourceMessageOut } from "../../../dist/api/wire/source";
-import type { DELIVERY_OUT } from "../../../dist/api/wire/status";
 import { call, callText } from "../api/client";
 import { parseReply, type RawJson } from "../api/json";
 import type { Owner, Reply } from "../api/types";
@@ -15,14 +15,23 @@ export type Message = Omit<Reply<typeof MessageOut>, "payload"> &
   Partial<
     Pick<
       Reply<typeof SourceMessageOut>,
-      "state" | "retrying" | "missed" | "invalidReason" | "provenance" | "headers" | "resourceKey" | "account"
+      | "state"
+      | "retrying"
+      | "missed"
+      | "invalidReason"
+      | "invalidCause"
+      | "repeats"
+      | "provenance"
+      | "headers"
+      | "resourceKey"
+      | "account"
     >
   > & {
     /** The owner is given only in the list over all owners. */
     owner?: Owner;
   };
 
-export type Delivery = Reply<TObject<typeof DELIVERY_OUT>>;
+export type Delivery = Reply<TObject<typeof LOGGED_DELIVERY_OUT>>;
 
 export type Attempt = Omit<Reply<typeof AttemptOut>, "msg"> & {
   /** The request is given only when the attempt is read by its id. */

@@ -30,13 +30,20 @@ const ListQuery = closed({
 });
 type ListQuery = Static<typeof ListQuery>;
 
+export const SHAPING_OUT = {
+  transformed: nullable(Type.Boolean({ description: "Whether a transformation made the request, if that is known." })),
+  downgradedTo: nullable(Type.String({ description: "The version that was sent, if it is not the message's." })),
+};
+
 export const AttemptOut = closed(
   {
     id: Text,
     msgId: Text,
     source: GroupedSource,
     endpointId: Text,
+    endpointDeleted: Type.Boolean(),
     url: SecretUrl,
+    ...SHAPING_OUT,
     ...STATUS_OUT,
     triggerType: Type.Integer({ description: "0 scheduled, 1 manual." }),
     timestamp: Instant,

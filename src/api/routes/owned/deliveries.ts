@@ -1,10 +1,11 @@
 import { Type } from "typebox";
 import { mapPage } from "../../../domain/paging.js";
-import { closed } from "../../../domain/schemas.js";
+import { closed, nullable } from "../../../domain/schemas.js";
 import { PageOptions, StatsOptions } from "../../../history/deliveries.js";
 import { RecoverOptions, ReplayRange } from "../../../history/tasks/replays.js";
 import { callOptions } from "../../auth.js";
-import { shownEndpoint } from "../../portal/views.js";
+import { redactDelivery, shownDelivery, shownEndpointDelivery } from "../../portal/views.js";
+import { SecretUrl } from "../../redaction.js";
 import type { OwnedRoute } from "../../route.js";
 import { EndpointOut, endpointOut } from "../../wire/endpoint.js";
 import { MessageOut, messageOut } from "../../wire/message.js";
@@ -17,21 +18,30 @@ import {
   mayEndEarly,
   NullableText,
   pageOut,
+  Text,
 } from "../../wire/shapes.js";
 import { BY_NUMBER, DELIVERY_OUT, deliveryOut, StatusNumber } from "../../wire/status.js";
 import { TaskOut, taskOut } from "../../wire/task.js";
+import { SHAPING_OUT } from "./attempts.js";
 
 const StatsOut = closed({ success: Count, pending: Count, sending: Count, fail: Count, canceled: Count }, "StatsOut");
 const ListQuery = closed({ ...HISTORY_QUERY, status: Type.Optional(StatusNumber), expanded_statuses: Flag });
+
+export const LOGGED_DELIVERY_OUT = {
+  ...DELIVERY_OUT,
+  attempt: nullable(closed({ id: Text, endpointId: Text, url: SecretUrl, ...SHAPING_OUT })),
+  endpointDeleted: Type.Boolean(),
+};
 
 export function deliveryRoutes(route: OwnedRoute): void {
   route("GET /endpoint/:endpoint_id/msg", {
     id: "messageAttempt.listAttemptedMessages",
     summary: "List an endpoint's messages, each with its delivery's status",
     access: "read",
-    portal: { needs: "ViewBase" },
+    portal: { needs: "ViewBase", view: shownDelivery },
+    redact: redactDelivery,
     query: ListQuery,
-    response: { 200: historyPageOut(closed({ ...MessageOut.properties, ...DELIVERY_OUT })) },
+    response: { 200: historyPageOut(closed({ ...MessageOut.properties, ...LOGGED_DELIVERY_OUT })) },
     handler: async ({ owned, params, query, headers }) => {
       const status = query.status === undefined ? undefined : BY_NUMBER[query.status];
       const page = await owned.deliveries.listByEndpoint(params.owner_id, params.endpoint_id, {
@@ -42,6 +52,8 @@ export function deliveryRoutes(route: OwnedRoute): void {
       return mapPage(page, (each) => ({
         ...messageOut(each.message, query.with_content),
         ...deliveryOut(each, query.expanded_statuses),
+        attempt: each.attempt,
+        endpointDeleted: each.endpointDeleted,
       }));
     },
   });
@@ -50,13 +62,16 @@ export function deliveryRoutes(route: OwnedRoute): void {
     id: "messageAttempt.listAttemptedDestinations",
     summary: "List a message's endpoints, each with its delivery's status",
     access: "read",
-    portal: { needs: "ViewBase", view: shownEndpoint },
+    portal: { needs: "ViewBase", view: shownEndpointDelivery },
+    redact: redactDelivery,
     query: PageOptions,
-    response: { 200: pageOut(closed({ ...EndpointOut.properties, ...DELIVERY_OUT, groupId: NullableText })) },
+    response: { 200: pageOut(closed({ ...EndpointOut.properties, ...LOGGED_DELIVERY_OUT, groupId: NullableText })) },
     handler: async ({ owned, params, query }) =>
       mapPage(await owned.deliveries.listByMessage(params.owner_id, params.msg_id, query), (each) => ({
         ...endpointOut(each.endpoint),
         ...deliveryOut(each),
+        attempt: each.attempt,
+        endpointDeleted: each.endpointDeleted,
         groupId: each.groupId,
       })),
   });

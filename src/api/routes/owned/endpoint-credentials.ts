@@ -1,5 +1,5 @@
 import { Type } from "typebox";
-import { closed, maybe, stringMap } from "../../../domain/schemas.js";
+import { closed, Instant, maybe, stringMap } from "../../../domain/schemas.js";
 import { HeaderChanges, HeadersInput, SecretRotation } from "../../../endpoints/inputs.js";
 import { ownerKindIn } from "../../api.js";
 import { callOptions } from "../../auth.js";
@@ -8,6 +8,7 @@ import type { OwnedRoute } from "../../route.js";
 import { RotatedOut, readsRotatedSecret, rotatedOut } from "../../wire/rotation.js";
 import { NoContent, Text } from "../../wire/shapes.js";
 
+const Previous = Type.Array(closed({ expiresAt: Instant }), { description: "The old secrets that still work." });
 const HeadersOut = closed({ headers: stringMap(Text, 100), sensitive: Type.Array(Text) }, "HeadersOut");
 const HeadersPatch = closed(
   {
@@ -23,10 +24,31 @@ export function endpointCredentialRoutes(route: OwnedRoute): void {
     summary: "Get the secret, or the public key, that verifies deliveries",
     access: "secrets",
     portal: { needs: "ViewEndpointSecret" },
-    response: { 200: closed({ key: Text }) },
+    response: { 200: closed({ key: Text, previous: Previous }) },
     handler: async ({ owned, params }) => ({
       key: await owned.endpoints.getSecret(params.owner_id, params.endpoint_id),
+      previous: await owned.endpoints.listPreviousSecrets(params.owner_id, params.endpoint_id),
     }),
+  });
+
+  route("GET /endpoint/:endpoint_id/secret/previous", {
+    id: "endpoint.listPreviousSecrets",
+    summary: "Say until when each old secret still works, without reading any secret",
+    access: "read",
+    portal: { needs: "ViewBase" },
+    response: { 200: closed({ previous: Previous }) },
+    handler: async ({ owned, params }) => ({
+      previous: await owned.endpoints.listPreviousSecrets(params.owner_id, params.endpoint_id),
+    }),
+  });
+
+  route("DELETE /endpoint/:endpoint_id/secret/previous", {
+    id: "endpoint.expirePreviousSecrets",
+    summary: "End the old secrets now",
+    access: "secrets",
+    portal: { needs: "ManageEndpointSecret" },
+    response: { 204: NoContent },
+    handler: ({ owned, params }) => owned.endpoints.expirePreviousSecrets(params.owner_id, params.endpoint_id),
   });
 
   route("POST /endpoint/:endpoint_id/secret/rotate", {

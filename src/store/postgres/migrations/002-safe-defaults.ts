@@ -33,12 +33,15 @@ CREATE INDEX contact_mails_by_time ON hookwright.contact_mails (tried_at);
 -- This comes before pending, which is the order in which a process of 0.1.0 that is accepting locks the two.
 ALTER TABLE hookwright.messages ADD COLUMN trace text, ADD COLUMN account text, ADD COLUMN group_id bigint;
 CREATE INDEX messages_by_group ON hookwright.messages (group_id, public_id) WHERE group_id IS NOT NULL;
+ALTER TABLE hookwright.event_keys ADD COLUMN repeats integer;
+CREATE INDEX event_keys_repeated ON hookwright.event_keys (message_public_id) WHERE repeats IS NOT NULL;
 ALTER TABLE hookwright.deliveries ADD COLUMN superseded_by text;
 ALTER TABLE hookwright.pending ADD COLUMN crashes integer NOT NULL DEFAULT 0, ADD COLUMN lone_crashes smallint NOT NULL DEFAULT 0,
   ADD COLUMN delays integer NOT NULL DEFAULT 0, ADD COLUMN delayed_since bigint,
   ADD COLUMN tenant text COLLATE "C", ADD COLUMN burst text COLLATE "C", ADD COLUMN burst_ends_at bigint;
 CREATE INDEX pending_by_tenant ON hookwright.pending (endpoint_id, tenant, topic, due_at, message_id) WHERE node_id IS NULL AND tenant IS NOT NULL;
 CREATE INDEX pending_in_burst ON hookwright.pending (endpoint_id, burst, message_id) WHERE burst IS NOT NULL;
+ALTER TABLE hookwright.attempts ADD COLUMN transformed smallint, ADD COLUMN downgraded_to text;
 ALTER TABLE hookwright.resources ADD COLUMN any_account smallint NOT NULL DEFAULT 1;
 ALTER TABLE hookwright.outbox ADD COLUMN input_id text, ADD COLUMN input_position text, ADD COLUMN input_record text;
 CREATE INDEX outbox_by_input ON hookwright.outbox (input_id, id) WHERE refused_at IS NOT NULL;

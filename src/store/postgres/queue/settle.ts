@@ -26,7 +26,7 @@ CREATE TYPE hookwright.outcome${V} AS (
 );
 CREATE TYPE hookwright.attempt${V} AS (
   n integer, id text, message bigint, endpoint bigint, manual smallint, at bigint, ms integer, bytes integer,
-  status integer, code text, error text, url text, start integer, length integer
+  status integer, code text, error text, url text, start integer, length integer, transformed smallint, downgraded_to text
 );
 
 -- Records one outcome but for its attempts, and gives its settlement, or 'postponed' if its run is locked.
@@ -139,8 +139,9 @@ BEGIN
   END LOOP;
 
   INSERT INTO hookwright.attempts (public_id, message_id, endpoint_id, manual, started_at, duration_ms, payload_bytes, status_code,
-    error_code, error_message, url, response)
-  SELECT id, message, endpoint, manual, at, ms, bytes, status, code, error, url, substring(responses FROM start FOR length)
+    error_code, error_message, url, response, transformed, downgraded_to)
+  SELECT id, message, endpoint, manual, at, ms, bytes, status, code, error, url, substring(responses FROM start FOR length),
+    transformed, downgraded_to
   FROM unnest(attempts) t WHERE t.n = ANY (recorded);
   RETURN json_build_array(recorded, disabled, postponed);
 END $$;
@@ -189,13 +190,15 @@ export async function settleAll(ask: Ask, outcomes: Outcome[], passOver: boolean
       followersOf.set(endpoint, details.followers);
       others.push({ n, message, endpoint, run, node, at, revision, ...details });
     }
-    for (const { id, url, startedAt, durationMs, payloadBytes, statusCode, response, error } of outcome.attempts) {
+    for (const attempt of outcome.attempts) {
+      const { id, url, startedAt, durationMs, payloadBytes, statusCode, response, error, transformed } = attempt;
       // An error may quote a certificate, and PostgreSQL's text cannot hold a NUL.
       const errorMessage = error && storable(error.message);
       // biome-ignore format: the lines match those of the type
       attempts.push(record(
         n, id, message, endpoint, run > 0 ? 1 : 0, startedAt, durationMs, payloadBytes,
         statusCode, error?.code, errorMessage, url, response && responses.add(response), response?.length,
+        transformed === undefined ? null : Number(transformed), attempt.downgradedTo,
       ));
     }
   }

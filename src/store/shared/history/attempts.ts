@@ -9,11 +9,21 @@ import { FAILED_ATTEMPT } from "../indexes.js";
 import { paged } from "../keyset.js";
 import { indexedScan, withEffects, write } from "../operation.js";
 import { messagesOf } from "../owners/source-groups.js";
+import type { Row } from "../tables.js";
 import { labelled, type MessageFilter, toMessage, WITHOUT_PAYLOAD } from "./messages.js";
 import { EVERYTHING, endedAt, fewOf, idsWithin, MAX_FEW, pageRangeOf } from "./page-ranges.js";
 
-export interface AttemptRecord extends NewAttempt {
+/** Where an attempt went, and what was done to its message, as it was at the time. */
+export interface Sending {
+  id: string;
   endpointId: string;
+  url: string;
+  transformed: boolean | null;
+  downgradedTo: string | null;
+}
+
+export interface AttemptRecord extends Omit<NewAttempt, keyof Sending>, Sending {
+  endpointDeleted: boolean;
   manual: boolean;
   expunged: boolean;
   message: MessageRecord;
@@ -29,6 +39,13 @@ export interface AttemptFilter extends MessageFilter {
   /** The class is 0 for no answer, or 100 to 500. */
   statusCodeClass?: number | undefined;
 }
+
+export const toShaping = (
+  row: Pick<Row<"attempts">, "transformed" | "downgraded_to">,
+): Pick<Sending, "transformed" | "downgradedTo"> => ({
+  transformed: row.transformed === null ? null : row.transformed === 1,
+  downgradedTo: row.downgraded_to,
+});
 
 export const attempts = withEffects(["erases"], {
   /** The filter must name a message or an endpoint. */
@@ -55,6 +72,7 @@ export const attempts = withEffects(["erases"], {
       .select(WITHOUT_PAYLOAD)
       .select(["attempts.public_id as attempt_id", "endpoints.public_id as endpoint_id", "attempts.url", "manual"])
       .select(["started_at", "duration_ms", "payload_bytes", "status_code", "error_code", "error_message", "expunged"])
+      .select(["transformed", "downgraded_to", "endpoints.deleted_at"])
       .$if(withContent, (withResponse) => withResponse.select("response"))
       .where(pageRange.where)
       .where(failed)
@@ -81,7 +99,9 @@ export const attempts = withEffects(["erases"], {
       (row) => ({
         id: row.attempt_id,
         endpointId: row.endpoint_id,
+        endpointDeleted: row.deleted_at !== null,
         url: row.url,
+        ...toShaping(row),
         manual: row.manual === 1,
         startedAt: row.started_at,
         durationMs: row.duration_ms,

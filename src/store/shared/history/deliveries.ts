@@ -1,12 +1,13 @@
 import { type AliasableExpression, expressionBuilder, type SelectQueryBuilder, sql } from "kysely";
 import type { EndReason } from "../../../domain/attempts/retrying.js";
-import type { Page, PageRequest } from "../../../domain/paging.js";
+import { mapPage, type Page, type PageRequest } from "../../../domain/paging.js";
 import type { EndpointRecord, MessageRecord, OwnerKeys } from "../../../domain/records.js";
 import { paged, readPage } from "../keyset.js";
-import { indexedScan, scan } from "../operation.js";
+import { indexedScan, lookup, scan } from "../operation.js";
 import { toEndpoint } from "../owners/endpoints.js";
 import { messagesOf } from "../owners/source-groups.js";
 import type { Db, Tables } from "../tables.js";
+import { type Sending, toShaping } from "./attempts.js";
 import {
   labelled,
   type MessageFilter,
@@ -74,6 +75,47 @@ function sentTo(db: Db, endpointKey: number): SelectQueryBuilder<Tables, "messag
     .where("deliveries.endpoint_id", "=", endpointKey);
 }
 
+export interface LoggedState extends DeliveryState {
+  attempt: Sending | null;
+}
+
+/**
+ * Reads the attempt that each delivery's status rests on: the latest success if it is delivered, and otherwise the latest.
+ * Gives a function that finds one by its delivery's keys.
+ */
+async function decidingAttempts(
+  db: Db,
+  messageKeys: number[],
+  endpointKeys: number[],
+): Promise<(messageKey: number, endpointKey: number) => Sending | null> {
+  if (messageKeys.length === 0 || endpointKeys.length === 0) return () => null;
+  const [message, endpoint] = [sql.ref("attempts.message_id"), sql.ref("attempts.endpoint_id")];
+  const delivered = sql`(select status from ${sql.table("deliveries")} where message_id = ${message} and endpoint_id = ${endpoint}) = 'delivered'`;
+  const place = sql<number>`row_number() over (partition by message_id, endpoint_id
+    order by case when status_code / 100 = 2 and ${delivered} then 0 else 1 end, public_id desc)`;
+  const ranked = db
+    .selectFrom("attempts")
+    .select(["public_id", "message_id", "endpoint_id", "url", "transformed", "downgraded_to", place.as("place")])
+    .where("message_id", "in", messageKeys)
+    // Adding 0 keeps the planner off the endpoint's index.
+    .where(sql`endpoint_id + 0`, "in", endpointKeys);
+  const rows = await db
+    .selectFrom(ranked.as("ranked"))
+    .selectAll()
+    .select(
+      sql<string>`(select e.public_id from ${sql.table("endpoints")} e where e.id = endpoint_id)`.as("endpointId"),
+    )
+    .where("place", "=", 1)
+    .execute();
+  const byKeys = new Map(rows.map((row) => [`${row.message_id} ${row.endpoint_id}`, row]));
+  return (messageKey, endpointKey) => {
+    const row = byKeys.get(`${messageKey} ${endpointKey}`);
+    return row ? { id: row.public_id, endpointId: row.endpointId, url: row.url, ...toShaping(row) } : null;
+  };
+}
+
+const keysOf = ({ data }: Page<{ key: number }>): number[] => data.map(({ key }) => key);
+
 /** Names the deliveries to an endpoint of one owner's messages. That owner may be one source of the endpoint's group. */
 export type DeliveryScope = { owner: OwnerKeys; endpointKey: number };
 
@@ -87,7 +129,7 @@ export const deliveries = {
       filter: DeliveryFilter,
       page: PageRequest,
       withContent: boolean,
-    ): Promise<Page<MessageRecord & DeliveryState>> => {
+    ): Promise<Page<MessageRecord & LoggedState>> => {
       const pageRange = await ownedRange(db, scope, filter, filter.status, page);
       let query = sentTo(db, scope.endpointKey)
         .where(pageRange.where)
@@ -97,7 +139,9 @@ export const deliveries = {
       if (filter.status) query = query.where(status, "=", filter.status);
       const rows = await paged(query, "messages.public_id", { ...page, from: null }).execute();
       const found = await messagePage(db, rows, page, withContent, (row) => ({ ...toMessage(row), ...toState(row) }));
-      return endedAt(found, pageRange, page);
+      const attemptOf = await decidingAttempts(db, keysOf(found), [scope.endpointKey]);
+      const logged = mapPage(found, (row) => ({ ...row, attempt: attemptOf(row.key, scope.endpointKey) }));
+      return endedAt(logged, pageRange, page);
     },
   ),
 
@@ -106,7 +150,7 @@ export const deliveries = {
       db,
       messageKey: number,
       page: PageRequest,
-    ): Promise<Page<EndpointRecord & DeliveryState & { ownerId: string }>> => {
+    ): Promise<Page<EndpointRecord & LoggedState & { ownerId: string; deleted: boolean }>> => {
       const query = db
         .selectFrom("deliveries")
         .innerJoin("endpoints", "endpoints.id", "deliveries.endpoint_id")
@@ -120,11 +164,37 @@ export const deliveries = {
         )
         .select(STATE_COLUMNS)
         .where("deliveries.message_id", "=", messageKey);
-      return readPage(query, "public_id", page, (row) => ({
+      const found = await readPage(query, "public_id", page, (row) => ({
         ...toEndpoint(row),
         ...toState(row),
         ownerId: row.ownerId as string,
+        deleted: row.deleted_at !== null,
       }));
+      const attemptOf = await decidingAttempts(db, [messageKey], keysOf(found));
+      return mapPage(found, (row) => ({ ...row, attempt: attemptOf(messageKey, row.key) }));
+    },
+  ),
+
+  /** Finds a deleted endpoint by its id, among those that a message was routed to or those of some owners. */
+  deletedEndpoint: lookup(
+    async (
+      db,
+      id: string,
+      among: { messageKey: number } | { ownerKeys: number[] },
+    ): Promise<(EndpointRecord & { ownerId: string }) | undefined> => {
+      const named = db
+        .selectFrom("endpoints")
+        .innerJoin("owners", "owners.id", "endpoints.owner_id")
+        .selectAll("endpoints")
+        .select("owners.public_id as ownerId")
+        .where("endpoints.public_id", "=", id)
+        .where(sql`${sql.ref("endpoints.deleted_at")} + 0`, "is not", null);
+      const routed = db.selectFrom("deliveries").select("endpoint_id");
+      const row = await ("ownerKeys" in among
+        ? named.where("endpoints.owner_id", "in", among.ownerKeys)
+        : named.where("endpoints.id", "in", routed.where("message_id", "=", among.messageKey))
+      ).executeTakeFirst();
+      return row && { ...toEndpoint(row), ownerId: row.ownerId };
     },
   ),
 

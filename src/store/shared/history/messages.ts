@@ -12,6 +12,7 @@ import { indexedScan, lookup, scan } from "../operation.js";
 import { messagesOf } from "../owners/source-groups.js";
 import type { Db, Row, Tables } from "../tables.js";
 import { endedAt, fewInState, idsWithin, type PageRange, pageRangeOf } from "./page-ranges.js";
+import { REPEATS } from "./repeats.js";
 import { narrowToText, type TextSearch } from "./text-matches.js";
 
 const MAX_PAGE_BYTES = 16 * MIB;
@@ -64,6 +65,7 @@ export const WITHOUT_PAYLOAD = [
   ...columnsWith("metadata", "envelope").map((name) => `messages.${name}` as const),
   STATE.as("state"),
   SOURCE.as("source"),
+  REPEATS.as("repeats"),
   CONTENT_BYTES.as("size"),
 ] as const;
 
@@ -71,6 +73,7 @@ type MessageRow = Omit<Row<"messages">, "owner_id" | ColumnWith<"payload">> & {
   size: number | null;
   state: MessageState;
   source: string | null;
+  repeats: number | null;
 };
 
 /** The message has its payload only if the row has been through `withPayloads`. */
@@ -79,6 +82,7 @@ export function toMessage(row: MessageRow): MessageRecord {
     ...toStoredMessage({ ...NO_PAYLOAD, ...row }),
     source: toSource(row.source),
     state: row.state,
+    repeats: Number(row.repeats),
     expired: row.size === null,
   };
 }

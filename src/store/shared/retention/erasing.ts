@@ -1,4 +1,5 @@
 import { type Expression, expressionBuilder, type SqlBool, sql } from "kysely";
+import { BREAKS_SCHEMA } from "../../../domain/invalid-events.js";
 import { MIB } from "../../../domain/quantities.js";
 import type { EndpointKeys } from "../../../domain/records.js";
 import { wakeLine } from "../blocks.js";
@@ -42,16 +43,19 @@ export function lockMessages(trx: Db, keys: number[]): Promise<Sized[]> {
 /** Removes the payloads, and all that may quote them. */
 export async function erasePayloads(trx: Db, keys: number[]): Promise<void> {
   if (keys.length === 0) return;
-  const invalid = sql<string | null>`case when invalid is not null then 'The reason was erased with the payload.' end`;
+  // Only the reason for a breach of a schema may quote the payload.
+  const invalid = sql<string | null>`case when invalid like ${`${BREAKS_SCHEMA}%`}
+    then ${`${BREAKS_SCHEMA} the details were erased with the payload.`} else invalid end`;
   await trx
     .updateTable("messages")
     .set({ ...NO_PAYLOAD, invalid, payload_expires_at: null })
     .where("id", "in", keys)
     .execute();
-  // An attempt's URL is erased unless it is the endpoint's own, because a script may have made it from the payload.
+  // An attempt's URL is erased unless it is or was the endpoint's own, because a script may have made it from the payload.
   const own = sql`select ${sql.ref("endpoints.url")} from ${sql.table("endpoints")}
     where ${sql.ref("endpoints.id")} = ${sql.ref("attempts.endpoint_id")}`;
-  const url = sql<string>`case when url like 'handler:%' or url = (${own}) then url else '' end`;
+  const url = sql<string>`case when url like 'handler:%' or url = (${own}) or transformed = 0 and url like 'http%'
+    then url else '' end`;
   await trx
     .updateTable("attempts")
     .set({ response: null, error_message: null, url, expunged: 1 })

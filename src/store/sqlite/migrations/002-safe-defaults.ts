@@ -1,6 +1,6 @@
 import { LONGEST_LEASE_MS, type Migration, STILL_DELIVERING } from "../../formats.js";
 
-// No table is rewritten. The messages are read once, for the index of groups, which starts empty.
+// No table is rewritten. The messages and the event keys are read once, for indexes that start empty.
 const sql = `
   -- Release 0.1.0 names no format when it joins. So this fails while one of its nodes lives, and none can join later.
   DELETE FROM hookwright_nodes WHERE expires_at - unixepoch() * 1000 NOT BETWEEN 1000 AND ${LONGEST_LEASE_MS};
@@ -62,6 +62,14 @@ const sql = `
   CREATE INDEX hookwright_pending_in_burst ON hookwright_pending (endpoint_id, burst, message_id) WHERE burst IS NOT NULL;
   -- The public id of the message that ran in the place of this one.
   ALTER TABLE hookwright_deliveries ADD COLUMN superseded_by TEXT;
+
+  -- How often the event has arrived again, or null if it has not. Storing a new event never writes to the index.
+  ALTER TABLE hookwright_event_keys ADD COLUMN repeats INTEGER;
+  CREATE INDEX hookwright_event_keys_repeated ON hookwright_event_keys (message_public_id) WHERE repeats IS NOT NULL;
+
+  -- What was done to the message for this attempt. transformed is null if that is not known, as in rows of format 1.
+  ALTER TABLE hookwright_attempts ADD COLUMN transformed INTEGER;
+  ALTER TABLE hookwright_attempts ADD COLUMN downgraded_to TEXT;
 
   -- Format 1 stored a resource's version without its account, so only its rows may stand for a resource of any account.
   ALTER TABLE hookwright_resources ADD COLUMN any_account INTEGER NOT NULL DEFAULT 1;

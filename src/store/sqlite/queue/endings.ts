@@ -14,8 +14,8 @@ import { THE_RUN } from "./runs.js";
 export function endingsOn(db: Database) {
   const insertAttempt = db.prepare(`
     INSERT INTO hookwright_attempts (public_id, message_id, endpoint_id, manual, started_at, duration_ms,
-      payload_bytes, status_code, error_code, error_message, url, response)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`);
+      payload_bytes, status_code, error_code, error_message, url, response, transformed, downgraded_to)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`);
   const lines = linesOn(db);
   const deleteRun = db.prepare<
     [number, number, number],
@@ -107,6 +107,8 @@ export function endingsOn(db: Database) {
         attempt.error ? storable(attempt.error.message) : null,
         attempt.url,
         attempt.response,
+        attempt.transformed === undefined ? null : Number(attempt.transformed),
+        attempt.downgradedTo ?? null,
       );
     },
 

@@ -79,8 +79,10 @@ const DELIVERED: NextState = { kind: "delivered" };
 function packOutcome(out: unknown[], o: Outcome): void {
   out.push(SETTLE, o.messageKey, o.endpointKey, o.run, o.node, o.inLine, o.notice, o.now, o.revision, o.disableAfterMs);
   out.push(o.next.kind === "delivered" ? null : o.next, o.attempts.length);
-  for (const a of o.attempts)
+  for (const a of o.attempts) {
     out.push(a.id, a.url, a.startedAt, a.durationMs, a.payloadBytes, a.statusCode, a.response, a.error);
+    out.push(a.transformed, a.downgradedTo);
+  }
 }
 
 function unpackAttempt(next: Next): NewAttempt {
@@ -93,6 +95,8 @@ function unpackAttempt(next: Next): NewAttempt {
     statusCode: next(),
     response: next(),
     error: next(),
+    transformed: next(),
+    downgradedTo: next(),
   };
 }
 
