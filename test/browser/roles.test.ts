@@ -75,7 +75,6 @@ const CONTROLS: Record<string, Need[]> = {
   Skip: ["replay"],
   Dismiss: ["write"],
   "Retire pattern": ["write", "all"],
-  "Retry all": ["replay"],
   "Erase payload": ["erase"],
   "Delete application": ["erase"],
   "Delete source": ["erase"],
