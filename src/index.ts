@@ -1,5 +1,5 @@
 export type { AuditEntry } from "./access/audit/audit-log.js";
-export type { Branding, BrandingInput } from "./access/branding.js";
+export type { Branding, BrandingChanges, BrandingInput } from "./access/branding.js";
 export type { Capability, PortalExpiry, PortalInput, PortalLink, PortalSession } from "./access/portal.js";
 export type { Session } from "./access/sign-in/sessions.js";
 export type { Token, TokenInput } from "./access/tokens.js";

@@ -1,5 +1,6 @@
 import { type Static, Type } from "typebox";
 import { attributionFor } from "../domain/audit.js";
+import { EXPECTED } from "../domain/concurrent-edits.js";
 import { KIB } from "../domain/quantities.js";
 import { closed, maybe, text } from "../domain/schemas.js";
 import { checker, defined } from "../domain/validation.js";
@@ -26,6 +27,11 @@ export const BrandingInput = closed(
 export type BrandingInput = Static<typeof BrandingInput>;
 const checkInput = checker(BrandingInput);
 
+export const BrandingChanges = closed({ ...BrandingInput.properties, ...EXPECTED }, "BrandingPatch");
+/** What `branding.update` takes. A field that is left out keeps its value, and null clears a field. */
+export type BrandingChanges = Static<typeof BrandingChanges>;
+const checkChanges = checker(BrandingChanges);
+
 /** How the portal shows you to your customers. */
 export interface Branding {
   name: string | null;
@@ -46,6 +52,13 @@ export interface BrandingCalls {
    * await hooks.branding.set({ name: "Acme Pay", color: "#1a56db" });
    */
   set(branding: BrandingInput): Promise<Branding>;
+  /**
+   * Changes the fields that are given, and keeps the others. Null clears a field.
+   *
+   * @example
+   * await hooks.branding.update({ color: "#1a56db" });
+   */
+  update(changes: BrandingChanges): Promise<Branding>;
 }
 
 const NONE: Branding = { name: null, logo: null, darkLogo: null, color: null };
@@ -59,6 +72,12 @@ export function createBranding(context: Context): BrandingCalls {
       const branding = { ...NONE, ...defined(checkInput(input)) };
       await store.preferences.setBranding(branding, attributionFor(context));
       return branding;
+    },
+
+    async update(input) {
+      const { expected, ...changes } = checkChanges(input);
+      const edit = { expected, defaults: { ...NONE } };
+      return { ...NONE, ...(await store.preferences.setBranding(defined(changes), attributionFor(context), edit)) };
     },
   };
 }

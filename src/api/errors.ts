@@ -13,6 +13,7 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   event_type_exists: 409,
   endpoint_disabled: 409,
   stale_revision: 409,
+  edit_conflict: 409,
   invalid_setting: 409,
   payload_too_large: 413,
   store_unavailable: 503,

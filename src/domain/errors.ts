@@ -9,6 +9,7 @@ export type ErrorCode =
   | "conflict"
   | "event_type_exists"
   | "stale_revision"
+  | "edit_conflict"
   | "endpoint_disabled"
   | "missing_payload"
   | "payload_too_large"
@@ -52,7 +53,7 @@ export class HookwrightError extends Error {
 
   override readonly name = "HookwrightError";
   readonly code: ErrorCode;
-  /** The faults in the input, for `invalid_input` and `invalid_setting`. The list is empty for other codes. */
+  /** The fields at fault, for `invalid_input`, `invalid_setting` and `edit_conflict`. It is empty for other codes. */
   readonly issues: readonly Issue[];
 
   constructor(code: ErrorCode, message: string, details: { issues?: readonly Issue[]; cause?: unknown } = {}) {

@@ -7,12 +7,12 @@ import { FIELD_LIST, type FieldValues, mapFields } from "../domain/endpoint-fiel
 import { HookwrightError, invalid } from "../domain/errors.js";
 import { hasScope, isCustomer, type Principal } from "../domain/principal.js";
 import { type EndpointKind, KIND_OF_MODE, modeOf } from "../domain/records.js";
-import { parsing } from "../domain/validation.js";
+import { checker, parsing } from "../domain/validation.js";
 import { type NamedScheme, schemeFor } from "../signatures/schemes/by-name.js";
 import { beforeMove, withAuthors } from "./authorship.js";
 import { checkMayCreate, configured, type KindRules } from "./configuring.js";
-import { checkHeaders } from "./headers.js";
-import type { EndpointChanges } from "./inputs.js";
+import { checkHeaders, patchedHeaders } from "./headers.js";
+import { type EndpointChanges, HeadersInput } from "./inputs.js";
 import { checkChangesSuit, handlersUid, requireUrl } from "./kind-rules.js";
 import { clearedToOperators, withOperatorValues } from "./limiting.js";
 import { newPollerToken } from "./poller.js";
@@ -32,6 +32,8 @@ export interface EndpointRules extends KindRules {
   /** What a customer is held to where the operator has set no limit. Without it, a customer can change nothing. */
   customerLimits?: ServerLimits;
 }
+
+const checkHeadersInput = checker(HeadersInput);
 
 function parseUrl(given: string, policy: AddressPolicy): { url: string; urlWithLogin: string | null } {
   const text = given.trim();
@@ -136,21 +138,31 @@ export function customerLimitsFor(by: Principal, rules: EndpointRules): ServerLi
   return rules.customerLimits;
 }
 
+/** Turns `headerChanges` into the whole of the headers that result. */
+function withWholeHeaders(current: Draft | undefined, { headerChanges, ...changes }: EndpointChanges): EndpointChanges {
+  if (!headerChanges) return changes;
+  if (changes.headers !== undefined) throw invalid(["headerChanges"], "cannot be given together with headers");
+  const headers = patchedHeaders(current?.credentials.headers ?? {}, headerChanges);
+  return { ...changes, ...checkHeadersInput({ headers }) };
+}
+
 /** Applies changes to an endpoint, or to nothing to make one, and checks the whole that results. */
 export function revise(current: Draft | undefined, given: EndpointChanges, rules: EndpointRules, by: Principal): Draft {
   const limits = customerLimitsFor(by, rules);
   const byCustomer = limits !== undefined;
   const kind = current?.fields.kind ?? given.kind ?? "http";
   const unseen = hasScope(by, "secrets") ? undefined : current;
-  const changes = byCustomer
+  const allowed = byCustomer
     ? clearedToOperators(current?.fields, given)
     : unseen
       ? keepingMaskedUrl(by, unseen, given)
       : given;
+  const before = current && byCustomer ? beforeMove(current, allowed.url) : current;
+  // The headers are patched after a move has removed the operator's, or those would follow to the customer's server.
+  const changes = withWholeHeaders(before, allowed);
   if (!current) checkMayCreate(kind, rules, by);
   checkChangesSuit(kind, kindOf(rules.kinds, { kind }).noun, rules.kind, changes);
   if (!current) requireUrl(kind, changes);
-  const before = current && byCustomer ? beforeMove(current, changes.url) : current;
   const after = applied(kind, before, changes, rules);
   const revised = configured(kind, current?.credentials.config, changes.config, rules, by);
   if (revised) [after.credentials.config, after.fields.url] = [revised.config, revised.address];

@@ -20,9 +20,10 @@ import { type AuthenticationCalls, createAuthenticationCalls } from "./authentic
 import { expiryOf } from "./authentication/mtls.js";
 import { customerLimitsFor, type Draft, type EndpointRules, revise } from "./draft.js";
 import { type Endpoint, presentEndpoint } from "./endpoint.js";
+import { checkExpectedEndpoint } from "./expecting.js";
 import { createRetiring, type Retiring } from "./handlers/retiring.js";
-import { type EndpointHeaders, patchedHeaders, shownHeaders } from "./headers.js";
-import { type EndpointChanges, EndpointInput, HeaderChanges, HeadersInput, Kind, SecretRotation } from "./inputs.js";
+import { type EndpointHeaders, shownHeaders } from "./headers.js";
+import { EndpointChanges, EndpointInput, HeaderChanges, HeadersInput, Kind, SecretRotation } from "./inputs.js";
 import { createKindCalls, type KindCalls } from "./kind-calls.js";
 import { checkDeletable, requireUrl } from "./kind-rules.js";
 import { checkCustomerMayDelete, MAX_CUSTOMER_ENDPOINTS } from "./limiting.js";
@@ -39,12 +40,15 @@ export const EndpointListOptions = closed({
 export type EndpointListOptions = Static<typeof EndpointListOptions>;
 
 const checkInput = checker(EndpointInput);
+const checkChanges = checker(EndpointChanges);
 const checkListOptions = checker(EndpointListOptions);
 const checkRotation = checker(SecretRotation);
 const checkHeadersInput = checker(HeadersInput);
 const checkHeaderChanges = checker(HeaderChanges);
 
-type Subscribing<Pattern> = Omit<EndpointInput, "eventTypes"> & { eventTypes?: Pattern[] | null | undefined };
+type Subscribing<Pattern, Fields = EndpointInput> = Omit<Fields, "eventTypes"> & {
+  eventTypes?: Pattern[] | null | undefined;
+};
 
 /**
  * The calls on endpoints. `owner` is the id or uid of an application, a source or a group, and `endpoint` that of one of its
@@ -84,11 +88,12 @@ export interface Endpoints<Pattern extends string = string>
   ): Promise<Page<Endpoint>>;
   /**
    * Changes the fields that are given. Null restores a field's default. The change applies at once, in every process.
+   * With `expected`, it rejects with `edit_conflict` if someone else has changed one of those fields.
    *
    * @example
    * await hooks.endpoints.update("acme", "main", { paused: true });
    */
-  update(owner: string, endpoint: string, changes: Subscribing<Pattern>): Promise<Endpoint>;
+  update(owner: string, endpoint: string, changes: Subscribing<Pattern, EndpointChanges>): Promise<Endpoint>;
   /**
    * Creates the endpoint under this uid or, if it exists, changes the fields that are given. `created` says which.
    *
@@ -168,6 +173,7 @@ export function createEndpoints(context: Context, rules: EndpointRules): Endpoin
 
   function revised(draft: Draft, changes: EndpointChanges): Draft {
     if (changes.headers !== undefined) checkHeadersStay(principal, draft, "all");
+    checkHeadersStay(principal, draft, Object.keys(changes.headerChanges ?? {}));
     return revise(draft, changes, rules, principal);
   }
 
@@ -238,9 +244,15 @@ export function createEndpoints(context: Context, rules: EndpointRules): Endpoin
       return shown;
     },
 
-    async update(owner, ref, changes) {
-      checkInput(changes);
-      const endpoint = await edit(owner, ref, "endpoint.update", (draft) => revised(draft, changes));
+    async update(owner, ref, given) {
+      checkChanges(given);
+      const { expected, ...changes } = given;
+      const action = Object.keys(changes).join() === "headerChanges" ? "endpoint.headers.update" : "endpoint.update";
+      const endpoint = await edit(owner, ref, action, (draft) => {
+        const after = revised(draft, changes);
+        if (expected) checkExpectedEndpoint(principal, expected, draft, after);
+        return after;
+      });
       // A caller who has just given the URL, as every upsert does, learns nothing from the reply.
       if (changes.url === undefined) await noteUrlsOf(context, owner, [endpoint]);
       return endpoint;
@@ -343,15 +355,7 @@ export function createEndpoints(context: Context, rules: EndpointRules): Endpoin
 
     async patchHeaders(owner, ref, headers) {
       checkHeaderChanges({ headers });
-      await edit(owner, ref, "endpoint.headers.update", (draft) => {
-        checkHeadersStay(principal, draft, Object.keys(headers));
-        return revise(
-          draft,
-          checkHeadersInput({ headers: patchedHeaders(draft.credentials.headers, headers) }),
-          rules,
-          principal,
-        );
-      });
+      await edit(owner, ref, "endpoint.headers.update", (draft) => revised(draft, { headerChanges: headers }));
     },
   };
   return endpoints;

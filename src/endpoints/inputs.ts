@@ -1,5 +1,6 @@
 import { type Static, type TOptional, type TUnsafe, Type } from "typebox";
 import { KIND_NAME, type KindName } from "../destinations/kinds.js";
+import { EXPECTED } from "../domain/concurrent-edits.js";
 import { FIELD_LIST, FIELDS, type FieldName, MAX_HEADERS, mapFields } from "../domain/endpoint-fields/fields.js";
 import { closed, maybe, nullable, stringMap } from "../domain/schemas.js";
 import { defined } from "../domain/validation.js";
@@ -30,9 +31,6 @@ export const EndpointInput = closed({
 /** What `endpoints.create` and `endpoints.upsert` take. `Endpoint` explains each field. */
 export type EndpointInput = Static<typeof EndpointInput>;
 
-/** What `endpoints.update` takes. A field that is left out keeps its value, and null restores its default. */
-export type EndpointChanges = EndpointInput;
-
 export const SecretRotation = closed({
   key: maybe(FIELDS.secret.schema),
   gracePeriodSeconds: maybe(Type.Integer({ minimum: 0, maximum: 7 * 24 * 3600 })),
@@ -41,6 +39,17 @@ export type SecretRotation = Static<typeof SecretRotation>;
 
 export const HeadersInput = closed({ headers: FIELDS.headers.schema });
 export const HeaderChanges = closed({ headers: stringMap(nullable(Type.String()), 2 * MAX_HEADERS) });
+
+export const EndpointChanges = closed({
+  ...EndpointInput.properties,
+  headerChanges: Type.Optional(HeaderChanges.properties.headers),
+  ...EXPECTED,
+});
+/**
+ * What `endpoints.update` takes. A field that is left out keeps its value, and null restores its default.
+ * `headerChanges` changes only the headers that it names, where `headers` replaces them all.
+ */
+export type EndpointChanges = Static<typeof EndpointChanges>;
 
 const RESET = mapFields<EndpointInput>(
   FIELD_LIST.filter(([, { rules }]) => rules.resetByPut),

@@ -1,6 +1,7 @@
 import { type Static, Type } from "typebox";
 import { type Acting, type AuditRecord, attributionFor, entryFor, ownerTarget } from "../domain/audit.js";
 import { initialValues, ownerSnapshot } from "../domain/audit-changes.js";
+import { EXPECTED } from "../domain/concurrent-edits.js";
 import { HookwrightError } from "../domain/errors.js";
 import { type CallOptions, idempotencyFor } from "../domain/idempotency.js";
 import { mapPage, type Page, pageRequest } from "../domain/paging.js";
@@ -30,7 +31,7 @@ export const ApplicationInput = closed({ name: text(1024, 1), ...OPTIONAL });
 /** What `apps.create`, `apps.getOrCreate` and `apps.upsert` take. */
 export type ApplicationInput = Static<typeof ApplicationInput>;
 
-export const ApplicationChanges = closed({ name: Type.Optional(text(1024, 1)), ...OPTIONAL });
+export const ApplicationChanges = closed({ name: Type.Optional(text(1024, 1)), ...OPTIONAL, ...EXPECTED });
 /** What `apps.update` takes. A field that is left out keeps its value, and null clears a field. */
 export type ApplicationChanges = Static<typeof ApplicationChanges>;
 
@@ -160,7 +161,7 @@ export function createApplications(
     },
 
     async update(app, changes) {
-      const { metadata, ...rest } = checkChanges(changes);
+      const { metadata, expected, ...rest } = checkChanges(changes);
       // Another uid could be one that a publisher is about to use, and would bring that customer's events here.
       if (principal.apps && rest.uid !== undefined && rest.uid !== grantedApp(principal.apps, app)?.uid)
         throw new HookwrightError("forbidden", "A token that is limited to some applications cannot change a uid.");
@@ -171,6 +172,7 @@ export function createApplications(
         fields,
         clock.now(),
         attributionFor(context),
+        expected,
       );
       scheduler.ownerChanged(owner.key);
       return present(owner);

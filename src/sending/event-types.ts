@@ -1,5 +1,6 @@
 import { type Static, Type } from "typebox";
 import { attributionFor } from "../domain/audit.js";
+import { EXPECTED } from "../domain/concurrent-edits.js";
 import { hasCode, ifFound } from "../domain/errors.js";
 import { type CallOptions, idempotencyFor } from "../domain/idempotency.js";
 import { stringifyExact } from "../domain/json/exact-integers.js";
@@ -15,7 +16,7 @@ import type {
   VersionsWrite,
 } from "../store/shared/event-types/event-types.js";
 import type { SendingContext } from "./context.js";
-import { type ImportedTypes, OpenApiImport, readOpenApi } from "./contracts/openapi-import.js";
+import { type ImportedType, type ImportedTypes, OpenApiImport, readOpenApi } from "./contracts/openapi-import.js";
 import { checkSchemas, checkVersions, firstVersion, storedSchemas, VersionsInput } from "./contracts/version-input.js";
 import { checkUnused, createVersionUsage, findVersion, type VersionUsage } from "./contracts/version-usage.js";
 
@@ -28,7 +29,7 @@ export interface EventType extends EventTypeFields {
   updatedAt: Date;
 }
 
-export const EventTypeChanges = closed({
+export const EVENT_TYPE_FIELDS = {
   description: maybe(text(65_536)),
   archived: maybe(Type.Boolean()),
   deprecated: maybe(Type.Boolean()),
@@ -36,11 +37,13 @@ export const EventTypeChanges = closed({
   groupName: maybe(Name),
   featureFlags: maybe(Type.Array(Name, { maxItems: 100 })),
   versions: maybe(VersionsInput),
-});
+};
+
+export const EventTypeChanges = closed({ ...EVENT_TYPE_FIELDS, ...EXPECTED });
 /** What `eventTypes.update` takes. A field that is left out keeps its value, and null clears a field. */
 export type EventTypeChanges = Static<typeof EventTypeChanges>;
 
-export const EventTypeInput = closed({ name: Name, ...EventTypeChanges.properties });
+export const EventTypeInput = closed({ name: Name, ...EVENT_TYPE_FIELDS });
 /** What `eventTypes.create` and `eventTypes.upsert` take. */
 export type EventTypeInput = Static<typeof EventTypeInput>;
 
@@ -56,7 +59,8 @@ const checkListOptions = checker(EventTypeListOptions);
 /** The calls of `hooks.eventTypes`. */
 export interface EventTypes extends VersionUsage {
   /**
-   * Creates an event type, or revives an archived one. It rejects with `event_type_exists` if the name is in use.
+   * Creates an event type, or revives an archived one, which keeps the fields that are not given. It rejects with
+   * `event_type_exists` if the name is in use.
    *
    * @example
    * await hooks.eventTypes.create({ name: "invoice.paid", description: "An invoice was paid in full." });
@@ -114,7 +118,11 @@ export const DEFAULTS: EventTypeFields = {
   featureFlags: null,
 };
 
-export function fieldsOf({ versions: _versions, ...changes }: EventTypeChanges): Partial<EventTypeFields> {
+export function fieldsOf({
+  versions: _versions,
+  expected: _expected,
+  ...changes
+}: EventTypeChanges): Partial<EventTypeFields> {
   const given = Object.entries(defined(changes));
   return Object.fromEntries(given.map(([name, value]) => [name, value ?? DEFAULTS[name as keyof EventTypeFields]]));
 }
@@ -154,13 +162,18 @@ export function createEventTypes(context: SendingContext): EventTypes {
 
     async create(input, options = {}) {
       const { name, ...changes } = checkInput(input);
-      const fields = { ...DEFAULTS, ...(await checkedFields(name, changes)) };
+      // Some clients send null for all that they were not given, which must not erase an archived type's fields.
+      const given = await checkedFields(
+        name,
+        Object.fromEntries(Object.entries(changes).filter(([, each]) => each !== null)),
+      );
       const versions = await versionsOf(name, changes);
       const now = clock.now();
       const idempotency = idempotencyFor(options, "eventTypes.create", now, () => [stringifyExact(input)]);
       const eventType = await store.eventTypes.create({
         name,
-        fields,
+        fields: { ...DEFAULTS, ...given },
+        revival: { archived: false, ...given },
         versions,
         now,
         by: attributionFor(context),
@@ -198,6 +211,7 @@ export function createEventTypes(context: SendingContext): EventTypes {
         await checkedFields(name, changes),
         attributionFor(context),
         versions,
+        changes.expected,
       );
       if (versions) await contractCache.refresh();
       return present(eventType);
@@ -247,7 +261,13 @@ export function createEventTypes(context: SendingContext): EventTypes {
         idempotency,
       });
       if (types.some(({ versions }) => versions)) await contractCache.refresh();
-      return { modified: found.map(({ name }) => name), archived, toModify: dryRun ? found : null };
+      const toModify: ImportedType[] = [];
+      for (const type of dryRun ? found : []) {
+        const stored = (await ifFound(store.eventTypes.get(type.name))) ?? DEFAULTS;
+        const { description = stored.description, deprecated = stored.deprecated } = type;
+        toModify.push({ ...type, description, deprecated });
+      }
+      return { modified: found.map(({ name }) => name), archived, toModify: dryRun ? toModify : null };
     },
   };
   return eventTypes;

@@ -40,7 +40,7 @@ const OPERATIONS: Record<string, string> = {
   portal: `authentication.appPortalAccess authentication.dashboardAccess authentication.consumerPortalAccess
     authentication.expireAll`,
   audit: "audit.list",
-  admin: `token.list token.create token.revoke branding.get branding.set session.list session.revoke
+  admin: `token.list token.create token.revoke branding.get branding.set branding.patch session.list session.revoke
     input.create input.patch input.delete environment.export environment.import catalogue.get catalogue.patch`,
 };
 

@@ -2,11 +2,12 @@ import type { TSchema, TUnsafe } from "typebox";
 import { type Static, Type } from "typebox";
 import { mapFields, type ShownFields } from "../../domain/endpoint-fields/fields.js";
 import { invalid } from "../../domain/errors.js";
+import { mayBeRounded } from "../../domain/json/exact-integers.js";
 import { membersOf, RawJson } from "../../domain/json/json-text.js";
 import { closed, Instant, nullable } from "../../domain/schemas.js";
 import type { Endpoint } from "../../endpoints/endpoint.js";
 import { SHOWN_FIELDS } from "../../endpoints/endpoint.js";
-import { Config, EndpointInput } from "../../endpoints/inputs.js";
+import { Config, EndpointChanges, EndpointInput } from "../../endpoints/inputs.js";
 import { PollerToken, SecretUrl } from "../redaction.js";
 import { NullableTexts, RATE_LIMIT, RESOURCE_OUT, Text, withThrottleRate } from "./shapes.js";
 
@@ -14,7 +15,7 @@ const { eventTypes } = EndpointInput.properties;
 const OLD_NAMES = { ...RATE_LIMIT, filterTypes: eventTypes };
 
 export const EndpointIn = closed({ ...EndpointInput.properties, ...OLD_NAMES }, "EndpointIn");
-export const EndpointPatch = closed({ ...EndpointInput.properties, ...OLD_NAMES }, "EndpointPatch");
+export const EndpointPatch = closed({ ...EndpointChanges.properties, ...OLD_NAMES }, "EndpointPatch");
 
 type Described = { type?: string; items?: Described };
 
@@ -66,6 +67,10 @@ export function endpointIn<Body extends Static<typeof EndpointPatch>>(request: {
     throw invalid(["filterTypes"], "is another name for eventTypes, and the two differ");
   }
   if (body.filter) Object.assign(body, { filter: new RawJson(membersOf(request.bodyText).get("filter") as string) });
+  if (body.expected && mayBeRounded(body.expected.filter)) {
+    const expected = membersOf(membersOf(request.bodyText).get("expected") as string);
+    body.expected.filter = new RawJson(expected.get("filter") as string);
+  }
   return withThrottleRate(filterTypes === undefined ? body : { ...body, eventTypes: body.eventTypes ?? filterTypes });
 }
 

@@ -1,13 +1,22 @@
 import { type Static, Type } from "typebox";
+import { EXPECTED } from "../../domain/concurrent-edits.js";
 import { invalid } from "../../domain/errors.js";
 import { closed, Instant, maybe, Name, nullable } from "../../domain/schemas.js";
 import { JsonSchema } from "../../sending/contracts/version-input.js";
-import { DEFAULTS, type EventType, EventTypeChanges, type EventTypeInput } from "../../sending/event-types.js";
+import {
+  DEFAULTS,
+  EVENT_TYPE_FIELDS,
+  type EventType,
+  EventTypeChanges,
+  type EventTypeInput,
+} from "../../sending/event-types.js";
 import { NullableText, NullableTexts, Text } from "./shapes.js";
 
-export const EventTypePatch = closed({ ...EventTypeChanges.properties, featureFlag: maybe(Name) }, "EventTypePatch");
-export const EventTypeIn = closed({ name: Name, ...EventTypePatch.properties }, "EventTypeIn");
-export const EventTypeUpdate = closed({ name: maybe(Name), ...EventTypePatch.properties }, "EventTypeUpdate");
+const FIELDS = { ...EVENT_TYPE_FIELDS, featureFlag: maybe(Name) };
+
+export const EventTypePatch = closed({ ...FIELDS, ...EXPECTED }, "EventTypePatch");
+export const EventTypeIn = closed({ name: Name, ...FIELDS }, "EventTypeIn");
+export const EventTypeUpdate = closed({ name: maybe(Name), ...FIELDS }, "EventTypeUpdate");
 
 export const EventTypeOut = closed(
   {

@@ -55,6 +55,10 @@ export function sourceOut({ ingestToken: _, ...source }: Source): Static<typeof 
 export function sourceIn<Body extends Static<typeof SourcePatch>>({ scheme, ...body }: Body): Omit<Body, "scheme"> {
   // A client that writes a reply back sends the empty key, which must leave the real one in place.
   if (body.config?.publicKey === "") delete body.config.publicKey;
+  if (body.expected?.scheme !== undefined) {
+    const { scheme: type, ...others } = body.expected;
+    Object.assign(body, { expected: { ...others, type } });
+  }
   if (!scheme) return body;
   if (![undefined, "generic-webhook", scheme].includes(body.type))
     throw invalid(["scheme"], "differs from type. Give only one of the two");

@@ -11,6 +11,7 @@ import { createReader } from "../reading/reader.js";
 import type { Reader } from "../reading/reading.js";
 import { builtIn } from "../reading/source-types.js";
 import { SETTINGS, type SourceChanges, type SourceConfig, type SourceSettings } from "./inputs.js";
+import { checkPastedSecrets } from "./pasted-secrets.js";
 
 const MAX_DESCRIPTOR_LENGTH = 16_384;
 
@@ -98,6 +99,8 @@ export function reviseDefinition(current: Definition | undefined, changes: Sourc
   const secrets = reviseSecrets(current?.secrets, changes.config ?? {}, type !== current?.settings.type);
 
   checkSecretField(settings.type, changes.config ?? {});
+  const stored = current && current.settings.type === type ? [...current.secrets.secrets, current.secrets.apiKey] : [];
+  checkPastedSecrets(settings.type, changes.config ?? {}, stored);
   settings.toleranceSeconds = changes.config?.timestampGraceSeconds ?? settings.toleranceSeconds;
   if (changes.schema) parsing(["schema"], () => requireJsonSchema(changes.schema));
   for (const name of ["customScheme", "descriptor"] as const)

@@ -1,4 +1,5 @@
 import { type Static, Type } from "typebox";
+import { EXPECTED } from "../../domain/concurrent-edits.js";
 import { CustomScheme } from "../../domain/endpoint-fields/fields.js";
 import { closed, Duration, GroupUid, Metadata, maybe, Pointer, Rate, text, uid } from "../../domain/schemas.js";
 import { Descriptor } from "../../providers/schema.js";
@@ -67,7 +68,7 @@ export const SourceInput = closed({ type: TypeName, ...OPTIONAL });
 /** What `sources.create` and `sources.upsert` take. */
 export type SourceInput = Static<typeof SourceInput>;
 
-export const SourceChanges = closed({ type: Type.Optional(TypeName), ...OPTIONAL });
+export const SourceChanges = closed({ type: Type.Optional(TypeName), ...OPTIONAL, ...EXPECTED });
 /** What `sources.update` takes. A field that is absent is kept, and one that is null is cleared. */
 export type SourceChanges = Static<typeof SourceChanges>;
 

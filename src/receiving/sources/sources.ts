@@ -10,7 +10,7 @@ import {
   secret,
   secretUrl,
 } from "../../domain/audit-changes.js";
-import { retryingStale } from "../../domain/concurrent-edits.js";
+import { checkExpected, retryingStale } from "../../domain/concurrent-edits.js";
 import { hasCode, ifFound, invalid } from "../../domain/errors.js";
 import { type CallOptions, type IdempotencyKey, idempotencyFor } from "../../domain/idempotency.js";
 import { maskUrl } from "../../domain/masking.js";
@@ -128,6 +128,19 @@ function snapshotOf(fields: OwnerFields, { settings, secrets: { token, shown: _,
   };
 }
 
+/** Gives the fields of a source that can be changed and read, with its URLs masked unless `seesSecrets`. */
+function readable(fields: OwnerFields, { settings }: Definition, seesSecrets: boolean): object {
+  const { name, uid, metadata, throttleRate, group, paused } = fields;
+  const { publicUrl, reconcile } = settings;
+  const shown = (url: unknown): unknown => (seesSecrets || typeof url !== "string" ? url : maskUrl(url));
+  return {
+    ...{ name, uid, metadata, throttleRate, group, paused, ...settings },
+    publicUrl: shown(publicUrl),
+    reconcile: reconcile && { ...reconcile, baseUrl: shown(reconcile.baseUrl) },
+    config: {},
+  };
+}
+
 const DEFAULTS: Snapshot = { metadata: {}, paused: false, config: { secrets: [], verifyToken: null, apiKey: null } };
 
 export function createSources(
@@ -195,12 +208,11 @@ export function createSources(
     return retryingStale(async () => {
       const owner = await findOwner(context, ref);
       const current = openDefinition(vault, owner);
-      const definition = reviseDefinition(
-        current,
-        hasScope(principal, "secrets") ? changes : leavingSecrets(current, changes),
-      );
+      const seesSecrets = hasScope(principal, "secrets");
+      const definition = reviseDefinition(current, seesSecrets ? changes : leavingSecrets(current, changes));
       if (token) definition.secrets.token = token;
       const fields = fieldsOf(owner.id, owner, changes, definition);
+      checkExpected(changes.expected, readable(owner, current, seesSecrets), readable(fields, definition, seesSecrets));
       const target = ownerTarget({ ...owner, name: fields.name });
       const changed = changesBetween(snapshotOf(owner, current), snapshotOf(fields, definition));
       const group = fields.group ? await findOrCreateGroup(context, fields.group) : undefined;

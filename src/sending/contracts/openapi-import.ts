@@ -43,7 +43,15 @@ export const ImportedType = closed({
   versions: Type.Optional(VersionsInput),
 });
 export type ImportedType = Static<typeof ImportedType>;
-const checkImported = checker(ImportedType);
+
+/** A dry run always shows these two fields, which Svix's SDKs require, but a document need not give them. */
+const DocumentedType = closed({
+  ...ImportedType.properties,
+  description: Type.Optional(ImportedType.properties.description),
+  deprecated: Type.Optional(ImportedType.properties.deprecated),
+});
+type DocumentedType = Static<typeof DocumentedType>;
+const checkImported = checker(DocumentedType);
 
 /** What `eventTypes.importOpenapi` has done, or would do. */
 export interface ImportedTypes {
@@ -103,7 +111,7 @@ function schemaOf(document: Fields, operation: Fields): Fields | undefined {
   return withNotedIntegers({ ...standalone(document, media.schema), ...(examples.length > 0 && { examples }) });
 }
 
-function typeOf(document: Fields, key: string, webhook: unknown, count: (schema: unknown) => void): ImportedType {
+function typeOf(document: Fields, key: string, webhook: unknown, count: (schema: unknown) => void): DocumentedType {
   const item = followed(document, webhook);
   const operation = METHODS.map((method) => item[method]).find(isFields);
   if (!operation) throw new Error("has no operation, such as post");
@@ -112,8 +120,9 @@ function typeOf(document: Fields, key: string, webhook: unknown, count: (schema:
   const flag = operation["x-svix-feature-flag"];
   return checkImported({
     name: IS_NAME.test(key) ? key : (operation.operationId ?? key),
-    description: operation.description ?? operation.summary ?? item.description ?? item.summary ?? "",
-    deprecated: operation.deprecated === true,
+    description: (operation.description ?? operation.summary ?? item.description ?? item.summary) || undefined,
+    // Our own export says that a type is not deprecated by leaving the field out.
+    deprecated: isOurs || operation.deprecated !== undefined ? operation.deprecated === true : undefined,
     ...(isOurs ? readDefinition(document, operation, count) : { schemas: schema && { 1: schema } }),
     groupName: operation["x-svix-group-name"] ?? undefined,
     featureFlags: operation["x-svix-feature-flags"] ?? (flag ? [flag] : undefined),
@@ -121,14 +130,14 @@ function typeOf(document: Fields, key: string, webhook: unknown, count: (schema:
 }
 
 /** Reads the event types under a document's `webhooks` and `x-webhooks`. It fetches nothing. */
-export async function readOpenApi({ spec, specRaw }: OpenApiImport): Promise<ImportedType[]> {
+export async function readOpenApi({ spec, specRaw }: OpenApiImport): Promise<DocumentedType[]> {
   const isRaw = typeof specRaw === "string";
   if (isRaw === !!spec) throw invalid(["spec"], "give exactly one of spec and specRaw");
   const field = isRaw ? "specRaw" : "spec";
   const given = isRaw ? await parseRaw(specRaw) : spec;
   const document = fieldsIn(parsing([field], () => plain(given)));
 
-  const types = new Map<string, ImportedType>();
+  const types = new Map<string, DocumentedType>();
   let [length, definedLength] = [0, 0];
   // One type's definition may refer to the same large schema many times, so its schemas are counted as they are copied.
   const count = (schema: unknown): void => {

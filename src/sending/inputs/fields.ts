@@ -1,5 +1,6 @@
 import { type Static, Type } from "typebox";
 import type { Config as Values } from "../../destinations/config.js";
+import { EXPECTED, type Expected } from "../../domain/concurrent-edits.js";
 import { invalid } from "../../domain/errors.js";
 import { closed, maybe, Name, Pointer, uid } from "../../domain/schemas.js";
 import { Config } from "../../endpoints/inputs.js";
@@ -29,9 +30,9 @@ export const InputFields = closed({
 /** What `inputs.create` and `inputs.upsert` take. `Input` explains each field. */
 export type InputFields = Static<typeof InputFields>;
 
-export const InputChanges = closed(Type.Partial(InputFields).properties);
+export const InputChanges = closed({ ...Type.Partial(InputFields).properties, ...EXPECTED });
 /** What `inputs.update` takes. The given members of `config` replace the stored ones, and null removes one. */
-export type InputChanges = Partial<InputFields>;
+export type InputChanges = Partial<InputFields> & { expected?: Expected };
 
 /** A queue, topic or stream that events are published from. */
 export interface Input {

@@ -8,7 +8,7 @@ import {
 import type { Network } from "../../destinations/network.js";
 import { type AuditAction, type AuditChanges, type AuditRecord, entryFor } from "../../domain/audit.js";
 import { changesBetween, initialValues, type Snapshot, secret } from "../../domain/audit-changes.js";
-import { retryingStale } from "../../domain/concurrent-edits.js";
+import { checkExpected, retryingStale } from "../../domain/concurrent-edits.js";
 import { HookwrightError, hasCode, ifFound, invalid } from "../../domain/errors.js";
 import { type CallOptions, type IdempotencyKey, idempotencyFor } from "../../domain/idempotency.js";
 import { type Page, pageRequest } from "../../domain/paging.js";
@@ -96,6 +96,8 @@ export function createInputs(context: SendingContext, { kinds, network, runner, 
     return { kind, paused, config: secret([shown, secrets], shown), app: null, type: null, eventId: null, ...mapping };
   }
 
+  const readable = (input: InputDefinition): object => ({ ...snapshot(input), config: configOf(vault, input).shown });
+
   /** Checks a configuration, and gives the fields that hold it. */
   function configured(
     { id, kind }: Pick<InputDefinition, "id" | "kind">,
@@ -141,6 +143,7 @@ export function createInputs(context: SendingContext, { kinds, network, runner, 
     // Whoever cannot read a secret must not be able to have it sent to a server of their choice, or to confirm a guess at it.
     if (Object.keys(config.secrets).some((name) => changed.config || changes.config?.[name] !== undefined))
       requireScopes(principal, ["secrets"], "Changing a config that has secrets");
+    checkExpected(changes.expected, readable(current), readable(input));
     if (Object.keys(changed).length === 0) return present(current);
     if (!(await store.inputs.update({ input, keyFingerprint, entry: entryOf("input.update", input, changed) })))
       throw staleInput();

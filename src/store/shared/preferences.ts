@@ -1,5 +1,6 @@
 import { type Attribution, ifChanged } from "../../domain/audit.js";
 import { changesBetween, type Snapshot, secret } from "../../domain/audit-changes.js";
+import { checkExpected, type Expected } from "../../domain/concurrent-edits.js";
 import { writeEntry } from "./audit/writing.js";
 import { lookup, scan, write } from "./operation.js";
 import type { Db } from "./tables.js";
@@ -50,16 +51,26 @@ const withoutLogo = (branding: Snapshot): Snapshot => ({
   darkLogo: secret(branding.darkLogo),
 });
 
+interface BrandingEdit {
+  expected?: Expected | undefined;
+  /** A field that has never been stored has this value. */
+  defaults?: Snapshot;
+}
+
 /** Preferences are what the operator sets over the API, for every process. */
 export const preferences = {
   get: lookup(read),
 
-  setBranding: write(async (trx, branding: Snapshot, by: Attribution) => {
+  /** Changes the given fields, and resolves to all of them. */
+  setBranding: write(async (trx, given: Snapshot, by: Attribution, edit: BrandingEdit = {}): Promise<Snapshot> => {
     const before = JSON.parse(await lockPreference(trx, BRANDING)) as Snapshot;
+    const branding = { ...before, ...given };
+    checkExpected(edit.expected, { ...edit.defaults, ...before }, branding);
     await save(trx, BRANDING, branding);
     const changes = changesBetween(withoutLogo(before), withoutLogo(branding));
     const target = { kind: "branding", id: null, name: null };
     await writeEntry(trx, ifChanged({ ...by, action: "branding.update", target, changes }));
+    return branding;
   }),
 
   getCatalogue: lookup(async (db): Promise<CatalogueSettings> => catalogueIn(await read(db, CATALOGUE))),

@@ -1,8 +1,10 @@
 import { useState } from "react";
 import { useNavigate, useParams } from "react-router";
 import type { OfferedKind } from "../../../dist/endpoints/kind-calls";
+import { call } from "../api/client";
 import { change, useApi } from "../api/queries";
 import { configOf } from "../config/schema";
+import { Editing, useEditor } from "../edits/editing";
 import { receives, useOwnerView } from "../session/owner-view";
 import { useRefusal } from "../session/permissions";
 import { LinkButton } from "../ui/button";
@@ -30,7 +32,7 @@ import {
   TenantFields,
   VersionField,
 } from "./endpoint-fields";
-import { changesOf, headerChangesOf } from "./endpoint-values";
+import { valuesOf, withHeaders } from "./endpoint-values";
 import { kindOf } from "./kinds";
 import { PairsField, pairsOf } from "./pairs-field";
 import { TypePicker } from "./type-picker";
@@ -56,20 +58,30 @@ function EndpointForm(props: { kinds: OfferedKind[]; endpoint?: Endpoint; header
     endpoint,
   );
 
+  const path = endpointApi(view, endpoint?.id ?? "");
+  const editor = useEditor(path, endpoint && withHeaders(endpoint, headers), {
+    leaves: true,
+    read: async () =>
+      withHeaders(
+        await call<Endpoint>("GET", path, EXACT_FILTER),
+        headers && (await call<Headers>("GET", `${path}/headers`)),
+      ),
+    bodyOf: ({ headers: headerChanges, ...others }) => ({ ...others, headerChanges }),
+  });
+
   async function save(data: FormData): Promise<void> {
-    const changes = changesOf(data, kind, endpoint);
     const config = "refusal" in configurable ? {} : configOf(data, configurable.config, endpoint);
-    if (Object.keys(config).length > 0) changes.config = config;
+    const values = {
+      ...valuesOf(data, kind, endpoint),
+      ...(configured && { config: { ...endpoint?.config, ...config } }),
+      ...(http && { headers: pairsOf(data, "headers") }),
+    };
     if (!endpoint) {
-      const body = { ...changes, ...(http ? { headers: pairsOf(data, "headers") } : { kind }) };
-      const { id } = await change<Endpoint>("POST", `${view.api}/endpoint`, body);
+      const { id } = await change<Endpoint>("POST", `${view.api}/endpoint`, http ? values : { ...values, kind });
       toast("The endpoint has been added.");
       return navigate(`${endpointLink(view, id)}${pulled ? "/secret" : ""}`, { replace: true });
     }
-    const headerChanges = headers && headerChangesOf(data, headers);
-    const path = endpointApi(view, endpoint.id);
-    if (Object.keys(changes).length > 0) await change("PATCH", path, changes, { refresh: false });
-    if (headerChanges) await change("PATCH", `${path}/headers`, headerChanges, { refresh: false });
+    await editor.save(data, values);
     toast("The endpoint has been saved.");
     return navigate(endpointLink(view, endpoint.id));
   }
@@ -77,109 +89,111 @@ function EndpointForm(props: { kinds: OfferedKind[]; endpoint?: Endpoint; header
   return (
     <Form className="stack endpoint-form" onSubmit={save}>
       <Card>
-        {!endpoint && (kinds.length > 1 || !http) && (
-          <SelectField
-            name="kind"
-            label="Kind"
-            hint={pulled && "Nothing is sent. Your code fetches the messages, and needs no public URL."}
-            value={kind}
-            onChange={(event) => setKind(event.target.value)}
-          >
-            {kinds.map((offered) => (
-              <option key={offered.kind} value={offered.kind}>
-                {kindOf(offered.kind).choice ?? offered.title}
-              </option>
-            ))}
-          </SelectField>
-        )}
-        {configured && <DestinationFields key={kind} of={configurable} endpoint={endpoint} />}
-        {http && (
-          <TextField
-            {...lockable(
-              endpoint,
-              "url",
-              `It gets a POST for each event, and should answer with a 2xx.${endpoint ? "" : " Once it is added, you can set up OAuth or mutual TLS under Authentication."}`,
-            )}
-            {...(endpoint && unseen && unseenUrl(endpoint, unseen))}
-            label="Endpoint URL"
-            required
-            inputMode="url"
-            placeholder="https://example.com/webhooks"
-            defaultValue={endpoint?.url}
-          />
-        )}
-        <TextField
-          {...lockable(endpoint, "description")}
-          label="Description"
-          optional
-          defaultValue={endpoint?.description}
-        />
-        {view.kind === "app" && !pulled && (
-          <TextField
-            name="contactEmail"
-            label="Contact email"
-            hint="Told when the endpoint starts failing, is disabled and recovers, if the sender has set up mail."
-            optional
-            inputMode="email"
-            defaultValue={endpoint?.contactEmail ?? ""}
-          />
-        )}
-        {!handled && <TypePicker {...lockable(endpoint, "eventTypes")} initial={endpoint?.eventTypes} />}
-        {view.kind === "app" && <VersionField endpoint={endpoint} />}
-        <More title="Filters" open={!!(endpoint?.filter || endpoint?.channels)}>
-          <FilterFields endpoint={endpoint} />
-        </More>
-        {!pulled && (
-          <>
-            <More title="Limits and ordering">
-              <PaceFields endpoint={endpoint} />
-            </More>
-            {receives(view) && !handled && (
-              <More title="Tenants and bursts" open={!!(endpoint?.perSource || endpoint?.debounce)}>
-                <TenantFields endpoint={endpoint} />
-              </More>
-            )}
-            <More title="Retries">
-              <RetryFields endpoint={endpoint} http={http} />
-            </More>
-          </>
-        )}
-        {http && (
-          <More title="Headers and signing">
-            <PairsField
+        <Editing editor={editor}>
+          {!endpoint && (kinds.length > 1 || !http) && (
+            <SelectField
+              name="kind"
+              label="Kind"
+              hint={pulled && "Nothing is sent. Your code fetches the messages, and needs no public URL."}
+              value={kind}
+              onChange={(event) => setKind(event.target.value)}
+            >
+              {kinds.map((offered) => (
+                <option key={offered.kind} value={offered.kind}>
+                  {kindOf(offered.kind).choice ?? offered.title}
+                </option>
+              ))}
+            </SelectField>
+          )}
+          {configured && <DestinationFields key={kind} of={configurable} endpoint={endpoint} />}
+          {http && (
+            <TextField
               {...lockable(
                 endpoint,
-                "headers",
-                unseen
-                  ? `Sent with every request. You can add one, but not read, replace or remove a stored one. ${unseen}`
-                  : "Sent with every request. Values that look like credentials are never shown again.",
+                "url",
+                `It gets a POST for each event, and should answer with a 2xx.${endpoint ? "" : " Once it is added, you can set up OAuth or mutual TLS under Authentication."}`,
               )}
-              label="Custom headers"
-              one="header"
-              initial={headers?.headers}
-              hidden={headers?.sensitive}
-              keepHidden={unseen !== null}
-            />
-            <SigningFields endpoint={endpoint} />
-          </More>
-        )}
-        {configured && kindOf(kind).signed && (
-          <More title="Signing">
-            <SigningFields endpoint={endpoint} />
-          </More>
-        )}
-        <More title="Your own id and metadata">
-          {!handled && (
-            <TextField
-              {...lockable(endpoint, "uid", "The API takes it in place of the endpoint's id.")}
-              label="Uid"
-              optional
-              mono
-              defaultValue={endpoint?.uid ?? ""}
+              {...(endpoint && unseen && unseenUrl(endpoint, unseen))}
+              label="Endpoint URL"
+              required
+              inputMode="url"
+              placeholder="https://example.com/webhooks"
+              defaultValue={endpoint?.url}
             />
           )}
-          <PairsField {...lockable(endpoint, "metadata")} label="Metadata" one="entry" initial={endpoint?.metadata} />
-        </More>
+          <TextField
+            {...lockable(endpoint, "description")}
+            label="Description"
+            optional
+            defaultValue={endpoint?.description}
+          />
+          {view.kind === "app" && !pulled && (
+            <TextField
+              name="contactEmail"
+              label="Contact email"
+              hint="Told when the endpoint starts failing, is disabled and recovers, if the sender has set up mail."
+              optional
+              inputMode="email"
+              defaultValue={endpoint?.contactEmail ?? ""}
+            />
+          )}
+          {!handled && <TypePicker {...lockable(endpoint, "eventTypes")} initial={endpoint?.eventTypes} />}
+          {view.kind === "app" && <VersionField endpoint={endpoint} />}
+          <More title="Filters" open={!!(endpoint?.filter || endpoint?.channels)}>
+            <FilterFields endpoint={endpoint} />
+          </More>
+          {!pulled && (
+            <>
+              <More title="Limits and ordering">
+                <PaceFields endpoint={endpoint} />
+              </More>
+              {receives(view) && !handled && (
+                <More title="Tenants and bursts" open={!!(endpoint?.perSource || endpoint?.debounce)}>
+                  <TenantFields endpoint={endpoint} />
+                </More>
+              )}
+              <More title="Retries">
+                <RetryFields endpoint={endpoint} http={http} />
+              </More>
+            </>
+          )}
+          {http && (
+            <More title="Headers and signing">
+              <PairsField
+                {...lockable(
+                  endpoint,
+                  "headers",
+                  unseen
+                    ? `Sent with every request. You can add one, but not read, replace or remove a stored one. ${unseen}`
+                    : "Sent with every request. Values that look like credentials are never shown again.",
+                )}
+                label="Custom headers"
+                one="header"
+                initial={headers?.headers}
+                hidden={headers?.sensitive}
+                keepHidden={unseen !== null}
+              />
+              <SigningFields endpoint={endpoint} />
+            </More>
+          )}
+          {configured && kindOf(kind).signed && (
+            <More title="Signing">
+              <SigningFields endpoint={endpoint} />
+            </More>
+          )}
+          <More title="Your own id and metadata">
+            {!handled && (
+              <TextField
+                {...lockable(endpoint, "uid", "The API takes it in place of the endpoint's id.")}
+                label="Uid"
+                optional
+                mono
+                defaultValue={endpoint?.uid ?? ""}
+              />
+            )}
+            <PairsField {...lockable(endpoint, "metadata")} label="Metadata" one="entry" initial={endpoint?.metadata} />
+          </More>
+        </Editing>
       </Card>
       <div className="row end">
         <LinkButton to={endpoint ? endpointLink(view, endpoint.id) : `${view.link}/endpoints`}>Cancel</LinkButton>

@@ -1,5 +1,5 @@
 import { invalid } from "../api/client";
-import { RawJson, stringify } from "../api/json";
+import { stringify } from "../api/json";
 import { jsonOf, listOf, numberOf, textOf } from "../ui/form-values";
 import { type Endpoint, type Headers, isLocked } from "./endpoint";
 import { kindOf } from "./kinds";
@@ -19,13 +19,19 @@ function debounceOf(data: FormData, endpoint?: Endpoint): Endpoint["debounce"] {
   return null;
 }
 
+/** The control drops line breaks, so a description that reads the same without them is kept as it was. */
+function descriptionOf(data: FormData, endpoint?: Endpoint): string {
+  const text = textOf(data, "description") ?? "";
+  return endpoint?.description.replace(/[\r\n]/g, "").trim() === text ? endpoint.description : text;
+}
+
 const READERS: Record<string, (data: FormData, endpoint?: Endpoint) => unknown> = {
   ...each(["url", "uid", "secret", "apiVersion", "signatureScheme", "contactEmail"], textOf),
   ...each(["onOrderFailure", "requestTimeout", "guarantee", "clientErrors"], textOf),
   ...each(["throttleRate", "maxInFlight", "perSource"], numberOf),
   ...each(["filter", "customScheme"], jsonOf),
   ...each(["channels"], listOf),
-  description: (data) => textOf(data, "description") ?? "",
+  description: descriptionOf,
   eventTypes: typesOf,
   debounce: debounceOf,
   ordered: (data) => data.has("ordered"),
@@ -45,32 +51,21 @@ const DEFAULTS: Values = {
 /** These fields leave nothing in a form's data when they are empty. */
 const SILENT = ["eventTypes", "metadata", "ordered"];
 
-/**
- * Gives only the fields that were changed. So a password in the URL, which is never shown, survives an edit, and so
- * does whatever someone else has changed meanwhile.
- */
-export function changesOf(data: FormData, kind: Endpoint["kind"], endpoint?: Endpoint): Values {
-  const before: Values = { ...DEFAULTS, ...endpoint };
-  const changes: Values = {};
+/** Reads the fields that the form offers. For a new endpoint it leaves out those that have their defaults. */
+export function valuesOf(data: FormData, kind: Endpoint["kind"], endpoint?: Endpoint): Values {
+  const values: Values = {};
   for (const [name, read] of Object.entries(READERS)) {
     const absent = (name === "ordered" && kindOf(kind).pulled) || (name === "eventTypes" && kindOf(kind).handled);
     const offered = data.has(name === "debounce" ? "debounce.wait" : name) || SILENT.includes(name);
     if (absent || isLocked(endpoint, name) || !offered) continue;
     const value = read(data, endpoint);
-    const comparable = name === "customScheme" && value instanceof RawJson ? JSON.parse(value.text) : value;
-    if (stringify(comparable) !== stringify(before[name] ?? null)) changes[name] = value;
+    if (endpoint || stringify(value) !== stringify(DEFAULTS[name] ?? null)) values[name] = value;
   }
-  return changes;
+  return values;
 }
 
-/**
- * Gives the changes to the headers, or undefined if there are none. A hidden value that was left empty stays as it is.
- */
-export function headerChangesOf(data: FormData, { headers, sensitive }: Headers): Values | undefined {
-  const given = pairsOf(data, "headers");
-  const set = Object.entries(given).filter(
-    ([name, value]) => value !== (sensitive.includes(name) ? "" : headers[name]),
-  );
-  const deleteHeaders = [...Object.keys(headers), ...sensitive].filter((name) => !Object.hasOwn(given, name));
-  return set.length + deleteHeaders.length > 0 ? { headers: Object.fromEntries(set), deleteHeaders } : undefined;
+/** Gives an endpoint together with its headers. A hidden value reads as empty, as it does in the form and to the server. */
+export function withHeaders(endpoint: Endpoint, read: Headers | undefined): Endpoint & { headers: Values } {
+  const hidden = Object.fromEntries((read?.sensitive ?? []).map((name) => [name, ""]));
+  return { ...endpoint, headers: { ...read?.headers, ...hidden } };
 }

@@ -1,5 +1,5 @@
 import { type Static, Type } from "typebox";
-import { BrandingInput } from "../../../access/branding.js";
+import { BrandingChanges, BrandingInput } from "../../../access/branding.js";
 import { mountUrl } from "../../../access/mounts.js";
 import { CAPABILITIES, capabilitiesOf } from "../../../access/portal.js";
 import { RoleName, ScopeName } from "../../../access/tokens.js";
@@ -116,5 +116,14 @@ export function identityRoutes(route: Route, hooks: Hookwright): void {
     body: BrandingInput,
     response: { 200: BrandingOut },
     handler: ({ hooks, body }) => hooks.branding.set(body),
+  });
+
+  route("PATCH /branding", {
+    id: "branding.patch",
+    summary: "Change the portal's branding",
+    access: "admin",
+    body: BrandingChanges,
+    response: { 200: BrandingOut },
+    handler: ({ hooks, body }) => hooks.branding.update(body),
   });
 }

@@ -1,5 +1,6 @@
 import { type Attribution, type AuditAction, type AuditTarget, ifChanged } from "../../../domain/audit.js";
 import { changesBetween, initialValues, type Snapshot, secret } from "../../../domain/audit-changes.js";
+import { checkExpected, type Expected } from "../../../domain/concurrent-edits.js";
 import { HookwrightError, invalid, notFound } from "../../../domain/errors.js";
 import { createIds } from "../../../domain/ids.js";
 import type { Page, PageRequest } from "../../../domain/paging.js";
@@ -120,6 +121,10 @@ function snapshotOf({
   };
 }
 
+function readable({ declarations: _declarations, versions, ...fields }: EventTypeRecord): object {
+  return { ...fields, versions: versions.map(({ stamp: _stamp, ...version }) => version) };
+}
+
 const UNSET: Snapshot = { description: "", archived: false, deprecated: false, versions: [] };
 const targetOf = (name: string): AuditTarget => ({ kind: "event_type", id: name, name });
 
@@ -142,6 +147,8 @@ export async function record(
 export interface NewEventType {
   name: string;
   fields: EventTypeFields;
+  /** An archived type of this name gets these changes in place of `fields`. */
+  revival?: Partial<EventTypeFields>;
   versions: VersionsWrite | null;
   now: number;
   by: Attribution;
@@ -172,14 +179,22 @@ export const eventTypes = {
     return readPage(includeArchived ? query : query.where("archived", "=", 0), "name", page, toEventType);
   }),
 
-  /** Creates an event type. An archived type of the same name is replaced, which revives it. */
-  create: idempotentWrite(async (trx, { name, fields, versions, now, by }: NewEventType): Promise<EventTypeRecord> => {
+  /** Creates an event type. An archived type of the same name is revived. */
+  create: idempotentWrite(async (trx, request: NewEventType): Promise<EventTypeRecord> => {
+    const { name, fields, revival = fields, versions, now, by } = request;
     const stamp = versions ? await lockCatalogue(trx) : 0;
     const existing = await find(trx, name, true);
     if (existing && !existing.archived) {
       throw new HookwrightError("event_type_exists", `The event type ${JSON.stringify(name)} already exists.`);
     }
-    const whole = { name, versions: [], createdAt: now, ...existing, ...fields, updatedAt: now };
+    const whole = {
+      name,
+      versions: [],
+      createdAt: now,
+      ...fields,
+      ...(existing && { ...existing, ...revival }),
+      updatedAt: now,
+    };
     const saved = await (versions
       ? saveVersions(trx, whole, !!existing, versions, stamp)
       : save(trx, whole, !!existing));
@@ -193,11 +208,13 @@ export const eventTypes = {
       changes: Partial<EventTypeFields>,
       by: Attribution,
       versions?: VersionsWrite | null,
+      expected?: Expected,
     ): Promise<EventTypeRecord> => {
       const stamp = versions ? await lockCatalogue(trx) : 0;
       const existing = await get(trx, name, true);
       const whole = { ...existing, ...changes, updatedAt: by.at };
       const saved = await (versions ? saveVersions(trx, whole, true, versions, stamp) : save(trx, whole, true));
+      checkExpected(expected, readable(existing), readable(saved));
       return record(trx, by, "event_type.update", existing, saved);
     },
   ),
@@ -223,8 +240,10 @@ export const eventTypes = {
     if (dryRun) return others;
     const newId = createIds();
     const archived: Merge["types"] = others.map((name) => ({ name, changes: { archived: true } }));
-    for (const { name, changes, versions } of [...types, ...archived]) {
+    for (const { name, changes: given, versions } of [...types, ...archived]) {
       const existing = await find(trx, name, true);
+      // A document usually gives one schema, which must not erase those under other names.
+      const changes = { ...given, ...(given.schemas && { schemas: { ...existing?.schemas, ...given.schemas } }) };
       const whole = { name, ...defaults, versions: [], createdAt: now, ...existing, ...changes, updatedAt: now };
       const revised = versions ? reviseVersions(whole.versions, versions.changes, stamp) : whole.versions;
       // A type that would not change is not saved, so that importing a document again leaves its `updatedAt`.

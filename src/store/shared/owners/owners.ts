@@ -1,6 +1,7 @@
 import { type Expression, type SqlBool, sql } from "kysely";
 import { type Attribution, type AuditRecord, ifChanged, ownerTarget } from "../../../domain/audit.js";
 import { changesBetween, ownerSnapshot } from "../../../domain/audit-changes.js";
+import { checkExpected, type Expected } from "../../../domain/concurrent-edits.js";
 import { HookwrightError, notFound } from "../../../domain/errors.js";
 import { isId } from "../../../domain/ids.js";
 import { mapPage, type Page, type PageRequest } from "../../../domain/paging.js";
@@ -220,13 +221,25 @@ export const owners = withEffects(["wakesNodes"], {
     return { owner: await replace(trx, owner, fields, now) };
   }, keyOf),
 
-  update: write(async (trx, kind: "app", ref: string, fields: Partial<OwnerFields>, now: number, by: Attribution) => {
-    const before = await getOwner(trx, kind, ref, true);
-    const after = await replace(trx, before, fields, now);
-    const changes = changesBetween(ownerSnapshot(before), ownerSnapshot(after));
-    await writeEntry(trx, ifChanged({ ...by, action: "application.update", target: ownerTarget(after), changes }));
-    return after;
-  }),
+  update: write(
+    async (
+      trx,
+      kind: "app",
+      ref: string,
+      fields: Partial<OwnerFields>,
+      now: number,
+      by: Attribution,
+      expected?: Expected,
+    ) => {
+      const before = await getOwner(trx, kind, ref, true);
+      const { name, uid, metadata, throttleRate } = before;
+      checkExpected(expected, { name, uid, metadata, throttleRate }, { ...before, ...fields });
+      const after = await replace(trx, before, fields, now);
+      const changes = changesBetween(ownerSnapshot(before), ownerSnapshot(after));
+      await writeEntry(trx, ifChanged({ ...by, action: "application.update", target: ownerTarget(after), changes }));
+      return after;
+    },
+  ),
 
   /** Hides the owner and forgets its secrets at once. The pruner removes the rest. Resolves to its key. */
   remove: erasing(

@@ -1,6 +1,6 @@
 import { Outlet } from "react-router";
-import { change } from "../../api/queries";
 import { useHistoryTab } from "../../audit/change-history";
+import { Editing, useEditor } from "../../edits/editing";
 import { Allowed } from "../../session/allowed";
 import { useOwnerView } from "../../session/owner-view";
 import { useMay } from "../../session/permissions";
@@ -41,17 +41,20 @@ export function AppSettings() {
   const { api } = useOwnerView();
   const app = useOwner();
   const may = useMay();
+  const editor = useEditor(api, app);
   const save = async (data: FormData): Promise<void> => {
-    await change("PATCH", api, ownerBody(data));
+    await editor.save(data, ownerBody(data));
     toast("Saved.");
   };
   return (
     <div className="stack readable">
       <Card title="Details">
         {may("editOwner") ? (
-          <Form key={app.updatedAt} onSubmit={save}>
-            <NameFields owner={app} uid="customer-42" />
-            <LimitAndMetadata owner={app} />
+          <Form onSubmit={save}>
+            <Editing editor={editor}>
+              <NameFields owner={editor.record} uid="customer-42" />
+              <LimitAndMetadata owner={editor.record} />
+            </Editing>
             <div className="row end">
               <Submit>Save changes</Submit>
             </div>

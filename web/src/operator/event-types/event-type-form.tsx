@@ -1,16 +1,19 @@
 import { useNavigate } from "react-router";
 import { indent } from "../../api/json";
 import { change } from "../../api/queries";
+import { Editing, useEditor } from "../../edits/editing";
 import { CodeField } from "../../ui/code-field";
 import { FormDialog } from "../../ui/dialog";
 import { CheckField, More, TextArea, TextField } from "../../ui/form";
 import { listOf, textOf } from "../../ui/form-values";
 import { toast } from "../../ui/toast";
-import { apiOf, EVENT_TYPES, type EventType, linkOf } from "./event-type";
+import { apiOf, EVENT_TYPES, type EventType, linkOf, RAW } from "./event-type";
 import { ExampleField, schemasWithExample } from "./example-field";
 
 /** This dialog edits the given event type, or creates one if none is given. */
-export function EventTypeDialog({ type, onClose }: { type?: EventType; onClose(): void }) {
+export function EventTypeDialog({ type: given, onClose }: { type?: EventType; onClose(): void }) {
+  const editor = useEditor(apiOf(given?.name ?? ""), given, { raw: RAW });
+  const type = editor.record;
   const navigate = useNavigate();
   const save = async (data: FormData): Promise<void> => {
     const fields = {
@@ -18,9 +21,10 @@ export function EventTypeDialog({ type, onClose }: { type?: EventType; onClose()
       groupName: textOf(data, "groupName"),
       featureFlags: listOf(data, "featureFlags"),
       ...schemasWithExample(data, type),
-      deprecated: data.has("deprecated"),
+      // An archived type that is made again keeps what the form does not give.
+      deprecated: type || data.has("deprecated") ? data.has("deprecated") : undefined,
     };
-    if (type) return change("PATCH", apiOf(type.name), fields).then(() => toast("Saved."));
+    if (type) return editor.save(data, fields).then(() => toast("Saved."));
     const { name } = await change<EventType>(
       "POST",
       EVENT_TYPES,
@@ -36,51 +40,53 @@ export function EventTypeDialog({ type, onClose }: { type?: EventType; onClose()
       onSubmit={save}
       onClose={onClose}
     >
-      {!type && (
-        <TextField
-          name="name"
-          label="Name"
-          required
-          mono
-          placeholder="invoice.paid"
-          hint="It cannot be changed later."
-        />
-      )}
-      <TextArea
-        name="description"
-        label="Description"
-        optional
-        defaultValue={type?.description}
-        hint="Customers read it when they choose their events."
-      />
-      <ExampleField type={type} />
-      <TextField name="groupName" label="Group" optional defaultValue={type?.groupName ?? ""} />
-      <CheckField
-        name="deprecated"
-        label="Deprecated"
-        defaultChecked={type?.deprecated}
-        hint="It is marked so, and is still delivered."
-      />
-      <More title="Feature flags and documentation schemas">
-        <TextField
-          name="featureFlags"
-          label="Feature flags"
+      <Editing editor={editor}>
+        {!type && (
+          <TextField
+            name="name"
+            label="Name"
+            required
+            mono
+            placeholder="invoice.paid"
+            hint="It cannot be changed later."
+          />
+        )}
+        <TextArea
+          name="description"
+          label="Description"
           optional
-          mono
-          defaultValue={type?.featureFlags?.join(", ")}
-          hint="Separated by commas."
+          defaultValue={type?.description}
+          hint="Customers read it when they choose their events."
         />
-        <CodeField
-          name="schemas"
-          label="Documentation schemas"
-          optional
-          language="json"
-          rows={8}
-          placeholder={'{"1": {"type": "object"}}'}
-          defaultValue={type?.schemas ? indent(type.schemas.text) : ""}
-          hint="They are shown, and never enforced. To enforce a schema, add a version."
+        <ExampleField type={type} />
+        <TextField name="groupName" label="Group" optional defaultValue={type?.groupName ?? ""} />
+        <CheckField
+          name="deprecated"
+          label="Deprecated"
+          defaultChecked={type?.deprecated}
+          hint="It is marked so, and is still delivered."
         />
-      </More>
+        <More title="Feature flags and documentation schemas">
+          <TextField
+            name="featureFlags"
+            label="Feature flags"
+            optional
+            mono
+            defaultValue={type?.featureFlags?.join(", ")}
+            hint="Separated by commas."
+          />
+          <CodeField
+            name="schemas"
+            label="Documentation schemas"
+            optional
+            language="json"
+            rows={8}
+            placeholder={'{"1": {"type": "object"}}'}
+            defaultValue={type?.schemas ? indent(type.schemas.text) : ""}
+            hint="They are shown, and never enforced. To enforce a schema, add a version."
+          />
+        </More>
+      </Editing>
     </FormDialog>
   );
 }

@@ -30,7 +30,10 @@ export function VersionDialog(props: { type: EventType; index: number; onClose()
     // The list is read again, because the API takes it whole and an old copy would undo someone else's correction.
     const { versions } = await call<EventType>("GET", apiOf(type.name));
     const list: object[] = versions;
-    await change("PATCH", apiOf(type.name), { versions: list.toSpliced(current ? index : list.length, 1, written) });
+    await change("PATCH", apiOf(type.name), {
+      versions: list.toSpliced(current ? index : list.length, 1, written),
+      expected: { versions: current ? list.with(index, current) : list },
+    });
     toast(current ? "Saved." : `Added version ${written.version}.`);
   };
 

@@ -3,6 +3,7 @@ import { useNavigate, useParams } from "react-router";
 import { change, useApi } from "../../api/queries";
 import { ConfigFields } from "../../config/config-fields";
 import { configOf } from "../../config/schema";
+import { Editing, useEditor } from "../../edits/editing";
 import { useRefusal } from "../../session/permissions";
 import { LinkButton } from "../../ui/button";
 import { Form, SelectField, Submit, TextField } from "../../ui/form";
@@ -21,44 +22,54 @@ function InputForm(props: { kinds: InputKind[]; input?: Input }) {
   const [kind, setKind] = useState(input?.kind ?? kinds[0]?.kind);
   const refusal = input?.configSecrets.length ? unseen : null;
   const schema = refusal ? undefined : kinds.find((each) => each.kind === kind)?.config;
+  const editor = useEditor(inputApi(input?.id ?? ""), input, { leaves: true });
 
   async function save(data: FormData): Promise<void> {
-    const fields = { config: schema ? configOf(data, schema, input) : {}, ...mappingOf(data, input) };
-    const { id } = input
-      ? await change<Input>("PATCH", inputApi(input.id), fields, { refresh: false })
-      : await change<Input>("POST", INPUTS, { name: textOf(data, "name"), kind, ...fields });
+    const config = { ...input?.config, ...(schema && configOf(data, schema, input)) };
+    const fields = { config, ...mappingOf(data) };
+    if (input) await editor.save(data, fields);
+    const { id } = input ?? (await change<Input>("POST", INPUTS, { name: textOf(data, "name"), kind, ...fields }));
     toast(`The input has been ${input ? "saved" : "added"}.`);
     await navigate(inputLink(id), { replace: !input });
   }
 
   return (
     <Form className="stack endpoint-form" onSubmit={save}>
-      <Card title="What to read">
-        {!input && (
-          <div className="columns">
-            <TextField name="name" label="Name" required mono placeholder="orders" hint="It cannot be changed later." />
-            <SelectField name="kind" label="Kind" value={kind} onChange={(event) => setKind(event.target.value)}>
-              {kinds.map((each) => (
-                <option key={each.kind} value={each.kind}>
-                  {each.title}
-                </option>
-              ))}
-            </SelectField>
-          </div>
-        )}
-        {schema ? (
-          <ConfigFields key={kind} schema={schema} stored={input} />
-        ) : (
-          <Notice>
-            {refusal
-              ? `Its configuration has secrets, so you cannot change it. ${refusal}`
-              : "This server does not have the input's kind, so its configuration cannot be changed here."}
-          </Notice>
-        )}
-      </Card>
-      <Card title="How records become events">
-        <MappingFields input={input} />
-      </Card>
+      <Editing editor={editor}>
+        <Card title="What to read">
+          {!input && (
+            <div className="columns">
+              <TextField
+                name="name"
+                label="Name"
+                required
+                mono
+                placeholder="orders"
+                hint="It cannot be changed later."
+              />
+              <SelectField name="kind" label="Kind" value={kind} onChange={(event) => setKind(event.target.value)}>
+                {kinds.map((each) => (
+                  <option key={each.kind} value={each.kind}>
+                    {each.title}
+                  </option>
+                ))}
+              </SelectField>
+            </div>
+          )}
+          {schema ? (
+            <ConfigFields key={kind} schema={schema} stored={input} />
+          ) : (
+            <Notice>
+              {refusal
+                ? `Its configuration has secrets, so you cannot change it. ${refusal}`
+                : "This server does not have the input's kind, so its configuration cannot be changed here."}
+            </Notice>
+          )}
+        </Card>
+        <Card title="How records become events">
+          <MappingFields input={input} />
+        </Card>
+      </Editing>
       <div className="row end">
         <LinkButton to={input ? inputLink(input.id) : INPUT_CRUMB.to}>Cancel</LinkButton>
         <Submit>{input ? "Save input" : "Add input"}</Submit>

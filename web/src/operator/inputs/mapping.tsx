@@ -67,13 +67,8 @@ function placeOf(data: FormData, name: string): Place {
   return origin === "fixed" ? text : origin === "header" ? { header: text } : { pointer: text };
 }
 
-/** Gives the parts of the mapping that were changed. */
-export function mappingOf(data: FormData, input: Input | undefined): Record<string, Place> {
-  const places = PARTS.map(({ name }) => [name, placeOf(data, name)] as const);
-  return Object.fromEntries(
-    places.filter(([name, place]) => JSON.stringify(place) !== JSON.stringify(input?.[name] ?? null)),
-  );
-}
+export const mappingOf = (data: FormData): Record<string, Place> =>
+  Object.fromEntries(PARTS.map(({ name }) => [name, placeOf(data, name)]));
 
 /** Says how an input reads its records, as the entries of a `Facts`. */
 export function mappingFacts(input: Input) {

@@ -1,6 +1,7 @@
 import { useState } from "react";
-import { change, useApi } from "../../api/queries";
+import { useApi } from "../../api/queries";
 import type { Branding } from "../../api/types";
+import { Editing, useEditor } from "../../edits/editing";
 import { StatusBadge } from "../../ui/badge";
 import { Button } from "../../ui/button";
 import { Field, Form, Submit, TextField } from "../../ui/form";
@@ -87,63 +88,67 @@ function LogoField({ value, onChange, ...field }: LogoFieldProps) {
 }
 
 function Editor({ saved }: { saved: Branding }) {
-  const [draft, setDraft] = useState(saved);
-  const set = (changes: Partial<Branding>): void => setDraft((last) => ({ ...last, ...changes }));
-  const save = async (): Promise<void> => {
-    await change("PUT", BRANDING, { ...draft, name: draft.name?.trim() || null });
+  const editor = useEditor(BRANDING, saved);
+  const [[draft, drawn], setDraft] = useState([editor.record, editor.drawn] as const);
+  if (drawn !== editor.drawn) setDraft([editor.record, editor.drawn]);
+  const set = (changes: Partial<Branding>): void => setDraft(([last]) => [{ ...last, ...changes }, drawn]);
+  const save = async (data: FormData): Promise<void> => {
+    await editor.save(data, { ...draft, name: draft.name?.trim() || null });
     toast("Saved.");
   };
   return (
     <div className="split">
       <Card title="Your brand">
         <Form onSubmit={save}>
-          <TextField
-            name="name"
-            label="Name"
-            optional
-            placeholder="Your company"
-            value={draft.name ?? ""}
-            onChange={(event) => set({ name: event.target.value })}
-          />
-          <LogoField
-            name="logo"
-            label="Logo"
-            hint={`PNG, JPEG, GIF, WebP or SVG, of up to ${MAX_LOGO_KIB} KiB.`}
-            value={draft.logo}
-            onChange={(logo) => set({ logo })}
-          />
-          <LogoField
-            name="darkLogo"
-            label="Dark logo"
-            hint="It takes the logo's place in the dark theme."
-            value={draft.darkLogo}
-            onChange={(darkLogo) => set({ darkLogo })}
-          />
-          <Field
-            name="color"
-            label="Colour"
-            optional
-            hint="For buttons and tabs. Text on it turns black or white, whichever reads better."
-          >
-            {(wiring) => (
-              <div className="row">
-                <input
-                  type="color"
-                  aria-label="Pick a colour"
-                  value={/^#[0-9a-f]{6}$/i.test(draft.color ?? "") ? (draft.color as string) : DEFAULT_COLOR}
-                  onChange={(event) => set({ color: event.target.value })}
-                />
-                <input
-                  {...wiring}
-                  className="mono"
-                  size={10}
-                  placeholder={DEFAULT_COLOR}
-                  value={draft.color ?? ""}
-                  onChange={(event) => set({ color: event.target.value.trim() || null })}
-                />
-              </div>
-            )}
-          </Field>
+          <Editing editor={editor}>
+            <TextField
+              name="name"
+              label="Name"
+              optional
+              placeholder="Your company"
+              value={draft.name ?? ""}
+              onChange={(event) => set({ name: event.target.value })}
+            />
+            <LogoField
+              name="logo"
+              label="Logo"
+              hint={`PNG, JPEG, GIF, WebP or SVG, of up to ${MAX_LOGO_KIB} KiB.`}
+              value={draft.logo}
+              onChange={(logo) => set({ logo })}
+            />
+            <LogoField
+              name="darkLogo"
+              label="Dark logo"
+              hint="It takes the logo's place in the dark theme."
+              value={draft.darkLogo}
+              onChange={(darkLogo) => set({ darkLogo })}
+            />
+            <Field
+              name="color"
+              label="Colour"
+              optional
+              hint="For buttons and tabs. Text on it turns black or white, whichever reads better."
+            >
+              {(wiring) => (
+                <div className="row">
+                  <input
+                    type="color"
+                    aria-label="Pick a colour"
+                    value={/^#[0-9a-f]{6}$/i.test(draft.color ?? "") ? (draft.color as string) : DEFAULT_COLOR}
+                    onChange={(event) => set({ color: event.target.value })}
+                  />
+                  <input
+                    {...wiring}
+                    className="mono"
+                    size={10}
+                    placeholder={DEFAULT_COLOR}
+                    value={draft.color ?? ""}
+                    onChange={(event) => set({ color: event.target.value.trim() || null })}
+                  />
+                </div>
+              )}
+            </Field>
+          </Editing>
           <div className="row end">
             <Submit>Save changes</Submit>
           </div>

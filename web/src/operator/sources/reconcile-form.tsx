@@ -1,4 +1,5 @@
 import { change } from "../../api/queries";
+import { Editing } from "../../edits/editing";
 import { useOwnerView } from "../../session/owner-view";
 import { useMay } from "../../session/permissions";
 import { ConfirmButton, DialogButton, FormDialog } from "../../ui/dialog";
@@ -7,6 +8,7 @@ import { listOf, numberOf, textOf } from "../../ui/form-values";
 import { toast } from "../../ui/toast";
 import { useOwner } from "../owner";
 import type { Source } from "./source";
+import { useSourceEditor } from "./source-editor";
 
 export const canReconcile = ({ scheme }: Source): boolean => scheme === "stripe" || scheme === "github";
 
@@ -24,15 +26,15 @@ function reconcileOf(data: FormData): Source["reconcile"] {
 }
 
 function ReconcileDialog({ onClose }: { onClose(): void }) {
-  const { api } = useOwnerView();
-  const { scheme, reconciles, reconcile } = useOwner<Source>();
+  const editor = useSourceEditor();
+  const { scheme, reconciles, reconcile } = editor.record;
   const at = (name: keyof NonNullable<typeof reconcile>) => ({
     name: `reconcile.${name}`,
     mono: true,
     defaultValue: [reconcile?.[name] ?? []].flat().join(", "),
   });
   const save = async (data: FormData): Promise<void> => {
-    await change("PATCH", api, {
+    await editor.save(data, {
       config: { apiKey: textOf(data, "config.apiKey") ?? undefined },
       reconcile: reconcileOf(data),
     });
@@ -40,51 +42,53 @@ function ReconcileDialog({ onClose }: { onClose(): void }) {
   };
   return (
     <FormDialog title="Reconciliation" submit="Save" onSubmit={save} onClose={onClose}>
-      <TextField
-        name="config.apiKey"
-        label="API key"
-        type="password"
-        mono
-        required={!reconciles}
-        placeholder={reconciles ? "Unchanged" : undefined}
-        hint={
-          scheme === "stripe" ? "A restricted key that may read events." : "A token that may read and write webhooks."
-        }
-      />
-      {scheme === "stripe" ? (
-        <>
-          <TextField
-            {...at("types")}
-            label="Event types"
-            optional
-            placeholder="invoice.*, charge.refunded"
-            hint="Those that your Stripe endpoint subscribes to. If this is empty, every other type counts as missed."
-          />
-          <TextField
-            {...at("accounts")}
-            label="Connected accounts"
-            optional
-            hint="For a Connect endpoint: their ids, or all."
-          />
-        </>
-      ) : (
-        <>
-          <div className="columns">
-            <TextField {...at("repository")} label="Repository" placeholder="owner/name" />
-            <TextField {...at("organization")} label="Or organization" />
-          </div>
-          <TextField
-            {...at("hookId")}
-            label="Webhook's id"
-            required
-            hint="The number in the address of its settings."
-          />
-        </>
-      )}
-      <div className="columns">
-        <TextField {...at("every")} label="Run every" optional placeholder="15m" />
-        <TextField {...at("baseUrl")} label="API's address" optional placeholder="The provider's" />
-      </div>
+      <Editing editor={editor}>
+        <TextField
+          name="config.apiKey"
+          label="API key"
+          type="password"
+          mono
+          required={!reconciles}
+          placeholder={reconciles ? "Unchanged" : undefined}
+          hint={
+            scheme === "stripe" ? "A restricted key that may read events." : "A token that may read and write webhooks."
+          }
+        />
+        {scheme === "stripe" ? (
+          <>
+            <TextField
+              {...at("types")}
+              label="Event types"
+              optional
+              placeholder="invoice.*, charge.refunded"
+              hint="Those that your Stripe endpoint subscribes to. If this is empty, every other type counts as missed."
+            />
+            <TextField
+              {...at("accounts")}
+              label="Connected accounts"
+              optional
+              hint="For a Connect endpoint: their ids, or all."
+            />
+          </>
+        ) : (
+          <>
+            <div className="columns">
+              <TextField {...at("repository")} label="Repository" placeholder="owner/name" />
+              <TextField {...at("organization")} label="Or organization" />
+            </div>
+            <TextField
+              {...at("hookId")}
+              label="Webhook's id"
+              required
+              hint="The number in the address of its settings."
+            />
+          </>
+        )}
+        <div className="columns">
+          <TextField {...at("every")} label="Run every" optional placeholder="15m" />
+          <TextField {...at("baseUrl")} label="API's address" optional placeholder="The provider's" />
+        </div>
+      </Editing>
     </FormDialog>
   );
 }

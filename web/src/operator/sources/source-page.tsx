@@ -3,6 +3,7 @@ import { useState } from "react";
 import { Outlet, useMatch } from "react-router";
 import { change } from "../../api/queries";
 import { useHistoryTab } from "../../audit/change-history";
+import { Editing } from "../../edits/editing";
 import { isMasked } from "../../endpoints/endpoint";
 import { Allowed, Hidden } from "../../session/allowed";
 import { useOwnerView } from "../../session/owner-view";
@@ -22,6 +23,7 @@ import { NameFields, OwnerFacts } from "../owner-fields";
 import { ExpireLinks, PortalButton } from "../portal-link";
 import { PROVIDER_GROUPS, providerOf, SOURCE_TYPES } from "./providers";
 import { AWAITING_SECRET, awaitsSecret, POINTERS, type Source, sourceBody, withoutMark } from "./source";
+import { useSourceEditor } from "./source-editor";
 import { AdvancedFields, CustomFields, SecretFields, secretsOf } from "./source-fields";
 import { SourceBadges } from "./source-list";
 
@@ -90,43 +92,36 @@ export function SourceTabs() {
 }
 
 function ReplaceSecret({ onClose }: { onClose(): void }) {
-  const { api } = useOwnerView();
-  const source = useOwner<Source>();
+  const editor = useSourceEditor();
+  const source = editor.record;
   const save = async (data: FormData): Promise<void> => {
     const config = { ...secretsOf(data), secrets: textOf(data, "config.secrets")?.split(/\s*\n\s*/) };
-    await change("PATCH", api, { config, ...(awaitsSecret(source) && { metadata: withoutMark(source.metadata) }) });
+    await editor.save(data, { config, metadata: withoutMark(source.metadata) });
     toast("The secret is replaced.");
   };
   return (
     <FormDialog title="Replace the secret" submit="Replace" onSubmit={save} onClose={onClose}>
-      <SecretFields type={source.scheme} replacing />
-      <TextArea
-        name="config.secrets"
-        label="Also accept"
-        optional
-        mono
-        rows={2}
-        hint="One a line. Put the old secret here while the provider may still sign with it. Any other stops working at once."
-      />
+      <Editing editor={editor}>
+        <SecretFields type={source.scheme} replacing />
+        <TextArea
+          name="config.secrets"
+          label="Also accept"
+          optional
+          mono
+          rows={2}
+          hint="One a line. Put the old secret here while the provider may still sign with it. Any other stops working at once."
+        />
+      </Editing>
     </FormDialog>
   );
 }
 
-function SettingsForm() {
-  const { api } = useOwnerView();
-  const source = useOwner<Source>();
+function SettingsFields({ source }: { source: Source }) {
   const [type, setType] = useState(source.scheme);
   const unseen = useRefusal("editSourceSecrets");
   const switched = type !== source.scheme;
-  const save = async (data: FormData): Promise<void> => {
-    const body = sourceBody(type, data);
-    const marked = awaitsSecret(source) &&
-      !switched && { metadata: { ...JSON.parse(body.metadata?.text ?? "{}"), [AWAITING_SECRET]: "true" } };
-    await change("PATCH", api, { ...body, ...marked, ...(switched && { config: secretsOf(data) }) });
-    toast("Saved.");
-  };
   return (
-    <Form onSubmit={save}>
+    <>
       <NameFields owner={source} uid={type} />
       <GroupField initial={source.group} />
       <SelectField
@@ -155,6 +150,27 @@ function SettingsForm() {
       {type === "custom" && <CustomFields source={source} />}
       {switched && <SecretFields key={type} type={type} />}
       <AdvancedFields source={source} />
+    </>
+  );
+}
+
+function SettingsForm() {
+  const editor = useSourceEditor();
+  const source = editor.record;
+  const save = async (data: FormData): Promise<void> => {
+    const scheme = textOf(data, "type") ?? source.scheme;
+    const { type: _, ...body } = sourceBody(scheme, data, source);
+    const switched = scheme !== source.scheme;
+    const marked = awaitsSecret(source) &&
+      !switched && { metadata: { ...JSON.parse(body.metadata?.text ?? "{}"), [AWAITING_SECRET]: "true" } };
+    await editor.save(data, { ...body, scheme, ...marked, ...(switched && { config: secretsOf(data) }) });
+    toast("Saved.");
+  };
+  return (
+    <Form onSubmit={save}>
+      <Editing editor={editor}>
+        <SettingsFields source={source} />
+      </Editing>
       <div className="row end">
         <Submit>Save changes</Submit>
       </div>
@@ -200,9 +216,7 @@ export function SourceSettings() {
   };
   return (
     <div className="stack readable">
-      <Card title="Details">
-        {may("editOwner") ? <SettingsForm key={source.updatedAt} /> : <SettingsFacts source={source} />}
-      </Card>
+      <Card title="Details">{may("editOwner") ? <SettingsForm /> : <SettingsFacts source={source} />}</Card>
       {secret && may("editSourceSecrets") && (
         <Card
           title={secret}

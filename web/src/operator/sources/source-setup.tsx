@@ -20,6 +20,7 @@ import { HandshakeStep } from "./handshake-step";
 import { providerOf } from "./providers";
 import { namesEventId, RepeatsStep } from "./repeats";
 import { awaitsSecret, type Source, withoutMark } from "./source";
+import { useSourceEditor } from "./source-editor";
 import { SecretFields, secretsOf } from "./source-fields";
 import type { Rejection } from "./source-logs";
 
@@ -47,8 +48,9 @@ export function SourceSetup() {
   const rejection = useApi<Page<Rejection>>(`${api}/rejection`, NEWEST).data?.data[0];
   const forwards = useRecipients().endpoints.length > 0;
 
+  const editor = useSourceEditor();
   const saveSecret = async (data: FormData): Promise<void> => {
-    await change("PATCH", api, { config: secretsOf(data), metadata: withoutMark(source.metadata) });
+    await editor.save(data, { config: secretsOf(data), metadata: withoutMark(editor.record.metadata) });
     toast("The secret is saved.");
   };
 

@@ -24,6 +24,9 @@ const CUSTOM_FIELDS = [
   "secretEncoding",
 ] as const;
 
+/** The form shows these values for a scheme that has none of its own. */
+const CUSTOM_DEFAULTS: Record<string, string> = { hash: "sha256", encoding: "hex", secretEncoding: "text" };
+
 export type Source = Omit<Reply<typeof SourceOut>, "schema"> & { schema: RawJson | null };
 
 /** This key is in a source's metadata for as long as its secret is a stand-in. */
@@ -36,8 +39,12 @@ export function withoutMark({ [AWAITING_SECRET]: _, ...metadata }: Source["metad
 }
 
 /** Reads the fields that the forms for a new source and for its settings share. */
-export function sourceBody(type: string, data: FormData) {
-  const custom = CUSTOM_FIELDS.map((name) => [name, data.get(`customScheme.${name}`) || undefined]);
+export function sourceBody(type: string, data: FormData, source?: Source) {
+  const custom = CUSTOM_FIELDS.map((name) => {
+    const value = data.get(`customScheme.${name}`) || undefined;
+    const isUntouched = source?.customScheme && !source.customScheme[name] && value === CUSTOM_DEFAULTS[name];
+    return [name, isUntouched ? undefined : value];
+  });
   const descriptor = jsonOf(data, "descriptor");
   return {
     ...ownerBody(data),
