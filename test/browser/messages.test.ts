@@ -153,7 +153,11 @@ describe.runIf(HAS.chromium)("the operator's endpoints and messages", () => {
     await field("Requests at once").fill("3");
     const sent = page.waitForRequest((request) => request.method() === "PATCH");
     await press("Save changes");
-    expect((await sent).postDataJSON()).toEqual({ maxInFlight: 3 });
+    expect((await sent).postDataJSON()).toEqual({
+      maxInFlight: 3,
+      headerChanges: { "x-old": null },
+      expected: { maxInFlight: null, headers: { "x-old": "1" } },
+    });
     await see("9007199254740993");
 
     await site.hooks.publish("edits", { type: "invoice.paid", payload: rawJson(EXACT) });
