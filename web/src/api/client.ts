@@ -58,7 +58,11 @@ function refusal(status: number, text: string): ApiError {
   try {
     const { code, detail } = JSON.parse(text) as { code: string; detail: string | { loc: string[]; msg: string }[] };
     if (typeof detail === "string") return new ApiError(status, code, detail);
-    const issues = detail.map(({ loc, msg }) => ({ field: loc.slice(1).join("."), message: msg }));
+    // A form's field `group` fills the path's `group_id`.
+    const issues = detail.map(({ loc: [part, ...path], msg }) => ({
+      field: part === "path" ? path.join(".").replace(/_id$/, "") : path.join("."),
+      message: msg,
+    }));
     const message = issues.map(({ field, message }) => (field ? `${inWords(field)}: ${message}` : message)).join("; ");
     return new ApiError(status, "invalid_input", message, issues);
   } catch {
