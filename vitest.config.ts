@@ -6,6 +6,7 @@ const parts = availableParts();
 // Both of these run on each store. On PostgreSQL all but the first have a command of their own, which keeps `npm test` short.
 const CONFORMANCE = "test/{store,upgrade}/*.test.ts";
 const FEATURES = "test/{delivery,library,receiving,api,e2e}/*.test.ts";
+const BROWSER_JOBS = "test/browser/{catch-up,concurrent-edits,forms,embedding}.test.ts";
 
 const ON_POSTGRES = { env: { STORE: "postgres" }, globalSetup: "test/support/postgres-setup.ts" };
 
@@ -33,6 +34,7 @@ export default defineConfig({
       ...(parts.postgres
         ? [
             project("postgres", [CONFORMANCE], ON_POSTGRES),
+            project("postgres-browser", [BROWSER_JOBS], ON_POSTGRES),
             project("postgres-features", [FEATURES, "test/postgres/*.test.ts"], ON_POSTGRES),
           ]
         : []),
