@@ -76,7 +76,7 @@ export interface Options {
   dashboardUrl?: string | undefined;
   /** The mail server for `email` endpoints and for endpoints' contacts: `smtp://user:password@host:587`, or `smtps://…`. */
   smtpUrl?: string | undefined;
-  /** Whom mail is from, such as `Acme <webhooks@example.com>`. `smtpUrl` needs it. */
+  /** Whom mail is from, such as `Acme <webhooks@acme.example>`. `smtpUrl` needs it. */
   smtpFrom?: string | undefined;
   /** Networks of your own proxies, whose `X-Forwarded-For` is believed. */
   trustProxy?: readonly string[] | undefined;
