@@ -163,7 +163,7 @@ test("no route gives a portal's or a poller's token anything of another applicat
     };
     const names = [
       ...required,
-      ...["url", "code", "endpoint", "clientSecret", "ca"].filter((name) => name in properties),
+      ...["url", "code", "endpoint", "clientSecret", "ca", "msgId"].filter((name) => name in properties),
     ];
     return schema && Object.fromEntries(names.map((name) => [name, values[name] ?? "x"]));
   }
