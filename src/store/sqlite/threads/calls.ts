@@ -34,11 +34,11 @@ export interface Failure {
   origin?: { name: string; code: unknown; stack: string | undefined } | undefined;
 }
 
-/** A reply is an operation's result as it is, or its failure in a wrapper. */
+/** A reply is an operation's result as it is, or its failure under a name that no result has. */
 export type Reply = unknown;
 
-export function isFailed(reply: Reply): reply is { failure: Failure } {
-  return typeof reply === "object" && reply !== null && "failure" in reply;
+export function isFailed(reply: Reply): reply is { threadFailure: Failure } {
+  return typeof reply === "object" && reply !== null && "threadFailure" in reply;
 }
 
 /** One array of replies answers each batch, in order. */
@@ -57,13 +57,15 @@ export interface Role {
   close(): void;
 }
 
-export function failed(error: unknown): { failure: Failure } {
+export function failed(error: unknown): { threadFailure: Failure } {
   const known = error instanceof HookwrightError ? error : undefined;
   const origin =
     !known && error instanceof Error
       ? { name: error.name, code: Reflect.get(error, "code"), stack: error.stack }
       : undefined;
-  return { failure: { code: known?.code ?? null, message: messageOf(error), issues: known?.issues ?? [], origin } };
+  return {
+    threadFailure: { code: known?.code ?? null, message: messageOf(error), issues: known?.issues ?? [], origin },
+  };
 }
 
 export function toError({ code, message, issues, origin }: Failure): Error {

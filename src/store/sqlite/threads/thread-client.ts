@@ -73,7 +73,7 @@ export class ThreadClient {
       return new Promise((answer) => this.#inFlight.push({ calls, answer }));
     } catch (error) {
       this.#unrefIfIdle();
-      if (calls.length === 1) return Promise.resolve([toError(failed(error).failure)]);
+      if (calls.length === 1) return Promise.resolve([toError(failed(error).threadFailure)]);
       // An argument that cannot be cloned, such as a Proxy, must fail alone. The rest leave now, to keep their order.
       return Promise.all(calls.map((call) => this.#send([call], deadline))).then((results) => results.flat());
     }
@@ -93,7 +93,7 @@ export class ThreadClient {
   }
 
   #answer(replies: Reply[]): void {
-    this.#inFlight.shift()?.answer(replies.map((reply) => (isFailed(reply) ? toError(reply.failure) : reply)));
+    this.#inFlight.shift()?.answer(replies.map((reply) => (isFailed(reply) ? toError(reply.threadFailure) : reply)));
     this.#unrefIfIdle();
   }
 
