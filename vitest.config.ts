@@ -3,7 +3,7 @@ import { availableParts } from "./test/support/parts.js";
 
 const parts = availableParts();
 
-// Both of these run on each store. On PostgreSQL all but the first have a command of their own, which keeps `npm test` short.
+// Both of these run on each store. PostgreSQL has a command of its own, which keeps `npm test` short.
 const CONFORMANCE = "test/{store,upgrade}/*.test.ts";
 const FEATURES = "test/{delivery,library,receiving,api,e2e}/*.test.ts";
 const BROWSER_JOBS = "test/browser/{catch-up,concurrent-edits,forms,embedding}.test.ts";
@@ -33,9 +33,8 @@ export default defineConfig({
       ]),
       ...(parts.postgres
         ? [
-            project("postgres", [CONFORMANCE], ON_POSTGRES),
             project("postgres-browser", [BROWSER_JOBS], ON_POSTGRES),
-            project("postgres-features", [FEATURES, "test/postgres/*.test.ts"], ON_POSTGRES),
+            project("postgres", [CONFORMANCE, FEATURES, "test/postgres/*.test.ts"], ON_POSTGRES),
           ]
         : []),
     ],
