@@ -147,7 +147,12 @@ test("every operation needs its scopes, and shows no content, secret or applicat
       msgId: refs.msg_id,
       messages: [event],
     };
-    const more = { "endpoint.create": { kind: "poller" }, "endpoint.upsert": { url }, "message.create": event };
+    const more = {
+      "endpoint.create": { kind: "poller" },
+      "endpoint.upsert": { url },
+      "message.create": event,
+      "endpoint.tryTransformation": { msgId: refs.msg_id },
+    };
     const payload = schema && {
       ...Object.fromEntries(required.map((name: string) => [name, values[name] ?? "x"])),
       ...more[sharedName(route.operationId) as "endpoint.create"],

@@ -48,6 +48,7 @@ export const CatchUpOptions = closed(
   },
   "CatchUpIn",
 );
+/** Says how far back a catch-up goes, and whether it only counts. */
 export type CatchUpOptions = Static<typeof CatchUpOptions>;
 
 /** What a catch-up would send. */
