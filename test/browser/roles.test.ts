@@ -66,6 +66,7 @@ const CONTROLS: Record<string, Need[]> = {
   "End now": ["secrets"],
   "Copy the URL": ["secrets"],
   "Replace the URL": ["secrets"],
+  "Replace the secret": ["write", "secrets"],
   "Publish an event": ["publish"],
   "Send test event": ["replay"],
   Replay: ["replay"],
@@ -109,12 +110,18 @@ describe.runIf(HAS.chromium)("the pages, for each role", () => {
     const app = await hooks.apps.create({ uid: "acme", name: "Acme" });
     await hooks.apps.create({ name: "Other customer" });
     await hooks.eventTypes.create({ name: "invoice.paid", versions: [{ version: "2026-01", schema: {} }] });
+    await hooks.eventTypes.create({ name: "invoice.sent", schemas: { 1: { type: "object" } } });
+    const descriptor = {
+      signature: { algorithm: "hmac-sha256", header: "X-Signature" },
+    } as const;
+    await hooks.sources.create({ uid: "own", type: "custom", descriptor, config: { secret: "never shown" } });
     const url = `${receiver.url}/hook?key=MARKED_QUERY`;
     const endpoint = await hooks.endpoints.create("acme", {
       url,
       retrySchedule: [],
       headers: { "x-team": "MARKED_HEADER" },
     });
+    await hooks.endpoints.rotateSecret("acme", endpoint.id);
     const queue = await hooks.endpoints.create("acme", {
       kind: "shelf",
       config: { password: "never shown" },
@@ -213,6 +220,8 @@ describe.runIf(HAS.chromium)("the pages, for each role", () => {
       ),
       [`${group}/endpoints/${made.forwarder.id}/edit`]: ["read", "write", "all"],
       [`${group}/history`]: ["read", "audit", "all"],
+      "/event-types/invoice.sent": ["read"],
+      ...under("/sources/own", ["/setup", "/settings"], "read", "all"),
       "/sources/new": ["read", "write", "all"],
       ...under("", ["/audit", `${app}/history`], "audit"),
       "/tokens": ["admin"],
