@@ -8,6 +8,7 @@ import { TOKEN } from "../support/http.js";
 import { startReceiver } from "../support/receiver.js";
 import { shareServer } from "../support/shared.js";
 import { newPlatform } from "../support/shops.js";
+import { gate } from "../support/stripe-source.js";
 
 const server = shareServer();
 const DRY = { dryRun: true } as const;
@@ -111,8 +112,13 @@ test("a catch-up reaches an endpoint that is being probed, and cancelling one ta
   );
   const ids = await publishMany(8);
   await arrived();
-  receiver.answer = () => 204;
+  // The answers wait, because a probe could otherwise deliver some messages before the catch-up has chosen them.
+  const { open, opened } = gate();
+  receiver.answer = () => opened.then(() => 204);
   const { id } = await hooks.deliveries.catchUp(app, "main");
+  const followed = async () => Object.values((await hooks.tasks.get(id)).deliveries!).reduce((sum, n) => sum + n);
+  await expect.poll(followed).toBe(8);
+  open();
   await expect.poll(() => hooks.tasks.get(id)).toMatchObject({ outcome: "delivered", deliveries: { delivered: 8 } });
   expect([...new Set(await arrived())].sort()).toEqual(ids);
 
