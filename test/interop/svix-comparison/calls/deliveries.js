@@ -166,9 +166,9 @@ export async function examples(api, receiver) {
   const path = `${APP}/endpoint/main/send-example`;
   for (const eventType of ["shown", "svix.ping"])
     await api.listed("`send-example`", "payload").post(path, { eventType });
-  await api.listed("`send-example`").post(path, { eventType: "invoice.paid" });
   await api.post(path, { eventType: "unknown" });
   await api.post(`${APP}/endpoint/none/send-example`, { eventType: "shown" });
   await attempts(api, "main", 2);
   api.observe("The examples", receiver.arrivals.map(({ body }) => JSON.stringify(JSON.parse(body))).sort());
+  await api.listed("`send-example`").post(path, { eventType: "invoice.paid" });
 }

@@ -29,7 +29,9 @@ export async function eventTypes(api) {
   await api.get(path);
   await api.get("/event-type");
   await api.get("/event-type?include_archived=true");
-  await api.post("/event-type", { name: "a.b", description: "Revived" });
+  await api
+    .listed("Creating a type with an archived name", "deprecated", "schemas", "featureFlag")
+    .post("/event-type", { name: "a.b", description: "Revived" });
   await api.delete(path);
   await api.put(path, { description: "Revived by a PUT" });
   await api.delete(`${path}?expunge=true`);
