@@ -7,9 +7,9 @@ import { pointerSegments } from "./json/json-pointer.js";
 const MAX_NAME_IN_ERROR = 100;
 // This is one more than the longest list that any schema allows, so a shortened list is still too long.
 const MAX_EXPLAINED = 2001;
-// This is one more than the longest text that any schema allows. On a much longer one, a pattern can overflow the
-// stack.
-const MAX_EXPLAINED_TEXT = 4 * 1024 * 1024 + 1;
+// This is longer than any text that a schema allows. On a few times as much, a pattern can overflow the stack, once V8
+// has compiled so many that it stops optimising them.
+const MAX_EXPLAINED_TEXT = 1024 * 1024;
 
 function segments(pointer: string): string[] {
   return pointerSegments(pointer).map((part) => part.slice(0, MAX_NAME_IN_ERROR));

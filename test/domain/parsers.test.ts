@@ -27,6 +27,7 @@ import { parseSettings } from "../../src/settings.js";
 import { toContent } from "../../src/store/shared/content.js";
 import { MESSAGE_COLUMNS } from "../../src/store/shared/message-columns.js";
 import { indent, parseReply, stringify } from "../../web/src/api/json.js";
+import { launch, ROOT } from "../support/cli.js";
 import { check, isInvalid, mutated, resultOf } from "../support/mutation.js";
 
 const NOW = Date.UTC(2026, 0, 1);
@@ -140,6 +141,15 @@ describe("settings and fields", () => {
     expect(() => checker(closed({ name: textField(9) }))({ name: "€a".repeat(1e7) })).toThrow(
       /name: must not have more/,
     );
+  });
+
+  test("such a text is also refused in a process that has stopped optimising its patterns", async () => {
+    const program = `
+      const { checker } = await import("./dist/domain/validation.js");
+      const { closed, text } = await import("./dist/domain/schemas.js");
+      checker(closed({ name: text(9) }))({ name: "€a".repeat(1e7) });`;
+    const flags = ["--no-regexp-optimization", "--input-type=module", "--eval", program];
+    expect((await launch(process.execPath, flags, { cwd: ROOT }).exited).stderr).toMatch(/name: must not have more/);
   });
 
   test("a pattern, a version or a time that passes its schema means something", () => {
