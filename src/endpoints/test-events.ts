@@ -9,35 +9,11 @@ import { type Acceptor, MAX_REROUTES } from "../engine/accepting/acceptor.js";
 import type { Context } from "../engine/context.js";
 import type { NewMessage } from "../store/accepting.js";
 import { findOwner } from "./lookup.js";
+import { ownMessage } from "./own-message.js";
 
 /** Makes a test event. It has no event id, ordering key or version, so it can take nothing from a real event. */
-export function testMessage(
-  { clock, newId }: Pick<Context, "clock" | "newId">,
-  type: string,
-  body: string,
-): NewMessage {
-  const now = clock.now();
-  return {
-    id: newId("msg", now),
-    type,
-    eventId: null,
-    dedupeKey: null,
-    orderKey: null,
-    apiVersion: null,
-    inbound: null,
-    invalid: null,
-    format: "json",
-    contentType: null,
-    body: Buffer.from(body),
-    extra: null,
-    channels: null,
-    tags: [EXAMPLE_TAG],
-    occurredAt: null,
-    createdAt: now,
-    sequence: 0,
-    deliverAt: null,
-    payloadExpiresAt: null,
-  };
+export function testMessage(context: Pick<Context, "clock" | "newId">, type: string, body: string): NewMessage {
+  return { ...ownMessage(context, type, body), tags: [EXAMPLE_TAG] };
 }
 
 /** Stores the test event that `make` gives, for one endpoint alone. A repeated call gives the first call's message. */

@@ -3,6 +3,7 @@ import { SECOND } from "../../domain/quantities.js";
 import { OPERATIONS_ID } from "../../domain/records.js";
 import { type AlertType, type OperationalType, typesMatching } from "../../domain/reporting/operational-events.js";
 import { findOwner } from "../../endpoints/lookup.js";
+import { ownMessage } from "../../endpoints/own-message.js";
 import type { Acceptor } from "../../engine/accepting/acceptor.js";
 import type { Routes } from "../../engine/accepting/route-cache.js";
 import type { Context } from "../../engine/context.js";
@@ -36,7 +37,7 @@ const isAny = ({ notices, health, alerts }: Work): boolean => notices || health 
  * removed, so a crash or a second process repeats the work and not the message.
  */
 export function createAnnouncer(context: Context, acceptor: Pick<Acceptor, "acceptAlong">, log: Logger): BackgroundJob {
-  const { store, clock, newId } = context;
+  const { store, clock } = context;
   const lease = new LeaderLease(store.leaderLeases, clock, "announcer", LEADER_LEASE_MS);
   // Work moves from table to table during a step, so `hasWork` could miss it by reading the tables alone.
   let working = false;
@@ -60,28 +61,7 @@ export function createAnnouncer(context: Context, acceptor: Pick<Acceptor, "acce
   }
 
   function toMessage({ key, type, data }: Announcement): NewMessage {
-    const now = clock.now();
-    return {
-      id: newId("msg", now),
-      type,
-      eventId: null,
-      dedupeKey: key,
-      orderKey: null,
-      apiVersion: null,
-      inbound: null,
-      invalid: null,
-      format: "json",
-      contentType: null,
-      body: Buffer.from(`{"type":"${type}","data":${data}}`),
-      extra: null,
-      channels: null,
-      tags: null,
-      occurredAt: null,
-      createdAt: now,
-      sequence: 0,
-      deliverAt: null,
-      payloadExpiresAt: null,
-    };
+    return { ...ownMessage(context, type, `{"type":"${type}","data":${data}}`), dedupeKey: key };
   }
 
   /**
