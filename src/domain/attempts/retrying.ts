@@ -107,3 +107,6 @@ export function maxHeldBackMs(scheduleMs: readonly number[]): number {
   const spanMs = scheduleMs.reduce((sum, stepMs) => sum + stepMs, 0);
   return Math.max(spanMs, HOUR);
 }
+
+/** A delivery that ends for one of these reasons was not meant to be sent, so its endpoint lacks nothing. */
+export const SKIPPING_REASONS: readonly EndReason[] = ["filtered", "script_cancelled", "superseded"];

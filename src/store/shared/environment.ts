@@ -4,7 +4,7 @@ import { createIds } from "../../domain/ids.js";
 import { writeEntry } from "./audit/writing.js";
 import { eventTypes, type Merge } from "./event-types/event-types.js";
 import { idempotentWrite } from "./idempotency.js";
-import { BRANDING, type CatalogueSettings, lockPreference, preferences } from "./preferences.js";
+import { type CatalogueSettings, preferences } from "./preferences.js";
 
 export interface EnvironmentImport extends Pick<Merge, "types" | "defaults" | "now"> {
   /** Only the fields that are given change, here and in `catalogue`. */
@@ -20,10 +20,7 @@ export const environment = {
     const newId = createIds();
     const by = (): Attribution => ({ id: newId("aud", at), at, actor, address });
     await eventTypes.merge.run(trx, { ...merge, archiveOthers: false, dryRun: false, by: by(), idempotency: null });
-    if (Object.keys(branding).length > 0) {
-      const current = JSON.parse(await lockPreference(trx, BRANDING)) as Snapshot;
-      await preferences.setBranding.run(trx, { ...current, ...branding }, by());
-    }
+    if (Object.keys(branding).length > 0) await preferences.setBranding.run(trx, branding, by());
     await preferences.updateCatalogue.run(trx, catalogue, by());
     await writeEntry(trx, entry);
   }),

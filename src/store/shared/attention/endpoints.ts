@@ -1,7 +1,8 @@
 import { type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import { DAY } from "../../../domain/quantities.js";
+import { latestFailure } from "../alerts/subjects.js";
 import { countWaiting, findMissing } from "../handlers/missing.js";
-import { amongOwners, CURRENT_KEY, FAILED_ATTEMPT, FAILED_DELIVERY, skipScan, WAITING } from "../indexes.js";
+import { amongOwners, CURRENT_KEY, FAILED_DELIVERY, skipScan, WAITING } from "../indexes.js";
 import { historyIn } from "../owners/routing-history.js";
 import type { Db, Tables } from "../tables.js";
 import { count, type Finder, latestFirst, MAX_CANDIDATES, MAX_ITEM_COUNT } from "./finder.js";
@@ -74,13 +75,8 @@ export const failingEndpoints: Finder = async (db, { limit, ownerKeys }) => {
     endpointKey: id,
     subject: since as number,
     async read() {
-      const attempts = db.selectFrom("attempts").select(["status_code", "error_code"]).where(FAILED_ATTEMPT);
-      const last = await attempts
-        .where("endpoint_id", "=", id)
-        .orderBy("public_id", "desc")
-        .limit(1)
-        .executeTakeFirst();
-      const cause = last?.status_code ? `status ${last.status_code}` : (last?.error_code ?? null);
+      const last = await latestFailure(db, id);
+      const cause = last?.statusCode ? `status ${last.statusCode}` : (last?.errorCode ?? null);
       return { count: await countUnfinished(db, id), since, cause };
     },
   }));

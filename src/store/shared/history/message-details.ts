@@ -1,5 +1,5 @@
 import { expressionBuilder, type SqlBool, sql } from "kysely";
-import type { EndReason } from "../../../domain/attempts/retrying.js";
+import { SKIPPING_REASONS } from "../../../domain/attempts/retrying.js";
 import type { MessageDetails, MessageRecord } from "../../../domain/records.js";
 import { isExample, subscribes } from "../../../domain/routing/routing.js";
 import { disabledDuring, upToDate } from "../../../domain/routing/routing-history.js";
@@ -16,14 +16,11 @@ const MAX_ONCE_DISABLED = 1000;
 /** Without a search, a preview is made from this much of a payload. */
 const HEAD_BYTES = 8192;
 
-/** A delivery that ends for one of these reasons was not meant to arrive. */
-const UNWANTED: EndReason[] = ["filtered", "script_cancelled", "superseded"];
-
 const UNDELIVERED = expressionBuilder<Tables, "messages">()
   .selectFrom("deliveries")
   .whereRef("deliveries.message_id", "=", "messages.id")
   .where("deliveries.status", "in", ["failed", "cancelled"])
-  .where("deliveries.reason", "not in", UNWANTED)
+  .where("deliveries.reason", "not in", SKIPPING_REASONS)
   .select((eb) => eb.fn.countAll<number>().as("count"));
 
 const ROUTING = [

@@ -1,5 +1,5 @@
 import { type RawBuilder, type SqlBool, sql } from "kysely";
-import type { EndReason } from "../../../domain/attempts/retrying.js";
+import { SKIPPING_REASONS } from "../../../domain/attempts/retrying.js";
 import { numbers } from "../indexes.js";
 import type { Db, Row } from "../tables.js";
 
@@ -24,8 +24,6 @@ export interface ReplayCounts {
 
 type Outcome = Exclude<keyof ReplayCounts, "expired">;
 
-const SKIPPING: EndReason[] = ["filtered", "script_cancelled", "superseded"];
-
 const followed = (column: keyof Row<"task_deliveries">): RawBuilder<number> => sql.ref(`task_deliveries.${column}`);
 
 /** Adding 0 keeps the planner off the indexes of all the endpoint's rows. */
@@ -39,7 +37,7 @@ const outcomeAt = (now: number): RawBuilder<Outcome> => sql`coalesce(
     and (${followed("successes")} is null or ${SUCCESSES} > ${followed("successes")})),
   (select case when retries + delays > 0 and node_id is null and coalesce(parked_since, due_at) > ${now}
     then 'retrying' else 'waiting' end ${rowsIn("pending")} order by run desc limit 1),
-  (select 'skipped' ${rowsIn("deliveries")} and reason in (${sql.join(SKIPPING.map(sql.lit))})),
+  (select 'skipped' ${rowsIn("deliveries")} and reason in (${sql.join(SKIPPING_REASONS.map(sql.lit))})),
   'failed')`;
 
 /**
