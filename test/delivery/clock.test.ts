@@ -84,6 +84,22 @@ describe("when the clock steps back an hour", () => {
     expect(Number(lease)).toBeLessThan(next.clock.now() + MINUTE);
   });
 
+  test("so does a message that was stamped before the last reading, and stored after the step", async () => {
+    const { hooks, clock, database, receiver } = await withEndpoint();
+    const frozen = await openInstance({ database });
+    // The running process records a reading once a minute.
+    clock.jump(MINUTE);
+    frozen.clock.jump(40 * SECOND);
+    await drain(hooks);
+    clock.jump(-HOUR);
+    await drain(hooks);
+    const { id } = await frozen.hooks.publish("acme", EVENT);
+
+    clock.jump(11 * SECOND);
+    await drain(hooks);
+    expect(receiver.arrivals.map((arrival) => arrival.id)).toEqual([id]);
+  });
+
   test("a retry that was chosen before keeps its wait, though that has been moved back to the old time", async () => {
     const { hooks, clock, publish, receiver, delivery } = await withEndpoint({
       answer: () => 503,

@@ -25,9 +25,12 @@ function rewound(column: string, { now, byMs }: StepBack): RawBuilder<number> {
   return sql`case when ${time} <= ${now} then ${time} when ${time} - ${byMs} < ${now} then ${now} else ${time} - ${byMs} end`;
 }
 
-/** Says whether a time is one that the old clock gave, or a short wait after that. */
+/**
+ * Says whether a time is one that the old clock gave, or a short wait after that. A process that was stalled may have
+ * read its time before the last reading that was recorded.
+ */
 const isOfOldClock = (column: string, { from }: StepReadings): RawBuilder<SqlBool> =>
-  sql`${sql.ref(column)} + 0 between ${from} and ${from + LARGE_STEP_MS}`;
+  sql`${sql.ref(column)} + 0 between ${from - LATE_WRITES_MS} and ${from + LARGE_STEP_MS}`;
 
 /** Moves back the runs of a batch that `which` picks. Resolves to the key to go on after, or to null at the end. */
 async function rewindRuns(
