@@ -28,9 +28,10 @@ test("a message that kills its process fails, and those that were beside it are 
     await expect
       .poll(async () => !!worker.child.signalCode || (await count(database, "hookwright.pending")) === 0)
       .toBe(true);
-  } while (worker.child.signalCode && crashes < 10);
+  } while (worker.child.signalCode && crashes < 12);
 
   expect(await delivery(poison)).toMatchObject({ status: "failed", reason: "interrupted" });
   expect(await stats()).toMatchObject({ delivered: published, failed: 1 });
-  expect(crashes).toBeLessThanOrEqual(7);
+  // It has company in at most four crashes, and then fails at the fifth that it has alone.
+  expect(crashes).toBeLessThanOrEqual(9);
 });

@@ -66,6 +66,18 @@ describe("leases", () => {
     expect((await claim(node, 40)).map(({ crashes }) => crashes)).toEqual([0, 3]);
   });
 
+  test("a delivery that had company in four crashes survives four more alone, and fails at the fifth", async () => {
+    const { accept, join, claim, takeOver, state, database } = await withStore();
+    const [messageKey] = (await accept()).keys;
+    await sql(database, "UPDATE hookwright.pending SET crashes = 4");
+    const statuses = [];
+    for (let node = await join(); statuses.length < 5; statuses.push((await state(messageKey)).status)) {
+      await claim(node);
+      node = await takeOver();
+    }
+    expect(statuses).toEqual(["pending", "pending", "pending", "pending", "failed"]);
+  });
+
   test("no number of crashes fails a delivery that had company in them", async () => {
     const { accept, join, claim, settle, takeOver, state } = await withStore();
     const [innocent] = (await accept()).keys;

@@ -216,7 +216,7 @@ function eventFor(theme: Theme) {
     presetCrashes: step("presetCrashes", {
       run: rarely(2, index),
       crashes: oneOf(1, 2, 3, 4),
-      alone: oneOf(0, 1, 2, 2),
+      alone: oneOf(0, 3, 4, 4),
     }),
   };
   const weighted = Object.entries(events).map(([name, arbitrary]) => ({

@@ -9,6 +9,8 @@ export const APART_AFTER_CRASHES = 3;
 export const SUSPECT_WAIT_MS = SECOND;
 /** A process finishes all other work before it starts a delivery that has been through this many crashes. */
 export const ALONE_AFTER_CRASHES = 4;
-/** After this many crashes a delivery fails, if it ran alone in the latest few. One or two of those may be chance. */
-export const FAIL_AFTER_CRASHES = 5;
-export const FAIL_AFTER_LONE_CRASHES = 3;
+/**
+ * A delivery fails once it has run alone in this many crashes in a row. While processes are being killed for another
+ * reason, three in a row can happen by chance.
+ */
+export const FAIL_AFTER_LONE_CRASHES = 5;

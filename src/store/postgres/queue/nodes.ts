@@ -1,5 +1,5 @@
 import { DELIVERED_STATUS, LEASE_LOST } from "../../../domain/attempts/attempt.js";
-import { FAIL_AFTER_CRASHES, FAIL_AFTER_LONE_CRASHES } from "../../../domain/attempts/suspects.js";
+import { FAIL_AFTER_LONE_CRASHES } from "../../../domain/attempts/suspects.js";
 import { LEASE_MS } from "../../../domain/attempts/waiting.js";
 import { createIds } from "../../../domain/ids.js";
 import { wrongKey } from "../../../domain/vault.js";
@@ -57,7 +57,7 @@ BEGIN
       VALUES (attempt_id, r.message_id, r.endpoint_id, (r.run > 0)::integer, now_ms, 0, 0,
         r.done * ${DELIVERED_STATUS}, CASE r.done WHEN 0 THEN code END, CASE r.done WHEN 0 THEN message END, e.url);
       times_alone := CASE WHEN r.node_id = ANY (nodes_with_one_run) THEN r.lone_crashes + 1 ELSE 0 END;
-      fails := e.guarantee = 'at-most-once' OR (times_alone >= ${FAIL_AFTER_LONE_CRASHES} AND r.crashes + 1 >= ${FAIL_AFTER_CRASHES});
+      fails := e.guarantee = 'at-most-once' OR times_alone >= ${FAIL_AFTER_LONE_CRASHES};
       -- This rare lock is taken after a pending row's, against the usual order. If it deadlocks, the statement is run again.
       IF r.line_key IS NOT NULL AND (r.done = 1 OR fails) THEN
         PERFORM FROM hookwright.endpoints WHERE id = e.id FOR NO KEY UPDATE;

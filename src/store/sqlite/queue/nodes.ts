@@ -1,6 +1,6 @@
 import type { Database } from "better-sqlite3";
 import { DELIVERED_STATUS, LEASE_LOST } from "../../../domain/attempts/attempt.js";
-import { FAIL_AFTER_CRASHES, FAIL_AFTER_LONE_CRASHES } from "../../../domain/attempts/suspects.js";
+import { FAIL_AFTER_LONE_CRASHES } from "../../../domain/attempts/suspects.js";
 import { createIds } from "../../../domain/ids.js";
 import type { Guarantee } from "../../../domain/records.js";
 import { wrongKey } from "../../../domain/vault.js";
@@ -16,7 +16,6 @@ import { RUN_KEY, THE_RUN } from "./runs.js";
 
 /** A run whose node is gone. */
 type Orphan = RunKey & {
-  crashes: number;
   loneCrashes: number;
   /** Whether its node held no other run. */
   alone: number;
@@ -37,7 +36,7 @@ export function nodesOn(db: Database) {
   const deleteNode = db.prepare("DELETE FROM hookwright_nodes WHERE id = ?");
   const deleteExpired = db.prepare("DELETE FROM hookwright_nodes WHERE expires_at < ? AND id <> ?");
   const selectOrphans = db.prepare<[number], Orphan>(`
-    SELECT ${RUN_KEY}, crashes, lone_crashes AS loneCrashes, done, line_key AS line, guarantee, url,
+    SELECT ${RUN_KEY}, lone_crashes AS loneCrashes, done, line_key AS line, guarantee, url,
       count(*) OVER (PARTITION BY node_id) = 1 AS alone
     FROM hookwright_pending INDEXED BY hookwright_pending_leased CROSS JOIN hookwright_endpoints e ON e.id = endpoint_id
     WHERE node_id IS NOT NULL AND node_id NOT IN (SELECT id FROM hookwright_nodes)
@@ -82,10 +81,9 @@ export function nodesOn(db: Database) {
           response: null,
         });
         const loneCrashes = orphan.alone ? orphan.loneCrashes + 1 : 0;
-        const causesCrashes = loneCrashes >= FAIL_AFTER_LONE_CRASHES && orphan.crashes + 1 >= FAIL_AFTER_CRASHES;
         if (orphan.done) {
           finish(orphan, now);
-        } else if (orphan.guarantee === "at-most-once" || causesCrashes) {
+        } else if (orphan.guarantee === "at-most-once" || loneCrashes >= FAIL_AFTER_LONE_CRASHES) {
           endings.giveUp(orphan, "interrupted", now, id);
         } else {
           putBack.run(loneCrashes, orphan.messageKey, orphan.endpointKey, orphan.run);
