@@ -84,7 +84,7 @@ describe("when the clock steps back an hour", () => {
     expect(Number(lease)).toBeLessThan(next.clock.now() + MINUTE);
   });
 
-  test("so does a message that was stamped before the last reading, and stored after the step", async () => {
+  test("a message that was stamped before the last reading, and stored after the step, goes too", async () => {
     const { hooks, clock, database, receiver } = await withEndpoint();
     const frozen = await openInstance({ database });
     // The running process records a reading once a minute.
