@@ -88,6 +88,7 @@ export function wire(
       receiving.reconciler.sourcesChanged();
     },
   });
+  store.beforeWrite(timekeeper.beforeWrite);
   const { trustedTime } = timekeeper;
   const dashboardUrl = (): string | null => settings.dashboardUrl ?? mounts.urlOf("dashboard", parts.publicUrl);
   const kinds = withReportKinds(settings.kinds, createReporter(store, dashboardUrl), settings.smtp);

@@ -29,6 +29,7 @@ export class Timekeeper implements BackgroundJob {
   #trusted = 0;
   #notedAt = 0;
   #latest = 0;
+  #writeNotedAt = -Infinity;
   /** A recent step back, and when to look next for what has been written by the time before it. */
   #late: { step: StepReadings; lookAt: number } | undefined;
 
@@ -41,6 +42,18 @@ export class Timekeeper implements BackgroundJob {
 
   /** Gives the time by which things may expire or be deleted. That is 0 until the database has been asked. */
   readonly trustedTime = (now: number): number => (this.#deps.trustsJumps ? now : trustedTime(this.#trusted, now));
+
+  /**
+   * Tells the database what time this process is about to write by. The loop's readings are not enough, since a process may
+   * die before its next one, or may not deliver at all. The clock could then step back from a time that nobody knows of.
+   */
+  readonly beforeWrite = (): void => {
+    const now = this.#deps.clock.now();
+    if (Math.abs(now - this.#writeNotedAt) < NOTE_EVERY_MS) return;
+    this.#writeNotedAt = now;
+    // The write does not wait for the note. If the note fails, the next write tries again.
+    this.#deps.timekeeping.noteWrite(now).catch(() => (this.#writeNotedAt = -Infinity));
+  };
 
   async #step(): Promise<number> {
     const { timekeeping, clock } = this.#deps;

@@ -3,8 +3,9 @@ import { DAY, HOUR, MINUTE, SECOND } from "../../src/domain/quantities.js";
 import { parseDatabase } from "../../src/settings.js";
 import { openStore } from "../../src/store/open.js";
 import { drain } from "../../src/testing/index.js";
-import { count, KEY, sql } from "../support/database.js";
+import { breakUpdates, count, KEY, sql } from "../support/database.js";
 import { EVENT, openInstance, withEndpoint } from "../support/instance.js";
+import { userTransaction } from "../support/stripe-source.js";
 
 describe("when the clock steps back an hour", () => {
   test("a throttled endpoint goes on", async () => {
@@ -84,6 +85,22 @@ describe("when the clock steps back an hour", () => {
     expect(Number(lease)).toBeLessThan(next.clock.now() + MINUTE);
   });
 
+  test("what an idle process writes by the old time, minutes after the step, goes within a minute", async () => {
+    const { hooks, clock, database, receiver } = await withEndpoint();
+    const idle = await openInstance({ database });
+    for (const byMs of [-HOUR, 10 * MINUTE]) {
+      clock.jump(byMs);
+      await drain(hooks);
+    }
+    idle.clock.jump(10 * MINUTE);
+    const { id } = await idle.hooks.publish("acme", EVENT);
+    await idle.hooks.close();
+
+    clock.jump(MINUTE);
+    await drain(hooks);
+    expect(receiver.arrivals.map((arrival) => arrival.id)).toEqual([id]);
+  });
+
   test("a message that was stamped before the last reading, and stored after the step, goes too", async () => {
     const { hooks, clock, database, receiver } = await withEndpoint();
     const frozen = await openInstance({ database });
@@ -147,6 +164,92 @@ describe("when the clock steps back an hour", () => {
     await drain(hooks);
     expect([receiver.arrivals.length, (await delivery(id)).nextAttemptAt]).toEqual([1, new Date(oldTime + MINUTE)]);
     expect((await hooks.health()).problems).toEqual([]);
+  });
+});
+
+describe("when the clock was two hours ahead, and no process that delivers saw that", () => {
+  test("a message that was published meanwhile goes", async () => {
+    const { hooks, clock, database, publish, receiver } = await withEndpoint({ start: false });
+    clock.jump(2 * HOUR);
+    const id = await publish();
+    await hooks.close();
+
+    await drain((await openInstance({ database })).hooks);
+    expect(receiver.arrivals.map((arrival) => arrival.id)).toEqual([id]);
+  });
+
+  test("a message that was resent meanwhile goes", async () => {
+    const { hooks, database, publish, ended, receiver } = await withEndpoint();
+    const id = await publish();
+    await ended(id);
+    await hooks.close();
+    const ahead = await openInstance({ database });
+    ahead.clock.jump(2 * HOUR);
+    await ahead.hooks.deliveries.resend("acme", id, "main");
+    await ahead.hooks.close();
+
+    await drain((await openInstance({ database })).hooks);
+    expect(receiver.arrivals.map((arrival) => arrival.id)).toEqual([id, id]);
+  });
+
+  test("the lease of a process that joined meanwhile, and died at once, runs out", async () => {
+    const { hooks, clock, database } = await openInstance();
+    clock.jump(2 * HOUR);
+    await hooks.apps.create({ name: "Acme" });
+    await sql(database, "INSERT INTO hookwright.nodes (expires_at, format) VALUES (?, 2)", [clock.now() + 10 * SECOND]);
+    await hooks.close();
+
+    await drain((await openInstance({ database })).hooks);
+    const [{ lease }] = await sql(database, "SELECT max(expires_at) AS lease FROM hookwright.nodes");
+    expect(Number(lease)).toBeLessThan(Date.now() + MINUTE);
+  });
+
+  test("an outbox row that was written meanwhile goes", async () => {
+    const { hooks, clock, database, receiver } = await withEndpoint({ start: false });
+    clock.jump(2 * HOUR);
+    const tx = await userTransaction(database);
+    const { id } = await tx.publish(hooks, "acme", EVENT);
+    await tx.end("COMMIT");
+    await hooks.close();
+
+    await drain((await openInstance({ database })).hooks);
+    expect(receiver.arrivals.map((arrival) => arrival.id)).toEqual([id]);
+  });
+
+  test("a failure to note the time refuses no publish, and a later write makes up for it", async () => {
+    const { hooks, clock, database, publish, receiver } = await withEndpoint({ start: false });
+    const mend = await breakUpdates(database, "meta", "NEW.name = 'written_at'", "INSERT");
+    clock.jump(2 * HOUR);
+    await publish();
+    await mend();
+    const noted = "SELECT value FROM hookwright.meta WHERE name = 'written_at'";
+    await expect
+      .poll(async () => {
+        await hooks.apps.update("acme", { name: "Acme" });
+        return Number((await sql(database, noted))[0].value);
+      })
+      .toBeGreaterThan(Date.now() + HOUR);
+    await hooks.close();
+
+    await drain((await openInstance({ database })).hooks);
+    expect(receiver.arrivals).toHaveLength(1);
+  });
+
+  test("a process that only read meanwhile shortens no retry's wait", async () => {
+    const { hooks, database, publish, receiver } = await withEndpoint({
+      answer: () => 503,
+      endpoint: { retrySchedule: ["1h"] },
+    });
+    await publish();
+    await drain(hooks);
+    await hooks.close();
+    const ahead = await openInstance({ database });
+    ahead.clock.jump(2 * HOUR);
+    await ahead.hooks.messages.list("acme");
+    await ahead.hooks.close();
+
+    await drain((await openInstance({ database })).hooks);
+    expect(receiver.arrivals).toHaveLength(1);
   });
 });
 

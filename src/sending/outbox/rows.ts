@@ -106,7 +106,9 @@ export function fromRow(
     ...(format !== "raw" && { [format === "json" ? "payload" : "data"]: dataOf(row, maxPayloadBytes) }),
   });
   const span = parseTrace({ traceparent: given?.span, tracestate: given?.tracestate });
-  const message = toMessage(event, id, createdAt, maxPayloadBytes, withSpan(parseTrace(given ?? {}), span));
+  const trace = withSpan(parseTrace(given ?? {}), span);
+  // The clock may have stepped back since the row was written, and the message must not wait for it to catch up.
+  const message = toMessage(event, id, Math.min(createdAt, now), maxPayloadBytes, trace);
   message.checked = given?.checked === true;
   return { app, message, application: event.application };
 }

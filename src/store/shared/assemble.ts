@@ -1,7 +1,7 @@
 import { HookwrightError } from "../../domain/errors.js";
 import { singleFlight } from "../../runtime/single-flight.js";
 import { outdated } from "../formats.js";
-import type { QueueOperations, SharedOperations } from "../store.js";
+import type { QueueOperations, SharedOperations, Store } from "../store.js";
 import * as groups from "./groups.js";
 import type { Operation, OperationKind } from "./operation.js";
 
@@ -39,9 +39,10 @@ export function assemble(
   runners: Runners,
   queueOperations: QueueOperations,
   isUsable: () => Promise<boolean>,
-): SharedOperations & QueueOperations {
+): SharedOperations & QueueOperations & Pick<Store, "beforeWrite"> {
   const store: Record<string, Record<string, Method>> = {};
   let checkAt = 0;
+  let beforeWrite = (): void => {};
 
   const checkFormat = singleFlight(async (): Promise<void> => {
     const usable = await isUsable();
@@ -59,16 +60,28 @@ export function assemble(
     store[group] = { ...store[group], [name]: (...args) => method(...args).catch(explain) };
   }
 
+  function addWrite(group: string, name: string, method: Method): void {
+    add(group, name, (...args) => {
+      beforeWrite();
+      return method(...args);
+    });
+  }
+
   for (const operation of OPERATIONS.values()) {
     const [group, name] = operation.name.split(".") as [string, string];
     const run = runners[operation.kind];
-    add(group, name, (...args) =>
-      operation.kind === "write" || performance.now() < checkAt
-        ? run(operation, args)
-        : checkFormat().then(() => run(operation, args)),
-    );
+    if (operation.kind === "write") addWrite(group, name, (...args) => run(operation, args));
+    else
+      add(group, name, (...args) =>
+        performance.now() < checkAt ? run(operation, args) : checkFormat().then(() => run(operation, args)),
+      );
   }
   for (const [group, methods] of Object.entries(queueOperations))
-    for (const [name, method] of Object.entries<Method>(methods)) add(group, name, method);
-  return store as unknown as SharedOperations & QueueOperations;
+    for (const [name, method] of Object.entries<Method>(methods)) addWrite(group, name, method);
+  return {
+    ...(store as unknown as SharedOperations & QueueOperations),
+    beforeWrite(listener) {
+      beforeWrite = listener;
+    },
+  };
 }

@@ -82,6 +82,19 @@ async function saveReadings(trx: Db, readings: Readings): Promise<void> {
     .execute();
 }
 
+/** Gives the SQL of `noteWrite`, for a store's name of the table and its mark for the parameter. */
+export const noteWriteSql = (meta: string, now: string): string => `
+  INSERT INTO ${meta} AS stored (name, value) VALUES ('written_at', ${now})
+  ON CONFLICT (name) DO UPDATE SET value = excluded.value WHERE CAST(stored.value AS bigint) < CAST(excluded.value AS bigint)`;
+
+/** Gives the stored readings, in which the latest time that `noteWrite` was given counts as one. */
+async function readingsWithWrites(trx: Db, now: number): Promise<Readings | undefined> {
+  const stored = await lockReadings(trx);
+  const written = await trx.deleteFrom("meta").where("name", "=", "written_at").returning("value").executeTakeFirst();
+  if (!written) return stored;
+  return { trusted: now, doubted: null, ...stored, latest: Math.max(stored?.latest ?? 0, Number(written.value)) };
+}
+
 export const timekeeping = {
   /**
    * Records a reading of the clock. Resolves to the reading before it, the latest one that is trusted, and any large step
@@ -89,7 +102,7 @@ export const timekeeping = {
    * process that noticed the step may die before it has moved all the work back.
    */
   recordReading: write(async (trx, now: number): Promise<RecordedReading> => {
-    const before = await lockReadings(trx);
+    const before = await readingsWithWrites(trx, now);
     const after = addReading(before, now);
     await saveReadings(trx, after);
     return {

@@ -74,6 +74,7 @@ export async function openSqliteStore(path: string, mayMigrate: boolean): Promis
       leave: onWriter("nodes.leave"),
       reclaim: onWriter("nodes.reclaim"),
     },
+    timekeeping: { noteWrite: onWriter("timekeeping.noteWrite") },
   };
 
   return {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Acceptance, type AcceptResult, weightOf } from "../../accepting.js";
 import { Batcher } from "../../batching.js";
 import type { Claim, Outcome, Queue, Settlement } from "../../queue.js";
+import { noteWriteSql } from "../../shared/timekeeping.js";
 import type { QueueOperations } from "../../store.js";
 import type { Connections, Query } from "../connections.js";
 import { unavailable } from "../errors.js";
@@ -20,6 +21,7 @@ import { settingWideApart } from "./wide-accepts.js";
 const BUSY_BATCH = 32;
 const LOCK_WAIT_MS = 5000;
 const LOCK_POLL_MS = 20;
+const NOTE_WRITE = noteWriteSql("hookwright.meta", "$1");
 
 /** A claim that waits for a result to be recorded. It has an `answer` if it has run in the same statement. */
 interface WaitingClaim {
@@ -150,7 +152,12 @@ export function openQueue(
     },
   };
   return {
-    operations: { queue, messages: { accept }, nodes: nodesOn(heartbeat.asker(), wakeups.raise) },
+    operations: {
+      queue,
+      messages: { accept },
+      nodes: nodesOn(heartbeat.asker(), wakeups.raise),
+      timekeeping: { noteWrite: (now) => quick.asker()(NOTE_WRITE, [String(now)]) },
+    },
     drain: () => Promise.all([accepts.drain(), settlements.drain()]),
   };
 }

@@ -2,6 +2,7 @@ import type { Database } from "better-sqlite3";
 import { Sweeper } from "../../../runtime/sweeper.js";
 import { keepLooking } from "../../looking.js";
 import { operationNamed } from "../../shared/assemble.js";
+import { noteWriteSql } from "../../shared/timekeeping.js";
 import { openForWriting } from "../connection.js";
 import { kyselyOn } from "../kysely.js";
 import { acceptOn, bodyOf, type RowAcceptance } from "../queue/accept.js";
@@ -40,6 +41,7 @@ function bodyBytesIn(calls: StoreRequest[]): number {
 function ownCallsOn(db: Database) {
   const nodes = nodesOn(db);
   const ping = db.prepare("INSERT OR REPLACE INTO hookwright_meta VALUES ('ping', hex(randomblob(8)))");
+  const noteWrite = db.prepare(noteWriteSql("hookwright_meta", "?"));
   return {
     "messages.accept": acceptOn(db),
     "queue.claim": claimOn(db),
@@ -49,6 +51,7 @@ function ownCallsOn(db: Database) {
     "nodes.renew": nodes.renew,
     "nodes.leave": nodes.leave,
     "nodes.reclaim": nodes.reclaim,
+    "timekeeping.noteWrite": (now: number): void => void noteWrite.run(String(now)),
     "store.open": (): void => {},
     "store.ping": (): void => void ping.run(),
   };
