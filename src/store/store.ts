@@ -11,7 +11,7 @@ export type SharedOperations = { [Name in keyof typeof groups]: Calls<(typeof gr
 export interface WriteTimes {
   /**
    * Records that something is being written by this time, for the next `recordReading` to take into account. It is one
-   * statement, so that it reaches the database no later than the write that follows it.
+   * statement, so that once it is sent, it takes effect even if the process dies.
    */
   noteWrite(now: number): Promise<void>;
 }
