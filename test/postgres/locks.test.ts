@@ -1,7 +1,8 @@
 import pg from "pg";
 import { expect, onTestFinished, test } from "vitest";
-import { sql } from "../support/database.js";
+import { count, sql } from "../support/database.js";
 import { EVENT, withEndpoint } from "../support/instance.js";
+import { begin } from "../support/pool.js";
 import { startReceiver } from "../support/receiver.js";
 
 test("a locked application holds up no other's publishes, outbox rows or deliveries", async () => {
@@ -44,4 +45,18 @@ test("a locked application's results, which cannot be recorded, do not take the 
   expect(busy.arrivals.length).toBeLessThan(1000);
   await client.query("ROLLBACK");
   await expect.poll(() => hooks.deliveries.stats("locked", "main")).toMatchObject({ delivered: 250, failed: 750 });
+});
+
+test("a success is recorded, though another transaction rewrites its row at that moment", async () => {
+  const { database, publish, ended, receiver } = await withEndpoint();
+  const other = await begin(database);
+  // This is what a rewind after a step of the clock does to a delivery in flight.
+  receiver.answer = () => other.query("UPDATE hookwright.pending SET due_at = due_at - 1").then(() => 204);
+  const id = await publish();
+  const waiting = "pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid'";
+  await expect.poll(() => count(database, `${waiting} AND query LIKE '%settle%'`)).toBe(1);
+  await other.query("COMMIT");
+
+  expect((await ended(id)).status).toBe("delivered");
+  expect(receiver.arrivals).toHaveLength(1);
 });

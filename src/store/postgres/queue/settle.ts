@@ -82,6 +82,7 @@ DECLARE
   recorded integer[];
   resent bigint[];
   healthy bigint[];
+  held_count integer;
   locked bigint[];
   passed_owners bigint[];
   passed bigint[] := '{}';
@@ -122,8 +123,13 @@ BEGIN
     SELECT message, endpoint, 'delivered', max(at) FROM won GROUP BY message, endpoint
     ON CONFLICT (message_id, endpoint_id) DO UPDATE SET status = 'delivered', reason = NULL, finished_at = excluded.finished_at
   )
-  SELECT coalesce(array_agg(n), '{}'), array_agg(message) FILTER (WHERE run > 0), array_agg(endpoint) FILTER (WHERE n <> ALL (all_followers))
-  INTO recorded, resent, healthy FROM won;
+  SELECT coalesce(array_agg(n), '{}'), array_agg(message) FILTER (WHERE run > 0), array_agg(endpoint) FILTER (WHERE n <> ALL (all_followers)),
+    (SELECT count(address) FROM held)
+  INTO recorded, resent, healthy, held_count FROM won;
+  -- A row that another transaction has just rewritten has a new address, and may still be this node's. So it is tried again.
+  IF cardinality(recorded) < held_count THEN
+    postponed := postponed || ARRAY(SELECT n FROM unnest(successes) WHERE n <> ALL (recorded || postponed));
+  END IF;
   IF healthy && locked THEN ${MARK_HEALTHY} id = ANY (locked) AND id = ANY (healthy); END IF;
   -- A resend's success drops the scheduled run, and replays that await a retry.
   IF resent IS NOT NULL THEN
