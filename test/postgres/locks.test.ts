@@ -1,9 +1,11 @@
 import pg from "pg";
 import { expect, onTestFinished, test } from "vitest";
+import { HOUR } from "../../src/domain/quantities.js";
+import { drain } from "../../src/testing/index.js";
 import { count, sql } from "../support/database.js";
 import { EVENT, withEndpoint } from "../support/instance.js";
 import { begin } from "../support/pool.js";
-import { startReceiver } from "../support/receiver.js";
+import { hang, startReceiver } from "../support/receiver.js";
 
 test("a locked application holds up no other's publishes, outbox rows or deliveries", async () => {
   const { hooks, database, receiver, publish, ended } = await withEndpoint({ endpoint: { throttleRate: 1000 } });
@@ -58,5 +60,28 @@ test("a success is recorded, though another transaction rewrites its row at that
   await other.query("COMMIT");
 
   expect((await ended(id)).status).toBe("delivered");
+  expect(receiver.arrivals).toHaveLength(1);
+});
+
+test("a delivery that waits to run alone is not sent while a slow claim learns that its endpoint is paused", async () => {
+  const { hooks, database, logs, publish, ended, receiver } = await withEndpoint({ answer: hang });
+  const first = await publish();
+  const [inFlight] = await receiver.received(1);
+  const suspect = await publish({ deliverAt: new Date(Date.now() + HOUR) });
+  await sql(database, "UPDATE hookwright.pending SET crashes = 4, due_at = ? WHERE node_id IS NULL", [Date.now()]);
+  await expect.poll(() => logs).toContainEqual(expect.objectContaining({ messageId: suspect }));
+  // A claim reads this table, and a result does not.
+  const other = await begin(database);
+  await other.query("LOCK TABLE hookwright.nodes");
+  await hooks.endpoints.update("acme", "main", { paused: true });
+  const waiting = "pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation'";
+  await expect
+    .poll(() => count(database, `${waiting} AND query LIKE '%claim%' AND query NOT LIKE '%reclaim%'`))
+    .toBe(1);
+  inFlight.response.end();
+  await ended(first);
+  await other.query("SELECT pg_sleep(0.1); ROLLBACK");
+
+  await drain(hooks);
   expect(receiver.arrivals).toHaveLength(1);
 });

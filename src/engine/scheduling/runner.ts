@@ -84,8 +84,9 @@ export class Runner {
     );
     const { endpoint } = lane;
     capacity.closed = true;
+    // A claim in flight may be bringing a change of the endpoint, which shows in the lane only once it has returned.
     do await sleep(ALONE_POLL_MS);
-    while (!this.#stopping && (this.#unsettled > 1 || capacity.taken > held.slots));
+    while (!this.#stopping && (this.#unsettled > 1 || capacity.taken > held.slots || lane.claiming));
     if (lane.changed || lane.endpoint !== endpoint) this.#release(lane, held);
     else lane.queued.push({ ...held, since: performance.now() });
     this.advance(lane);
