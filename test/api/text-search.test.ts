@@ -247,12 +247,13 @@ describe("a list of messages", () => {
 describe("the search of owners and endpoints", () => {
   const create = async (name: string) => (await server.hooks.apps.create({ name })).id;
 
+  // The search matches ids too, and a random id may hold any few letters. So a query is long, or has a space.
   test("folds case and accents", async () => {
     const names = {
-      "Émile Müller": ["émile", "MÜLLER", "EMILE mu\u0308l"],
-      "Straße Łódź": ["STRASSE", "lodz"],
+      "Émile Müller": ["émile m", "MÜLLER", "EMILE mu\u0308l"],
+      "Straße Łódź": ["STRASSE", "sse lodz"],
       ΟΔΟΣ: ["οδός", "οσ"],
-      Zoe: ["ZOË"],
+      "Zoe Works": ["ZOË W"],
     };
     for (const [name, queries] of Object.entries(names)) {
       const id = await create(name);
@@ -262,13 +263,14 @@ describe("the search of owners and endpoints", () => {
 
   test("puts an exact name first, and pages through the rest in both directions", async () => {
     const made = [];
-    for (const name of ["Café Nord", "The cafe bar", "CAFE", "Cafeteria", "café"]) made.push(await create(name));
-    const pages = [await get("/app", { q: "café", limit: "1" })];
+    for (const name of ["Crêperie Nord", "The creperie bar", "CREPERIE", "Creperies", "crêperie"])
+      made.push(await create(name));
+    const pages = [await get("/app", { q: "crêperie", limit: "1" })];
     while (!pages.at(-1).done && pages.length < 9)
-      pages.push(await get("/app", { q: "café", limit: "1", iterator: pages.at(-1).iterator }));
+      pages.push(await get("/app", { q: "crêperie", limit: "1", iterator: pages.at(-1).iterator }));
     const expected = [made[2], made[4], made[0], made[1], made[3]];
     expect(pages.map(({ data }) => data[0].id)).toEqual(expected);
-    expect(await ids("/app", { q: "café", iterator: pages[4].prevIterator })).toEqual(expected.slice(0, 4));
+    expect(await ids("/app", { q: "crêperie", iterator: pages[4].prevIterator })).toEqual(expected.slice(0, 4));
   });
 
   test("finds an endpoint by id or URL, within a token's applications, and not by what is masked", async () => {
