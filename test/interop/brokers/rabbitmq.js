@@ -79,10 +79,14 @@ export async function start({ settings = "", plugins = [] } = {}) {
       const options = { persistent: true, mandatory: true, messageId: id, headers: all };
       channel.sendToQueue(queue, Buffer.from(body), options, (error) => (error ? reject(error) : resolve()));
     });
-  const addQueue = async (name, options) => (await bare()).channel.assertQueue(name, { durable: true, ...options });
   /** Runs rabbitmqctl, and gives what it prints. */
   const control = async (...args) =>
     (await promisify(execFile)(join(BIN, "rabbitmqctl"), ["-s", ...args], { env: { ...process.env, ...env } })).stdout;
+  async function addQueue(name, options) {
+    await (await bare()).channel.assertQueue(name, { durable: true, ...options });
+    // RabbitMQ answers before the declaration is on disk, so a kill soon afterwards could lose the whole queue.
+    await control("eval", "ok = mnesia:sync_log().");
+  }
 
   return {
     port,
