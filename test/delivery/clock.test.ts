@@ -205,7 +205,8 @@ describe("when the clock was two hours ahead, and no process that delivers saw t
   });
 
   test("an outbox row that was written meanwhile goes", async () => {
-    const { hooks, clock, database, receiver } = await withEndpoint({ start: false });
+    // With a limit, the message is claimed by its due time, and not sent from memory.
+    const { hooks, clock, database, receiver } = await withEndpoint({ start: false, endpoint: { maxInFlight: 5 } });
     clock.jump(2 * HOUR);
     const tx = await userTransaction(database);
     const { id } = await tx.publish(hooks, "acme", EVENT);
